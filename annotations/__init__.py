@@ -1,0 +1,1 @@
+"""The ground truth: studies, cases, reads and references."""

@@ -1,0 +1,1 @@
+"""ECG signals and pictures: reading, checking, measuring and drawing them. No Django."""

@@ -1,0 +1,1 @@
+"""What is measured: model runs, grades and results."""

@@ -1,0 +1,28 @@
+"""What some tests need from the machine. A missing need skips the test, except in CI, where it fails."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+def missing(reason):
+    if os.environ.get("CI") == "true":
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
+def shared_data(*parts):
+    """A path among the real ECGs, which are kept beside the checkout. Call it inside a test or fixture."""
+    path = ROOT.parent.joinpath("shared", "data", *parts)
+    if not path.exists():
+        missing("needs the real ECGs in ../shared/data")
+    return path
+
+
+def program(*names):
+    """The path of the first of these programs that is installed."""
+    return next(filter(None, map(shutil.which, names)), None) or missing(f"needs {names[0]} on the PATH")
