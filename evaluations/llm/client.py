@@ -1,0 +1,133 @@
+"""Ask a language model one question, from any thread."""
+
+import json
+import ssl
+import threading
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
+
+from evaluations.llm import faults
+from evaluations.llm.messages import Endpoint, Finish, Provider, Reply, Settings, Turn
+from evaluations.llm.providers import address, build_model
+
+if TYPE_CHECKING:
+    from httpx2 import Request
+    from pydantic_ai.messages import ModelMessage, ModelResponse
+    from pydantic_ai.settings import ModelSettings
+
+_FINISHES = {"length": Finish.CUT_OFF, "content_filter": Finish.REFUSED}
+_NOT_SETTINGS = {"model", "messages", "contents", "stream"}
+_PLAIN_HEADERS = {"host", "accept", "accept-encoding", "connection", "content-length", "content-type", "user-agent"}
+_THIS_MACHINE = {"localhost", "127.0.0.1", "::1"}
+
+
+def ask(endpoint: Endpoint, turns: Sequence[Turn], settings: Settings) -> Reply:
+    """Make exactly one request. Anything the model says is a Reply; every failure is a CallError."""
+    faults.check(endpoint)
+    try:
+        return _connection(endpoint).ask(turns, settings)
+    except Exception as error:
+        # The SDKs raise errors of every type on a strange reply. None is chained, as it may quote the key.
+        raise faults.explain(error, endpoint) from None
+
+
+class _Connection:
+    """One thread's client for one endpoint. It is bound to that thread's event loop, so it cannot be shared."""
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        import httpx2
+
+        self.endpoint = endpoint
+        self.settings_sent: dict[str, Any] = {}
+        http = httpx2.AsyncClient(
+            verify=_ssl_context(),
+            timeout=endpoint.timeout_s,
+            # What is meant for a model on this machine must not leave it through a proxy.
+            trust_env=urlsplit(address(endpoint)).hostname not in _THIS_MACHINE,
+            event_hooks={"request": [self._note_settings, self._withhold_credentials]},
+        )
+        self.model = build_model(endpoint, http)
+
+    def ask(self, turns: Sequence[Turn], settings: Settings) -> Reply:
+        from pydantic_ai.direct import model_request_sync
+
+        wanted: ModelSettings = {"timeout": self.endpoint.timeout_s, "request_timeout": self.endpoint.timeout_s}
+        if settings.temperature is not None:
+            wanted["temperature"] = settings.temperature
+        if settings.max_tokens is not None:
+            wanted["max_tokens"] = settings.max_tokens
+        response = model_request_sync(self.model, list(_messages(turns)), model_settings=wanted, instrument=False)
+        return _reply(response, self.settings_sent)
+
+    async def _note_settings(self, request: "Request") -> None:
+        body = json.loads(request.content)
+        body |= body.pop("generationConfig", {})
+        self.settings_sent = {name: value for name, value in body.items() if name not in _NOT_SETTINGS}
+
+    async def _withhold_credentials(self, request: "Request") -> None:
+        """OpenAI's SDK adds headers from the environment, which are meant for OpenAI alone."""
+        if self.endpoint.provider != Provider.OPENAI_COMPATIBLE:
+            return
+        for name in set(request.headers) - _PLAIN_HEADERS:
+            del request.headers[name]
+        if self.endpoint.key:
+            request.headers["authorization"] = f"Bearer {self.endpoint.key}"
+
+
+class _PerThread(threading.local):
+    def __init__(self) -> None:
+        self.connections: dict[Endpoint, _Connection] = {}
+
+
+_thread = _PerThread()
+_building = threading.Lock()
+
+
+def _connection(endpoint: Endpoint) -> _Connection:
+    if endpoint not in _thread.connections:
+        # Threads that import an SDK at the same moment can see it half loaded.
+        with _building:
+            _thread.connections[endpoint] = _Connection(endpoint)
+    return _thread.connections[endpoint]
+
+
+@cache
+def _ssl_context() -> ssl.SSLContext:
+    """Loading the certificates costs more than a call does, so it is done once."""
+    import httpx2
+
+    return httpx2.create_ssl_context()
+
+
+def _messages(turns: Sequence[Turn]) -> Iterator["ModelMessage"]:
+    from pydantic_ai.messages import BinaryContent, ModelRequest, ModelResponse, TextPart, UserPromptPart
+
+    for turn in turns:
+        images = [BinaryContent(image.data, media_type=image.media_type) for image in turn.images]
+        yield ModelRequest([UserPromptPart([*images, turn.text] if images else turn.text)])
+        if turn.reply is not None:
+            yield ModelResponse([TextPart(turn.reply)])
+
+
+def _reply(response: "ModelResponse", settings_sent: dict[str, Any]) -> Reply:
+    from pydantic_ai.messages import TextPart
+
+    details = response.provider_details or {}
+    text = "".join(part.content for part in response.parts if isinstance(part, TextPart))
+    finish = _FINISHES.get(response.finish_reason or "", Finish.COMPLETE)
+    # Neither of these is the model's doing, so neither may be scored as its answer.
+    if response.finish_reason == "error" or details.get("finish_reason") in ("error", "abort"):
+        raise ValueError(f"the reply was broken off with {details.get('finish_reason')}")
+    if not (response.parts or response.finish_reason or response.usage.input_tokens):
+        raise ValueError("no content")
+    return Reply(
+        text=text or details.get("refusal") or "",
+        finish=finish,
+        reasoning=response.thinking or "",
+        model_version=response.model_name or "",
+        input_tokens=response.usage.input_tokens,
+        output_tokens=response.usage.output_tokens,
+        settings_sent=settings_sent,
+    )

@@ -1,0 +1,90 @@
+"""What goes to a language model and what comes back, in the same terms for every provider."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+
+class Provider(StrEnum):
+    OPENAI = "openai"
+    ANTHROPIC = "anthropic"
+    GOOGLE = "google"
+    OPENAI_COMPATIBLE = "openai-compatible"
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    """Where a model is served. A blank `base_url` is the provider's own. `timeout_s` covers the whole call."""
+
+    provider: Provider
+    model_id: str
+    base_url: str = ""
+    key: str = field(default="", repr=False)
+    timeout_s: float = 180
+
+
+@dataclass(frozen=True)
+class Image:
+    data: bytes = field(repr=False)
+    media_type: str
+
+
+@dataclass(frozen=True)
+class Turn:
+    """A question. The earlier turns of a dialogue carry the model's own reply."""
+
+    text: str
+    images: tuple[Image, ...] = ()
+    reply: str | None = None
+
+
+@dataclass(frozen=True)
+class Settings:
+    """None leaves a setting to the provider."""
+
+    temperature: float | None = 0
+    max_tokens: int | None = None
+
+
+class Finish(StrEnum):
+    COMPLETE = "complete"
+    CUT_OFF = "cut_off"
+    REFUSED = "refused"
+
+
+@dataclass(frozen=True)
+class Reply:
+    """Whatever the model said, even nothing.
+
+    `output_tokens` includes reasoning. `settings_sent` is read off the request, in the provider's own words, because
+    some models do not take every setting.
+    """
+
+    text: str
+    finish: Finish = Finish.COMPLETE
+    reasoning: str = ""
+    model_version: str = ""
+    input_tokens: int = 0
+    output_tokens: int = 0
+    settings_sent: dict[str, Any] = field(default_factory=dict)
+
+
+class Fault(StrEnum):
+    BAD_KEY = "bad_key"
+    QUOTA = "quota"
+    NOT_FOUND = "not_found"
+    UNREACHABLE = "unreachable"
+    RATE_LIMITED = "rate_limited"
+    OVERLOADED = "overloaded"
+    TIMEOUT = "timeout"
+    MALFORMED = "malformed"
+    REJECTED = "rejected"
+
+
+class CallError(Exception):
+    """A call brought no reply. The message names the cause and the fix, and never holds the key."""
+
+    def __init__(self, kind: Fault, message: str, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.kind = kind
+        self.retry_after = retry_after

@@ -1,0 +1,127 @@
+"""A pydantic-ai model for each provider.
+
+Each SDK is told its address and key, so that it takes neither from the environment, and none retries: the caller
+counts and paces every call.
+"""
+
+from typing import TYPE_CHECKING, Any
+
+from evaluations.llm.messages import Endpoint, Provider
+
+if TYPE_CHECKING:
+    from httpx2 import AsyncClient
+    from pydantic_ai.models import Model
+
+_ADDRESSES = {
+    Provider.OPENAI: "https://api.openai.com/v1",
+    Provider.ANTHROPIC: "https://api.anthropic.com",
+    Provider.GOOGLE: "https://generativelanguage.googleapis.com",
+}
+
+# Anthropic's protocol has no default for this limit.
+_ANTHROPIC_MAX_TOKENS = 16384
+# Later versions of the protocol take no temperature for any model.
+_ANTHROPIC_VERSION = "2023-06-01"
+
+
+def address(endpoint: Endpoint) -> str:
+    return endpoint.base_url.strip().rstrip("/") or _ADDRESSES.get(endpoint.provider, "")
+
+
+def build_model(endpoint: Endpoint, http: "AsyncClient") -> "Model":
+    builders = {
+        Provider.OPENAI: _openai,
+        Provider.ANTHROPIC: _anthropic,
+        Provider.GOOGLE: _google,
+        Provider.OPENAI_COMPATIBLE: _compatible,
+    }
+    return builders[endpoint.provider](endpoint, http)
+
+
+def _openai(endpoint: Endpoint, http: "AsyncClient") -> "Model":
+    from openai import AsyncOpenAI
+    from pydantic_ai.models.openai import OpenAIChatModel
+    from pydantic_ai.providers.openai import OpenAIProvider
+
+    client = AsyncOpenAI(base_url=address(endpoint), api_key=endpoint.key, http_client=http, max_retries=0)
+    return OpenAIChatModel(endpoint.model_id, provider=OpenAIProvider(openai_client=client))
+
+
+def _anthropic(endpoint: Endpoint, http: "AsyncClient") -> "Model":
+    from anthropic import AsyncAnthropic
+    from pydantic_ai.models.anthropic import AnthropicModel
+    from pydantic_ai.providers.anthropic import AnthropicProvider
+
+    client = AsyncAnthropic(
+        base_url=_unversioned(endpoint),
+        api_key=endpoint.key,
+        http_client=http,
+        max_retries=0,
+        default_headers={"anthropic-version": _ANTHROPIC_VERSION},
+    )
+    provider = AnthropicProvider(anthropic_client=client)
+    return AnthropicModel(endpoint.model_id, provider=provider, settings={"max_tokens": _ANTHROPIC_MAX_TOKENS})
+
+
+def _google(endpoint: Endpoint, http: "AsyncClient") -> "Model":
+    from pydantic_ai.models.google import GoogleModel
+    from pydantic_ai.providers.google import GoogleProvider
+
+    provider = GoogleProvider(base_url=_unversioned(endpoint), api_key=endpoint.key, http_client=http)
+    return GoogleModel(endpoint.model_id, provider=provider)
+
+
+def _unversioned(endpoint: Endpoint) -> str:
+    """Anthropic's and Google's SDKs add the version themselves."""
+    return address(endpoint).removesuffix("/v1").removesuffix("/v1beta")
+
+
+def _compatible(endpoint: Endpoint, http: "AsyncClient") -> "Model":
+    from openai import AsyncOpenAI
+    from openai.types.chat import ChatCompletion
+    from pydantic_ai.models.openai import OpenAIChatModel
+    from pydantic_ai.profiles.openai import OpenAIModelProfile
+    from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
+
+    class TolerantModel(OpenAIChatModel):
+        def validate_completion(self, response: ChatCompletion) -> Any:
+            completion = _mended(response.model_dump(warnings=False))
+            return super().validate_completion(ChatCompletion.model_construct(**completion))
+
+    # The SDK insists on a key. The placeholder is taken off again before the request leaves.
+    client = AsyncOpenAI(base_url=address(endpoint), api_key=endpoint.key or "none", http_client=http, max_retries=0)
+    profile = OpenAIModelProfile(openai_chat_supports_max_completion_tokens=False)
+    provider = OpenAICompatibleProvider(endpoint.provider, openai_client=client, profile=profile)
+    return TolerantModel(endpoint.model_id, provider=provider)
+
+
+def _mended(completion: dict[str, Any]) -> dict[str, Any]:
+    """The parts of a completion that matter, with the bookkeeping that small servers leave out filled in."""
+    if not completion.get("choices"):
+        raise ValueError(completion.get("error") or "no content")
+    choice = completion["choices"][0]
+    message = choice["message"] | {"role": "assistant"}
+    if isinstance(message.get("content"), str):
+        message["content"] = _with_paired_think_tags(message["content"])
+    usage = completion.get("usage") or {}
+    tokens = {name: usage.get(name) or 0 for name in ("prompt_tokens", "completion_tokens", "total_tokens")}
+    return {
+        "id": "",
+        "object": "chat.completion",
+        "created": 0,
+        "model": completion.get("model") or "",
+        "choices": [{"index": 0, "message": message, "finish_reason": choice["finish_reason"]}],
+        "usage": tokens,
+    }
+
+
+def _with_paired_think_tags(content: str) -> str:
+    """Reasoning is only told from the answer between both tags.
+
+    A cut-off reply lacks the closing one, and some chat templates put the opening one in the prompt.
+    """
+    if content.lstrip().startswith("<think>") and "</think>" not in content:
+        return content + "</think>"
+    if "</think>" in content and "<think>" not in content:
+        return "<think>" + content
+    return content
