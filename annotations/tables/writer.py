@@ -1,0 +1,27 @@
+"""Writes tables as CSV that is safe to open in a spreadsheet and reads back the same."""
+
+import codecs
+import csv
+import io
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from annotations.tables.cells import as_text
+from annotations.tables.formulas import guard
+
+_CHUNK_CHARACTERS = 64_000
+
+
+def csv_chunks(columns: Sequence[str], rows: Iterable[Mapping[str, object]], excel: bool = False) -> Iterator[bytes]:
+    """UTF-8 CSV, piece by piece. With `excel` it starts with the byte-order mark that Excel needs to see UTF-8."""
+    if excel:
+        yield codecs.BOM_UTF8
+    buffer = io.StringIO()
+    writer = csv.writer(buffer)
+    writer.writerow(guard(as_text(name)) for name in columns)
+    for row in rows:
+        writer.writerow(guard(as_text(row.get(name))) for name in columns)
+        if buffer.tell() > _CHUNK_CHARACTERS:
+            yield buffer.getvalue().encode()
+            buffer.seek(0)
+            buffer.truncate()
+    yield buffer.getvalue().encode()
