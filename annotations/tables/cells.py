@@ -2,6 +2,7 @@
 
 import json
 import math
+import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, time
@@ -48,6 +49,9 @@ def as_text(value: object) -> str:
 
 
 def trim(text: str) -> str:
+    """Without the differences that nobody can see: kinds of line end and space, and how accents are stored."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text).replace("\xa0", " ")
     if "\r" in text:
         return text.replace("\r\n", "\n").replace("\r", "\n").strip()
     return text if isinstance(text, StoredNumber) else text.strip()

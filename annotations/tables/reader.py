@@ -27,6 +27,7 @@ _NOT_TABLES = {
     b"<table": "a web page",
     b"{\\rtf": "a word processor's document",
 }
+_TOTALS = {"total", "totals", "grand total", "合计", "总计"}
 _USUAL_DECIMAL_MARK = {",": ".", ";": ","}
 
 
@@ -194,6 +195,8 @@ def _body(rows: Iterable[RawRow], header_number: int, columns: list[str], width:
                 "Name the extra column, or put quotation marks round text that contains the separator."
             )
             row = RawRow(row.number, row.cells, fault)
+        elif next(filter(None, filled), "").lower().rstrip(":") in _TOTALS and sum(map(bool, filled)) < len(keys):
+            row = RawRow(row.number, row.cells, "it looks like a row of totals. Remove it.")
         yield row
 
 

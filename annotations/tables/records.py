@@ -14,7 +14,7 @@ from annotations.tables.encoding import read_lines
 from annotations.tables.limits import MAX_JSON_BYTES, MB
 from annotations.tables.names import clean
 
-_JSON_START = re.compile(r"""\s*(```\w*\s*)?(\{\s*["'}]|\[\s*[\[\]{"])""")
+_JSON_START = re.compile(r"""\s*(?:(?:```|//).*\n\s*)*(\{\s*["'}]|\[\s*[\[\]{"])""")
 _ID_KEY = re.compile(r"(.*_)?id|no", re.IGNORECASE)
 _SHAPE = 'Save it as a list with one object for each row, such as [{"case_id": "1"}, {"case_id": "2"}].'
 
@@ -52,7 +52,8 @@ def json_records(path: Path, encoding: str, expect: Collection[str]) -> Iterator
 
 
 def _lines(path: Path, encoding: str) -> Iterator[str]:
-    return ("\n" if line.startswith("```") else line for line in read_lines(path, encoding, MAX_JSON_BYTES))
+    """Code fences and comment lines are blanked, not dropped, so that line numbers hold."""
+    return ("\n" if line.startswith(("```", "//")) else line for line in read_lines(path, encoding, MAX_JSON_BYTES))
 
 
 def _line_records(path: Path, encoding: str) -> Iterator[Record]:

@@ -48,6 +48,8 @@ SAME_TABLE = {
     "joined files": f"\ufeff{HEADER}\n{FIRST}\n\ufeff{HEADER.upper()}\n{SECOND}\n",
     "header in words": CLEAN.replace(HEADER, "Case ID,Heart-Rate ,ＮＯＴＥ"),
     "nul and surrogates": CLEAN.replace("ller", "l\0ler\ud800"),
+    "accents as macOS stores them": CLEAN.replace("é", "e\u0301"),
+    "json with a comment": "// exported today\n" + json.dumps(OBJECTS),
     "code fence": f"```csv\n{CLEAN}```\n",
     "json": json.dumps(OBJECTS, indent=2),
     "json in utf-16": json.dumps(OBJECTS).encode("utf-16"),
@@ -135,6 +137,14 @@ def test_a_damaged_row_is_marked_and_the_rest_are_kept(save, damaged, cause, las
     assert [first, second] == ROWS
     assert fault.startswith("Row 3: ")
     assert cause in fault
+
+
+def test_a_row_of_totals_is_not_taken_for_a_case(save):
+    assert values(save(CLEAN + "Total,27.5,\n")) == [*ROWS, "Row 4: it looks like a row of totals. Remove it."]
+
+
+def test_a_no_break_space_is_a_space(save):
+    assert list(read_grid(save("a\xa0b,c\n"))) == [(1, ["a b", "c"])]
 
 
 def test_a_file_that_stops_in_the_middle_of_a_row_says_so(save):

@@ -1,3 +1,4 @@
+import unicodedata
 from datetime import UTC, datetime
 from itertools import count
 
@@ -36,7 +37,9 @@ def test_rows_are_streamed():
     assert next(csv_chunks(["n"], ({"n": n} for n in count()))).startswith(b"n\r\n0\r\n1\r\n")
 
 
-TEXT = st.text("'=+-@\",;|\t\n 1a`{[é心") | st.text(st.characters(codec="utf-8", exclude_characters="\0\r"))
+TEXT = st.text("'=+-@\",;|\t\n 1a`{[é心") | st.text(st.characters(codec="utf-8", exclude_characters="\0\r\xa0")).map(
+    lambda text: unicodedata.normalize("NFC", text)
+)
 
 
 @settings(derandomize=True, deadline=None, max_examples=300)
