@@ -46,8 +46,8 @@ class ArrayFile(ABC):
     def load(self, name: str, row: int | None = None) -> NDArray[Any]:
         """A whole array, or one row of a stack."""
 
-    def attributes(self, name: str) -> dict[str, Any]:
-        """What the file notes about this array."""
+    def attributes(self, name: str, keys: tuple[str, ...]) -> dict[str, Any]:
+        """What the file notes about this array under these lower-case keys."""
         return {}
 
     @cached_property
@@ -94,7 +94,7 @@ class ArrayFile(ABC):
         """Lead names, unit and rate, as far as the file states them."""
         descriptions = {}
         for name in self._tracings:
-            attributes = {key.lower(): value for key, value in self.attributes(name).items()}
+            attributes = self.attributes(name, _LEAD_NAMES + _UNIT_NAMES + _RATE_NAMES)
             labels, units, rates = (
                 self._beside(name, keys, attributes, _MAX_LEADS) for keys in (_LEAD_NAMES, _UNIT_NAMES, _RATE_NAMES)
             )

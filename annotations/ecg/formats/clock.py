@@ -34,7 +34,7 @@ def clock_seconds(cells: Sequence[str]) -> Samples:
         int(clock[1] or 0) * 3600 + int(clock[2]) * 60 + float(clock[3].replace(",", ".")) if clock else np.nan
         for clock in clocks
     ]
-    return (np.array(seconds) - seconds[0]) % _DAY_SECONDS
+    return (np.array(seconds, dtype=np.float64) - float(seconds[0])) % _DAY_SECONDS
 
 
 def rate_of(times: Samples, label: str, row_numbers: Sequence[int]) -> float | None:

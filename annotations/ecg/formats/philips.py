@@ -39,7 +39,7 @@ def read(source: Source) -> Contents:
 
     leads = _counts(text(waveforms, "."), settings, labels, n_samples)
     second = round(rate_hz)
-    if n_samples == 11 * second or _is_calibration([lead[-second:] for lead in leads]):
+    if n_samples == 11 * second or _ends_in_calibration(leads, second):
         leads = [lead[:-second] for lead in leads]
     offset = number(settings.get("signaloffset", "")) or 0.0
     channels = [
@@ -109,9 +109,9 @@ def _limb_leads(
     return [iii, -avr - (i + ii) // 2, (i - iii) // 2 - avl, (ii + iii) // 2 - avf]
 
 
-def _is_calibration(last_second: list[Integers]) -> bool:
-    """A square pulse has two levels, where any real second of signal has dozens."""
-    return max(np.unique(lead).size for lead in last_second) == 2
+def _ends_in_calibration(leads: list[Integers], second: int) -> bool:
+    """The pulse fills the last third of a second. It has two levels, where a real signal has dozens."""
+    return max(np.unique(lead[-second // 3 :]).size for lead in leads) == 2
 
 
 def _patient(root: Element) -> Patient:

@@ -1,6 +1,7 @@
 """A signal saved as a table: a column for each lead, or a row for each."""
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice, zip_longest
@@ -27,7 +28,7 @@ _SURVEY_ROWS = 2000
 _HEADER_ROWS = 100
 
 _NUMERIC = re.compile(r"[-+−]?[.,]?\d[\d.,]*(e[-+]?\d+)?|nan?", re.IGNORECASE)
-_UNIT_SUFFIX = re.compile(r"(.*?)[\s_/,(\[]+(?:in )?((?:0\.1 ?)?[^\W\d_]+)[)\]']*")
+_UNIT_SUFFIX = re.compile(r"(.*?)[\s_/,(\[]+(?:in )?((?:0\.1 ?)?(?:[mμu] )?[^\W\d_]+)[)\]']*", re.IGNORECASE)
 _ID_LABEL = re.compile(r"(.*[\W_])?(id|case|record|patient|subject|exam|file)([\W_]?(id|name|no))?", re.IGNORECASE)
 _STATED_RATE = re.compile(
     r"\b(?:sampl\w*[ _]?(?:rate|freq\w*)|fs|abtast\w+)\W{0,5}(?:hz\W{0,5})?(\d+(?:[.,]\d+)?) ?(k?)", re.IGNORECASE
@@ -68,10 +69,10 @@ def is_signal(path: Path, head: bytes) -> bool:
     """Whether the file is a table of samples, rather than of cases or labels, or no table at all."""
     if re.match(rb"\W{0,8}?(\{|\[\s*[{\[])", head):  # JSON has to be parsed whole, and holds questions or answers.
         return False
-    try:
-        sheet = _sheet(_rows(path, _SURVEY_ROWS))
-    except Refusal:
-        return False
+    rows: list[Row] = []
+    with suppress(Refusal):  # The rows before a damaged one still show what the file is.
+        rows.extend(islice(_rows(path), _SURVEY_ROWS))
+    sheet = _sheet(rows)
     columns = [column for column in sheet.columns if not clock.is_time(column.label)]
     names = leads_named([column.label for column in columns])
     leads = [column for column, name in zip(columns, names, strict=True) if name]
@@ -86,7 +87,7 @@ def is_signal(path: Path, head: bytes) -> bool:
 
 def read(source: Source) -> Contents:
     limits.check_bytes(source.path.stat().st_size, limits.MAX_TEXT_BYTES)
-    sheet = _sheet(_rows(source.path))
+    sheet = _sheet(list(_rows(source.path)))
     if sheet.overlong_row:
         raise Refusal(f"Row {sheet.overlong_row} has more cells than there are columns; check its separators.")
     rate_hz = None
@@ -111,15 +112,14 @@ def read(source: Source) -> Contents:
     return Contents([Channel(column.label, values, column.unit or unit, rate_hz) for column, values in signals])
 
 
-def _rows(path: Path, most: int | None = None) -> list[Row]:
-    rows, n_cells = [], 0
-    for number, cells in islice(read_grid(path), most):
+def _rows(path: Path) -> Iterator[Row]:
+    n_cells = 0
+    for number, cells in read_grid(path):
         if len(cells) == 1:  # Separated by spaces, as NumPy and MATLAB save.
             cells = re.findall(r"(?:(?:Lead|ECG) )?\S+(?: [(\[]\S+)?", cells[0].lstrip("#"), re.IGNORECASE)
-        rows.append((number, cells))
         n_cells += len(cells)
         limits.check_signal(1, n_cells)
-    return rows
+        yield number, cells
 
 
 def _sheet(rows: list[Row]) -> _Sheet:
@@ -168,7 +168,7 @@ def _header_and_first_sample(rows: list[Row]) -> tuple[int | None, int]:
     at = max(reversed(fitting), key=named.__getitem__, default=None)
     if at is None or not named[at]:
         return (at if at == start - 1 else None), start
-    has_units = any(unit_named(cell.strip("'()[]")) for cell in head[at + 1])
+    has_units = at + 1 < start and not _count_numeric(head[at + 1])
     return at, at + 1 + has_units
 
 
