@@ -1,0 +1,31 @@
+from typing import ClassVar
+
+from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
+from django.db import models
+from django.utils import timezone
+
+
+class User(AbstractBaseUser):
+    """A person. One who is known only from an imported table has no email address and cannot sign in."""
+
+    name = models.CharField(max_length=150)
+    email = models.EmailField(unique=True, null=True, blank=True)
+    is_active = models.BooleanField(default=True)
+    is_admin = models.BooleanField(
+        default=False, help_text="A site administrator sets models' addresses and keys. It opens no study."
+    )
+    joined_at = models.DateTimeField(default=timezone.now)
+
+    objects: ClassVar[BaseUserManager["User"]] = BaseUserManager()
+
+    USERNAME_FIELD = "email"
+    EMAIL_FIELD = "email"
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class SetupLink(models.Model):
+    """The one-time link that makes the first account of an empty installation."""
+
+    token_hash = models.CharField(max_length=64, unique=True)

@@ -1,0 +1,1 @@
+"""Cases, their attachments and items, and who has been shown what."""

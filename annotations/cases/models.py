@@ -1,0 +1,115 @@
+import secrets
+from typing import Self
+
+from django.db import models
+from django.db.models import F
+from django.utils import timezone
+
+from annotations.studies.definitions import Option, spell_out
+from annotations.studies.models import Field, Member, Study, Task
+
+_PRIME = 2**31 - 1
+
+
+def draw_lot() -> int:
+    return secrets.randbelow(_PRIME)
+
+
+def shuffled_for(member: Member, lot: str) -> models.expressions.Combinable:
+    """An ordering by the `lot` column that is random, stable, and different for each member."""
+    return F(lot) * pow(48271, member.pk + 1, _PRIME) % _PRIME
+
+
+class Attachment(models.Model):
+    """A signal (see `Recording.to_bytes`) or a picture. Its content is in the file store under the same hash."""
+
+    class Kind(models.TextChoices):
+        SIGNAL = "signal"
+        PICTURE = "picture"
+
+    sha256 = models.CharField(max_length=64, primary_key=True)
+    kind = models.CharField(max_length=16, choices=Kind)
+    media_type = models.CharField(max_length=60)
+
+    @property
+    def is_signal(self) -> bool:
+        return self.kind == self.Kind.SIGNAL
+
+
+class Case(models.Model):
+    study = models.ForeignKey(Study, models.PROTECT, related_name="cases")
+    key = models.CharField(max_length=200, help_text="`case_id` in tables. It may give the answer away: leads only.")
+    patient = models.CharField(max_length=40, blank=True, help_text="A pseudonym. Blank counts as a patient apart.")
+    context = models.TextField(blank=True)
+    metadata = models.JSONField(default=dict)
+    exclusion = models.TextField(blank=True, help_text="Why the case is left out of queues, runs and scores.")
+    lot = models.BigIntegerField(default=draw_lot)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["study", "key"], name="case_keys_differ")]
+
+    def attachments(self) -> list[Attachment]:
+        return [link.attachment for link in self.attachment_links.select_related("attachment")]
+
+    def facts(self, keys: list[str]) -> dict[str, str]:
+        """The chosen metadata, as blind people and models are shown it."""
+        values = {spell_out(key): self.metadata.get(key) for key in keys}
+        return {name: str(value).removesuffix(".0") for name, value in values.items() if value not in (None, "")}
+
+    @property
+    def shown_facts(self) -> dict[str, str]:
+        return self.facts(self.study.shown_metadata)
+
+
+class CaseAttachment(models.Model):
+    case = models.ForeignKey(Case, models.CASCADE, related_name="attachment_links")
+    attachment = models.ForeignKey(Attachment, models.PROTECT, related_name="case_links")
+    position = models.PositiveSmallIntegerField()
+
+    class Meta:
+        ordering = ["position"]
+        constraints = [models.UniqueConstraint(fields=["case", "position"], name="attachment_positions_differ")]
+
+
+class ItemQuerySet(models.QuerySet["Item"]):
+    def included(self, study: Study) -> Self:
+        """The study's items, less those of excluded cases."""
+        return self.filter(case__study=study, case__exclusion="")
+
+
+class Item(models.Model):
+    case = models.ForeignKey(Case, models.PROTECT, related_name="items")
+    task = models.ForeignKey(Task, models.PROTECT, related_name="items")
+    key = models.CharField(max_length=200, blank=True, help_text="`item_id` in tables. Blank for a task's only item.")
+    question = models.TextField(blank=True, help_text="Asked in place of the task's prompt.")
+    verbatim = models.BooleanField(default=False, help_text="A benchmark's question: nothing is added to it.")
+    context = models.TextField(blank=True, help_text="Follows the case's context.")
+    options = models.JSONField(default=list, help_text="In place of those of the task's first field with options.")
+    turns = models.JSONField(default=list, help_text="Follow-up questions, each asked after the reply to the last.")
+
+    objects = ItemQuerySet.as_manager()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["case", "task", "key"], name="item_keys_differ")]
+
+    def options_of(self, field: Field) -> list[Option]:
+        if self.options and field == next((other for other in self.task.field_list if other.has_options), None):
+            return [Option(value=value) for value in self.options]
+        return field.options
+
+
+class Exposure(models.Model):
+    """That a member was shown something about a case which ends their blindness to it."""
+
+    class Kind(models.TextChoices):
+        ANSWERS = "answers", "reads, the reference or responses"
+        MODELS = "models", "which model gave which response"
+
+    member = models.ForeignKey(Member, models.PROTECT, related_name="exposures")
+    case = models.ForeignKey(Case, models.CASCADE, related_name="exposures")
+    kind = models.CharField(max_length=16, choices=Kind)
+    at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["member", "case", "kind"], name="first_exposure_only")]

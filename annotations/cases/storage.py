@@ -1,0 +1,61 @@
+"""The file store. A file is named by the SHA-256 of its content, so it is stored once and never changes."""
+
+import hashlib
+import os
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from django.core.files.base import ContentFile, File
+from django.core.files.storage import FileSystemStorage, default_storage
+
+from annotations.errors import Refusal
+
+
+class WholeFileStorage(FileSystemStorage):
+    """Writes under another name and renames, so that neither a crash nor a second writer leaves half a file."""
+
+    def get_available_name(self, name: str, max_length: int | None = None) -> str:
+        return name
+
+    def _save(self, name: str, content: File[Any]) -> str:
+        path = Path(self.path(name))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial = path.with_name(f"{uuid4().hex}.partial")
+        try:
+            with partial.open("wb") as file:
+                file.writelines(content.chunks())
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+        return name
+
+
+def digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def put(content: bytes) -> str:
+    sha256 = digest(content)
+    if not default_storage.exists(_name(sha256)):
+        default_storage.save(_name(sha256), ContentFile(content))
+    return sha256
+
+
+def get(sha256: str) -> bytes:
+    try:
+        with default_storage.open(_name(sha256)) as file:
+            content: bytes = file.read()
+    except FileNotFoundError as error:
+        raise Refusal(f"The file {_name(sha256)} is missing from the file store. Restore it from a backup.") from error
+    return content
+
+
+def delete(sha256: str) -> None:
+    default_storage.delete(_name(sha256))
+
+
+def _name(sha256: str) -> str:
+    return f"{sha256[:2]}/{sha256}"

@@ -1,0 +1,6 @@
+from django.urls import path
+
+from annotations.cases import views
+
+app_name = "cases"
+urlpatterns = [path("attachments/<slug:sha256>/", views.attachment, name="attachment")]

@@ -1,0 +1,1 @@
+"""Blind reads, their adjudication, and the references that result."""

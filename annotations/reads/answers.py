@@ -1,0 +1,27 @@
+"""What someone says about an item, in the one shape that reads and references share."""
+
+from dataclasses import dataclass, field
+
+from pydantic import Field
+
+from annotations.studies.definitions import Definition, Text
+
+Value = str | float | list[str]
+"""An option's value or a text; a number; or the chosen labels, in the order of the options."""
+
+
+class Point(Definition):
+    """A key point as written, for the text field with the slug `field`."""
+
+    field: str
+    text: Text
+    weight: float = Field(1, gt=0)
+    critical: bool = False
+    negative: bool = False
+
+
+@dataclass(frozen=True)
+class Answer:
+    values: dict[str, Value]
+    points: tuple[Point, ...] = ()
+    unknown: dict[str, list[str]] = field(default_factory=dict)

@@ -1,0 +1,167 @@
+from typing import Self
+
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from annotations.cases.models import Case, Item
+from annotations.reads.answers import Answer, Point
+from annotations.studies.models import Field, Member
+from annotations.work.models import Draft, LeasedQuerySet
+
+
+class Assignment(Draft):
+    """A reader's screen: the items of one case that they are to read."""
+
+    member = models.ForeignKey(Member, models.PROTECT, related_name="assignments")
+    case = models.ForeignKey(Case, models.PROTECT, related_name="assignments")
+
+    objects = LeasedQuerySet["Assignment"].as_manager()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["member"], condition=Q(state="open"), name="one_open_assignment_each")
+        ]
+
+
+class ReadQuerySet(models.QuerySet["Read"]):
+    def submitted(self) -> Self:
+        return self.filter(state=Read.State.SUBMITTED)
+
+    def occupying(self) -> Self:
+        """Reads that fill one of their item's places: submitted ones, and drafts whose reader is still at work."""
+        at_work = Q(
+            slot__isnull=False,
+            assignment__lease_until__gt=timezone.now(),
+            reader__is_reader=True,
+        )
+        return self.filter(Q(state=Read.State.SUBMITTED) | at_work)
+
+
+class Read(models.Model):
+    class State(models.TextChoices):
+        DRAFT = "draft"
+        SUBMITTED = "submitted"
+        SURPLUS = "surplus"  # Submitted after its lapsed slot went to someone else: kept, but not counted.
+        WITHDRAWN = "withdrawn"
+
+    item = models.ForeignKey(Item, models.PROTECT, related_name="reads")
+    reader = models.ForeignKey(Member, models.PROTECT, related_name="reads")
+    assignment = models.ForeignKey(Assignment, models.PROTECT, null=True, blank=True, related_name="reads")
+    slot = models.PositiveSmallIntegerField(null=True, blank=True)
+    state = models.CharField(max_length=16, choices=State, default=State.DRAFT)
+    values = models.JSONField(default=dict)
+    points = models.JSONField(default=list)
+    blind = models.BooleanField(default=True)
+    submitted_at = models.DateTimeField(null=True, blank=True)
+    withdrawal = models.TextField(blank=True, help_text="Why it was withdrawn.")
+
+    objects = ReadQuerySet.as_manager()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["item", "slot"], name="one_read_per_slot"),
+            models.UniqueConstraint(
+                fields=["item", "reader"], condition=~Q(state="withdrawn"), name="one_read_per_reader"
+            ),
+        ]
+
+    @property
+    def answer(self) -> Answer:
+        return Answer(self.values, tuple(Point.model_validate(point) for point in self.points))
+
+    @answer.setter
+    def answer(self, answer: Answer) -> None:
+        self.values, self.points = answer.values, [point.model_dump() for point in answer.points]
+
+
+class Adjudication(Draft):
+    """A senior's screen: the items of one case whose reads need settling."""
+
+    member = models.ForeignKey(Member, models.PROTECT, related_name="adjudications")
+    case = models.ForeignKey(Case, models.PROTECT, related_name="adjudications")
+    items = models.ManyToManyField(Item, related_name="+")
+
+    objects = LeasedQuerySet["Adjudication"].as_manager()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["member"], condition=Q(state="open"), name="one_open_adjudication_each")
+        ]
+
+
+class KeyPoint(models.Model):
+    """Never changed. A reference's versions share the points they have in common, and so share their verdicts."""
+
+    item = models.ForeignKey(Item, models.PROTECT, related_name="key_points")
+    field = models.ForeignKey(Field, models.PROTECT, related_name="+")
+    text = models.TextField()
+    weight = models.FloatField(default=1)
+    critical = models.BooleanField(default=False)
+    negative = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [models.CheckConstraint(condition=Q(weight__gt=0), name="key_point_weighs_something")]
+
+    @property
+    def point(self) -> Point:
+        return Point(
+            field=self.field.slug, text=self.text, weight=self.weight, critical=self.critical, negative=self.negative
+        )
+
+
+class ReferenceQuerySet(models.QuerySet["Reference"]):
+    def current(self) -> Self:
+        return self.filter(is_current=True)
+
+    def with_points(self) -> Self:
+        return self.prefetch_related(
+            models.Prefetch("listings", ListedPoint.objects.select_related("key_point__field"))
+        )
+
+
+class Reference(models.Model):
+    class Source(models.TextChoices):
+        CONSENSUS = "consensus"
+        ADJUDICATED = "adjudicated"
+        REVIEWED = "reviewed"
+        SINGLE = "single"
+        IMPORTED = "imported"
+
+    item = models.ForeignKey(Item, models.PROTECT, related_name="references")
+    version = models.PositiveIntegerField()
+    is_current = models.BooleanField(default=True)
+    source = models.CharField(max_length=16, choices=Source)
+    values = models.JSONField(help_text="By field slug. A field that is absent has no reference.")
+    unknown = models.JSONField(default=dict, help_text="By field slug, the labels that are neither true nor false.")
+    author = models.ForeignKey(Member, models.PROTECT, null=True, blank=True, related_name="+")
+    reason = models.TextField(blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    objects = ReferenceQuerySet.as_manager()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["item", "version"], name="reference_versions_differ"),
+            models.UniqueConstraint(fields=["item"], condition=Q(is_current=True), name="one_current_reference"),
+        ]
+
+    @property
+    def key_points(self) -> list[KeyPoint]:
+        return [listing.key_point for listing in self.listings.all()]
+
+    @property
+    def answer(self) -> Answer:
+        return Answer(self.values, tuple(key_point.point for key_point in self.key_points), self.unknown)
+
+
+class ListedPoint(models.Model):
+    """A key point's place in one version of a reference."""
+
+    reference = models.ForeignKey(Reference, models.CASCADE, related_name="listings")
+    key_point = models.ForeignKey(KeyPoint, models.PROTECT, related_name="listings")
+    position = models.PositiveSmallIntegerField()
+
+    class Meta:
+        ordering = ["position"]
+        constraints = [models.UniqueConstraint(fields=["reference", "key_point"], name="key_point_listed_once")]

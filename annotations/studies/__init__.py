@@ -1,0 +1,1 @@
+"""Studies, their members and tasks, and the audit log."""

@@ -1,0 +1,178 @@
+"""What a study template may say. See docs/templates.md."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator, model_validator
+
+from annotations.tables.names import fold
+
+Slug = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$", max_length=60)]
+Name = Annotated[str, StringConstraints(max_length=200)]
+Text = Annotated[str, StringConstraints(min_length=1)]
+
+
+class Kind(StrEnum):
+    CHOICE = "choice"
+    LABELS = "labels"
+    NUMBER = "number"
+    TEXT = "text"
+
+
+# The metrics that can lead a task, and the kinds of field that have each.
+PRIMARY_METRICS = {
+    "composite": {Kind.TEXT},
+    "key_point_recall": {Kind.TEXT},
+    "rubric_score": {Kind.TEXT},
+    "accuracy": {Kind.CHOICE, Kind.LABELS},
+    "f1": {Kind.CHOICE, Kind.LABELS},
+    "weighted_f1": {Kind.CHOICE, Kind.LABELS},
+    "balanced_accuracy": {Kind.CHOICE, Kind.LABELS},
+    "auroc": {Kind.CHOICE, Kind.LABELS},
+    "auprc": {Kind.CHOICE, Kind.LABELS},
+    "within_tolerance": {Kind.NUMBER},
+}
+KEY_POINT_METRICS = {"composite", "key_point_recall", "rubric_score"}
+
+# Tables give each field a column beside these.
+_TABLE_COLUMNS = {
+    fold(column)
+    for column in "case_id item_id task reader model repeat condition status key_points source version run".split()  # noqa: SIM905
+}
+
+
+class Definition(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True, allow_inf_nan=False)
+
+
+class Option(Definition):
+    """Answers store the value. People see the label, and replies may use it or a synonym."""
+
+    value: Text
+    label: str = ""
+    synonyms: tuple[str, ...] = ()
+    retired: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_bare_value(cls, given: Any) -> Any:
+        return {"value": given} if isinstance(given, str) else given
+
+    @property
+    def title(self) -> str:
+        return self.label or (spell_out(self.value) if self.value.islower() else self.value)
+
+
+class Criterion(Definition):
+    slug: Slug
+    name: Name
+    maximum: int = Field(gt=0)
+    anchors: dict[int, str] = {}
+
+
+class Rubric(Definition):
+    """Its metric is the mean of the marks, each as a percentage of its maximum."""
+
+    metric: Slug = "holistic"
+    criteria: tuple[Criterion, ...] = Field(min_length=1)
+
+
+class FieldDefinition(Definition):
+    slug: Slug
+    kind: Kind
+    name: Name = ""
+    options: tuple[Option, ...] = ()
+    lettered: bool = False
+    required: bool = True
+    unit: str = Field("", max_length=20)
+    tolerance: float = Field(0, ge=0)
+    minimum: float | None = None
+    maximum: float | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if fold(self.slug) in _TABLE_COLUMNS:
+            raise ValueError(f"'{self.slug}' is the name of a table column, so give the field another slug")
+        if self.options and self.kind not in (Kind.CHOICE, Kind.LABELS):
+            raise ValueError(f"a {self.kind} field has no options")
+        if self.lettered and len(self.options) > 26:
+            raise ValueError("a lettered field has at most 26 options")
+        _require_distinct("option", (option.value for option in self.options))
+        return self
+
+
+class TaskDefinition(Definition):
+    slug: Slug
+    prompt: Text
+    fields: tuple[FieldDefinition, ...] = Field(min_length=1)
+    name: Name = ""
+    dimension: Name = ""
+    primary_metric: str = ""
+    rubric: Rubric = Field("holistic", validate_default=True)  # type: ignore[assignment]
+    benchmark: str = Field("", max_length=60)
+
+    @field_validator("rubric", mode="before")
+    @classmethod
+    def _look_up_rubric(cls, given: Any) -> Any:
+        from annotations.studies.templates import built_in_rubric
+
+        return built_in_rubric(given) if isinstance(given, str) else given
+
+    @property
+    def metric(self) -> str:
+        """The primary metric, or the usual one for these fields."""
+        kinds = {field.kind for field in self.fields}
+        usual = {
+            Kind.TEXT: "composite" if self.rubric.metric == "holistic" else self.rubric.metric,
+            Kind.CHOICE: "accuracy",
+            Kind.LABELS: "f1",
+            Kind.NUMBER: "within_tolerance",
+        }
+        return self.primary_metric or next(metric for kind, metric in usual.items() if kind in kinds)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        _require_distinct("field", (field.slug for field in self.fields))
+        kinds = {field.kind for field in self.fields}
+        metrics = PRIMARY_METRICS | {self.rubric.metric: {Kind.TEXT}}
+        possible = [
+            metric
+            for metric, needs in metrics.items()
+            if needs & kinds and (metric != "composite" or self.rubric.metric == "holistic")
+        ]
+        if self.metric not in possible:
+            raise ValueError(f"primary_metric must be one of {', '.join(possible)} for these fields and this rubric")
+        return self
+
+
+class StudyDefinition(Definition):
+    name: Annotated[Name, StringConstraints(min_length=1)]
+    tasks: tuple[TaskDefinition, ...] = ()
+    description: str = ""
+    instructions: str = ""
+    simulated: bool = False
+    reads_per_case: int = Field(2, ge=1, le=20)
+    shown_metadata: list[str] = []
+    recall_weight: float = Field(0.5, ge=0, le=1)
+    min_support: int = Field(10, ge=1)
+    temperature: float | None = Field(0, ge=0, le=2)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        _require_distinct("task", (task.slug for task in self.tasks))
+        return self
+
+
+def spell_out(slug: str) -> str:
+    """`heart_rate` as `Heart rate`."""
+    words = slug.replace("_", " ").strip()
+    return words[:1].upper() + words[1:]
+
+
+def _require_distinct(what: str, names: Iterable[str]) -> None:
+    seen = set()
+    for name in names:
+        if fold(name) in seen:
+            raise ValueError(f"the {what} '{name}' is listed twice")
+        seen.add(fold(name))

@@ -1,0 +1,86 @@
+"""Creating a study and changing what it asks."""
+
+from collections.abc import Collection, Iterable
+
+from django.core.exceptions import ValidationError
+from django.core.validators import validate_slug
+from django.db import transaction
+from django.utils import timezone
+
+from annotations.accounts.models import User
+from annotations.errors import Refusal
+from annotations.studies import audit
+from annotations.studies.definitions import StudyDefinition, TaskDefinition, spell_out
+from annotations.studies.membership import add_member
+from annotations.studies.models import Field, Role, Study, Task
+
+
+def may_create_studies(user: User) -> bool:
+    return user.is_admin or user.memberships.able_to(Role.LEAD).exists()
+
+
+@transaction.atomic
+def create_study(slug: str, definition: StudyDefinition, lead: User | None) -> Study:
+    try:
+        validate_slug(slug)
+    except ValidationError as error:
+        raise Refusal(f"'{slug}' cannot name a study: use letters, digits, hyphens and underscores.") from error
+    if len(slug) > 60:
+        raise Refusal("A study's short name has at most 60 characters.")
+    if Study.objects.filter(slug__iexact=slug).exists():
+        raise Refusal(f"There is already a study called '{slug}'.")
+    study = Study.objects.create(slug=slug, **definition.model_dump(exclude={"tasks", "description"}))
+    audit.record(study, lead, "study.created", study)
+    for task in definition.tasks:
+        add_task(study, task, lead)
+    if lead:
+        add_member(study, lead, [Role.LEAD], lead)
+    return study
+
+
+@transaction.atomic
+def add_task(study: Study, definition: TaskDefinition, actor: User | None) -> Task:
+    if study.tasks.filter(slug=definition.slug).exists():
+        raise Refusal(f"The study already has a task '{definition.slug}'.")
+    task = study.tasks.create(
+        name=definition.name or spell_out(definition.slug),
+        primary_metric=definition.metric,
+        rubric_definition=definition.rubric.model_dump(mode="json"),
+        **definition.model_dump(include={"slug", "dimension", "prompt", "benchmark"}),
+    )
+    Field.objects.bulk_create(
+        Field(
+            task=task,
+            name=field.name or spell_out(field.slug),
+            option_definitions=[option.model_dump(mode="json", exclude_defaults=True) for option in field.options],
+            **field.model_dump(mode="json", exclude={"name", "options"}),
+        )
+        for field in definition.fields
+    )
+    audit.record(study, actor, "task.added", task)
+    return task
+
+
+def freeze(tasks: Iterable[Task]) -> None:
+    """Note that these tasks have answers, whose meaning no edit may now alter."""
+    for task in tasks:
+        if task.frozen_at is None:
+            task.frozen_at = timezone.now()
+            Task.objects.filter(pk=task.pk, frozen_at=None).update(frozen_at=task.frozen_at)
+
+
+def find_study(slug: str) -> Study:
+    study = Study.objects.filter(slug__iexact=slug).first()
+    if study is None:
+        known = ", ".join(Study.objects.order_by("slug").values_list("slug", flat=True))
+        raise Refusal(f"There is no study '{slug}'. " + (f"The studies are: {known}." if known else "Create it first."))
+    return study
+
+
+def find_tasks(study: Study, slugs: Collection[str]) -> list[Task]:
+    """The named tasks, or all of them if none is named."""
+    tasks = {task.slug: task for task in study.tasks.prefetch_related("fields")}
+    for slug in slugs:
+        if slug not in tasks:
+            raise Refusal(f"The study has no task '{slug}'. Its tasks are: {', '.join(tasks)}.")
+    return [task for slug, task in tasks.items() if slug in slugs or not slugs]

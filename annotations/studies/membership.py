@@ -1,0 +1,87 @@
+"""Who is in a study, and how they get there."""
+
+from collections.abc import Collection
+from datetime import timedelta
+from itertools import count
+
+from django.core.signing import BadSignature, Signer
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from annotations.accounts.models import User
+from annotations.errors import Refusal
+from annotations.studies import audit
+from annotations.studies.models import Invitation, Member, Role, Study
+
+INVITATION_LIFE = timedelta(days=14)
+
+
+@transaction.atomic
+def add_member(study: Study, user: User, roles: Collection[Role], actor: User | None) -> Member:
+    """Give a person these roles, beside any they hold."""
+    member = study.members.filter(user=user).first()
+    if member is None:
+        taken = set(study.members.values_list("name", flat=True))
+        names = (user.name if number == 1 else f"{user.name} ({number})" for number in count(1))
+        member = study.members.create(user=user, name=next(name for name in names if name not in taken))
+    set_roles(member, {*member.roles, *roles}, actor)
+    return member
+
+
+@transaction.atomic
+def set_roles(member: Member, roles: Collection[Role], actor: User | None) -> None:
+    """With no role left the member is removed. Their work stays."""
+    study = Study.objects.select_for_update(no_key=True).get(pk=member.study_id)
+    if Role.LEAD not in roles and list(study.members.able_to(Role.LEAD)) == [member]:
+        raise Refusal("A study needs a lead. Make someone else a lead first.")
+    for role in Role:
+        setattr(member, f"is_{role}", role in roles)
+    member.removed_at = None if roles else timezone.now()
+    member.save()
+    audit.record(study, actor, "member.roles_set" if roles else "member.removed", member, roles=member.roles)
+
+
+def without_a_lead() -> QuerySet[Study]:
+    """Studies made on the command line, which any site administrator may take on."""
+    return Study.objects.exclude(pk__in=Member.objects.able_to(Role.LEAD).values("study"))
+
+
+@transaction.atomic
+def invite(lead: Member, roles: Collection[Role], note: str = "") -> Invitation:
+    invitation = lead.study.invitations.create(
+        roles=list(roles), note=note, expires_at=timezone.now() + INVITATION_LIFE
+    )
+    audit.record(lead.study, lead.user, "invitation.created", invitation, roles=list(roles))
+    return invitation
+
+
+@transaction.atomic
+def revoke(invitation: Invitation, actor: User) -> None:
+    invitation.expires_at = timezone.now()
+    invitation.save(update_fields=["expires_at"])
+    audit.record(invitation.study, actor, "invitation.revoked", invitation)
+
+
+def token_of(invitation: Invitation) -> str:
+    return _signer().sign(invitation.pk.hex)
+
+
+def pending_invitation(token: str) -> Invitation | None:
+    try:
+        return Invitation.objects.pending().filter(pk=_signer().unsign(token)).first()
+    except BadSignature:
+        return None
+
+
+@transaction.atomic
+def accept(invitation: Invitation, user: User) -> Member:
+    member = add_member(invitation.study, user, [Role(role) for role in invitation.roles], user)
+    if not Invitation.objects.pending().filter(pk=invitation.pk).update(accepted_by=member):
+        raise Refusal("This invitation has been used or withdrawn. Ask the study's lead for a new link.")
+    audit.record(invitation.study, user, "invitation.accepted", invitation)
+    return member
+
+
+def _signer() -> Signer:
+    return Signer(salt="invitation", sep=".")

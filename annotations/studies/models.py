@@ -1,0 +1,167 @@
+from functools import cached_property
+from typing import Self
+from uuid import uuid4
+
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from annotations.accounts.models import User
+from annotations.studies.definitions import Kind, Option, Rubric
+
+
+class Role(models.TextChoices):
+    LEAD = "lead"
+    READER = "reader"
+    SENIOR = "senior"
+    GRADER = "grader"
+
+
+class Study(models.Model):
+    slug = models.SlugField(max_length=60, unique=True)
+    name = models.CharField(max_length=200)
+    simulated = models.BooleanField(default=False)
+    instructions = models.TextField(blank=True)
+    reads_per_case = models.PositiveSmallIntegerField(
+        default=2, validators=[MinValueValidator(1), MaxValueValidator(20)]
+    )
+    shown_metadata = models.JSONField(default=list, blank=True)
+    recall_weight = models.FloatField(default=0.5, validators=[MinValueValidator(0), MaxValueValidator(1)])
+    min_support = models.PositiveIntegerField(default=10, validators=[MinValueValidator(1)])
+    temperature = models.FloatField(null=True, blank=True, default=0)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [
+            models.CheckConstraint(condition=Q(reads_per_case__gte=1), name="study_has_a_reader"),
+            models.CheckConstraint(condition=Q(recall_weight__range=(0, 1)), name="recall_weight_is_a_share"),
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class MemberQuerySet(models.QuerySet["Member"]):
+    def current(self) -> Self:
+        return self.filter(removed_at=None)
+
+    def able_to(self, role: Role) -> Self:
+        """Members who hold the role and can sign in to use it."""
+        return self.current().filter(user__is_active=True, **{f"is_{role}": True})
+
+
+class Member(models.Model):
+    study = models.ForeignKey(Study, models.PROTECT, related_name="members")
+    user = models.ForeignKey(User, models.PROTECT, related_name="memberships")
+    name = models.CharField(max_length=160, help_text="Unique in the study, because tables name people by it.")
+    is_lead = models.BooleanField(default=False)
+    is_reader = models.BooleanField(default=False)
+    is_senior = models.BooleanField(default=False)
+    is_grader = models.BooleanField(default=False)
+    joined_at = models.DateTimeField(default=timezone.now)
+    removed_at = models.DateTimeField(null=True, blank=True)
+
+    objects = MemberQuerySet.as_manager()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["study", "user"], name="one_membership_per_study"),
+            models.UniqueConstraint(fields=["study", "name"], name="member_names_differ"),
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def roles(self) -> list[Role]:
+        return [role for role in Role if getattr(self, f"is_{role}")]
+
+
+class InvitationQuerySet(models.QuerySet["Invitation"]):
+    def pending(self) -> Self:
+        return self.filter(accepted_by=None, expires_at__gt=timezone.now())
+
+
+class Invitation(models.Model):
+    """Lets one person join. The link is this row's signed id, so the database alone cannot make it."""
+
+    id = models.UUIDField(primary_key=True, default=uuid4)
+    study = models.ForeignKey(Study, models.PROTECT, related_name="invitations")
+    roles = models.JSONField()
+    note = models.CharField(max_length=150, blank=True)
+    expires_at = models.DateTimeField()
+    accepted_by = models.ForeignKey(Member, models.PROTECT, null=True, blank=True, related_name="+")
+
+    objects = InvitationQuerySet.as_manager()
+
+
+class Task(models.Model):
+    study = models.ForeignKey(Study, models.PROTECT, related_name="tasks")
+    slug = models.SlugField(max_length=60)
+    name = models.CharField(max_length=200)
+    dimension = models.CharField(max_length=200, blank=True)
+    prompt = models.TextField()
+    primary_metric = models.CharField(max_length=40)
+    rubric_definition = models.JSONField()
+    benchmark = models.CharField(max_length=60, blank=True, help_text="The public labels that it takes on import.")
+    frozen_at = models.DateTimeField(null=True, blank=True, help_text="When its first answer was stored.")
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [models.UniqueConstraint(fields=["study", "slug"], name="task_slugs_differ")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @cached_property
+    def rubric(self) -> Rubric:
+        return Rubric.model_validate(self.rubric_definition)
+
+    @cached_property
+    def field_list(self) -> list["Field"]:
+        return list(self.fields.all())
+
+
+class Field(models.Model):
+    task = models.ForeignKey(Task, models.PROTECT, related_name="fields")
+    slug = models.SlugField(max_length=60)
+    name = models.CharField(max_length=200)
+    kind = models.CharField(max_length=16, choices=[(kind.value, kind.value) for kind in Kind])
+    option_definitions = models.JSONField(default=list, help_text="Empty when each item brings its own options.")
+    lettered = models.BooleanField(default=False)
+    required = models.BooleanField(default=True)
+    unit = models.CharField(max_length=20, blank=True)
+    tolerance = models.FloatField(default=0)
+    minimum = models.FloatField(null=True, blank=True)
+    maximum = models.FloatField(null=True, blank=True)
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [models.UniqueConstraint(fields=["task", "slug"], name="field_slugs_differ")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @cached_property
+    def options(self) -> list[Option]:
+        return [Option.model_validate(option) for option in self.option_definitions]
+
+    @property
+    def has_options(self) -> bool:
+        return self.kind in (Kind.CHOICE, Kind.LABELS)
+
+    @property
+    def is_text(self) -> bool:
+        return self.kind == Kind.TEXT
+
+
+class AuditEntry(models.Model):
+    """Holds ids and counts, never clinical text, so that erasing a case can leave the log whole."""
+
+    study = models.ForeignKey(Study, models.PROTECT, null=True, blank=True, related_name="audit_entries")
+    actor = models.ForeignKey(User, models.PROTECT, null=True, blank=True, related_name="+")
+    action = models.CharField(max_length=60)
+    target = models.CharField(max_length=80)
+    details = models.JSONField(default=dict)
+    at = models.DateTimeField(default=timezone.now)

@@ -1,0 +1,71 @@
+"""Reading study templates from YAML."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+
+from annotations.errors import Refusal
+from annotations.studies.definitions import StudyDefinition
+
+BUILT_IN = Path(__file__).parent / "built_in"
+
+
+class _TextLoader(yaml.SafeLoader):
+    """Leaves scalars as written, for the definitions to convert. Plain YAML reads options `no` and `007` as False and 7."""
+
+    yaml_implicit_resolvers = {
+        first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge"))]
+        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+    }
+
+
+def built_in_names() -> list[str]:
+    return sorted(path.stem for path in (BUILT_IN / "templates").glob("*.yaml"))
+
+
+def load_template(name_or_file: str) -> StudyDefinition:
+    if name_or_file in built_in_names():
+        return _built_in_template(name_or_file)
+    path = Path(name_or_file)
+    if not path.is_file():
+        raise Refusal(f"'{name_or_file}' is neither a file nor a built-in template ({', '.join(built_in_names())}).")
+    return parse_template(path.read_bytes(), path.name)
+
+
+def parse_template(content: bytes, file_name: str) -> StudyDefinition:
+    try:
+        document = yaml.load(content, _TextLoader)
+        if not isinstance(document, dict):
+            raise Refusal(f"{file_name} is not a study template: it needs a `name` and a list of `tasks`.")
+        return StudyDefinition.model_validate(document)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise Refusal(f"{file_name}, line {line}, is not valid YAML: {error.problem}.") from error
+    except yaml.YAMLError as error:
+        raise Refusal(f"{file_name} is not a text file in UTF-8.") from error
+    except ValidationError as error:
+        fault = error.errors()[0]
+        place = " > ".join(f"no. {step + 1}" if isinstance(step, int) else step for step in fault["loc"])
+        cause = "unknown setting" if fault["type"] == "extra_forbidden" else fault["msg"].removeprefix("Value error, ")
+        raise Refusal(f"{file_name}: {place + ': ' if place else ''}{cause}.") from error
+
+
+def built_in_rubric(name: str) -> Any:
+    rubrics = _built_in_rubrics()
+    if name not in rubrics:
+        raise ValueError(f"the built-in rubrics are {', '.join(rubrics)}")
+    return rubrics[name]
+
+
+@cache
+def _built_in_template(name: str) -> StudyDefinition:
+    path = BUILT_IN / "templates" / f"{name}.yaml"
+    return parse_template(path.read_bytes(), path.name)
+
+
+@cache
+def _built_in_rubrics() -> Any:
+    return yaml.load((BUILT_IN / "rubrics.yaml").read_bytes(), _TextLoader)

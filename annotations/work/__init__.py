@@ -1,0 +1,1 @@
+"""Leases, drafts and jobs, written once for every app above."""

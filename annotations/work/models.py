@@ -1,0 +1,85 @@
+from typing import ClassVar, Self, TypeVar
+from uuid import uuid4
+
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+_Row = TypeVar("_Row", bound="Leased")
+
+
+class LeasedQuerySet(models.QuerySet[_Row]):
+    def held(self) -> Self:
+        return self.filter(lease_until__gt=timezone.now())
+
+    def unheld(self) -> Self:
+        return self.filter(Q(lease_until=None) | Q(lease_until__lte=timezone.now()))
+
+
+class Leased(models.Model):
+    """A row that one person or worker holds for a while, and that others may take once the lease lapses."""
+
+    lease_until = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        abstract = True
+
+
+class Draft(Leased):
+    """One screen of a person's work. The form's fields are saved as typed until it is submitted."""
+
+    class State(models.TextChoices):
+        OPEN = "open"
+        SUBMITTED = "submitted"
+        SKIPPED = "skipped"
+        RELEASED = "released"
+
+    id = models.UUIDField(primary_key=True, default=uuid4)
+    state = models.CharField(max_length=16, choices=State, default=State.OPEN)
+    typed = models.JSONField(default=dict)
+    revision = models.PositiveIntegerField(default=0)
+    opened_at = models.DateTimeField(default=timezone.now)
+    closed_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def is_open(self) -> bool:
+        return self.state == self.State.OPEN
+
+
+class Claimable(Leased):
+    """A row that workers claim. The token tells the present holder from one whose lease has lapsed."""
+
+    lease_token = models.UUIDField(null=True, blank=True)
+
+    class Meta:
+        abstract = True
+
+
+class Job(Claimable):
+    """Long background work, shown by templates/work/job.html."""
+
+    class State(models.TextChoices):
+        PREPARING = "preparing"
+        QUEUED = "queued"
+        RUNNING = "running"
+        DONE = "done"
+        FAILED = "failed"
+
+    ACTIVE: ClassVar = (State.QUEUED, State.RUNNING)
+
+    state = models.CharField(max_length=16, choices=State, default=State.PREPARING)
+    done = models.PositiveIntegerField(default=0)
+    total = models.PositiveIntegerField(null=True, blank=True)
+    error = models.TextField(blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    finished_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def is_active(self) -> bool:
+        return self.state in self.ACTIVE

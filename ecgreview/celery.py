@@ -1,0 +1,75 @@
+"""The Celery app. Messages only wake workers: the database is the queue of record, and a sweep finds what they miss."""
+
+import logging
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from celery import Celery
+from django.conf import settings
+from django.db import close_old_connections
+
+from ecgreview.imports import jobs as import_jobs
+from evaluations.runs import jobs as run_jobs
+
+SWEEP_SECONDS = 2
+SWEEPS = (import_jobs.sweep, run_jobs.sweep)
+
+logger = logging.getLogger(__name__)
+
+app = Celery("ecgreview", broker=settings.REDIS_URL or "memory://")
+app.conf.update(
+    broker_connection_max_retries=None,
+    broker_connection_retry_on_startup=True,
+    broker_transport_options={"socket_connect_timeout": 2} if settings.REDIS_URL else {"polling_interval": 0.1},
+    task_ignore_result=True,
+    task_publish_retry=False,
+    worker_enable_remote_control=False,
+    worker_hijack_root_logger=False,
+    # The in-memory transport stalls for seconds whenever a prefetch limit is reached.
+    worker_prefetch_multiplier=1 if settings.REDIS_URL else 0,
+)
+app.set_default()
+
+
+def work() -> None:
+    """Be a worker until the process is told to stop."""
+    with _sweeping():
+        app.Worker(pool="threads", concurrency=settings.WORKER_THREADS, quiet=True, redirect_stdouts=False).start()
+
+
+@contextmanager
+def embedded_worker() -> Iterator[None]:
+    """A worker inside this process, for installations with no broker."""
+    from celery.worker import state
+
+    worker = app.WorkController(pool_cls="threads", concurrency=settings.WORKER_THREADS)
+    thread = threading.Thread(target=worker.start, name="worker", daemon=True)
+    thread.start()
+    try:
+        with _sweeping():
+            yield
+    finally:
+        state.should_stop = 0
+        thread.join()
+        state.should_stop = None
+
+
+@contextmanager
+def _sweeping() -> Iterator[None]:
+    stopped = threading.Event()
+
+    def sweep_until_stopped() -> None:
+        while not stopped.wait(SWEEP_SECONDS):
+            for sweep in SWEEPS:
+                try:
+                    close_old_connections()
+                    sweep()
+                except Exception:
+                    logger.exception("A sweep failed and will be tried again")
+
+    threading.Thread(target=sweep_until_stopped, name="sweep", daemon=True).start()
+    try:
+        yield
+    finally:
+        stopped.set()

@@ -1,0 +1,1 @@
+"""A populated, simulated study to try the product on."""

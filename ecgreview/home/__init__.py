@@ -1,0 +1,1 @@
+"""Pages that span the whole study: each person's queues and the lead's overview."""

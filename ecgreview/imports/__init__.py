@@ -1,0 +1,1 @@
+"""Bringing files and tables into a study."""

@@ -1,0 +1,21 @@
+from django.urls import include, path
+
+from ecgreview import health
+
+STUDY = "studies/<slug:study>/"
+
+urlpatterns = [
+    path("healthz", health.check, name="health"),
+    path("account/", include("annotations.accounts.urls")),
+    path("demo/", include("ecgreview.demo.urls")),
+    path("", include("ecgreview.home.urls")),
+    path("", include("annotations.studies.urls")),
+    path("", include("evaluations.runs.urls")),
+    path(STUDY, include("annotations.cases.urls")),
+    path(STUDY, include("annotations.reads.urls")),
+    path(STUDY, include("evaluations.grading.urls")),
+    path(STUDY, include("evaluations.results.urls")),
+    path(STUDY, include("evaluations.results.exports.urls")),
+    path(STUDY, include("ecgreview.imports.urls")),
+    path(STUDY, include("ecgreview.casebook.urls")),
+]

@@ -1,0 +1,1 @@
+"""Blind grades of the models' text answers."""

@@ -1,0 +1,91 @@
+from typing import Self
+
+from django.db import models
+from django.db.models import Exists, OuterRef, Q
+
+from annotations.cases.models import Item
+from annotations.reads.models import KeyPoint, ListedPoint, Reference
+from annotations.studies.models import Field, Member
+from annotations.work.models import Draft, LeasedQuerySet
+from evaluations.runs.models import Response
+
+
+class Sheet(Draft):
+    """A grader's screen: responses to one text field of one item, side by side, against one version of its reference."""
+
+    member = models.ForeignKey(Member, models.PROTECT, related_name="sheets")
+    item = models.ForeignKey(Item, models.PROTECT, related_name="sheets")
+    field = models.ForeignKey(Field, models.PROTECT, related_name="+")
+    reference = models.ForeignKey(Reference, models.PROTECT, related_name="sheets")
+    columns = models.JSONField(help_text="For each column in the order shown, the ids of the responses with its text.")
+
+    objects = LeasedQuerySet["Sheet"].as_manager()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["member"], condition=Q(state="open"), name="one_open_sheet_each")
+        ]
+
+
+class GradeQuerySet(models.QuerySet["Grade"]):
+    def standing(self) -> Self:
+        return self.filter(superseded=False)
+
+    def complete(self) -> Self:
+        """Standing grades with a verdict on every key point of the present reference."""
+        verdicts = Verdict.objects.filter(grade=OuterRef(OuterRef("pk")), key_point=OuterRef("key_point"))
+        unmarked = ListedPoint.objects.filter(
+            ~Exists(verdicts),
+            reference__item=OuterRef("response__item"),
+            reference__is_current=True,
+            key_point__field=OuterRef("field"),
+        )
+        return self.standing().filter(~Exists(unmarked))
+
+
+class Grade(models.Model):
+    """One assessment of one text field of a response. It is never edited: a later one supersedes it."""
+
+    class Source(models.TextChoices):
+        HUMAN = "human"
+        JUDGE = "judge"
+        ADJUDICATED = "adjudicated"
+
+    response = models.ForeignKey(Response, models.PROTECT, related_name="grades")
+    field = models.ForeignKey(Field, models.PROTECT, related_name="+")
+    grader = models.ForeignKey(Member, models.PROTECT, related_name="grades")
+    source = models.CharField(max_length=16, choices=Source, default=Source.HUMAN)
+    sheet = models.ForeignKey(Sheet, models.PROTECT, null=True, blank=True, related_name="grades")
+    marks = models.JSONField(default=dict, help_text="By the slug of the rubric's criterion. An import may lack them.")
+    harm = models.BooleanField(null=True, blank=True, help_text="Null when an import did not say.")
+    comment = models.TextField(blank=True)
+    blind = models.BooleanField(default=True)
+    superseded = models.BooleanField(default=False)
+    submitted_at = models.DateTimeField(auto_now_add=True)
+
+    objects = GradeQuerySet.as_manager()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["response", "field", "grader", "source"],
+                condition=Q(superseded=False),
+                name="one_standing_grade_per_grader",
+            )
+        ]
+
+
+class Verdict(models.Model):
+    class Value(models.TextChoices):
+        """For a negative key point, `covered` means that the response makes the claim it must not."""
+
+        COVERED = "covered"
+        MISSED = "missed"
+        CONTRADICTED = "contradicted"
+
+    grade = models.ForeignKey(Grade, models.CASCADE, related_name="verdicts")
+    key_point = models.ForeignKey(KeyPoint, models.PROTECT, related_name="verdicts")
+    value = models.CharField(max_length=16, choices=Value)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["grade", "key_point"], name="one_verdict_per_key_point")]

@@ -1,0 +1,1 @@
+"""Score tables, dashboards and exports."""

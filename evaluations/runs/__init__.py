@@ -1,0 +1,1 @@
+"""Models, runs, calls and responses."""

@@ -1,0 +1,98 @@
+"""The rule-based reader measures rate, regularity, axis and QRS width, and says only what follows from those four."""
+
+from annotations.cases import storage
+from annotations.cases.models import Item
+from annotations.ecg.measure import Measurements, measure
+from annotations.ecg.recording import Recording
+from annotations.reads.answers import Value
+from annotations.studies.definitions import Kind, Option
+from annotations.studies.models import Field
+from annotations.tables.names import fold
+
+_SLOW_BPM, _FAST_BPM = 60, 100
+_WIDE_QRS_MS = 120
+
+
+def answer(item: Item) -> dict[str, Value]:
+    """The fields that it can answer. It leaves the rest, and every case without a signal, unanswered."""
+    signal = next((attachment for attachment in item.case.attachments() if attachment.is_signal), None)
+    if signal is None:
+        return {}
+    measured = measure(Recording.from_bytes(storage.get(signal.sha256)))
+    if measured.rate_bpm is None:
+        return {}
+    values = {field.slug: _value(field, item.options_of(field), measured) for field in item.task.field_list}
+    return {slug: value for slug, value in values.items() if value is not None}
+
+
+def _value(field: Field, options: list[Option], measured: Measurements) -> Value | None:
+    if field.kind == Kind.TEXT:
+        return _report(measured)
+    if field.kind == Kind.NUMBER:
+        by_unit = {
+            ("heartrate", "bpm"): measured.rate_bpm,
+            ("rate", "bpm"): measured.rate_bpm,
+            ("qrs", "ms"): measured.qrs_ms,
+            ("qrsms", "ms"): measured.qrs_ms,
+            ("axis", "degrees"): measured.axis_degrees,
+            ("axisdegrees", "degrees"): measured.axis_degrees,
+        }
+        number = next(
+            (n for (slug, unit), n in by_unit.items() if slug == fold(field.slug) and field.unit in (unit, "")), None
+        )
+        return None if number is None else float(round(number))
+    described = {"rhythm": _rhythm(measured), "axis": _axis(measured), "qrs": _qrs(measured)}.get(fold(field.slug))
+    names = {fold(name) for name in (described or "", *_diagnoses(measured)) if name}
+    if described and field.kind == Kind.CHOICE and any(fold(option.value) == described for option in options):
+        names = {described}
+    chosen = [
+        option.value for option in options if names & {*map(fold, (option.value, option.label, *option.synonyms))}
+    ]
+    if field.kind == Kind.LABELS:
+        return chosen
+    return chosen[0] if len(chosen) == 1 else None
+
+
+def _rhythm(measured: Measurements) -> str | None:
+    return None if measured.regular is None else "regular" if measured.regular else "irregular"
+
+
+def _axis(measured: Measurements) -> str | None:
+    degrees = measured.axis_degrees
+    if degrees is None:
+        return None
+    return "extreme" if degrees < -90 else "left" if degrees < -30 else "normal" if degrees <= 90 else "right"
+
+
+def _qrs(measured: Measurements) -> str | None:
+    return None if measured.qrs_ms is None else "wide" if measured.qrs_ms >= _WIDE_QRS_MS else "narrow"
+
+
+def _diagnoses(measured: Measurements) -> list[str]:
+    """What the measurements suggest, under the names that vocabularies give it."""
+    rate, names = measured.rate_bpm or 0, []
+    if measured.regular is False:
+        names += ["atrial fibrillation", "AF", "AFIB"]
+    elif rate < _SLOW_BPM:
+        names += ["sinus bradycardia", "SB", "SBRAD"]
+    elif rate > _FAST_BPM:
+        names += ["sinus tachycardia", "STACH"]
+    if _axis(measured) in ("left", "right"):
+        names += [f"{_axis(measured)} axis deviation"]
+    if _qrs(measured) == "wide":
+        names += ["conduction disturbance", "CD", "IVCD"]
+    return names or ["normal ECG", "NORM", "sinus rhythm", "SR"]
+
+
+def _report(measured: Measurements) -> str:
+    rate = measured.rate_bpm or 0
+    speed = " (bradycardia)" if rate < _SLOW_BPM else " (tachycardia)" if rate > _FAST_BPM else ""
+    sentences = [f"{(_rhythm(measured) or 'unclassified').capitalize()} rhythm at {rate:.0f} bpm{speed}."]
+    if measured.regular is False:
+        sentences.append("Possible atrial fibrillation.")
+    if axis := _axis(measured):
+        wording = "Normal axis" if axis == "normal" else f"{axis.capitalize()} axis deviation"
+        sentences.append(f"{wording} ({measured.axis_degrees:+.0f}°).")
+    if qrs := _qrs(measured):
+        sentences.append(f"{qrs.capitalize()} QRS ({measured.qrs_ms:.0f} ms).")
+    return " ".join([*sentences, "P waves, ST segments and QT were not assessed."])

@@ -1,0 +1,79 @@
+"""The site's models: adding them, their keys, and which study may use which."""
+
+import base64
+import os
+
+from cryptography.fernet import Fernet, InvalidToken
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils.crypto import salted_hmac
+
+from annotations.accounts.models import User
+from annotations.errors import Refusal
+from annotations.studies import audit
+from annotations.studies.models import Study
+from evaluations.llm.messages import CallError, Endpoint, Fault, Provider
+from evaluations.runs.baselines import BASELINES
+from evaluations.runs.models import Allowance, Model
+
+USUAL_KEY_VARIABLES = {
+    Provider.OPENAI: "OPENAI_API_KEY",
+    Provider.ANTHROPIC: "ANTHROPIC_API_KEY",
+    Provider.GOOGLE: "GEMINI_API_KEY",
+}
+
+
+def runnable_models() -> QuerySet[Model]:
+    Model.objects.bulk_create([Model(name=name, kind=Model.Kind.BASELINE) for name in BASELINES], ignore_conflicts=True)
+    return Model.objects.exclude(kind=Model.Kind.IMPORTED)
+
+
+def find_model(name: str) -> Model:
+    models = {model.name: model for model in runnable_models()}
+    if name not in models:
+        raise Refusal(f"There is no model '{name}' to run. The models are: {', '.join(models)}.")
+    return models[name]
+
+
+@transaction.atomic
+def save_model(model: Model, key: str, actor: User | None) -> Model:
+    """Add or change a language model. A blank `key` keeps the stored one, unless a variable is named instead."""
+    action = "model.changed" if model.pk else "model.added"
+    if key:
+        model.sealed_key, model.key_env = _cipher().encrypt(key.encode()).decode(), ""
+    elif model.key_env:
+        model.sealed_key = ""
+    elif not model.sealed_key and not model.base_url:
+        # Only the provider's own address gets its usual key unasked.
+        model.key_env = USUAL_KEY_VARIABLES[Provider(model.provider)]
+    model.kind = Model.Kind.LANGUAGE
+    model.save()
+    audit.record(None, actor, action, model, name=model.name)
+    return model
+
+
+@transaction.atomic
+def allow(study: Study, model: Model, actor: User | None) -> None:
+    _, new = Allowance.objects.get_or_create(study=study, model=model)
+    if new:
+        audit.record(study, actor, "model.allowed", model, name=model.name)
+
+
+def endpoint_of(model: Model) -> Endpoint:
+    return Endpoint(Provider(model.provider), model.model_id, model.base_url, _key_of(model))
+
+
+def _key_of(model: Model) -> str:
+    if model.key_env:
+        if key := os.environ.get(model.key_env, "").strip():
+            return key
+        raise CallError(Fault.BAD_KEY, f"There is no API key: the variable {model.key_env} is not set for the worker.")
+    try:
+        return _cipher().decrypt(model.sealed_key).decode() if model.sealed_key else ""
+    except InvalidToken:
+        message = "The stored API key cannot be read, because the site's secret key has changed. Enter it again."
+        raise CallError(Fault.BAD_KEY, message) from None
+
+
+def _cipher() -> Fernet:
+    return Fernet(base64.urlsafe_b64encode(salted_hmac("model keys", "", algorithm="sha256").digest()))

@@ -1,0 +1,206 @@
+from typing import Self
+
+from django.db import models
+from django.db.models import Exists, OuterRef, Q
+from django.utils import timezone
+
+from annotations.accounts.models import User
+from annotations.cases.models import Attachment, Item
+from annotations.studies.models import Study, Task
+from annotations.work.models import Claimable, LeasedQuerySet
+
+CLEAN = "clean"
+
+
+class Model(models.Model):
+    """Something that answers. Models belong to the site; a study uses those it has been allowed."""
+
+    class Kind(models.TextChoices):
+        LANGUAGE = "language", "Language model"
+        BASELINE = "baseline", "Built-in baseline"
+        IMPORTED = "imported", "Imported answers"
+
+    name = models.CharField(max_length=100, unique=True)
+    kind = models.CharField(max_length=16, choices=Kind, default=Kind.LANGUAGE)
+    provider = models.CharField(max_length=20, blank=True)
+    model_id = models.CharField(max_length=300, blank=True)
+    base_url = models.CharField(max_length=500, blank=True)
+    key_env = models.CharField(max_length=100, blank=True, help_text="The environment variable that holds the key.")
+    sealed_key = models.TextField(blank=True, help_text="The key, encrypted under the site's secret key.")
+    max_tokens = models.PositiveIntegerField(null=True, blank=True)
+    concurrency = models.PositiveSmallIntegerField(default=4)
+
+    class Meta:
+        ordering = ["name"]
+        constraints = [models.CheckConstraint(condition=Q(concurrency__gte=1), name="model_takes_a_call")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Allowance(models.Model):
+    """That a study may send its data to a model."""
+
+    study = models.ForeignKey(Study, models.PROTECT, related_name="allowances")
+    model = models.ForeignKey(Model, models.PROTECT, related_name="allowances")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["study", "model"], name="allowed_once")]
+
+
+class Run(models.Model):
+    class State(models.TextChoices):
+        RUNNING = "running"
+        PAUSED = "paused"
+        FINISHED = "finished"
+
+    study = models.ForeignKey(Study, models.PROTECT, related_name="runs")
+    model = models.ForeignKey(Model, models.PROTECT, related_name="runs")
+    condition = models.CharField(max_length=100, default=CLEAN)
+    repeats = models.PositiveSmallIntegerField(default=1)
+    settings = models.JSONField(default=dict, help_text="A `Setup`, frozen at the start. Empty when imported.")
+    imported = models.BooleanField(default=False)
+    trial = models.BooleanField(default=False)
+    state = models.CharField(max_length=16, choices=State, default=State.RUNNING)
+    pause_reason = models.TextField(blank=True)
+    started_by = models.ForeignKey(User, models.PROTECT, null=True, blank=True, related_name="+")
+    started_at = models.DateTimeField(default=timezone.now)
+    finished_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["study", "model", "condition"], condition=Q(imported=True), name="one_imported_run"
+            )
+        ]
+
+
+class RunTaskQuerySet(models.QuerySet["RunTask"]):
+    def counting(self) -> Self:
+        """For each model, condition and task, the run that was last started or picked. Trials never count."""
+        rivals = RunTask.objects.filter(
+            Q(chosen_at__gt=OuterRef("chosen_at")) | Q(chosen_at=OuterRef("chosen_at"), pk__gt=OuterRef("pk")),
+            task=OuterRef("task"),
+            run__model=OuterRef("run__model"),
+            run__condition=OuterRef("run__condition"),
+            run__trial=False,
+        )
+        return self.filter(~Exists(rivals), run__trial=False)
+
+
+class RunTask(models.Model):
+    """A task as one run asks it."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="run_tasks")
+    task = models.ForeignKey(Task, models.PROTECT, related_name="run_tasks")
+    prompt = models.TextField(blank=True)
+    commonest = models.JSONField(default=dict, help_text="What the majority baseline answers, fixed at the start.")
+    chosen_at = models.DateTimeField(default=timezone.now)
+
+    objects = RunTaskQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["task_id"]
+        constraints = [models.UniqueConstraint(fields=["run", "task"], name="task_once_per_run")]
+
+
+class ResponseQuerySet(models.QuerySet["Response"]):
+    def counting(self, study: Study) -> Self:
+        """The responses that are graded and scored: those of counting runs, on cases that are not excluded."""
+        runs_by_task: dict[int, list[int]] = {}
+        for task, run in RunTask.objects.counting().filter(run__study=study).values_list("task", "run"):
+            runs_by_task.setdefault(task, []).append(run)
+        counted = Q(pk__in=[])
+        for task, runs in runs_by_task.items():
+            counted |= Q(item__task=task, run__in=runs)
+        return self.filter(counted, item__case__exclusion="")
+
+
+class Response(models.Model):
+    class Status(models.TextChoices):
+        # At least one field was read. A field absent from `values`, and not in `missing`, is unparsed.
+        ANSWERED = "answered"
+        # The model's own non-answers, which score 0.
+        UNPARSED = "unparsed"
+        REFUSED = "refused"
+        EMPTY = "empty"
+        CUT_OFF = "cut_off", "Cut off"
+        # Missing, which is not wrong.
+        FAILED = "failed"
+        PENDING = "pending"
+
+    MISSING = (Status.FAILED, Status.PENDING)
+
+    run = models.ForeignKey(Run, models.PROTECT, related_name="responses")
+    item = models.ForeignKey(Item, models.PROTECT, related_name="responses")
+    repeat = models.PositiveSmallIntegerField(default=1)
+    status = models.CharField(max_length=16, choices=Status, default=Status.PENDING)
+    text = models.TextField(blank=True, help_text="The raw reply. For a dialogue, see `join_turns`.")
+    values = models.JSONField(default=dict, help_text="By field slug, what was read from the text.")
+    probabilities = models.JSONField(default=dict, help_text="By field slug and option.")
+    missing = models.JSONField(default=list, help_text="The fields that an imported table left blank.")
+    parser_version = models.PositiveSmallIntegerField(null=True, blank=True)
+    images = models.JSONField(default=list, help_text="The hashes, in the file store, of the images sent.")
+    updated_at = models.DateTimeField(auto_now=True)
+
+    objects = ResponseQuerySet.as_manager()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["run", "item", "repeat"], name="one_response_per_repeat")]
+
+
+class CallQuerySet(LeasedQuerySet["Call"]):
+    def waiting(self) -> Self:
+        return self.filter(state=Call.State.QUEUED)
+
+    def due(self) -> Self:
+        return self.waiting().filter(not_before__lte=timezone.now(), run__in=Run.objects.filter(state="running"))
+
+
+class Call(Claimable):
+    """One request to a model. It is in flight while it is queued and leased."""
+
+    class State(models.TextChoices):
+        QUEUED = "queued"
+        DONE = "done"
+        FAILED = "failed"
+
+    model = models.ForeignKey(Model, models.PROTECT, related_name="calls")
+    run = models.ForeignKey(Run, models.PROTECT, related_name="calls")
+    response = models.ForeignKey(Response, models.PROTECT, related_name="calls")
+    turn = models.PositiveSmallIntegerField(default=0)
+    state = models.CharField(max_length=16, choices=State, default=State.QUEUED)
+    attempts = models.PositiveSmallIntegerField(default=0)
+    not_before = models.DateTimeField(default=timezone.now)
+    error = models.TextField(blank=True)
+    prompt = models.TextField(blank=True)
+    reply = models.TextField(blank=True)
+    reasoning = models.TextField(blank=True)
+    finish = models.CharField(max_length=16, blank=True)
+    model_version = models.TextField(blank=True)
+    settings_sent = models.JSONField(default=dict)
+    input_tokens = models.PositiveIntegerField(default=0)
+    output_tokens = models.PositiveIntegerField(default=0)
+    seconds = models.FloatField(null=True, blank=True)
+    finished_at = models.DateTimeField(null=True, blank=True)
+
+    objects = CallQuerySet.as_manager()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["response", "turn"], name="one_call_per_turn")]
+        indexes = [
+            models.Index(fields=["model", "state", "id"], name="calls_in_queue_order"),
+            models.Index(fields=["model", "lease_until"], name="calls_in_flight"),
+            models.Index(fields=["run", "state"], name="calls_left_in_run"),
+        ]
+
+
+class Rendering(models.Model):
+    """The image made of a signal for one layout and resolution, so that it is drawn once."""
+
+    attachment = models.ForeignKey(Attachment, models.CASCADE, related_name="renderings")
+    recipe = models.CharField(max_length=100)
+    sha256 = models.CharField(max_length=64)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["attachment", "recipe"], name="rendered_once")]

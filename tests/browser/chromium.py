@@ -1,0 +1,16 @@
+from contextlib import contextmanager
+
+from playwright.sync_api import expect, sync_playwright
+
+from tests.needs import program
+
+expect.set_options(timeout=30_000)
+
+
+@contextmanager
+def chromium():
+    path = program("chromium", "chromium-browser", "google-chrome")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=path, args=["--disable-quic"])
+        yield browser
+        browser.close()

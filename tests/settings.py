@@ -1,0 +1,21 @@
+"""The product's settings on a throwaway home. TEST_DATABASE_URL runs the suite on PostgreSQL."""
+
+import atexit
+import os
+import shutil
+import tempfile
+
+_home = tempfile.mkdtemp(prefix="ecgreview-test-")
+atexit.register(shutil.rmtree, _home, ignore_errors=True)
+for _name in [name for name in os.environ if name.startswith("ECGREVIEW_")]:
+    del os.environ[_name]
+os.environ.update(ECGREVIEW_HOME=_home, DATABASE_URL=os.environ.get("TEST_DATABASE_URL", ""), REDIS_URL="")
+
+from ecgreview.settings import *  # noqa: E402, F403
+from ecgreview.settings import DATABASES, HOME  # noqa: E402
+
+if not os.environ["DATABASE_URL"]:
+    # A file, because threads cannot wait for each other's locks on an in-memory database.
+    DATABASES["default"]["TEST"] = {"NAME": HOME / "test.sqlite3"}
+DATABASES["default"]["CONN_MAX_AGE"] = 0
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
