@@ -80,8 +80,9 @@ class NumberReader:
             rf"(?: ?(?:±|\+/-) ?[\d.]++)?(?: ?(?P<unit>{unit}))?"
         )
         # Beats per minute need no name, since little else is counted in them.
-        rivals = [other for other in asked.others if other.kind == "number" and Field(other, []).unit == asked.unit]
-        self._told_by_unit = bool(asked.topic and asked.topic.names.startswith("heart rate") and not rivals)
+        other_units = [unit_named(Field(other, []).unit) for other in asked.others if other.kind == "number"]
+        is_heart_rate = asked.topic is not None and asked.topic.names.startswith("heart rate")
+        self._told_by_unit = is_heart_rate and self._unit == UNITS["bpm"] and self._unit not in other_units
 
     def read(self, passages: list[Passage]) -> Span | Unclear | None:
         found = [each for passage in dict.fromkeys(passages) for each in self._candidates(passage)]
