@@ -1,0 +1,153 @@
+"""What a source of imports is given, and what it gives back.
+
+A source turns an `Upload` into entries, one for each line of the report. The pipeline loads a few hundred entries,
+stores their changes in one short transaction, and goes on. It writes the report and the audit entries itself.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path, PureWindowsPath
+from typing import NoReturn
+
+from annotations.accounts.models import User
+from annotations.ecg.channels import Hints
+from annotations.errors import Refusal
+from annotations.studies.design import find_tasks
+from annotations.studies.models import Study, Task
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the lead chose, on the command line or in the preview."""
+
+    tasks: tuple[str, ...] = ()
+    hints: Hints = field(default_factory=Hints)
+    case_per_page: bool = False
+    reader: str = ""
+    model: str = ""
+    seed: int = 0
+
+
+class MissingOption(Refusal):
+    """Raised by a source that cannot start without `option`, which the preview then asks for: task, reader or model."""
+
+    def __init__(self, option: str, message: str) -> None:
+        super().__init__(message)
+        self.option = option
+
+
+class Ignored(Refusal):
+    """Raised by `Entry.load` for what is not meant to be imported. It is reported, and does not fail the import."""
+
+
+@dataclass
+class Upload:
+    """The files of one import, and what its source has to say about them as a whole.
+
+    `files` are sorted names below `root`, with forward slashes. Zips are already unpacked. If one file was named on
+    the command line, it is the only one listed and `root` is its folder. A source for tables gets one file at a time.
+    """
+
+    study: Study
+    root: Path
+    files: Sequence[str]
+    options: Options = field(default_factory=Options)
+    actor: User | None = None
+
+    warnings: list[str] = field(default_factory=list)
+    columns: dict[str, str] = field(default_factory=dict)
+    """For the preview: each column as the file spells it, and what becomes of it, such as "Case id" or "Left out"."""
+    last_steps: list[Callable[[], None]] = field(default_factory=list)
+    """Run once every entry is stored, outside any transaction, and never for a preview.
+
+    An import that resumes skips the entries it has stored, so a step finds its work in the database, not in memory.
+    """
+
+    @cached_property
+    def tasks(self) -> dict[str, Task]:
+        """The tasks that the lead named, or else all of the study's, by slug."""
+        return {task.slug: task for task in find_tasks(self.study, self.options.tasks)}
+
+    def path(self, name: str) -> Path:
+        """Where a file is, given its name below `root`. Pass every path that an uploaded file states through here."""
+        if "\0" not in name and not PureWindowsPath(name).anchor:
+            path = (self._real_root / name.replace("\\", "/")).resolve()
+            if path.is_relative_to(self._real_root):
+                return path
+        raise Refusal(f"The path “{name}” leads outside the folder being imported; put the file inside that folder.")
+
+    def name(self, path: Path) -> str:
+        """The inverse of `path`."""
+        return path.relative_to(self._real_root).as_posix()
+
+    def warn(self, warning: str) -> None:
+        if warning not in self.warnings:
+            self.warnings.append(warning)
+
+    @cached_property
+    def _real_root(self) -> Path:
+        return self.root.resolve()
+
+
+@dataclass(frozen=True)
+class Stored:
+    """`created` is false if all of the change was already there."""
+
+    created: bool
+    warnings: tuple[str, ...] = ()
+
+
+class Change(ABC):
+    """What one entry adds to the study."""
+
+    def stage(self, upload: Upload) -> None:  # noqa: B027  (Most changes have nothing to stage.)
+        """Slow writing that is due before `store`, outside any transaction. A preview leaves it out."""
+
+    @abstractmethod
+    def store(self, upload: Upload) -> Stored:
+        """Write to the database, in a savepoint that a `Refusal` rolls back. Storing twice must add nothing.
+
+        A preview stores the first entries and rolls them back. So that no cache outlives the rows in it, remember
+        a new row only once nothing can be refused any more.
+        """
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One line of the report.
+
+    `origin` says where it comes from: "records500/00000/00001_hr.hea", "Row 7". `load` does the slow reading,
+    outside any transaction and perhaps before earlier entries are stored; its `Refusal` rejects this entry alone.
+    `files` are the names in `Upload.files` that the entry accounts for. `case_key` ties the line to its case, if
+    there is one, so that erasing the case scrubs the line.
+    """
+
+    origin: str
+    load: Callable[[], Change]
+    files: Sequence[str] = ()
+    case_key: str = ""
+
+
+Source = Callable[[Upload], Iterator[Entry]]
+"""Lazy, quick, and free of writes, because it is run to preview, to count and to import.
+
+It gives the same entries in the same order whatever has been stored so far, because an import resumes by position.
+A `Refusal` from the source itself fails the whole import.
+"""
+
+
+def rejected(origin: str, reason: str, files: Sequence[str] = (), case_key: str = "") -> Entry:
+    return Entry(origin, _raising(Refusal(reason)), files, case_key)
+
+
+def ignored(origin: str, reason: str, files: Sequence[str] = (), case_key: str = "") -> Entry:
+    return Entry(origin, _raising(Ignored(reason)), files, case_key)
+
+
+def _raising(refusal: Refusal) -> Callable[[], NoReturn]:
+    def load() -> NoReturn:
+        raise refusal
+
+    return load
