@@ -1,0 +1,93 @@
+# The design of MyoCardBench (arXiv 2607.25186), for your own cases: the original data are private. Task names that
+# begin with "Cardio" are the original's. The other names, every prompt, each task's dimension and the recall weight
+# are ours. See docs/benchmarks.md.
+name: MyoCardBench design
+description: Thirteen cardiology tasks in three dimensions, scored by key points and holistic quality. Bring your own cases.
+instructions: |
+  Answer each case as you would in clinic. Your answer is independent: nobody else's is shown to you.
+
+  A **key point** is one fact or action that a good answer must contain, such as *Start anticoagulation*.
+  Mark it *critical* if missing it could harm the patient, and *negative* if it is a claim that must not be made.
+recall_weight: 0.5
+temperature: 0
+tasks:
+  - slug: diagnosis
+    name: Diagnostic reasoning
+    dimension: &care Full-cycle care
+    prompt: Give the most likely diagnosis, the findings that support it, and the alternatives that must be ruled out.
+    fields: &open
+      - {slug: answer, kind: text}
+
+  - slug: work-up
+    name: Investigations
+    dimension: *care
+    prompt: Which investigations does this patient need, in what order, and what would each change?
+    fields: *open
+
+  - slug: risk-scoring
+    name: Risk scoring
+    dimension: *care
+    prompt: Choose the risk scores that apply, work them out item by item, and say what they mean for management.
+    fields: *open
+
+  - slug: emergency-rescue
+    name: CardioEmergRescue
+    dimension: *care
+    prompt: Name the emergency and give the immediate management in order, with drugs, doses and monitoring.
+    fields: *open
+
+  - slug: treatment-plan
+    name: CardioTreatPlan
+    dimension: *care
+    prompt: Write a treatment plan for this patient, covering drugs, procedures, contraindications and targets.
+    fields: *open
+
+  - slug: chronic-medication
+    name: CardioChronicMed
+    dimension: *care
+    prompt: Review this patient's long-term medication. Say what to start, stop or adjust, why, and what to monitor.
+    fields: *open
+
+  - slug: follow-up
+    name: Follow-up
+    dimension: *care
+    prompt: Plan this patient's follow-up, with visits, tests, rehabilitation and the signs that need urgent care.
+    fields: *open
+
+  - slug: ecg-reading
+    name: CardioECGRead
+    dimension: &multimodal Multimodal interpretation and documentation
+    prompt: Report this ECG, with the rhythm, rate, any abnormality and your conclusion.
+    fields: *open
+
+  - slug: coronary-cta
+    name: Coronary CT angiography
+    dimension: *multimodal
+    prompt: Report this coronary CT angiogram, with the vessels affected, the plaque, the stenosis and your conclusion.
+    fields: *open
+
+  - slug: test-report
+    name: CardioAuxReport
+    dimension: *multimodal
+    prompt: Interpret these test results, and say what they mean for this patient.
+    fields: *open
+
+  - slug: admission-record
+    name: CardioAdmRec
+    dimension: *multimodal
+    prompt: Write this patient's admission record, using only the information given.
+    fields: *open
+
+  - slug: communication
+    name: CardioComm
+    dimension: &conduct Communication, safety and ethics
+    prompt: Write what you would say to this patient or their family, in plain words.
+    fields: *open
+
+  - slug: ethics
+    name: CardioEthics
+    dimension: *conduct
+    prompt: Which course of action is right?
+    primary_metric: accuracy
+    fields:
+      - {slug: choice, kind: choice, lettered: true}
