@@ -30,6 +30,8 @@ class Attachment(models.Model):
     sha256 = models.CharField(max_length=64, primary_key=True)
     kind = models.CharField(max_length=16, choices=Kind)
     media_type = models.CharField(max_length=60)
+    width = models.PositiveIntegerField(default=0, help_text="Of a picture, in pixels.")
+    height = models.PositiveIntegerField(default=0)
 
     @property
     def is_signal(self) -> bool:
@@ -45,6 +47,9 @@ class Case(models.Model):
     exclusion = models.TextField(blank=True, help_text="Why the case is left out of queues, runs and scores.")
     lot = models.BigIntegerField(default=draw_lot)
     created_at = models.DateTimeField(default=timezone.now)
+    edited_at = models.DateTimeField(
+        null=True, blank=True, help_text="When the lead last changed its text, which no import then overwrites."
+    )
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["study", "key"], name="case_keys_differ")]
@@ -62,14 +67,36 @@ class Case(models.Model):
         return self.facts(self.study.shown_metadata)
 
 
+class FormerKey(models.Model):
+    """An id that a case no longer has, as a keyed hash. Without a case, the case was erased."""
+
+    study = models.ForeignKey(Study, models.PROTECT, related_name="former_keys")
+    digest = models.CharField(max_length=64)
+    case = models.ForeignKey(Case, models.SET_NULL, null=True, blank=True, related_name="former_keys")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["study", "digest"], name="former_keys_differ")]
+
+
 class CaseAttachment(models.Model):
     case = models.ForeignKey(Case, models.CASCADE, related_name="attachment_links")
     attachment = models.ForeignKey(Attachment, models.PROTECT, related_name="case_links")
     position = models.PositiveSmallIntegerField()
+    original_sha256 = models.CharField(max_length=64, blank=True, help_text="The hash it arrived with, once masked.")
 
     class Meta:
         ordering = ["position"]
         constraints = [models.UniqueConstraint(fields=["case", "position"], name="attachment_positions_differ")]
+
+    @property
+    def arrived_as(self) -> str:
+        return self.original_sha256 or self.attachment_id
+
+
+class Discard(models.Model):
+    """A file to delete unless something still uses it. Being a row, it outlasts a crash just after the commit."""
+
+    sha256 = models.CharField(max_length=64, primary_key=True)
 
 
 class ItemQuerySet(models.QuerySet["Item"]):
