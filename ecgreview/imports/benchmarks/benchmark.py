@@ -1,0 +1,82 @@
+"""A public data set found in an upload, and what importing any of them has in common."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from annotations.cases.models import Item
+from annotations.studies.definitions import TaskDefinition
+from ecgreview.imports.benchmarks.tasks import definition
+from ecgreview.imports.entries import Entry, Source, Upload, ignored
+
+_PAPERWORK = re.compile(r"(licen[cs]e|readme|sha256sums).*|records|index\.html", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class DataSet:
+    """`label_sets` are the values of `Task.benchmark` that it fills, and `serves` those that only need its cases.
+
+    Whichever of its `files` no entry accounts for are reported as ignored, with `rest` as the reason.
+    """
+
+    title: str
+    label_sets: Sequence[str]
+    entries: Source
+    files: Sequence[str] = ()
+    rest: str = ""
+    serves: Sequence[str] = ()
+    verbatim: bool = False
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    """The data sets of one upload, in the order they are imported."""
+
+    data_sets: Sequence[DataSet]
+
+    @property
+    def title(self) -> str:
+        return ", ".join(dict.fromkeys(data_set.title for data_set in self.data_sets))
+
+    @property
+    def offered_tasks(self) -> list[TaskDefinition]:
+        names = dict.fromkeys(name for data_set in self.data_sets for name in data_set.label_sets)
+        return [definition(name) for name in names]
+
+    def entries(self, upload: Upload) -> Iterator[Entry]:
+        left = set(upload.files)
+        for data_set in self.data_sets:
+            for entry in _entries(data_set, upload):
+                left.difference_update(entry.files)
+                yield entry
+        for data_set in self.data_sets:
+            if rest := [name for name in data_set.files if name in left]:
+                left.difference_update(rest)
+                yield ignored(_counted(rest), data_set.rest, rest)
+        if rest := sorted(name for name in left if _PAPERWORK.fullmatch(PurePosixPath(name).name)):
+            yield ignored(_counted(rest), "Licences, checksums and lists of files hold no cases.", rest)
+
+
+def _entries(data_set: DataSet, upload: Upload) -> Iterator[Entry]:
+    taken = {task.benchmark for task in upload.tasks.values()}
+    if upload.options.tasks and taken.isdisjoint(("", *data_set.label_sets, *data_set.serves)):
+        yield ignored(data_set.title, "None of the chosen tasks takes its cases.", data_set.files)
+        return
+    if taken.isdisjoint(data_set.label_sets) and not upload.options.tasks:
+        upload.warn(
+            f"No task of this study takes the labels of {data_set.title}, so they are left out. To have them as "
+            f"references, import it again with one of these tasks chosen: {', '.join(data_set.label_sets)}."
+        )
+    for task in upload.tasks.values():
+        others = Item.objects.filter(task=task, verbatim=not data_set.verbatim)
+        if task.benchmark in data_set.label_sets and others.exists():
+            upload.warn(
+                f"The task “{task.name}” will hold both ECGBench's questions and cases from their source, and its "
+                "scores will mix the two. Use a study for each to keep them apart."
+            )
+    yield from data_set.entries(upload)
+
+
+def _counted(names: Sequence[str]) -> str:
+    return names[0] if len(names) == 1 else f"{names[0]} and {len(names) - 1:,} more"
