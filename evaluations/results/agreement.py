@@ -1,0 +1,147 @@
+"""Agreement among readers and among graders, from what they submitted blind and before any adjudication."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from annotations.reads.models import Read
+from annotations.studies.definitions import Kind
+from annotations.studies.models import Field, Study
+from evaluations.grading.models import Grade, Verdict
+from evaluations.results.coding import indicators, positions, vocabulary
+from evaluations.results.coverage import distinct
+from evaluations.results.evidence import Replies, load_evidence
+from evaluations.results.graded import quality
+from evaluations.results.measures import Labels, apply
+from evaluations.results.questions import Question
+from evaluations.stats.agreement import cohen_kappa, panel_kappas, two_way_icc
+from evaluations.stats.estimates import Formula
+from evaluations.stats.intervals import Interval, Intervals
+from evaluations.stats.resampling import bootstrap_weights
+from evaluations.stats.samples import Floats, Ints, Sample
+
+_Rated = list[tuple[Question, dict[str, Any]]]
+"""Subjects, each with its item and with what each rater said of it."""
+
+
+@dataclass(frozen=True)
+class Agreement:
+    field: Field
+    label: str
+    raters: tuple[str, str]
+    """Blank for the whole panel."""
+    metric: str
+    value: float | None
+    interval: Interval | None
+    cases: int
+
+
+@dataclass(frozen=True)
+class _Ratings:
+    raters: list[str]
+    questions: list[Question]
+    cells: Floats
+    """By rater, subject and label."""
+    categories: int | None
+    """How many were offered. None for numbers."""
+    names: list[str] | None = None
+
+
+def compute_agreement(study: Study) -> Iterator[Agreement]:
+    evidence = load_evidence(study)
+    questions = evidence.questions
+    reads: dict[int, dict[str, dict[str, Any]]] = defaultdict(dict)
+    blind = Read.objects.submitted().filter(item__case__study=study, blind=True)
+    for item, reader, values in blind.values_list("item", "reader__name", "values"):
+        reads[item][reader] = values
+    replies = {replies.task: replies for replies in evidence.tasks}
+    weights = bootstrap_weights(questions.strata)
+    for task in questions.tasks:
+        read = [(question, reads[item]) for item, question in questions.by_item.items() if question.task == task.pk]
+        for field in task.field_list:
+            if field.is_text:
+                tables = list(_of_graders(replies[task], field)) if task in replies else []
+            else:
+                said = [(q, {name: v[field.slug] for name, v in by.items() if field.slug in v}) for q, by in read]
+                tables = list(_of_readers(said, field))
+            for ratings in tables:
+                yield from _agreements(field, ratings, weights, study.min_support)
+
+
+def _of_readers(rated: _Rated, field: Field) -> Iterator[_Ratings]:
+    raters, questions, values = _by_rater(rated)
+    if not raters:
+        return
+    if field.kind == Kind.NUMBER:
+        yield _Ratings(raters, questions, np.array(values, float)[..., np.newaxis], None)
+    elif field.kind == Kind.CHOICE:
+        places, offered = zip(*(positions(field, questions, said) for said in values), strict=True)
+        yield _Ratings(raters, questions, np.array(places)[..., np.newaxis], offered[0])
+    elif names := vocabulary(field, questions):
+        cells = np.array([indicators(field, names, questions, said) for said in values])
+        cells[np.array([[value is None for value in said] for said in values])] = np.nan
+        yield _Ratings(raters, questions, cells, 2, names)
+
+
+def _of_graders(replies: Replies, field: Field) -> Iterator[_Ratings]:
+    """The verdicts on each key point of each response, and the rubric's metric for each response."""
+    verdicts: _Rated = []
+    marks: _Rated = []
+    codes = {value: n for n, value in enumerate(Verdict.Value.values)}
+    for reply in replies.rows:
+        own = [g for g in reply.gradings if g.field == field.pk and g.blind and g.source == Grade.Source.HUMAN]
+        for point in reply.question.points_of(field):
+            verdicts.append((reply.question, {g.grader: codes[g.verdicts[point.pk]] for g in own}))
+        qualities = {g.grader: quality(replies.task.rubric, g.marks) for g in own}
+        marks.append((reply.question, {grader: mark for grader, mark in qualities.items() if not np.isnan(mark)}))
+    for rated, categories in ((verdicts, len(codes)), (marks, None)):
+        raters, questions, values = _by_rater(rated)
+        if raters:
+            yield _Ratings(raters, questions, np.array(values, float)[..., np.newaxis], categories)
+
+
+def _by_rater(rated: _Rated) -> tuple[list[str], list[Question], list[list[Any]]]:
+    """Of the subjects with two or more raters: the raters, the items, and each rater's values with None for gaps."""
+    shared = [(question, said) for question, said in rated if len(said) > 1]
+    raters = sorted({rater for _, said in shared for rater in said}, key=lambda name: (name.casefold(), name))
+    return raters, [question for question, _ in shared], [[said.get(rater) for _, said in shared] for rater in raters]
+
+
+def _agreements(field: Field, ratings: _Ratings, weights: Floats, min_support: int) -> Iterator[Agreement]:
+    case = np.array([question.case for question in ratings.questions], np.intp)
+    labels = None
+    if ratings.names:
+        labels = Labels.of(ratings.names, np.tile(case, len(ratings.raters)), np.vstack([*ratings.cells]), min_support)
+    for raters, formula, sample in _samples(ratings):
+        for figure in apply(formula, sample, weights, labels):
+            interval = figure.estimate.interval(Intervals.CLUSTERED, distinct(sample.patient[figure.used]))
+            cases = distinct(case[sample.item[figure.used]])
+            yield Agreement(field, figure.label, raters, figure.metric, figure.estimate.value, interval, cases)
+
+
+def _samples(ratings: _Ratings) -> Iterator[tuple[tuple[str, str], Formula, Sample]]:
+    """The panel, and then each pair that has a subject in common."""
+    cells, subject = ratings.cells, np.arange(len(ratings.questions))
+    patient: Ints = np.array([question.patient for question in ratings.questions], np.intp)
+
+    def crossed(raters: list[int]) -> Sample:
+        sample = Sample.of(subject, patient, cells[raters, :, 0].T)
+        return sample[sample.counted.all(axis=1)]
+
+    everyone = list(range(len(cells)))
+    if ratings.categories is None:
+        yield ("", ""), two_way_icc, crossed(everyone)
+    else:
+        stacked = Sample.of(np.tile(subject, len(cells)), np.tile(patient, len(cells)), np.vstack([*cells]))
+        yield ("", ""), partial(panel_kappas, ratings.categories), stacked
+    for a, b in combinations(everyone, 2):
+        raters, paired = (ratings.raters[a], ratings.raters[b]), Sample.of(subject, patient, cells[a], cells[b])
+        if paired.counted.any():
+            yield (
+                (raters, two_way_icc, crossed([a, b])) if ratings.categories is None else (raters, cohen_kappa, paired)
+            )

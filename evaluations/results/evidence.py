@@ -1,0 +1,176 @@
+"""Everything that scores are made from, read from the database in a fixed number of queries."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from enum import IntEnum
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from annotations.studies.models import Field, Study, Task
+from evaluations.grading.models import Grade, Verdict
+from evaluations.results.questions import Question, Questions, load_questions
+from evaluations.runs.models import Response, ResponseQuerySet, Run
+from evaluations.stats.samples import Ints, Sample
+
+
+class Status(IntEnum):
+    """What became of one field of a response. Over several fields, the response has the highest of theirs."""
+
+    NO_REFERENCE = 0
+    ANSWERED = 1
+    UNPARSED = 2
+    REFUSED = 3
+    EMPTY = 4
+    CUT_OFF = 5
+    UNGRADED = 6
+    MISSING = 7
+    FAILED = 8
+    PENDING = 9
+    NOT_ASKED = 10
+
+
+NON_ANSWERS = (Status.UNPARSED, Status.REFUSED, Status.EMPTY, Status.CUT_OFF)
+ATTEMPTS = (Status.ANSWERED, *NON_ANSWERS)
+OUTSTANDING = (Status.UNGRADED, Status.MISSING, Status.FAILED, Status.PENDING, Status.NOT_ASKED)
+
+
+class Entrant(NamedTuple):
+    """A model under a condition."""
+
+    model: str
+    condition: str
+
+
+class Grading(NamedTuple):
+    field: int
+    grader: str
+    source: str
+    blind: bool
+    marks: dict[str, float]
+    harm: bool | None
+    verdicts: dict[int, str]
+
+
+@dataclass(slots=True)
+class Reply:
+    """A counting response, or the place of one where a run left out an item that has a reference."""
+
+    entrant: Entrant
+    question: Question
+    repeat: int = 1
+    status: Status = Status.NOT_ASKED
+    values: dict[str, Any] = field(default_factory=dict)
+    probabilities: dict[str, dict[str, float]] = field(default_factory=dict)
+    missing: list[str] = field(default_factory=list)
+    gradings: list[Grading] = field(default_factory=list)
+
+    def status_of(self, slug: str) -> Status:
+        if self.status not in (Status.ANSWERED, Status.UNPARSED):
+            return self.status
+        if slug in self.values:
+            return Status.ANSWERED
+        return Status.MISSING if slug in self.missing else Status.UNPARSED
+
+
+@dataclass(frozen=True)
+class Replies:
+    """All models' replies to one task. Every array has a row for each."""
+
+    task: Task
+    rows: list[Reply]
+    runs: dict[Entrant, int]
+
+    @cached_property
+    def item(self) -> Ints:
+        return np.array([reply.question.number for reply in self.rows], np.intp)
+
+    @cached_property
+    def case(self) -> Ints:
+        return np.array([reply.question.case for reply in self.rows], np.intp)
+
+    @cached_property
+    def patient(self) -> Ints:
+        return np.array([reply.question.patient for reply in self.rows], np.intp)
+
+    @cached_property
+    def repeat(self) -> Ints:
+        return np.array([reply.repeat for reply in self.rows], np.intp)
+
+    @cached_property
+    def rows_of(self) -> dict[Entrant, Ints]:
+        rows = defaultdict(list)
+        for n, reply in enumerate(self.rows):
+            rows[reply.entrant].append(n)
+        return {entrant: np.array(numbers, np.intp) for entrant, numbers in rows.items()}
+
+    def statuses(self, asked: Field) -> Ints:
+        return np.array([reply.status_of(asked.slug) for reply in self.rows], np.intp)
+
+    def statuses_against_reference(self, asked: Field) -> Ints:
+        referenced = [reply.question.has_reference(asked) for reply in self.rows]
+        return np.where(referenced, self.statuses(asked), Status.NO_REFERENCE)
+
+    def sample(self, given: ArrayLike, truth: ArrayLike = 0) -> Sample:
+        return Sample.of(self.item, self.patient, given, truth)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    tasks: list[Replies]
+    """Only the tasks that some model was asked."""
+    questions: Questions
+    min_support: int
+    recall_weight: float
+
+
+def load_evidence(study: Study) -> Evidence:
+    """Work goes on meanwhile, so rows that no longer fit what an earlier query read are passed over."""
+    counting = Response.objects.counting(study)
+    questions = load_questions(study)
+    entrants = {
+        pk: Entrant(model, condition)
+        for pk, model, condition in Run.objects.filter(study=study).values_list("pk", "model__name", "condition")
+    }
+    gradings = _gradings(counting)
+    rows: dict[int, list[Reply]] = defaultdict(list)
+    runs: dict[int, dict[Entrant, int]] = defaultdict(dict)
+    columns = ("pk", "run", "item", "repeat", "status", "values", "probabilities", "missing")
+    for pk, run, item, repeat, status, *said in counting.values_list(*columns):
+        if question := questions.by_item.get(item):
+            reply = Reply(entrants[run], question, repeat, Status[status.upper()], *said)
+            points = question.points
+            reply.gradings = [g for g in gradings[pk] if all(p.pk in g.verdicts for p in points if p.field == g.field)]
+            rows[question.task].append(reply)
+            runs[question.task][reply.entrant] = run
+
+    asked = {(reply.entrant, reply.question.number) for replies in rows.values() for reply in replies}
+    for question in questions.by_item.values():
+        if question.truth or question.points:
+            left_out = [entrant for entrant in runs[question.task] if (entrant, question.number) not in asked]
+            rows[question.task] += [Reply(entrant, question) for entrant in left_out]
+    tasks = [
+        Replies(task, sorted(rows[task.pk], key=_place), dict(sorted(runs[task.pk].items())))
+        for task in questions.tasks
+        if rows[task.pk]
+    ]
+    return Evidence(tasks, questions, study.min_support, study.recall_weight)
+
+
+def _place(reply: Reply) -> tuple[Entrant, int, int]:
+    return reply.entrant, reply.question.number, reply.repeat
+
+
+def _gradings(responses: ResponseQuerySet) -> dict[int, list[Grading]]:
+    standing = Grade.objects.standing().filter(response__in=responses)
+    columns = ("pk", "response", "field", "grader__name", "source", "blind", "marks", "harm")
+    grades = list(standing.complete().order_by("pk").values_list(*columns))
+    verdicts: dict[int, dict[int, str]] = defaultdict(dict)
+    for grade, point, value in Verdict.objects.filter(grade__in=standing).values_list("grade", "key_point", "value"):
+        verdicts[grade][point] = value
+    gradings = defaultdict(list)
+    for pk, response, field_id, grader, source, blind, marks, harm in grades:
+        gradings[response].append(Grading(field_id, grader, source, blind, marks, harm, verdicts[pk]))
+    return gradings

@@ -1,0 +1,92 @@
+"""A measure is a formula together with the sample that it applies to."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Self
+
+import numpy as np
+
+from annotations.studies.models import Field
+from evaluations.stats.estimates import Estimate, Formula, average
+from evaluations.stats.samples import Bools, Floats, Ints, Sample
+
+ALL_LABELS = "_all_labels"
+
+
+class Source(StrEnum):
+    REFERENCE = "reference"
+    HUMAN = "human"
+    JUDGE = "judge"
+
+
+@dataclass(frozen=True)
+class Labels:
+    """The columns of a sample, and which of them enter means. They are fixed once for all models and all draws."""
+
+    names: Sequence[str]
+    supported: Bools
+    occurring: Bools
+
+    @classmethod
+    def of(cls, names: Sequence[str], case: Ints, cells: Floats, min_support: int) -> Self:
+        """A label has support when enough cases have a 1 for it, and enough a 0."""
+        positive, negative = (np.array([len(np.unique(case[rows])) for rows in (cells == v).T]) for v in (1, 0))
+        return cls(names, np.minimum(positive, negative) >= min_support, positive > 0)
+
+
+@dataclass(frozen=True)
+class Figure:
+    label: str
+    metric: str
+    estimate: Estimate
+    used: Bools
+    """The rows of the sample that it rests on."""
+    note: str = ""
+    positive: Bools | None = None
+    """For one label, the rows whose reference has it."""
+
+
+def apply(formula: Formula, sample: Sample, weights: Floats, labels: Labels | None) -> list[Figure]:
+    """The formula's figures and, for those that it gives per label, their two means."""
+    results = formula(sample, weights)
+    used = sample.counted.any(axis=1)
+    figures = []
+    for metric in dict.fromkeys(metric for metric, _ in results):
+        if labels is None or (metric, None) in results:
+            figures.append(Figure("", metric, results.get((metric, None)) or results[metric, 0], used))
+            continue
+        for suffix, chosen in (("", labels.supported), (ALL_LABELS, labels.occurring)):
+            parts = {labels.names[n]: results[metric, n] for n in np.flatnonzero(chosen).tolist()}
+            note = omissions(parts) if parts or suffix else "No label has enough support."
+            figures.append(Figure("", metric + suffix, average(list(parts.values())), used, note))
+        for n, name in enumerate(labels.names):
+            note = "" if labels.supported[n] else "Too little support for the headline mean."
+            counted = sample.counted[:, n]
+            figures.append(Figure(name, metric, results[metric, n], counted, note, counted & (sample.truth[:, n] == 1)))
+    return figures
+
+
+def omissions(parts: dict[str, Estimate]) -> str:
+    """What a mean of these parts leaves out."""
+    undefined = [name for name, part in parts.items() if part.value is None]
+    return f"Leaves out what is undefined: {', '.join(undefined)}." if 0 < len(undefined) < len(parts) else ""
+
+
+@dataclass(frozen=True)
+class Measure:
+    """Its sample and statuses have a row for each of the task's replies, of every model."""
+
+    field: Field
+    metrics: tuple[str, ...]
+    formula: Formula
+    sample: Sample
+    status: Ints
+    source: Source = Source.REFERENCE
+    labels: Labels | None = None
+    always: bool = True
+    """Whether a model that has nothing to count still gets rows, with blank values."""
+
+    def figures(self, sample: Sample, weights: Floats) -> list[Figure]:
+        figures = apply(self.formula, sample, weights, self.labels)
+        return [figure for figure in figures if figure.metric.removesuffix(ALL_LABELS) in self.metrics]

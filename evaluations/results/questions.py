@@ -1,0 +1,85 @@
+"""A study's items with their current references, and the patients by which they are resampled."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from annotations.cases.models import Item
+from annotations.reads.models import ListedPoint, Reference
+from annotations.studies.models import Field, Study, Task
+
+
+class Point(NamedTuple):
+    pk: int
+    field: int
+    weight: float
+    critical: bool
+    negative: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    """An item. Its numbers follow the order of case ids, so they are the same in any installation."""
+
+    number: int
+    case: int
+    patient: int
+    task: int
+    own_options: list[str]
+    truth: dict[str, Any]
+    unknown: dict[str, list[str]]
+    points: list[Point]
+
+    def options(self, field: Field) -> list[str]:
+        if self.own_options and field == next((other for other in field.task.field_list if other.has_options), None):
+            return self.own_options
+        return [option.value for option in field.options]
+
+    def points_of(self, field: Field) -> list[Point]:
+        return [point for point in self.points if point.field == field.pk]
+
+    def has_reference(self, field: Field) -> bool:
+        return field.slug in self.truth or (field.is_text and bool(self.points_of(field)))
+
+
+@dataclass(frozen=True)
+class Questions:
+    tasks: list[Task]
+    by_item: dict[int, Question]
+    strata: list[int]
+    """How many patients each group of tasks has. Tasks that share a patient are in one group."""
+
+
+def load_questions(study: Study) -> Questions:
+    included = Item.objects.included(study)
+    # Sorted here, because databases differ in how they order text.
+    items = sorted(included.values_list("case__key", "task", "key", "pk", "case__patient", "options"))
+    references = Reference.objects.current().filter(item__in=included)
+    truths = {item: (values, unknown) for item, values, unknown in references.values_list("item", "values", "unknown")}
+    points = defaultdict(list)
+    listed = ListedPoint.objects.filter(reference__in=references)
+    for item, *point in listed.values_list("reference__item", *(f"key_point__{name}" for name in Point._fields)):
+        points[item].append(Point(*point))
+
+    first_cases: dict[str, str] = {}
+    patient_of = {case: first_cases.setdefault(patient, case) if patient else case for case, *_, patient, _ in items}
+    stratum_of = _strata([(patient_of[case], task) for case, task, *_ in items])
+    patients = {patient: n for n, patient in enumerate(sorted(stratum_of, key=lambda key: (stratum_of[key], key)))}
+    cases = {case: n for n, case in enumerate(patient_of)}
+    by_item = {
+        pk: Question(n, cases[case], patients[patient_of[case]], task, options, *truths.get(pk, ({}, {})), points[pk])
+        for n, (case, task, _, pk, _, options) in enumerate(items)
+    }
+    sizes = Counter(stratum_of.values())
+    return Questions(list(study.tasks.prefetch_related("fields")), by_item, [sizes[key] for key in sorted(sizes)])
+
+
+def _strata(asked: list[tuple[str, int]]) -> dict[str, int]:
+    """For each patient, the first of all the tasks that shared patients link to theirs."""
+    group = {task: task for _, task in asked}
+    first_task: dict[str, int] = {}
+    for patient, task in asked:
+        low, high = sorted((group[first_task.setdefault(patient, task)], group[task]))
+        if low != high:
+            group = {key: low if value == high else value for key, value in group.items()}
+    return {patient: group[task] for patient, task in first_task.items()}

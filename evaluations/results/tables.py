@@ -1,0 +1,108 @@
+"""The score tables as they are exported: their columns, and one mapping per row. None is a blank cell."""
+
+from collections.abc import Callable, Iterable, Mapping
+
+from annotations.studies.models import Study
+from evaluations.results.agreement import compute_agreement
+from evaluations.results.comparisons import compute_comparisons
+from evaluations.results.evidence import Status, load_evidence
+from evaluations.results.leaderboard import leaderboards
+from evaluations.results.scores import ITEM_WEIGHTED, SCORE, Key, compute_scores
+from evaluations.stats.intervals import Interval, Intervals
+
+Table = tuple[list[str], Iterable[Mapping[str, object]]]
+
+_LIMITS = ["ci_low", "ci_high"]
+
+
+def scores(study: Study, intervals: Intervals) -> Table:
+    statuses = sorted(Status, key=lambda status: status == Status.NO_REFERENCE)
+    columns = [*Key._fields, "value", *_LIMITS, "ci_method", "run", "n_patients", "n_cases", "n_responses"]
+    columns += [*(f"n_{status.name.lower()}" for status in statuses), "n_positive", "undefined_draws", "note"]
+    rows = [
+        (
+            *map(str, score.key),
+            score.value,
+            *_limits(score.interval),
+            score.interval.method if score.interval else "",
+            ";".join(map(str, score.runs)),
+            score.counts.patients,
+            score.counts.cases,
+            score.counts.responses,
+            *(score.counts.statuses[status] for status in statuses),
+            score.positives,
+            score.undefined_draws,
+            score.note,
+        )
+        for score in compute_scores(load_evidence(study), intervals)
+    ]
+    return _table(columns, rows)
+
+
+def leaderboard(study: Study, intervals: Intervals) -> Table:
+    evidence = load_evidence(study)
+    tasks = [replies.task for replies in evidence.tasks]
+    dimensions = [name for name in dict.fromkeys(task.dimension for task in tasks) if name]
+    columns = ["rank", "model", "condition", "source", SCORE, *_LIMITS, ITEM_WEIGHTED]
+    columns += [*(f"dimension:{name}" for name in dimensions), *(f"task:{task.slug}" for task in tasks)]
+    rows = []
+    for source, standings in leaderboards(compute_scores(evidence, intervals)).items():
+        for standing in standings:
+            overall = standing.overall
+            others = [standing.item_weighted, *map(standing.dimensions.get, dimensions)]
+            others += [standing.tasks.get(task.slug) for task in tasks]
+            rows.append(
+                (
+                    standing.rank,
+                    *standing.entrant,
+                    source.value,
+                    overall and overall.value,
+                    *_limits(overall.interval if overall else None),
+                    *(score and score.value for score in others),
+                )
+            )
+    return _table(columns, rows)
+
+
+def comparisons(study: Study, intervals: Intervals) -> Table:
+    """Always by patient: no protocol has a pooled form of these."""
+    columns = ["model_a", "model_b", "condition_a", "condition_b", "task", "field", "metric", "source"]
+    columns += ["difference", *_LIMITS, "p", "p_holm", "n_cases"]
+    rows = [
+        (
+            *(each.first.model, each.second.model, each.first.condition, each.second.condition),
+            *(each.task, "", SCORE, each.source.value),
+            *(each.difference, *_limits(each.interval), each.p, each.p_holm, each.cases),
+        )
+        for each in compute_comparisons(load_evidence(study))
+    ]
+    return _table(columns, rows)
+
+
+def agreement(study: Study, intervals: Intervals) -> Table:
+    """Always by patient, like comparisons."""
+    columns = ["task", "field", "label", "rater_a", "rater_b", "metric", "value", *_LIMITS, "n_cases"]
+    rows = [
+        (
+            *(each.field.task.slug, each.field.slug, each.label, *each.raters, each.metric),
+            *(each.value, *_limits(each.interval), each.cases),
+        )
+        for each in compute_agreement(study)
+    ]
+    return _table(columns, rows)
+
+
+def _limits(interval: Interval | None) -> tuple[float | None, float | None]:
+    return (interval.low, interval.high) if interval else (None, None)
+
+
+def _table(columns: list[str], rows: Iterable[Iterable[object]]) -> Table:
+    return columns, [dict(zip(columns, row, strict=True)) for row in rows]
+
+
+SCORE_TABLES: dict[str, Callable[[Study, Intervals], Table]] = {
+    "scores": scores,
+    "comparisons": comparisons,
+    "agreement": agreement,
+    "leaderboard": leaderboard,
+}

@@ -1,0 +1,44 @@
+"""Figures that are the mean of one value per answer. Repeats are averaged within an item first."""
+
+import numpy as np
+
+from evaluations.stats.estimates import Estimate, Figures, proportion
+from evaluations.stats.intervals import Intervals, pooled_t
+from evaluations.stats.samples import Floats, Sample, ratio, sum_by, totals
+
+
+def mean(metric: str, sample: Sample, weights: Floats) -> Figures:
+    """The mean over items of each item's mean."""
+    return {(metric, None): Estimate(_column_means(sample, weights)[0])}
+
+
+def clipped_mean(metric: str, sample: Sample, weights: Floats) -> Figures:
+    """The mean, held within 0 to 100 although single items may be negative (HealthBench, arXiv 2505.08775)."""
+    return {(metric, None): Estimate(_column_means(sample, weights)[0].clip(0, 100))}
+
+
+def rate(metric: str, sample: Sample, weights: Floats) -> Figures:
+    """The mean of values from 0 to 1, as a proportion."""
+    hits, trials = sum_by(sample.patient, _cells(sample))[:, :, 0].T
+    return {(metric, None): proportion(_column_means(sample, weights)[0], hits, trials, int(sample.counted.sum()))}
+
+
+def mean_error(metric: str, sample: Sample, weights: Floats) -> Figures:
+    """The mean of absolute errors. Its pooled interval is Student's, over all of them."""
+    draws = _column_means(sample, weights)[0]
+    pooled = {Intervals.POOLED: lambda: pooled_t(float(draws[0]), sample.given[sample.counted])}
+    return {(metric, None): Estimate(draws, pooled)}
+
+
+def spread_of_means(metric: str, sample: Sample, weights: Floats) -> Figures:
+    """The standard deviation of the means of the k columns that have values, with divisor k - 1."""
+    means = _column_means(sample, weights)[sample.counted.any(axis=0)]
+    return {(metric, None): Estimate(means.std(axis=0, ddof=1) if len(means) > 1 else np.array([np.nan]))}
+
+
+def _cells(sample: Sample) -> Floats:
+    return np.stack([np.nan_to_num(sample.given) * sample.share, sample.share], axis=1)
+
+
+def _column_means(sample: Sample, weights: Floats) -> Floats:
+    return ratio(*totals(sample.patient, _cells(sample), weights))
