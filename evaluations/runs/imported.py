@@ -71,7 +71,7 @@ def response_in(run: Run, item: Item, repeat: int) -> Response | None:
 
 
 def contradiction(present: Response, new: Response) -> str:
-    """The first column in which two accounts of a response differ, or "". What either leaves missing is no difference."""
+    """The first column in which two accounts of a response differ, or "". Missing is not different."""
     if present.status in Response.MISSING or new.status in Response.MISSING:
         return ""
     if present.text and new.text and trim(present.text) != trim(new.text):
@@ -105,7 +105,7 @@ def completed(present: Response, new: Response) -> Response:
 
 
 def _is_copy(response: Response, run: Run) -> bool:
-    """Whether this is the export of a run made here. Replies as short as "B" can agree by chance, but are parsed anew."""
+    """Whether this comes from an export of the run. A reply that had to be parsed does not, however alike it is."""
     made = response_in(run, response.item, response.repeat)
     return bool(
         made

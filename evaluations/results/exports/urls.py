@@ -1,2 +1,9 @@
+from django.urls import path
+
+from evaluations.results.exports import views
+
 app_name = "exports"
-urlpatterns = []
+urlpatterns = [
+    path("exports/", views.list_tables, name="list"),
+    path("exports/<slug:table>.csv", views.download, name="download"),
+]

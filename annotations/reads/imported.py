@@ -1,0 +1,117 @@
+"""Storing references and reads that were made elsewhere."""
+
+from dataclasses import dataclass, field
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef
+from django.utils import timezone
+
+from annotations.accounts.models import User
+from annotations.cases.models import Item
+from annotations.errors import Refusal
+from annotations.reads.answers import Answer, Point, Value
+from annotations.reads.models import Read, Reference
+from annotations.reads.references import lock, set_reference
+from annotations.reads.settlement import fully_read, settle
+from annotations.studies import audit
+from annotations.studies.design import freeze
+from annotations.studies.models import Member, Study, Task
+from annotations.tables.cells import trim
+
+
+@dataclass(frozen=True)
+class Given:
+    """As much of an answer as a table gives. What it leaves out stays as it was."""
+
+    values: dict[str, Value]
+    points: tuple[Point, ...] | None = None
+    """They replace the points of the fields they belong to. An empty tuple removes all."""
+    unknown: dict[str, list[str]] = field(default_factory=dict)
+    unstated: dict[str, list[str]] = field(default_factory=dict)
+    """By field slug, the labels that the table has no column for."""
+
+    def over(self, present: Answer, item: Item) -> Answer:
+        values, unknown = dict(present.values), dict(present.unknown)
+        for each in item.task.field_list:
+            slug, old, new = each.slug, present.values.get(each.slug), self.values.get(each.slug)
+            if isinstance(new, list):
+                doubted = present.unknown.get(slug, [])
+                kept = set(self.unstated.get(slug, [])) - set(doubted) if isinstance(old, list) else set()
+                chosen = {*new, *kept.intersection(old if isinstance(old, list) else [])}
+                values[slug] = [option.value for option in item.options_of(each) if option.value in chosen]
+                if set(doubted) != (now := set(self.unknown.get(slug, [])) - kept):
+                    unknown[slug] = [option.value for option in item.options_of(each) if option.value in now]
+                    if not now:
+                        del unknown[slug]
+            elif new is not None and new != (trim(old) if isinstance(old, str) else old):
+                values[slug] = new
+        return Answer(values, self._points_over(present.points), unknown)
+
+    def _points_over(self, present: tuple[Point, ...]) -> tuple[Point, ...]:
+        if not self.points:
+            return present if self.points is None else ()
+        # A table cannot show a no-break space. The point must stay the same one, or its verdicts would lapse.
+        as_stored = {point.model_copy(update={"text": trim(point.text)}): point for point in present}
+        given = tuple(dict.fromkeys(as_stored.get(point, point) for point in self.points))
+        replaced = {point.field for point in given}
+        if given == tuple(point for point in present if point.field in replaced):
+            return present
+        return (*(point for point in present if point.field not in replaced), *given)
+
+
+@transaction.atomic(savepoint=False)
+def import_reference(
+    item: Item, given: Given, actor: User | None, source: Reference.Source = Reference.Source.IMPORTED
+) -> bool:
+    """Make a new version of the item's reference. False if the present one says all of this already."""
+    lock(item.case_id)
+    present = item.references.current().with_points().first()
+    before = present.answer if present else Answer({})
+    answer = given.over(before, item)
+    if answer == before:
+        return False
+    # Only a first version keeps the source that the table states: a change to what was settled here is an import.
+    _store_reference(item, answer, Reference.Source.IMPORTED if present else source, actor)
+    return True
+
+
+@transaction.atomic
+def import_read(item: Item, reader: Member, given: Given, blind: bool | None, actor: User | None) -> bool:
+    """Add a submitted read, withdrawing the reader's earlier imported one. False if it says all of this already."""
+    lock(item.case_id)
+    present = item.reads.filter(reader=reader).exclude(state=Read.State.WITHDRAWN).first()
+    answer = given.over(present.answer if present else Answer({}), item)
+    if blind is None:
+        blind = present.blind if present else True
+    if present:
+        if present.state == Read.State.DRAFT:
+            raise Refusal(f"{reader} has this case open in the browser. Import the row once they have skipped it.")
+        if (present.answer, present.blind) == (answer, blind):
+            return False
+        if present.assignment_id:
+            raise Refusal(f"{reader} read this case in the browser and answered otherwise. An import cannot change it.")
+        present.state, present.withdrawal = Read.State.WITHDRAWN, "Replaced by a later import."
+        present.save(update_fields=["state", "withdrawal"])
+        audit.record(reader.study, actor, "read.withdrawn", present)
+    read = Read(item=item, reader=reader, state=Read.State.SUBMITTED, blind=blind, submitted_at=timezone.now())
+    read.answer = answer
+    read.save()
+    _freeze(item)
+    return True
+
+
+def settle_imported(study: Study) -> None:
+    """Give a reference to the items that imported reads have completed, where nothing is in dispute."""
+    imported = Read.objects.submitted().filter(item=OuterRef("pk"), assignment=None)
+    settle(study, fully_read(study).filter(Exists(imported)).prefetch_related("task__fields").order_by("pk"))
+
+
+def _store_reference(item: Item, answer: Answer, source: Reference.Source, actor: User | None) -> None:
+    author = Member.objects.filter(study=item.task.study_id, user=actor).first() if actor else None
+    set_reference(item, answer, source, author, "Imported from a file.")
+    _freeze(item)
+
+
+def _freeze(item: Item) -> None:
+    """Goes by the database, because the task in memory may remember a freeze that was rolled back."""
+    freeze(Task.objects.filter(pk=item.task_id, frozen_at=None))

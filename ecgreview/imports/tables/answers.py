@@ -1,0 +1,83 @@
+"""Tables that have a column for each field: references, reads and responses."""
+
+from collections.abc import Sequence
+from typing import ClassVar, TypeVar
+
+from annotations.cases.models import Item
+from annotations.errors import Refusal
+from annotations.reads.imported import Given
+from annotations.studies.models import Task
+from annotations.tables.reader import Row
+from ecgreview.imports.entries import Ignored
+from ecgreview.imports.tables import points
+from ecgreview.imports.tables.cells import likely, quoted
+from ecgreview.imports.tables.table import Conflict, Record, RecordTable, agreed, united
+
+_Record = TypeVar("_Record", bound=Record)
+
+
+class AnswerTable(RecordTable[_Record]):
+    has_unknown_labels: ClassVar[bool] = False
+
+    def expected_columns(self, task: Task) -> list[str]:
+        return [field.slug for field in task.field_list]
+
+    def content_columns(self, item: Item) -> dict[str, str]:
+        return {column: meaning for field in self.fields(item) for column, meaning in field.meanings.items()}
+
+    def check_columns(self, unused: Sequence[str]) -> None:
+        """An option without a column is taken as not chosen, which must not follow from a slip in its name."""
+        for columns in self.fields_met():
+            if columns.by_option and (lacking := columns.unstated):
+                for column in unused:
+                    if option := likely(column, lacking):
+                        raise Refusal(
+                            f"The column {quoted(column)} is not an option of {columns.field.slug}. "
+                            f"If it is {quoted(option)}, name it so; otherwise remove it."
+                        )
+                taken_as = "unknown" if self.has_unknown_labels else "not chosen"
+                self.upload.warn(
+                    f"These options of {columns.field.slug} have no column, and count as {taken_as} "
+                    f"unless they were given before: {', '.join(lacking)}."
+                )
+
+
+class HumanAnswerTable(AnswerTable[_Record]):
+    """References and reads, which have key points."""
+
+    def expected_columns(self, task: Task) -> list[str]:
+        return super().expected_columns(task) + [points.COLUMN] * _has_text(task)
+
+    def content_columns(self, item: Item) -> dict[str, str]:
+        has_points = _has_text(item.task) and self.table.has(points.COLUMN)
+        return super().content_columns(item) | ({points.COLUMN: "Key points"} if has_points else {})
+
+    def given(self, row: Row, item: Item) -> Given:
+        given = Given({}, points.read_points(row, item.task))
+        for columns in self.fields(item):
+            slug, value, flags = columns.field.slug, columns.value(row), columns.flags(row)
+            if value is not None:
+                given.values[slug] = value
+            elif flags:
+                given.values[slug] = [label for label, chosen in flags.items() if chosen]
+                given.unstated[slug] = columns.unstated
+                if self.has_unknown_labels:
+                    given.unknown[slug] = [label for label in columns.vocabulary.values if label not in flags]
+                else:
+                    columns.require_all(row, flags)
+        if not given.values and given.points is None:
+            raise Ignored("It gives no answer.")
+        return given
+
+
+def both(first: Given, second: Given) -> Given:
+    values = united(first.values, second.values)
+    for slug in first.values.keys() & second.values.keys():
+        if first.unknown.get(slug, []) != second.unknown.get(slug, []):
+            raise Conflict(slug)
+    key_points = agreed(points.COLUMN, first.points, second.points)
+    return Given(values, key_points, first.unknown | second.unknown, first.unstated | second.unstated)
+
+
+def _has_text(task: Task) -> bool:
+    return any(field.is_text for field in task.field_list)

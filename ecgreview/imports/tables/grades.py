@@ -1,0 +1,167 @@
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+from annotations.cases.models import Item
+from annotations.errors import Refusal
+from annotations.reads.models import ListedPoint
+from annotations.studies.imported import named_member
+from annotations.studies.models import Field, Role, Task
+from annotations.tables.cells import trim
+from annotations.tables.names import fold
+from annotations.tables.reader import Row
+from ecgreview.imports.entries import Ignored, Stored, Upload
+from ecgreview.imports.tables import cells
+from ecgreview.imports.tables.responses import RESPONSE_COLUMNS, condition_of
+from ecgreview.imports.tables.table import Record, RecordTable, agreed, united
+from evaluations.grading.grades import Assessment
+from evaluations.grading.imported import import_grade
+from evaluations.grading.models import Grade, Verdict
+from evaluations.runs.imported import counting_run, response_in
+
+_ASSESSING_COLUMNS = {"key_point": "Key point", "verdict": "Verdict", "harm": "Whether harmful", "comment": "Comment"}
+
+
+@dataclass(frozen=True)
+class GradeRecord(Record):
+    item: Item
+    model: str
+    condition: str
+    repeat: int
+    field: Field
+    grader: str
+    source: Grade.Source
+    assessment: Assessment
+    blind: bool | None
+
+    def joined(self, other: Self) -> Self:
+        first, second = self.assessment, other.assessment
+        assessment = Assessment(
+            united(first.verdicts, second.verdicts, "verdict"),
+            united(first.marks, second.marks),
+            agreed("harm", first.harm, second.harm),
+            agreed("comment", first.comment or None, second.comment or None) or "",
+        )
+        return replace(self, assessment=assessment, blind=agreed("blind", self.blind, other.blind))
+
+    def store(self, upload: Upload) -> Stored:
+        run = counting_run(self.item.task, self.model, self.condition)
+        response = run and response_in(run, self.item, self.repeat)
+        if not response:
+            raise Refusal(
+                f"The model {cells.quoted(self.model)} has no response to this item for repeat {self.repeat} under "
+                f"the condition {self.condition}. Correct the row, or import the response first."
+            )
+        response.item = self.item
+        grader = named_member(upload.study, self.grader, Role.GRADER, upload.actor)
+        created = import_grade(response, self.field, grader, self.assessment, self.source, self.blind)
+        if self.field.slug not in response.values:
+            return Stored(created, (f"The response that it grades has no text for {self.field.slug}.",))
+        return Stored(created)
+
+
+class GradeTable(RecordTable[GradeRecord]):
+    noun = "grade"
+    own_columns = (
+        RESPONSE_COLUMNS
+        | _ASSESSING_COLUMNS
+        | {"field": "Field", "grader": "Grader", "source": "Kind of grader", "blind": "Whether blind"}
+    )
+    conflict_advice = "Make them agree."
+
+    def __init__(self, upload: Upload) -> None:
+        super().__init__(upload)
+        if not self.table.has("grader"):
+            raise Refusal("The table has no grader column. Add one that names who gave each grade.")
+        self.require_name("model", upload.options.model)
+        self._namesakes_met: Counter[Hashable] = Counter()
+
+    def identity(self, row: Row, item: Item) -> Hashable:
+        response = self._model(row).casefold(), condition_of(row).casefold(), cells.repeat(row)
+        return response, self._field(row, item).pk, fold(self.name(row, "grader")), _source(row)
+
+    def expected_columns(self, task: Task) -> list[str]:
+        graded = any(field.is_text for field in task.field_list)
+        return [*_ASSESSING_COLUMNS, *(criterion.slug for criterion in task.rubric.criteria)] if graded else []
+
+    def content_columns(self, item: Item) -> dict[str, str]:
+        meanings = _ASSESSING_COLUMNS | {criterion.slug: criterion.name for criterion in item.task.rubric.criteria}
+        names = {fold(name): name for name in self.expected_columns(item.task)}
+        return {column: meanings[names[fold(column)]] for column in self.table.columns if fold(column) in names}
+
+    def read(self, row: Row, item: Item) -> GradeRecord:
+        field = self._field(row, item)
+        verdicts, marks = self._verdict(row, item, field), _marks(row, item.task)
+        assessment = Assessment(verdicts, marks, cells.flag(row, "harm"), row["comment"])
+        if assessment == Assessment({}, {}):
+            raise Ignored("It gives no verdict and no mark.")
+        response = item, self._model(row), condition_of(row), cells.repeat(row)
+        return GradeRecord(
+            *response, field, self.name(row, "grader"), _source(row), assessment, cells.flag(row, "blind")
+        )
+
+    def _model(self, row: Row) -> str:
+        return self.name(row, "model", self.upload.options.model)
+
+    def _field(self, row: Row, item: Item) -> Field:
+        texts = [field for field in item.task.field_list if field.is_text]
+        if not texts:
+            raise row.refuse("task", f"{item.task.slug} has no text field, so it is not graded. Name another task.")
+        named = [field for field in texts if not row["field"] or fold(row["field"]) == fold(field.slug)]
+        if len(named) != 1:
+            raise row.refuse("field", f"name the text that was graded: {' or '.join(field.slug for field in texts)}.")
+        return named[0]
+
+    def _verdict(self, row: Row, item: Item, field: Field) -> dict[int, Verdict.Value]:
+        text, verdict = row["key_point"], cells.word(row, "verdict", Verdict.Value)
+        if not verdict:
+            return {}
+        if not text:
+            raise row.refuse("key_point", "it is blank, but the row has a verdict. Give the key point's text.")
+        points = self._points.get((item.pk, field.pk), [])
+        if not (matches := _matching(text, points)):
+            hint = cells.suggestion(text, (written for _, written in points)) or " Import the key points first."
+            raise row.refuse("key_point", f"the item's reference has no key point {cells.quoted(text)}.{hint}")
+        # Points that differ only in weight or kind share their text, and are taken in the reference's order.
+        place = 0
+        if len(matches) > 1:
+            namesakes = self.identity(row, item), matches[0]
+            place = self._namesakes_met[namesakes] % len(matches)
+            self._namesakes_met[namesakes] += 1
+        return {matches[place]: verdict}
+
+    @cached_property
+    def _points(self) -> dict[tuple[int, int], list[tuple[int, str]]]:
+        """The id and text of each present key point, by item and field."""
+        listed = ListedPoint.objects.filter(reference__is_current=True, key_point__field__task__study=self.upload.study)
+        points = defaultdict(list)
+        for item, field, point, text in listed.values_list(
+            "key_point__item", "key_point__field", "key_point", "key_point__text"
+        ):
+            points[item, field].append((point, trim(text)))
+        return points
+
+
+def _matching(text: str, points: Sequence[tuple[int, str]]) -> list[int]:
+    """The points with this very text, or else those that differ in case, spacing or a closing full stop."""
+    return [point for point, written in points if written == text] or [
+        point for point, written in points if fold(written).rstrip(".。") == fold(text).rstrip(".。")
+    ]
+
+
+def _source(row: Row) -> Grade.Source:
+    return cells.word(row, "source", Grade.Source) or Grade.Source.HUMAN
+
+
+def _marks(row: Row, task: Task) -> dict[str, float]:
+    marks = {}
+    for criterion in task.rubric.criteria:
+        if (mark := row.decimal(criterion.slug)) is not None:
+            if not 0 <= mark <= criterion.maximum:
+                raise row.refuse(
+                    criterion.slug, f"{mark:g} is off the scale. Give a mark from 0 to {criterion.maximum}."
+                )
+            marks[criterion.slug] = mark
+    return marks

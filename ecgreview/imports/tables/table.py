@@ -1,0 +1,227 @@
+"""The way from a table's rows to entries, which references, reads, responses and grades share.
+
+A first pass finds the rows that are about the same record, and the columns that go unused. The second reads the
+rows, and gives one entry for each record once its last row has been seen.
+"""
+
+from abc import ABC, abstractmethod
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from typing import ClassVar, Generic, Self, TypeVar
+
+from annotations.cases.models import Item
+from annotations.errors import Refusal
+from annotations.studies.imported import mark_simulated
+from annotations.studies.models import Task
+from annotations.tables.names import fold
+from annotations.tables.reader import Row, RowRefusal, read_table
+from ecgreview.imports.entries import Change, Entry, Ignored, MissingOption, Stored, Upload, ignored, rejected
+from ecgreview.imports.tables.cells import flag, likely, quoted, suggestion
+from ecgreview.imports.tables.fields import FieldColumns, find_fields
+from ecgreview.imports.tables.items import ItemFinder
+
+_Key = TypeVar("_Key")
+_Said = TypeVar("_Said")
+
+_NAMING_COLUMNS = {"case_id": "Case id", "task": "Task", "item_id": "Item id", "simulated": "Whether simulated"}
+_ROWS_NAMED = 12
+
+
+class Conflict(Exception):
+    """Two rows about one record differ in the column that this names."""
+
+
+def agreed(column: str, first: _Said | None, second: _Said | None) -> _Said | None:
+    if first is not None and second is not None and first != second:
+        raise Conflict(column)
+    return second if first is None else first
+
+
+def united(first: Mapping[_Key, _Said], second: Mapping[_Key, _Said], column: str = "") -> dict[_Key, _Said]:
+    """Both mappings as one. Unless `column` is given, their keys are the names of columns."""
+    for key in first:
+        agreed(column or str(key), first[key], second.get(key))
+    return {**first, **second}
+
+
+class Record(Change):
+    """What the rows about one reference, read, response or grade say."""
+
+    @abstractmethod
+    def joined(self, other: Self) -> Self:
+        """What both say together. Raises `Conflict`."""
+
+
+_Record = TypeVar("_Record", bound=Record)
+
+
+@dataclass(frozen=True)
+class _Rows(Change):
+    record: Record
+    simulated: bool
+
+    def store(self, upload: Upload) -> Stored:
+        stored = self.record.store(upload)
+        if self.simulated:
+            mark_simulated(upload.study, upload.actor)
+        return stored
+
+
+class RecordTable(ABC, Generic[_Record]):
+    noun: ClassVar[str]
+    own_columns: ClassVar[dict[str, str]]
+    """Those that this kind of table has beside the fields, with what the preview says of each."""
+    conflict_advice: ClassVar[str] = "Correct or remove one."
+
+    def __init__(self, upload: Upload) -> None:
+        self.upload = upload
+        self.table = read_table(upload.path(upload.files[0]), expect=["case_id"])
+        self._columns = _NAMING_COLUMNS | self.own_columns
+        self._fields: dict[Hashable, list[FieldColumns]] = {}
+        self._content: dict[Hashable, dict[str, str]] = {}
+
+    @abstractmethod
+    def identity(self, row: Row, item: Item) -> Hashable:
+        """What tells one of an item's records from another."""
+
+    @abstractmethod
+    def read(self, row: Row, item: Item) -> _Record: ...
+
+    @abstractmethod
+    def expected_columns(self, task: Task) -> list[str]:
+        """The names of the columns that could say something about the task."""
+
+    @abstractmethod
+    def content_columns(self, item: Item) -> dict[str, str]:
+        """The table's columns that say something about such an item, each with what the preview says of it."""
+
+    def check_columns(self, unused: Sequence[str]) -> None:
+        """Warn of, or refuse, what the first pass has shown."""
+
+    def fields(self, item: Item) -> list[FieldColumns]:
+        shape = _shape(item)
+        if shape not in self._fields:
+            self._fields[shape] = find_fields(self.table, item, self._columns)
+        return self._fields[shape]
+
+    def fields_met(self) -> Iterator[FieldColumns]:
+        """The fields of the items that rows are about."""
+        return (columns for shape in self._content for columns in self._fields.get(shape, ()))
+
+    def require_name(self, column: str, chosen: str) -> None:
+        if not chosen and not self.table.has(column):
+            raise MissingOption(column, f"The table has no {column} column. Add one, or name it with --{column}.")
+
+    def name(self, row: Row, column: str, chosen: str = "") -> str:
+        """The reader, model or grader of a row. One that was chosen for the whole table stands in for a blank."""
+        name = " ".join((row[column] or chosen).split())
+        if not fold(name):
+            raise row.refuse(column, f"it is blank. Name the {column}.")
+        if chosen and fold(chosen) != fold(name):
+            self.upload.warn(f"The {column} column is followed. {quoted(chosen)} is used only where it is blank.")
+        return name
+
+    def entries(self) -> Iterator[Entry]:
+        finder = ItemFinder(self.upload, self.table, self._fitting_tasks())
+        rows_due = self._survey(finder)
+        waiting: dict[Hashable, list[tuple[int, _Record, bool]]] = defaultdict(list)
+        for row in self.table:
+            key, case_key = None, finder.case_key(row)
+            try:
+                item, key = self._place(row, finder)
+                if not self._content[_shape(item)]:
+                    raise row.refuse("task", f"the table has no column for the task {item.task.slug}. Add one.")
+                record, simulated = self.read(row, item), bool(flag(row, "simulated"))
+                waiting[key].append((row.number, record, simulated))
+            except Refusal as refusal:
+                entry = ignored if isinstance(refusal, Ignored) else rejected
+                yield entry(f"Row {row.number}", str(refusal), self.upload.files, case_key)
+            rows_due[key] -= 1
+            if not rows_due[key] and key in waiting:
+                yield self._entry(waiting.pop(key), case_key)
+
+    def _fitting_tasks(self) -> list[Task]:
+        """The tasks that use the most of the table: no other uses all of their columns and more."""
+        tasks = list(self.upload.tasks.values())
+        uses = {task: set(self.content_columns(Item(task=task))) for task in tasks}
+        # Where items bring their own options, only the rows can show which columns are of use.
+        by_item = [task for task in tasks if any(f.has_options and not f.options for f in task.field_list)]
+        fitting = [task for task in tasks if uses[task] and not any(uses[task] < other for other in uses.values())]
+        if fitting or by_item:
+            return fitting or by_item
+        expected = list(dict.fromkeys(name for task in tasks for name in self.expected_columns(task)))
+        if not expected:
+            raise Refusal(f"No chosen task takes a {self.noun}. Choose a task with a text field.")
+        hint = next(filter(None, (self._misspelling(column, expected) for column in self.table.columns)), "")
+        raise Refusal(f"No column of the table holds a {self.noun}. Name them from: {', '.join(expected)}.{hint}")
+
+    def _place(self, row: Row, finder: ItemFinder) -> tuple[Item, Hashable]:
+        if row.fault:
+            raise RowRefusal(row.fault)
+        item = finder.find(row)
+        if _shape(item) not in self._content:
+            self._content[_shape(item)] = self.content_columns(item)
+        return item, (item.pk, self.identity(row, item))
+
+    def _survey(self, finder: ItemFinder) -> Counter[Hashable]:
+        """Count each record's rows, and say what becomes of each column."""
+        rows: Counter[Hashable] = Counter()
+        own = {fold(name): meaning for name, meaning in self._columns.items()}
+        others = [column for column in self.table.columns if fold(column) and fold(column) not in own]
+        unused: set[str] = set()
+        empty = True
+        for row in self.table:
+            empty = False
+            try:
+                item, key = self._place(row, finder)
+            except MissingOption:
+                raise
+            except Refusal:
+                continue
+            rows[key] += 1
+            used = self._content[_shape(item)]
+            unused.update(column for column in others if column not in used and row[column])
+        if empty:
+            raise Refusal("The table has column names but no rows.")
+        meanings = {column: meaning for used in self._content.values() for column, meaning in used.items()}
+        for column in filter(None, self.table.columns):
+            self.upload.columns[column] = meanings.get(column) or own.get(fold(column), "Left out")
+        self._warn_of([column for column in others if column in unused], meanings)
+        return rows
+
+    def _warn_of(self, unused: Sequence[str], used: Mapping[str, str]) -> None:
+        for warning in self.table.warnings:
+            self.upload.warn(warning)
+        if not all(self.table.columns):
+            self.upload.warn("A column without a name was not used.")
+        names = [*self._columns, *(name for task in self.upload.tasks.values() for name in self.expected_columns(task))]
+        absent = [name for name in names if not self.table.has(name)]
+        for column in unused:
+            where = " in the rows of tasks that have no such field" if column in used else ""
+            self.upload.warn(f"The column {quoted(column)} was not used{where}.{suggestion(column, absent)}")
+        self.check_columns(unused)
+
+    def _misspelling(self, column: str, expected: Sequence[str]) -> str:
+        name = likely(column, expected)
+        return f" Is {quoted(column)} meant to be {quoted(name)}?" if name else ""
+
+    def _entry(self, rows: Sequence[tuple[int, _Record, bool]], case_key: str) -> Entry:
+        numbers, records, simulated = zip(*rows, strict=True)
+        listed = ", ".join(map(str, numbers[:_ROWS_NAMED]))
+        more = f" and {len(numbers) - _ROWS_NAMED} more" if len(numbers) > _ROWS_NAMED else ""
+        origin = f"Rows {listed}{more}" if len(numbers) > 1 else f"Row {listed}"
+        try:
+            change = _Rows(reduce(lambda first, second: first.joined(second), records), any(simulated))
+        except Conflict as column:
+            reason = (
+                f"{origin}, column {column}: they are about the same {self.noun} but differ. {self.conflict_advice}"
+            )
+            return rejected(origin, reason, self.upload.files, case_key)
+        return Entry(origin, lambda: change, self.upload.files, case_key)
+
+
+def _shape(item: Item) -> Hashable:
+    """Items of one shape have the same fields and options."""
+    return item.task_id, tuple(item.options)
