@@ -35,7 +35,7 @@ class Finding:
 _UPPER, _LOWER, _HAN = "A-ZÀ-ÖØ-ÞĆČŁŚŞŠŻŽİ", "a-zß-öø-ɏ", "一-鿿"
 _START, _END = f"(?<![{_UPPER}{_LOWER}0-9])", f"(?![{_UPPER}{_LOWER}0-9])"
 _GAP = "[ \t\u00a0\u3000]{0,4}"
-_COLON = f'"?{_GAP}[:=\uff1a]{_GAP}"?'
+_COLON = f'"?{_GAP}[:=：]{_GAP}"?'
 
 _ORDINARY = (
     "the|a|an|and|or|of|in|on|at|is|was|has|had|no|not|with|who|he|she|der|die|das|und|mit|ist|hat|none|unknown|"
@@ -48,7 +48,7 @@ _ORDINARY = (
     "chapman|ptb|ptbxl|cpsc|code|severe|moderate|mild|history|emergency|ward|clinic|hospital|cardiology"
 )
 _NOT_ORDINARY = f"(?!(?i:{_ORDINARY}){_END})"
-_PROPER = f"{_NOT_ORDINARY}(?:[OD]['\u2019]|Ma?c)?[{_UPPER}][{_LOWER}]{{1,24}}(?:-[{_UPPER}][{_LOWER}]{{1,24}})?{_END}"
+_PROPER = f"{_NOT_ORDINARY}(?:[OD]['’]|Ma?c)?[{_UPPER}][{_LOWER}]{{1,24}}(?:-[{_UPPER}][{_LOWER}]{{1,24}})?{_END}"
 _CAPITALS = f"{_NOT_ORDINARY}[{_UPPER}][{_UPPER}'-]{{1,24}}{_END}"
 _ANY_CASE = f"{_NOT_ORDINARY}[{_UPPER}{_LOWER}][{_UPPER}{_LOWER}'-]{{1,24}}{_END}"
 _PARTICLES = "(?:(?:van|von|de[rnl]?|di|da|al|bin|zu) ){0,2}"
@@ -56,9 +56,24 @@ _INITIALS = f"(?:[{_UPPER}]\\. ?){{0,3}}"
 _PERSON = f"{_INITIALS}{_PARTICLES}{_PROPER}(?: {_INITIALS}{_PARTICLES}{_PROPER}){{0,2}}"
 _FULL_NAME = f"{_PROPER},? {_PERSON}"
 _TITLE = r"(?:Mrs?|Ms|Mx|Miss|Dr|Doctor|Prof|Professor|Nurse|Herrn?|Frau|Hr|Fr)\.? (?:(?:Dr|med)\.? ){0,3}"
+_NAMED_THINGS = (
+    "drug",
+    "brand",
+    "test",
+    "task",
+    "file",
+    "site",
+    "study",
+    "model",
+    "device",
+    "class",
+    "label",
+    "dataset",
+)
+_NOT_A_THINGS = "".join(f"(?<!{thing}[ _])" for thing in _NAMED_THINGS)
 _NAME_LABEL = (
-    "(?:patient|pt|first|last|full|family|given|sur|vor|nach|familien|patienten)?[ _]?name|physician|cardiologist|"
-    "technician|next of kin|arzt|ärztin|(?:signed|confirmed|referred|reviewed) by"
+    f"(?:(?:patient|pt|first|last|full|family|given|sur|vor|nach|familien|patienten)[ _]?|{_NOT_A_THINGS})name|"
+    "physician|cardiologist|technician|next of kin|arzt|ärztin|(?:signed|confirmed|referred|reviewed) by"
 )
 _SURNAME = (
     "[王李张刘陈杨黄赵吴周徐孙马朱胡郭何林罗郑梁谢宋唐许韩冯邓曹彭曾肖田董袁潘蒋蔡余杜叶程苏魏吕丁沈姚卢姜崔钟谭陆汪范"
@@ -108,7 +123,7 @@ _SOURCES = {
         r"(?P<it>\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d{6,8})",
     ],
     Kind.ADDRESS: [
-        f"(?i:{_START}(?:address|adresse|anschrift)|住址|地址){_COLON}(?P<it>[^\\s\\[][^\\n;。\uff0c\uff1b]{{3,100}})",
+        f"(?i:{_START}(?:address|adresse|anschrift)|住址|地址){_COLON}(?P<it>[^\\s\\[][^\\n;。，；]{{3,100}})",
         f"{_START}\\d{{1,5}}[a-z]?,? (?:{_PROPER} ){{1,3}}(?:{_STREET}){_END}",
         f"{_START}[{_UPPER}](?:[{_UPPER}{_LOWER}-]{{2,30}}|[{_LOWER}]{{2,30}}er ){_STRASSE} ?\\d{{1,4}}[a-z]?{_END}"
         f"(?:, ?\\d{{5}} {_PROPER})?",
@@ -127,10 +142,10 @@ _SOURCES = {
         f"(?P<it>{_FULL_NAME}|{_CAPITALS}, ?{_CAPITALS}(?=[ ,]{{1,3}}\\(?\\d))",
         f"{_START}(?P<it>{_FULL_NAME})(?=,? \\(?(?:DOB|MRN|born|geb)\\b)",
         f"(?:姓名(?:{_COLON}|{_GAP})|(?:医生|医师|联系人){_COLON})(?P<it>[{_HAN}]{{2,4}}?)(?=性别|年龄|[男女]|[^{_HAN}]|$)",
-        f"(?:患者|病人)(?:{_COLON})?(?P<it>{_SURNAME}[{_HAN}]{{1,2}})(?=[\uff0c, \uff08(]{{0,2}}[男女\\d])",
+        f"(?:患者|病人)(?:{_COLON})?(?P<it>{_SURNAME}[{_HAN}]{{1,2}})(?=[，, （(]{{0,2}}[男女\\d])",
         f"(?P<it>{_SURNAME}[{_HAN}]{{0,2}})(?=先生|女士)",
         # File names: Smith_John, SMITH^JOHN, and smith_john or 张伟 where a date or a long number follows.
-        f"{_START}(?<![{_LOWER}]_)(?P<it>{_PROPER}(?:_{_PROPER}){{1,2}}|{_CAPITALS}(?:\\^{_ANY_CASE}){{1,2}})",
+        f"{_START}(?P<it>{_PROPER}(?:_{_PROPER}){{1,2}}|{_CAPITALS}(?:\\^{_ANY_CASE}){{1,2}})",
         f"{_START}(?P<it>{_PROPER}(?:_{_PROPER}){{1,2}}|{_ANY_CASE}(?:[_.]{_ANY_CASE}){{0,2}})(?=_{_DATE})",
         f"\\A(?P<it>{_PROPER}(?:, ?|[ .-]){_PROPER})(?=[ _-]{_DATE}\\Z)",
         f"(?<![^_])(?P<it>{_SURNAME}[{_HAN}]{{1,2}})(?=[_-]\\d)",

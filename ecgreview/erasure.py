@@ -1,0 +1,70 @@
+"""Erasing a case for good, which is the one way to delete anything, and deleting the files that nothing uses."""
+
+import logging
+from collections.abc import Sequence
+
+from django.db import connection, transaction
+
+from annotations.accounts.models import User
+from annotations.cases import erasure as cases
+from annotations.cases import storage
+from annotations.cases.models import Attachment, Case, Discard
+from annotations.reads import erasure as reads
+from annotations.studies import audit
+from ecgreview.imports import erasure as imports
+from evaluations.grading import erasure as grading
+from evaluations.runs import erasure as runs
+
+_FROM_THE_TOP = (imports.erase, grading.erase, runs.erase, reads.erase, cases.erase)
+_FILES_AT_ONCE = 500
+_READER_WAIT_MS = 2000
+
+logger = logging.getLogger(__name__)
+
+
+@transaction.atomic
+def erase_case(case: Case, actor: User | None) -> None:
+    """Delete the case and all that was said about it. A second call, as on a double click, does nothing."""
+    if locked := Case.objects.select_for_update().filter(pk=case.pk).first():
+        for erase in _FROM_THE_TOP:
+            erase(locked)
+        audit.record(locked.study, actor, "case.erased", locked)
+        transaction.on_commit(remove_traces)
+
+
+def remove_traces() -> None:
+    """Call after committing the removal of patient data."""
+    sweep()
+    if connection.vendor == "sqlite" and not connection.in_atomic_block:
+        _empty_write_ahead_log()
+
+
+def sweep() -> None:
+    """Delete the discarded files that nothing uses."""
+    waiting = list(Discard.objects.values_list("pk", flat=True))
+    for start in range(0, len(waiting), _FILES_AT_ONCE):
+        _delete_unused(waiting[start : start + _FILES_AT_ONCE])
+
+
+def _delete_unused(hashes: Sequence[str]) -> None:
+    used = {*Attachment.objects.filter(pk__in=hashes).values_list("pk", flat=True), *runs.files_in_use(hashes)}
+    settled = set(hashes)
+    for sha256 in settled - used:
+        try:
+            storage.delete(sha256)
+        except OSError as error:  # Windows cannot delete a file while it is being read.
+            logger.warning("A discarded file could not be deleted, and will be tried again: %s", error)
+            settled.remove(sha256)
+    Discard.objects.filter(pk__in=settled).delete()
+
+
+def _empty_write_ahead_log() -> None:
+    """SQLite's log holds earlier versions of the pages that were just overwritten."""
+    with connection.cursor() as cursor:
+        (usual_wait,) = cursor.execute("PRAGMA busy_timeout").fetchone()
+        # All writers queue behind this, so it does not wait out a long export.
+        cursor.execute(f"PRAGMA busy_timeout={_READER_WAIT_MS}")
+        try:
+            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        finally:
+            cursor.execute(f"PRAGMA busy_timeout={usual_wait}")

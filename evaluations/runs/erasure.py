@@ -1,0 +1,40 @@
+"""Removing patient data from what runs keep as evidence."""
+
+import re
+from collections.abc import Collection, Mapping
+
+from annotations.cases.erasure import discard
+from annotations.cases.models import Case
+from evaluations.runs.lifecycle import finish_if_done
+from evaluations.runs.models import Call, Rendering, Response, Run
+
+
+def erase(case: Case) -> None:
+    """Delete the case's calls, responses and images. A reply that is on its way finds no call, and is dropped."""
+    responses = Response.objects.filter(item__case=case)
+    calls = Call.objects.filter(response__in=responses)
+    # Waits for a worker that is storing a reply, since that may add the dialogue's next call.
+    runs = set(calls.select_for_update().values_list("run", flat=True))
+    discard(image for images in responses.values_list("images", flat=True) for image in images)
+    # The rows go with their attachment, unless another case has it too.
+    discard(Rendering.objects.filter(attachment__case_links__case=case).values_list("sha256", flat=True))
+    calls.delete()
+    responses.delete()
+    for run in Run.objects.filter(pk__in=runs):
+        finish_if_done(run)
+
+
+def files_in_use(hashes: Collection[str]) -> set[str]:
+    return set(Rendering.objects.filter(sha256__in=hashes).values_list("sha256", flat=True))
+
+
+def redact_prompts(case: Case, replacements: Mapping[str, str]) -> None:
+    """Change these passages in the stored prompts too, where an identifier would otherwise live on."""
+    passages = sorted(filter(None, replacements), key=len, reverse=True)
+    if not passages:
+        return
+    # A prompt gives each passage lines of its own. The same words within a line belong to something else.
+    quoted = re.compile(f"^(?:{'|'.join(map(re.escape, passages))})$", re.MULTILINE)
+    for pk, prompt in Call.objects.filter(response__item__case=case).values_list("pk", "prompt"):
+        if (redacted := quoted.sub(lambda found: replacements[found[0]], prompt)) != prompt:
+            Call.objects.filter(pk=pk).update(prompt=redacted)
