@@ -130,8 +130,8 @@ def _samples(ratings: _Ratings) -> Iterator[tuple[tuple[str, str], Formula, Samp
     patient: Ints = np.array([question.patient for question in ratings.questions], np.intp)
 
     def crossed(raters: list[int]) -> Sample:
-        sample = Sample.of(subject, patient, cells[raters, :, 0].T)
-        return sample[sample.counted.all(axis=1)]
+        values = cells[raters, :, 0].T
+        return Sample.of(subject, patient, values)[~np.isnan(values.sum(axis=1))]
 
     everyone = list(range(len(cells)))
     if ratings.categories is None:

@@ -84,7 +84,7 @@ def _compare(
 
 
 def _on_shared_items(measure: Measure, first: Ints, second: Ints) -> tuple[Ints, Ints]:
-    item, used = measure.sample.item, measure.sample.counted.any(axis=1)
+    item, used = measure.sample.item, measure.sample.used
     first, second = first[used[first]], second[used[second]]
     return first[np.isin(item[first], item[second])], second[np.isin(item[second], item[first])]
 

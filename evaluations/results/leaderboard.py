@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby
 
 from evaluations.results.evidence import Entrant
 from evaluations.results.measures import Source
@@ -33,19 +32,20 @@ def _standings(scores: Sequence[Score], source: Source) -> list[Standing]:
         key=lambda score: score.key.source == graded,
     )
     found = {
-        (score.key[:2], score.key.dimension, score.key.task, score.key.metric): score
+        (score.key.entrant, score.key.dimension, score.key.task, score.key.metric): score
         for score in shown
         if score.key.source in (Source.REFERENCE, graded)
     }
-    overall = {entrant: found.get((entrant, "", "", SCORE)) for entrant, _ in groupby(s.key[:2] for s in scores)}
+    entrants = sorted({score.key.entrant for score in scores})
+    overall = {entrant: found.get((entrant, "", "", SCORE)) for entrant in entrants}
     # Rounded, so that equal scores share a rank even if they were summed in another order.
     values = {entrant: round(s.value, 9) for entrant, s in overall.items() if s and s.value is not None}
     standings = []
     for entrant in sorted(overall, key=lambda entrant: (entrant not in values, -values.get(entrant, 0))):
-        own = [score for score in found.values() if score.key[:2] == entrant and score.key.metric == SCORE]
+        own = [score for score in found.values() if score.key.entrant == entrant and score.key.metric == SCORE]
         standings.append(
             Standing(
-                entrant=Entrant(*entrant),
+                entrant=entrant,
                 rank=1 + sum(value > values[entrant] for value in values.values()) if entrant in values else None,
                 overall=overall[entrant],
                 item_weighted=found.get((entrant, "", "", ITEM_WEIGHTED)),

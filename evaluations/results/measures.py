@@ -50,16 +50,15 @@ class Figure:
 def apply(formula: Formula, sample: Sample, weights: Floats, labels: Labels | None) -> list[Figure]:
     """The formula's figures and, for those that it gives per label, their two means."""
     results = formula(sample, weights)
-    used = sample.counted.any(axis=1)
     figures = []
     for metric in dict.fromkeys(metric for metric, _ in results):
         if labels is None or (metric, None) in results:
-            figures.append(Figure("", metric, results.get((metric, None)) or results[metric, 0], used))
+            figures.append(Figure("", metric, results.get((metric, None)) or results[metric, 0], sample.used))
             continue
         for suffix, chosen in (("", labels.supported), (ALL_LABELS, labels.occurring)):
             parts = {labels.names[n]: results[metric, n] for n in np.flatnonzero(chosen).tolist()}
             note = omissions(parts) if parts or suffix else "No label has enough support."
-            figures.append(Figure("", metric + suffix, average(list(parts.values())), used, note))
+            figures.append(Figure("", metric + suffix, average(list(parts.values())), sample.used, note))
         for n, name in enumerate(labels.names):
             note = "" if labels.supported[n] else "Too little support for the headline mean."
             counted = sample.counted[:, n]

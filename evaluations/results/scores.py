@@ -33,6 +33,10 @@ class Key(NamedTuple):
     metric: str
     source: Source
 
+    @property
+    def entrant(self) -> Entrant:
+        return Entrant(self.model, self.condition)
+
 
 @dataclass(frozen=True)
 class Score:
@@ -70,11 +74,11 @@ def compute_scores(evidence: Evidence, intervals: Intervals) -> list[Score]:
                 if score := results.get(("", "", SCORE, primary.source)):
                     task_scores[primary][entrant] = score
             scores += [
-                _finish(Key(*entrant, task.dimension, task.slug, *key), result, intervals)
+                _finish(Key(entrant.model, entrant.condition, task.dimension, task.slug, *key), result, intervals)
                 for key, result in results.items()
             ]
     wider = [_finish(key, result, intervals) for key, result in _wider_results(task_scores)]
-    return sorted(wider + scores, key=lambda score: score.key[:2])
+    return sorted(wider + scores, key=lambda score: score.key.entrant)
 
 
 def _task_results(plan: Plan, entrant: Entrant, weights: Floats) -> dict[tuple[str, str, str, Source], _Result]:

@@ -1,5 +1,6 @@
 from django.urls import path
-from django.views.generic import RedirectView
+
+from evaluations.results import views
 
 app_name = "results"
-urlpatterns = [path("results/", RedirectView.as_view(url="/"), name="dashboard")]
+urlpatterns = [path("results/", views.dashboard, name="dashboard")]

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from math import prod
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -39,6 +40,11 @@ class Sample:
         return ~np.isnan(self.given)
 
     @cached_property
+    def used(self) -> Bools:
+        """The rows with a cell that counts."""
+        return np.asarray(self.counted.any(axis=1))
+
+    @cached_property
     def item_index(self) -> Ints:
         """Each row's item, numbered from 0."""
         return np.unique(self.item, return_inverse=True)[1]
@@ -66,10 +72,12 @@ def sum_by(group: Ints, cells: Floats, groups: int = 0) -> Floats:
 
 def totals(patient: Ints, cells: Floats, weights: Floats) -> Floats:
     """The sum of the rows in every draw, each row weighed by its patient. Draws are the result's last axis."""
-    # The patients of a task are numbered together, so most of a large study's weights need not be read.
-    first = patient.min(initial=len(weights))
-    sums = sum_by(patient - first, cells)
-    return np.tensordot(sums, weights[first : first + len(sums)], axes=(0, 0))
+    from scipy.sparse import csr_array
+
+    # Most cells are zero. A sparse product also adds in a fixed order, on one thread, whatever the machine.
+    sums = sum_by(patient, cells, len(weights)).reshape(len(weights), prod(cells.shape[1:]))
+    drawn: Floats = csr_array(sums.T) @ weights
+    return drawn.reshape(*cells.shape[1:], weights.shape[1])
 
 
 def ratio(numerator: Floats, denominator: Floats) -> Floats:

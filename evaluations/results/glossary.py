@@ -1,0 +1,74 @@
+"""How each metric is named, explained and written on a page."""
+
+from dataclasses import dataclass, replace
+
+from annotations.studies.definitions import spell_out
+from annotations.studies.models import Task
+from evaluations.results.measures import ALL_LABELS
+
+
+@dataclass(frozen=True)
+class Scale:
+    pattern: str
+    top: float | None = None
+    """Where its bar ends. A scale with no fixed ends has no bar."""
+
+    def write(self, value: float) -> str:
+        return format(value, self.pattern).replace("-", "−")
+
+
+PERCENT, SHARE, POINTS = Scale(".1%", 1), Scale(".3f", 1), Scale("z.1f", 100)
+_AMOUNT, _COEFFICIENT = Scale("z.1f"), Scale("z.2f")
+_ERROR = Scale("#.3g")
+
+
+@dataclass(frozen=True)
+class Term:
+    name: str
+    scale: Scale
+    meaning: str = ""
+
+
+_TERMS = {
+    "accuracy": Term("Accuracy", PERCENT, "The share of answers that match the reference, with every label right."),
+    "majority_baseline": Term("Majority baseline", PERCENT, "The accuracy of always giving the commonest answer."),
+    "answer_rate": Term("Answer rate", PERCENT, "The share of replies in which an answer could be read."),
+    "sensitivity": Term("Sensitivity", PERCENT, "Of the cases that have a label, the share in which it was found."),
+    "specificity": Term("Specificity", PERCENT, "Of the cases without a label, the share in which it was not given."),
+    "ppv": Term("PPV", PERCENT, "Of the cases given a label, the share that have it."),
+    "npv": Term("NPV", PERCENT, "Of the cases not given a label, the share that do not have it."),
+    "balanced_accuracy": Term("Balanced accuracy", PERCENT, "The mean of sensitivity and specificity."),
+    "f1": Term("F1", SHARE, "Balances sensitivity and PPV, from 0 to 1, averaged over labels with enough cases."),
+    "weighted_f1": Term("Weighted F1", SHARE, "F1 with each label weighted by the number of cases that have it."),
+    "hamming_loss": Term("Hamming loss", SHARE, "The share of labels wrongly given or withheld; lower is better."),
+    "auroc": Term("AUROC", SHARE, "The chance that a case with a label gets a higher probability than one without."),
+    "auprc": Term("AUPRC", SHARE, "Average precision over thresholds; chance gives the label's prevalence."),
+    "within_tolerance": Term(
+        "Within tolerance", PERCENT, "The share of all attempts at a number that are near enough."
+    ),
+    "mae": Term("Mean error", _ERROR, "The mean absolute distance from the reference, where a number was given."),
+    "run_mae_sd": Term("SD of error", _ERROR, "How much the mean error varies from one repeat to another."),
+    "fleiss_kappa": Term("Fleiss’ kappa", _COEFFICIENT, "How far the model's repeats agree, beyond chance."),
+    "gwet_ac1": Term("Gwet’s AC1", _COEFFICIENT, "Agreement of repeats, which stays high when one answer dominates."),
+    "icc": Term("ICC", _COEFFICIENT, "The share of a number's variance that lies between cases, not between repeats."),
+    "key_point_recall": Term("Key-point recall", POINTS, "The percentage of the reference's key points covered."),
+    "holistic": Term("Holistic quality", POINTS, "The grader's overall mark for the text, from 0 to 100."),
+    "rubric_score": Term("Rubric score", POINTS, "Key points by their weights, less the claims that must not be made."),
+    "gap": Term("Gap", _AMOUNT, "Holistic quality minus recall: high when a text reads better than it covers."),
+    "harm_rate": Term("Harm rate", PERCENT, "The share of graded texts that were flagged as harmful."),
+    "critical_miss_rate": Term("Critical misses", PERCENT, "The share of replies that miss a critical key point."),
+}
+
+
+def term(metric: str, task: Task) -> Term:
+    if metric in _TERMS:
+        return _TERMS[metric]
+    if metric == "composite":
+        weight = task.study.recall_weight
+        return Term("Composite", POINTS, f"{weight:g} × key-point recall + {1 - weight:g} × holistic quality.")
+    if metric == task.rubric.metric:
+        criteria = ", ".join(criterion.name.lower() for criterion in task.rubric.criteria)
+        return Term(spell_out(metric), POINTS, f"The mean of the grader's marks ({criteria}), from 0 to 100.")
+    plain = _TERMS[metric.removesuffix(ALL_LABELS)]
+    meaning = f"{plain.name} averaged over every label in the references. Rare labels make it unsteady."
+    return replace(plain, name=f"{plain.name}, all labels", meaning=meaning)
