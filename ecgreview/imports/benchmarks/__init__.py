@@ -1,12 +1,13 @@
 """Public benchmarks, imported with their labels as references. See docs/benchmarks.md."""
 
-from ecgreview.imports.benchmarks import challenge, ptbxl
+from ecgreview.imports.benchmarks import challenge, code15, codetest, ecgbench, ecgqa, ptbxl
 from ecgreview.imports.benchmarks.benchmark import Benchmark
 from ecgreview.imports.entries import Upload
 
 __all__ = ["Benchmark", "recognise"]
 
-_FINDERS = (ptbxl.find, challenge.find)
+# ECG-QA asks about PTB-XL's cases, so it follows it.
+_FINDERS = (ptbxl.find, ecgqa.find, challenge.find, code15.find, codetest.find, ecgbench.find)
 
 
 def recognise(upload: Upload) -> Benchmark | None:

@@ -1,0 +1,155 @@
+"""ECGBench's question files and their images. A case is one image, with every question asked about it."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import islice
+from pathlib import PurePosixPath
+
+from annotations.ecg import files
+from annotations.errors import Refusal
+from annotations.tables.names import fold
+from annotations.tables.records import Record
+from ecgreview.imports.benchmarks import wording
+from ecgreview.imports.benchmarks.benchmark import DataSet
+from ecgreview.imports.benchmarks.ecgbench_records import SUBSETS, Question, Turn, image_of, label_set_named, turns_of
+from ecgreview.imports.benchmarks.sniffing import beside, files_with, objects
+from ecgreview.imports.benchmarks.tasks import definition, items_for, options_of
+from ecgreview.imports.drafts import CaseDraft, ItemDraft
+from ecgreview.imports.entries import Entry, Upload, rejected
+from evaluations.runs.replies import join_turns
+
+_TITLE = "ECGBench"
+_PICTURES = (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".tif", ".tiff")
+_ONLY_ALONE = {"NORM", "ABNORMAL"}
+
+
+def find(upload: Upload) -> Iterator[DataSet]:
+    for name, first in files_with(upload, "conversation", "image"):
+        if turns_of(first) and "response" not in first and "predictconvs" not in first:
+            label_set = _label_set(upload, name)
+            pictures = [file for file in upload.files if file.lower().endswith(_PICTURES)]
+            yield DataSet(
+                _TITLE,
+                [label_set] if label_set else [],
+                partial(_entries, name, label_set, pictures),
+                [name, *pictures],
+                "No question that was imported names these images.",
+                verbatim=True,
+            )
+
+
+def _label_set(upload: Upload, name: str) -> str:
+    if named := label_set_named(name):
+        return named
+    for record in islice(objects(upload, name), 20):
+        with suppress(Refusal):
+            if label_set := Question.from_record(record.values).label_set:
+                return label_set
+    return ""
+
+
+def _entries(name: str, label_set: str, pictures: Sequence[str], upload: Upload) -> Iterator[Entry]:
+    if not label_set:
+        subsets = ", ".join(SUBSETS)
+        yield rejected(
+            name, f"It is unclear which subset of ECGBench this is; name the file after one: {subsets}.", [name]
+        )
+        return
+    by_ending = defaultdict(list)
+    for picture in pictures:
+        by_ending[_ending(picture)].append(picture)
+    first_use: dict[str, int] = {}
+    for record in objects(upload, name):
+        origin = f"{name}, question {record.number}"
+        try:
+            question = _question(record, first_use)
+            picture = _locate(upload, name, question.image, by_ending)
+        except Refusal as refusal:
+            yield rejected(origin, str(refusal), [name, *by_ending.get(_ending(image_of(record.values)), ())])
+        else:
+            key = f"ecgbench-{_ending(question.image).replace('/', '-')}"
+            yield Entry(origin, partial(_load, upload, label_set, question, picture, key), [name, picture], key)
+
+
+def _question(record: Record, first_use: dict[str, int]) -> Question:
+    if record.fault:
+        raise Refusal(f"It cannot be read: {record.fault}")
+    question = Question.from_record(record.values)
+    if (first := first_use.setdefault(question.id, record.number)) != record.number:
+        raise Refusal(f"Question {first} also has the id {question.id}, so predictions could not tell them apart.")
+    return question
+
+
+def _ending(image: str) -> str:
+    """Folder and file name. Subsets reuse file names, and what comes before the folder differs between copies."""
+    return "/".join(PurePosixPath(image.lstrip("/")).parts[-2:])
+
+
+def _locate(upload: Upload, name: str, image: str, by_ending: Mapping[str, list[str]]) -> str:
+    """The stated path from the question file, less any leading folders that this copy lacks, or else anywhere."""
+    parts = PurePosixPath(image.lstrip("/")).parts
+    tails = ["/".join(parts[start:]) for start in range(len(parts)) if ":" not in parts[start]]
+    near = [beside(name, f"{folder}{tail}") for tail in tails for folder in ("", "images/")]
+    elsewhere = by_ending.get(_ending(image), [])
+    # A bare file name is the last resort: it may be another subset's image.
+    for candidate in (*near[:-2], *(elsewhere if len(elsewhere) == 1 else ()), *near[-2:]):
+        with suppress(OSError):
+            if (path := upload.path(candidate)).is_file():
+                return upload.name(path)
+    raise Refusal(f"Its image {image} is missing; put the images beside the question file, in their own folders.")
+
+
+def _load(upload: Upload, label_set: str, question: Question, picture: str, key: str) -> CaseDraft:
+    items = _items(upload, label_set, question)
+    try:
+        tracing = files.read(upload.path(picture))
+    except Refusal as refusal:
+        raise Refusal(f"{picture}: {refusal}") from None
+    answered = all(turn.answers for turn in question.turns)
+    warnings = [] if answered else ["The question has no answer, so it has no reference."]
+    return CaseDraft(key, [tracing], metadata={"dataset": _TITLE, "split": "test"}, items=items, warnings=warnings)
+
+
+def _items(upload: Upload, label_set: str, question: Question) -> list[ItemDraft]:
+    first, *later = question.turns
+    options = _options(label_set, first.question)
+    answered = all(turn.answers for turn in question.turns)
+    return items_for(
+        upload,
+        label_set,
+        _reference(label_set, question.turns, options) if answered else None,
+        key=question.id,
+        question=first.question,
+        verbatim=True,
+        options=options,
+        turns=[turn.question for turn in later],
+    )
+
+
+def _options(label_set: str, question: str) -> list[str]:
+    field = definition(label_set).fields[0]
+    if field.kind == "text" or field.options:
+        return []
+    options = wording.lettered_options(question) if field.lettered else wording.listed_options(question)
+    if not options:
+        example = "lines that start with A., B. and so on" if field.lettered else "a list after “Options:”"
+        raise Refusal(f"No options were found in its question, which should hold {example}.")
+    return options
+
+
+def _reference(label_set: str, turns: Sequence[Turn], options: Sequence[str]) -> str | Collection[str]:
+    field, turn = definition(label_set).fields[0], turns[0]
+    if field.kind == "text":
+        return join_turns([turn.answer for turn in turns])
+    if field.lettered:
+        return wording.right_option(turn.answer, options)
+    if options:
+        by_text = {fold(option): option for option in options}
+        answers = wording.without_none(piece for answer in turn.answers for piece in wording.split_list(answer))
+        if strays := [answer for answer in answers if fold(answer) not in by_text]:
+            raise Refusal(f"Its answer “{strays[0][:80]}” is not one of its options.")
+        return [by_text[fold(answer)] for answer in answers]
+    labels = wording.named_labels(turn.answer, options_of(label_set))
+    return ([label for label in labels if label not in _ONLY_ALONE] if label_set == "code15" else []) or labels
