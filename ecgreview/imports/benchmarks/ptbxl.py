@@ -92,7 +92,7 @@ def _record(row: Row, column: str) -> str:
 
 
 def _load(upload: Upload, row: Row, key: str, records: list[str]) -> CaseDraft:
-    codes = _codes(row)
+    codes = statements(row)
     labels = {
         "ptbxl-super": [_CLASSES[code][0] for code in codes if code in _CLASSES],
         "ptbxl-sub": [_CLASSES[code][1] for code in codes if code in _CLASSES],
@@ -116,7 +116,7 @@ def _load(upload: Upload, row: Row, key: str, records: list[str]) -> CaseDraft:
     )
 
 
-def _codes(row: Row) -> list[str]:
+def statements(row: Row) -> list[str]:
     """Every listed statement counts: a likelihood of 0 means that none was given."""
     if not _STATEMENTS.fullmatch(row["scp_codes"]):
         raise row.refuse("scp_codes", "it is not a list of statements such as {'NORM': 100.0, 'SR': 0.0}.")
