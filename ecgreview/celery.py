@@ -6,18 +6,21 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from celery import Celery
+from celery.signals import worker_shutting_down
 from django.conf import settings
 from django.db import close_old_connections
 
+from annotations.work import workers
+from ecgreview import erasure
 from ecgreview.imports import jobs as import_jobs
 from evaluations.runs import jobs as run_jobs
 
 SWEEP_SECONDS = 2
-SWEEPS = (import_jobs.sweep, run_jobs.sweep)
+SWEEPS = (import_jobs.sweep, run_jobs.sweep, erasure.sweep)
 
 logger = logging.getLogger(__name__)
 
-app = Celery("ecgreview", broker=settings.REDIS_URL or "memory://")
+app = Celery("ecgreview", broker=settings.REDIS_URL or "memory://localhost/")
 app.conf.update(
     broker_connection_max_retries=None,
     broker_connection_retry_on_startup=True,
@@ -34,6 +37,7 @@ app.set_default()
 
 def work() -> None:
     """Be a worker until the process is told to stop."""
+    worker_shutting_down.connect(lambda **_: workers.stopping.set(), weak=False)
     with _sweeping():
         app.Worker(pool="threads", concurrency=settings.WORKER_THREADS, quiet=True, redirect_stdouts=False).start()
 

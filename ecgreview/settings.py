@@ -93,7 +93,7 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
     DATABASES["default"]["OPTIONS"] = {
         "transaction_mode": "IMMEDIATE",
         "timeout": 60,
-        "init_command": "PRAGMA journal_mode=WAL",
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA secure_delete=ON",
     }
 MEDIA_ROOT = HOME / "files"
 STORAGES = {
@@ -109,6 +109,7 @@ WHITENOISE_MAX_AGE = 0
 
 REDIS_URL = env.str("REDIS_URL", "")
 WORKER_THREADS = env.int("ECGREVIEW_WORKER_THREADS", 32)
+WEB_PROCESSES = env.int("ECGREVIEW_WEB_PROCESSES", 2)
 if REDIS_URL:  # Sign-in rate limits must be shared between web processes.
     CACHES = {"default": {"BACKEND": "django.core.cache.backends.redis.RedisCache", "LOCATION": REDIS_URL}}
 

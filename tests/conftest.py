@@ -1,9 +1,12 @@
+import os
+
 import pytest
 from django.core.cache import cache
 from django.test import Client
 
 import ecgreview.celery  # noqa: F401
 from tests import factories
+from tests.installation import installed
 
 
 @pytest.fixture(autouse=True)
@@ -32,3 +35,16 @@ def client_of():
         return client
 
     return signed_in
+
+
+@pytest.fixture
+def site(tmp_path):
+    """A laptop's installation or, when the suite runs on PostgreSQL, a team server's."""
+    with installed(tmp_path, team=bool(os.environ.get("TEST_DATABASE_URL"))) as installation:
+        yield installation
+
+
+@pytest.fixture
+def team_site(tmp_path):
+    with installed(tmp_path, team=True) as installation:
+        yield installation

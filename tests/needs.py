@@ -4,6 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
+import psycopg
 import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -26,3 +27,13 @@ def shared_data(*parts):
 def program(*names):
     """The path of the first of these programs that is installed."""
     return next(filter(None, map(shutil.which, names)), None) or missing(f"needs {names[0]} on the PATH")
+
+
+def postgres():
+    """The address of a PostgreSQL server on which tests may create databases."""
+    url = os.environ.get("TEST_DATABASE_URL") or "postgres:///postgres"
+    try:
+        psycopg.connect(url, dbname="postgres", connect_timeout=5).close()
+    except psycopg.OperationalError:
+        missing("needs a PostgreSQL server: start one, or name one in TEST_DATABASE_URL")
+    return url

@@ -140,3 +140,8 @@ def _axis(qrs: dict[str, Samples]) -> float | None:
     directions = np.column_stack([np.cos(angles), np.sin(angles)])
     leftward, downward = np.linalg.lstsq(directions, [qrs[name].sum() for name in names])[0]
     return math.degrees(math.atan2(downward, leftward))
+
+
+def axis_class(degrees: float) -> str:
+    """The usual name of a frontal QRS axis between -180° and 180°."""
+    return "extreme" if degrees < -90 else "left" if degrees < -30 else "normal" if degrees <= 90 else "right"

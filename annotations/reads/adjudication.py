@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
-from string import ascii_uppercase
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef
@@ -11,12 +10,13 @@ from django.db.models import Exists, OuterRef
 from annotations.cases.exposure import expose
 from annotations.cases.models import Exposure, Item, ItemQuerySet
 from annotations.errors import Refusal
-from annotations.reads.answers import Answer
+from annotations.reads.answers import Answer, Point, letter_of
 from annotations.reads.models import Adjudication, Reference
 from annotations.reads.references import lock, set_reference
 from annotations.reads.settlement import consensus, disputed_fields, fully_read
 from annotations.studies import audit
 from annotations.studies.models import Field, Member
+from annotations.tables.names import fold
 from annotations.work import drafts
 
 
@@ -34,6 +34,16 @@ class Dispute:
     @property
     def agreed(self) -> Answer:
         return Answer(consensus(self.item, list(self.answers.values())))
+
+    def merged_points(self, field: Field) -> list[Point]:
+        """All the readers' key points, with those of the same wording once."""
+        points = [point for answer in self.answers.values() for point in answer.points if point.field == field.slug]
+        merged: dict[tuple[str, bool], Point] = {}
+        for point in points:
+            key = fold(point.text.rstrip(".。")), point.negative
+            if key not in merged or point.critical:
+                merged[key] = point
+        return list(merged.values())
 
 
 def adjudicable(member: Member) -> ItemQuerySet:
@@ -80,7 +90,7 @@ def disputes(adjudication: Adjudication) -> list[Dispute]:
         {reader for answers in reads.values() for reader in answers},
         key=lambda reader: hashlib.sha256(f"{adjudication.case.lot} {reader}".encode()).digest(),
     )
-    letters = {reader: ascii_uppercase[n] if n < 26 else str(n + 1) for n, reader in enumerate(readers)}
+    letters = {reader: letter_of(n) for n, reader in enumerate(readers)}
     return [
         Dispute(item, {letter: answers[reader] for reader, letter in letters.items() if reader in answers})
         for item, answers in reads.items()

@@ -1,6 +1,7 @@
 """What someone says about an item, in the one shape that reads and references share."""
 
 from dataclasses import dataclass, field
+from string import ascii_uppercase
 
 from pydantic import Field
 
@@ -25,3 +26,9 @@ class Answer:
     values: dict[str, Value]
     points: tuple[Point, ...] = ()
     unknown: dict[str, list[str]] = field(default_factory=dict)
+
+
+def letter_of(position: int) -> str:
+    """A, B, ... Z, AA: what stands for an option, or for a person or model whose name is hidden."""
+    earlier, last = divmod(position, len(ascii_uppercase))
+    return (letter_of(earlier - 1) if earlier else "") + ascii_uppercase[last]

@@ -1,6 +1,7 @@
 from django.db import transaction
 
 from annotations.cases.models import Case, Item
+from annotations.errors import Refusal
 from annotations.reads.answers import Answer
 from annotations.reads.models import KeyPoint, ListedPoint, Reference
 from annotations.studies.design import freeze
@@ -9,7 +10,10 @@ from annotations.studies.models import Member
 
 def lock(case_id: int) -> Case:
     """Every step that changes a case's reads, references or grades takes this lock first."""
-    return Case.objects.select_for_update(no_key=True).get(pk=case_id)
+    try:
+        return Case.objects.select_for_update(no_key=True).get(pk=case_id)
+    except Case.DoesNotExist:
+        raise Refusal("This case has been erased.") from None
 
 
 @transaction.atomic(savepoint=False)

@@ -36,10 +36,10 @@ PRIMARY_METRICS = {
 KEY_POINT_METRICS = {"composite", "key_point_recall", "rubric_score"}
 
 # Tables give each field a column beside these.
-_TABLE_COLUMNS = {
-    fold(column)
-    for column in "case_id item_id task reader model repeat condition status key_points source version run".split()  # noqa: SIM905
-}
+_TABLE_COLUMNS = (
+    "case_id item_id task reader model repeat condition status key_points source version run "
+    "blind simulated raw_text missing_fields unknown_labels probabilities"
+)
 
 
 class Definition(BaseModel):
@@ -92,7 +92,7 @@ class FieldDefinition(Definition):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if fold(self.slug) in _TABLE_COLUMNS:
+        if fold(self.slug) in map(fold, _TABLE_COLUMNS.split()):
             raise ValueError(f"'{self.slug}' is the name of a table column, so give the field another slug")
         if self.options and self.kind not in (Kind.CHOICE, Kind.LABELS):
             raise ValueError(f"a {self.kind} field has no options")

@@ -14,7 +14,7 @@ BUILT_IN = Path(__file__).parent / "built_in"
 
 
 class _TextLoader(yaml.SafeLoader):
-    """Leaves scalars as written, for the definitions to convert. Plain YAML reads options `no` and `007` as False and 7."""
+    """Leaves scalars as text, for the definitions to convert. YAML would read `no` and `007` as False and 7."""
 
     yaml_implicit_resolvers = {
         first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge"))]

@@ -1,10 +1,12 @@
 """Saving and closing a person's draft. Reading, adjudication and grading all go through here."""
 
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 from typing import Any
 
 from django.db.models import OrderBy, QuerySet, Subquery
-from django.http import HttpRequest, JsonResponse, QueryDict
+from django.forms import Form
+from django.http import HttpRequest, JsonResponse
 from django.utils import timezone
 from django.utils.datastructures import MultiValueDict
 
@@ -33,30 +35,33 @@ def skipped_last(own: QuerySet[Any]) -> OrderBy:
     return Subquery(skips.values("closed_at")[:1]).asc(nulls_first=True)
 
 
-def renew(draft: Draft) -> None:
-    type(draft)._default_manager.filter(pk=draft.pk, state=Draft.State.OPEN).update(lease_until=lease_end())
-
-
-def posted(data: QueryDict) -> MultiValueDict[str, str]:
-    """A form's fields, without the characters that no database stores."""
+def posted(request: HttpRequest) -> MultiValueDict[str, str] | None:
+    """The fields of a form that was sent, without the characters that no database stores."""
+    if request.method != "POST":
+        return None
+    fields = request.POST.lists()
     return MultiValueDict(
-        {clean(name): [clean(value) for value in values] for name, values in data.lists() if name not in _BOOKKEEPING}
+        {clean(name): list(map(clean, values)) for name, values in fields if name not in _BOOKKEEPING}
     )
 
 
-def typed(draft: Draft) -> MultiValueDict[str, str] | None:
-    """What was last saved, ready to bind to a form."""
-    return MultiValueDict(draft.typed) if draft.revision else None
+def restore(draft: Draft, forms: Iterable[Form]) -> None:
+    """Fill unbound forms with what was last saved, and extend the lease."""
+    _still_open(draft).update(lease_until=lease_end())
+    typed: MultiValueDict[str, Any] = MultiValueDict(draft.typed)
+    for form in forms if draft.revision else ():
+        form.initial = {
+            name: field.widget.value_from_datadict(typed, MultiValueDict(), form.add_prefix(name))
+            for name, field in form.fields.items()
+        }
 
 
 def autosave(request: HttpRequest, draft: Draft) -> JsonResponse:
     """Answer static/js/autosave.js. A save names the revision it builds on, so an old tab cannot undo a newer one."""
-    revision = request.POST.get("revision", "")
-    if revision == str(draft.revision) and (
-        type(draft)
-        ._default_manager.filter(pk=draft.pk, state=Draft.State.OPEN, revision=draft.revision)
-        .update(typed=dict(posted(request.POST).lists()), revision=draft.revision + 1, lease_until=lease_end())
-    ):
+    typed = dict((posted(request) or MultiValueDict()).lists())
+    unchanged = _still_open(draft).filter(revision=draft.revision)
+    current = request.POST.get("revision") == str(draft.revision)
+    if current and unchanged.update(typed=typed, revision=draft.revision + 1, lease_until=lease_end()):
         return JsonResponse({"revision": draft.revision + 1})
     draft.refresh_from_db()
     return JsonResponse({"revision": draft.revision, "open": draft.is_open}, status=409)
@@ -64,6 +69,10 @@ def autosave(request: HttpRequest, draft: Draft) -> JsonResponse:
 
 def close(draft: Draft, state: Draft.State) -> bool:
     """End a draft and its lease, keeping what was typed. False if it had already ended, as on a double click."""
-    draft.state, draft.closed_at, draft.lease_until = state, timezone.now(), None
-    still_open = type(draft)._default_manager.filter(pk=draft.pk, state=Draft.State.OPEN)
-    return bool(still_open.update(state=state, closed_at=draft.closed_at, lease_until=None))
+    closed = _still_open(draft).update(state=state, closed_at=timezone.now(), lease_until=None)
+    draft.refresh_from_db(fields=["state", "closed_at", "lease_until"])
+    return bool(closed)
+
+
+def _still_open(draft: Draft) -> QuerySet[Draft]:
+    return type(draft)._default_manager.filter(pk=draft.pk, state=Draft.State.OPEN)

@@ -1,4 +1,4 @@
-"""How workers hold rows: claimed by a conditional update, renewed while the work goes on, and free soon after a crash."""
+"""How workers hold rows: claimed by a conditional update, renewed during the work, and free soon after a crash."""
 
 import logging
 import threading

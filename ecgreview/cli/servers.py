@@ -1,3 +1,80 @@
+import os
+import webbrowser
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from annotations.errors import Refusal
+from ecgreview.cli.console import stderr
+from ecgreview.demo.home import use_demo_home
+from ecgreview.installation import prepare
+
 app = typer.Typer()
+
+Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")]
+
+
+@app.command()
+def demo(
+    port: Port = 8000,
+    browser: Annotated[bool, typer.Option(help="Open the demo in the browser.")] = True,
+    data: Annotated[
+        Path | None, typer.Option(metavar="PTBXL_FOLDER", help="Take the ECGs from a copy of PTB-XL.")
+    ] = None,
+) -> None:
+    """Open a populated, simulated study on this computer only."""
+    use_demo_home(data)
+    prepare()
+    from ecgreview import server
+    from ecgreview.demo.population import populate
+
+    listener = server.listen("127.0.0.1", port)
+    with server.working():
+        populate(data, stderr.print)
+        print(f"The demo is ready at {server.address_of(listener)}/ (Ctrl+C stops it)", flush=True)
+        if browser:
+            webbrowser.open(server.address_of(listener))
+        server.serve(listener)
+
+
+@app.command()
+def serve(host: str = "127.0.0.1", port: Port = 8000) -> None:
+    """Serve the site. Without REDIS_URL it is its own worker too."""
+    prepare()
+    from django.conf import settings
+    from django.urls import reverse
+
+    from annotations.accounts.registration import issue_setup_token
+    from ecgreview import server
+
+    listener = server.listen(host, port)
+    address = server.address_of(listener)
+    print(f"ecgreview is at {address}/ and keeps its files in {settings.HOME}", flush=True)
+    if host not in ("127.0.0.1", "::1", *settings.ALLOWED_HOSTS) and not settings.SITE_URL:
+        stderr.print("For other computers to get in, set ECGREVIEW_URL to the address that they will use.")
+    if token := issue_setup_token():
+        print(f"Create the first account at {address}{reverse('account_setup', args=[token])}", flush=True)
+    with server.working():
+        server.serve(listener)
+
+
+@app.command()
+def worker() -> None:
+    """Make model calls and run imports for a site that has a broker."""
+    if not os.environ.get("REDIS_URL"):
+        raise Refusal("A separate worker needs REDIS_URL. Without it, `ecgreview serve` does the work itself.")
+    prepare()
+    from ecgreview.celery import work
+
+    stderr.print("The worker has started.")
+    work()
+
+
+@app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True}, add_help_option=False)
+def manage(context: typer.Context) -> None:
+    """Run one of Django's management commands, such as `changepassword EMAIL`."""
+    prepare()
+    from django.core.management import execute_from_command_line
+
+    execute_from_command_line(["ecgreview manage", *context.args])

@@ -1,2 +1,6 @@
+from django.urls import path
+
+from ecgreview.demo import views
+
 app_name = "demo"
-urlpatterns = []
+urlpatterns = [path("", views.welcome, name="welcome")]

@@ -26,7 +26,7 @@ def store_grade(
     blind: bool = True,
     sheet: Sheet | None = None,
 ) -> Grade:
-    """Add a grade, superseding this grader's last one. The calling step holds the case's lock and writes the audit entry."""
+    """Add a grade, superseding this grader's last one. The caller holds the case's lock and writes the audit entry."""
     Grade.objects.filter(response=response_id, field=field, grader=grader, source=source).update(superseded=True)
     grade = Grade.objects.create(
         response_id=response_id,

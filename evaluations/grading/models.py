@@ -11,7 +11,7 @@ from evaluations.runs.models import Response
 
 
 class Sheet(Draft):
-    """A grader's screen: responses to one text field of one item, side by side, against one version of its reference."""
+    """A grader's screen: responses to one text field of one item, side by side, against one version of a reference."""
 
     member = models.ForeignKey(Member, models.PROTECT, related_name="sheets")
     item = models.ForeignKey(Item, models.PROTECT, related_name="sheets")

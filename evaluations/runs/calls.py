@@ -41,7 +41,9 @@ def claim_call(model_id: int, due: CallQuerySet) -> Call | None:
 
 
 def make_call(call: Call) -> None:
-    response = Response.objects.select_related("item__case", "item__task", "run__model").get(pk=call.response_id)
+    responses = Response.objects.select_related("item__case", "item__task", "run__model")
+    if (response := responses.filter(pk=call.response_id).first()) is None:
+        return  # Its case has just been erased.
     with leases.renewing(call):
         started = time.monotonic()
         try:

@@ -1,5 +1,4 @@
 import time
-from concurrent.futures import ThreadPoolExecutor
 
 from celery import shared_task
 from django.db import connection
@@ -42,20 +41,14 @@ def sweep() -> None:
         dispatch(model)
 
 
-def work_here(run: Run) -> None:
-    """Make one run's calls in this process, until it has finished or paused."""
-
-    def keep_draining() -> None:
-        try:
-            while not workers.stopping.is_set() and Run.objects.filter(pk=run.pk, state=Run.State.RUNNING).exists():
-                if call := claim_call(run.model_id, run.calls.due()):
-                    make_call(call)
-                else:
-                    finish_if_done(run)
-                    workers.stopping.wait(0.2)
-        finally:
-            connection.close()
-
-    with ThreadPoolExecutor(run.model.concurrency) as pool:
-        for future in [pool.submit(keep_draining) for _ in range(run.model.concurrency)]:
-            future.result()
+def work_on(run: Run) -> None:
+    """Make one run's calls in this thread, until it has finished or paused."""
+    try:
+        while not workers.stopping.is_set() and Run.objects.filter(pk=run.pk, state=Run.State.RUNNING).exists():
+            if call := claim_call(run.model_id, run.calls.due()):
+                make_call(call)
+            else:
+                finish_if_done(run)
+                workers.stopping.wait(0.2)
+    finally:
+        connection.close()

@@ -1,11 +1,14 @@
 """What a model is shown. Nothing here reads a reference, a read or metadata that the lead has not chosen."""
 
+from django.db import IntegrityError
 from pydantic import BaseModel
 
 from annotations.cases import storage
+from annotations.cases.erasure import discard
 from annotations.cases.models import Attachment, Item
 from annotations.ecg.recording import Recording
 from annotations.ecg.render import render
+from annotations.errors import Refusal
 from evaluations.llm.messages import Image
 from evaluations.parsing.instructions import format_instructions
 from evaluations.runs.models import Rendering
@@ -50,7 +53,12 @@ def _rendering(signal: Attachment, setup: Setup) -> str:
     rendering = signal.renderings.filter(recipe=recipe).first()
     if rendering is None:
         image = render(Recording.from_bytes(storage.get(signal.sha256)), setup.layout, setup.dpi)
-        rendering, _ = Rendering.objects.get_or_create(
-            attachment=signal, recipe=recipe, defaults={"sha256": storage.put(image)}
-        )
+        sha256 = storage.put(image)
+        try:
+            rendering, _ = Rendering.objects.get_or_create(
+                attachment=signal, recipe=recipe, defaults={"sha256": sha256}
+            )
+        except IntegrityError:
+            discard([sha256])
+            raise Refusal("This case has been erased.") from None
     return rendering.sha256

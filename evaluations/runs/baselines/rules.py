@@ -2,7 +2,7 @@
 
 from annotations.cases import storage
 from annotations.cases.models import Item
-from annotations.ecg.measure import Measurements, measure
+from annotations.ecg.measure import Measurements, axis_class, measure
 from annotations.ecg.recording import Recording
 from annotations.reads.answers import Value
 from annotations.studies.definitions import Kind, Option
@@ -58,10 +58,7 @@ def _rhythm(measured: Measurements) -> str | None:
 
 
 def _axis(measured: Measurements) -> str | None:
-    degrees = measured.axis_degrees
-    if degrees is None:
-        return None
-    return "extreme" if degrees < -90 else "left" if degrees < -30 else "normal" if degrees <= 90 else "right"
+    return None if measured.axis_degrees is None else axis_class(measured.axis_degrees)
 
 
 def _qrs(measured: Measurements) -> str | None:

@@ -11,8 +11,8 @@ tasks:
       - {slug: heart_rate, kind: number, unit: bpm, tolerance: 5, minimum: 0, maximum: 400}
       - {slug: rhythm, kind: choice, options: [regular, irregular]}
       - {slug: axis, kind: choice, options: [normal, left, right]}
-      - {slug: p_wave, name: P wave, kind: choice, options: [normal, not_visible, polymorphic]}
-      - {slug: qrs, name: QRS, kind: choice, options: [narrow, wide]}
+      - {slug: p_wave, name: P wave, kind: choice, options: [normal, {value: not_visible, synonyms: [absent]}, polymorphic]}
+      - {slug: qrs, name: QRS, kind: choice, options: [narrow, {value: wide, synonyms: [broad]}]}
       - slug: st_t
         name: ST/T
         kind: choice
@@ -20,6 +20,6 @@ tasks:
           - normal
           - {value: st_elevation, label: ST elevation}
           - {value: st_depression, label: ST depression}
-          - {value: t_wave_inversion, label: T-wave inversion}
+          - {value: t_wave_inversion, label: T-wave inversion, synonyms: [inverted T waves, T waves inverted]}
           - not_assessable
       - {slug: qtc, name: QTc, kind: choice, options: [normal, prolonged, {value: j_wave, label: J wave}, not_assessable]}

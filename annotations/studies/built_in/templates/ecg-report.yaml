@@ -30,7 +30,7 @@ tasks:
           - normal
           - {value: st_elevation, label: ST elevation}
           - {value: st_depression, label: ST depression}
-          - {value: t_wave_inversion, label: T-wave inversion}
+          - {value: t_wave_inversion, label: T-wave inversion, synonyms: [inverted T waves, T waves inverted]}
           - not_assessable
       - {slug: qtc, name: QTc, kind: choice, options: [normal, prolonged, not_assessable]}
 

@@ -1,0 +1,105 @@
+from typing import Any
+
+from django import forms
+from django.utils.html import format_html
+from django.utils.text import slugify
+
+from annotations.errors import Refusal
+from annotations.studies.definitions import StudyDefinition
+from annotations.studies.models import Role, Study
+from annotations.studies.templates import built_in_names, load_template, parse_template
+
+ROLE_DUTIES = {
+    Role.LEAD: "sets up the study, imports cases, runs models and reads the results",
+    Role.READER: "reads cases blind, and writes reports and key points",
+    Role.SENIOR: "settles readers’ disagreements",
+    Role.GRADER: "grades anonymous responses against the reference",
+}
+_LARGEST_TEMPLATE = 2**20
+
+
+def _explained(name: str, explanation: str) -> str:
+    return format_html('<span>{} <span class="muted">{}</span></span>', name, explanation)
+
+
+def _template_choices() -> list[tuple[str, str]]:
+    names = sorted(built_in_names(), key=lambda name: name != "ecg-report")
+    templates = {name: load_template(name) for name in names}
+    return [(name, _explained(f"{template.name}.", template.description)) for name, template in templates.items()]
+
+
+class NewStudyForm(forms.Form):
+    name = forms.CharField(max_length=200)
+    slug = forms.SlugField(
+        max_length=60,
+        required=False,
+        label="Short name",
+        help_text="Used in addresses and commands. Left blank, it is made from the name.",
+    )
+    template = forms.ChoiceField(choices=_template_choices, initial="ecg-report", widget=forms.RadioSelect)
+    own_template = forms.FileField(required=False, label="Or a template of your own (YAML)")
+
+    def clean_slug(self) -> str:
+        slug = self.cleaned_data["slug"] or slugify(self.cleaned_data.get("name", ""))[:60]
+        if not slug:
+            raise forms.ValidationError("Give a short name in Latin letters or digits.")
+        if Study.objects.filter(slug__iexact=slug).exists():
+            raise forms.ValidationError(f"“{slug}” is taken. Choose another short name.")
+        return str(slug)
+
+    def clean_own_template(self) -> StudyDefinition | None:
+        upload = self.cleaned_data["own_template"]
+        if not upload:
+            return None
+        if upload.size > _LARGEST_TEMPLATE:
+            raise forms.ValidationError("A template is at most 1 MB.")
+        try:
+            return parse_template(upload.read(), upload.name)
+        except Refusal as error:
+            raise forms.ValidationError(str(error)) from error
+
+    @property
+    def definition(self) -> StudyDefinition:
+        template: StudyDefinition = self.cleaned_data["own_template"] or load_template(self.cleaned_data["template"])
+        return template.model_copy(update={"name": self.cleaned_data["name"]})
+
+
+class RolesForm(forms.Form):
+    roles = forms.TypedMultipleChoiceField(choices=Role.choices, coerce=Role, required=False)
+
+
+class InvitationForm(forms.Form):
+    note = forms.CharField(max_length=150, required=False, label="Who is it for?", help_text="Only leads see this.")
+    roles = forms.TypedMultipleChoiceField(
+        choices=[(role.value, _explained(role.label, duty)) for role, duty in ROLE_DUTIES.items()],
+        coerce=Role,
+        widget=forms.CheckboxSelectMultiple,
+        error_messages={"required": "Choose at least one role."},
+    )
+
+
+class SettingsForm(forms.ModelForm[Study]):
+    shown_metadata = forms.MultipleChoiceField(
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+        label="Metadata shown to readers, graders and models",
+        help_text="Everything else about a case is for leads only. Runs that have started keep what they had.",
+    )
+
+    class Meta:
+        model = Study
+        fields = ["name", "instructions", "reads_per_case", "shown_metadata", "recall_weight", "min_support"]
+        labels = {"recall_weight": "Weight of recall in the composite", "min_support": "Minimum support of a label"}
+        help_texts = {
+            "instructions": "Shown to readers, seniors and graders. Markdown is understood.",
+            "reads_per_case": "With 1, a single read is the reference and no senior is needed.",
+            "recall_weight": "From 0 to 1. Holistic quality has the rest.",
+            "min_support": "A label with fewer positive or negative cases is left out of the headline mean.",
+        }
+        widgets = {"instructions": forms.Textarea({"rows": 6})}
+
+    def __init__(self, data: Any, study: Study, metadata_keys: set[str]) -> None:
+        super().__init__(data, instance=study)
+        shown = self.fields["shown_metadata"]
+        assert isinstance(shown, forms.MultipleChoiceField)
+        shown.choices = [(key, key) for key in sorted(metadata_keys | set(study.shown_metadata))]

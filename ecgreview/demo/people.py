@@ -1,0 +1,85 @@
+"""The demo's accounts, and the simulated people whose work fills the study."""
+
+import random
+import re
+from collections.abc import Mapping
+
+from annotations.accounts.models import User
+from annotations.accounts.registration import create_account
+from annotations.cases.models import Case
+from annotations.reads.adjudication import adjudicate, open_adjudication
+from annotations.reads.assignment import assign, submit_reads
+from annotations.reads.models import KeyPoint
+from annotations.studies.membership import add_member
+from annotations.studies.models import Field, Member, Role, Study
+from ecgreview.demo.findings import Findings
+from evaluations.grading.grades import Assessment
+from evaluations.grading.models import Verdict
+from evaluations.grading.sheets import gradable, next_sheet, submit_grades
+from evaluations.runs.models import Response
+
+ACCOUNTS = {
+    "lead": ("Demo lead", Role.LEAD),
+    "reader": ("Demo reader", Role.READER),
+    "second-reader": ("Second demo reader", Role.READER),
+    "senior": ("Demo senior", Role.SENIOR),
+    "grader": ("Demo grader", Role.GRADER),
+}
+# The shares of the cases that get one read, both reads and a reference, and of the references that get grades.
+_BEGUN, _READ, _SETTLED, _GRADED = 0.94, 0.85, 0.75, 0.85
+
+
+def email_of(account: str) -> str:
+    return f"{account}@demo.invalid"
+
+
+def add_accounts(study: Study) -> None:
+    """They have no password, so only the demo's own buttons sign them in."""
+    for account, (name, role) in ACCOUNTS.items():
+        add_member(study, create_account(name, email_of(account), None, is_admin=role == Role.LEAD), [role], None)
+
+
+def simulate_reading(study: Study, cases: Mapping[Case, Findings]) -> None:
+    """Read and adjudicate most of the cases, through the same steps as people do."""
+    readers = [_simulated(study, f"Simulated reader {n}", Role.READER) for n in (1, 2)]
+    senior, chance = _simulated(study, "Simulated senior", Role.SENIOR), random.Random(2)
+    vocabulary = {o.value: o.title for o in Field.objects.get(task__study=study, task__slug="diagnoses").options}
+    tasks = {task.pk: task for task in study.tasks.filter(benchmark="")}
+    for n, (case, findings) in enumerate(cases.items()):
+        share = n / len(cases)
+        for reader in readers[: (share < _BEGUN) + (share < _READ)]:
+            if assignment := assign(reader, case.pk):
+                seen, items = findings.as_seen(chance), assignment.reads.values_list("item", "item__task")
+                submit_reads(assignment, {item: seen.answer(tasks[task], vocabulary) for item, task in items})
+        if share < _SETTLED and (adjudication := open_adjudication(senior, case.pk)):
+            items = adjudication.items.values_list("pk", "task")
+            adjudicate(adjudication, {item: findings.answer(tasks[task], vocabulary) for item, task in items})
+
+
+def simulate_grading(study: Study) -> None:
+    """Grade most of the reports by matching words. The holistic mark is made up from the recall."""
+    grader, chance = _simulated(study, "Simulated grader", Role.GRADER), random.Random(3)
+    for _ in range(int(gradable(study).count() * _GRADED)):
+        if sheet := next_sheet(grader):
+            texts = [Response.objects.get(pk=ids[0]).text for ids in sheet.columns]
+            submit_grades(sheet, [_assess(text, sheet.reference.key_points, chance) for text in texts])
+
+
+def _simulated(study: Study, name: str, role: Role) -> Member:
+    return add_member(study, User.objects.create(name=name, is_active=False), [role], None)
+
+
+def _assess(text: str, points: list[KeyPoint], chance: random.Random) -> Assessment:
+    stated = {point: _states(text.lower(), point.text.lower()) for point in points}
+    wanted = [found for point, found in stated.items() if not point.negative]
+    harm = any(point.critical and not found for point, found in stated.items())
+    holistic = 35 + 55 * sum(wanted) / len(wanted) - 20 * harm + chance.gauss(0, 5)
+    verdicts = {point.pk: Verdict.Value.COVERED if found else Verdict.Value.MISSED for point, found in stated.items()}
+    return Assessment(verdicts, {"holistic": min(max(5 * round(holistic / 5), 0), 100)}, harm)
+
+
+def _states(text: str, point: str) -> bool:
+    given, wanted = (re.search(r"(\d+) bpm", words) for words in (text, point))
+    if given and wanted:
+        return abs(int(given[1]) - int(wanted[1])) <= 8
+    return point in text

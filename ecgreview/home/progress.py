@@ -1,0 +1,133 @@
+"""How far a study has come, and what each person has left to do."""
+
+from dataclasses import dataclass
+
+from django.db.models import Exists, OuterRef, QuerySet
+
+from annotations.cases.models import Item
+from annotations.reads.adjudication import adjudicable
+from annotations.reads.assignment import left_to_read
+from annotations.reads.models import Read
+from annotations.reads.settlement import fully_read, unsettled
+from annotations.studies.definitions import Kind
+from annotations.studies.models import Member, Role, Study
+from annotations.work.models import Draft
+from evaluations.grading.models import Grade
+from evaluations.grading.sheets import gradable, ungraded
+from evaluations.runs.models import Response, Run
+
+
+@dataclass(frozen=True)
+class Queue:
+    title: str
+    route: str
+    noun: str
+    waiting: int
+    done: int
+    when_empty: str
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A line of the lead's checklist."""
+
+    title: str
+    done: int
+    total: int
+    summary: str
+    route: str = ""
+    action: str = ""
+    obstacle: str = ""
+
+    @property
+    def complete(self) -> bool:
+        return 0 < self.total == self.done
+
+
+def queues_of(member: Member) -> list[Queue]:
+    submitted, queues = Draft.State.SUBMITTED, []
+    if member.is_reader:
+        waiting, done = _cases(left_to_read(member)), member.assignments.filter(state=submitted).count()
+        queues.append(Queue("Reading", "reads:next", "case", waiting, done, "No case needs your read."))
+    if member.is_senior:
+        waiting, done = _cases(adjudicable(member)), member.adjudications.filter(state=submitted).count()
+        empty = "Cases come here once other people have read them and differ."
+        queues.append(Queue("Adjudication", "reads:next_adjudication", "case", waiting, done, empty))
+    if member.is_grader:
+        waiting, done = gradable(member.study, member).count(), member.sheets.filter(state=submitted).count()
+        empty = "Items come here once they have a reference and a model has answered."
+        queues.append(Queue("Grading", "grading:next", "item", waiting, done, empty))
+    return queues
+
+
+def stages_of(study: Study) -> list[Stage]:
+    n_cases = _cases(Item.objects.included(study))
+    n_unsettled, n_disputed = _cases(unsettled(study)), _cases(fully_read(study))
+    n_unread = _cases(unsettled(study).exclude(pk__in=fully_read(study)))
+    stages = [
+        Stage(
+            "Cases", min(n_cases, 1), 1, f"{n_cases:,} imported" if n_cases else "None yet", "imports:list", "Import"
+        ),
+        Stage(
+            "Reads",
+            n_cases - n_unread,
+            n_cases,
+            f"{n_unread:,} of {n_cases:,} cases still to be read",
+            "studies:members",
+            "Invite readers",
+            _lack_of_readers(study) if n_unread else "",
+        ),
+        Stage(
+            "References",
+            n_cases - n_unsettled,
+            n_cases,
+            f"{n_cases - n_unsettled:,} of {n_cases:,} cases settled, {n_disputed:,} with a senior",
+            obstacle=_lack_of_seniors(study) if n_disputed else "",
+        ),
+        _responses(study),
+    ]
+    if study.tasks.filter(fields__kind=Kind.TEXT).exists():
+        stages.append(_grades(study))
+    return stages
+
+
+def _responses(study: Study) -> Stage:
+    responses = Response.objects.counting(study)
+    total, stored = responses.count(), responses.exclude(status__in=Response.MISSING).count()
+    paused = Run.objects.filter(state=Run.State.PAUSED, pk__in=responses.values("run")).first()
+    summary = f"{stored:,} of {total:,} stored" if total else "No model has been run"
+    obstacle = f"The run of {paused.model} is paused. {paused.pause_reason}" if paused else ""
+    return Stage("Responses", stored, total, summary, "runs:list", "Run a model", obstacle)
+
+
+def _grades(study: Study) -> Stage:
+    grades = Grade.objects.complete().filter(response=OuterRef("pk")).exclude(source=Grade.Source.JUDGE)
+    waiting = ungraded(study).count()
+    graded = Response.objects.counting(study).filter(Exists(grades)).exclude(pk__in=ungraded(study)).count()
+    summary = f"{graded:,} of {graded + waiting:,} responses graded" if graded + waiting else "Nothing to grade yet"
+    nobody = waiting and not study.members.able_to(Role.GRADER).exists()
+    return Stage("Grades", graded, graded + waiting, summary, obstacle="The study has no grader yet." if nobody else "")
+
+
+def _lack_of_readers(study: Study) -> str:
+    readers = study.members.able_to(Role.READER).count()
+    if readers >= study.reads_per_case:
+        return ""
+    return (
+        f"Readers: {readers} of the {study.reads_per_case} that each case needs. "
+        "Give people the role under Members, yourself included, or ask for fewer reads under Settings."
+    )
+
+
+def _lack_of_seniors(study: Study) -> str:
+    stuck = fully_read(study)
+    for senior in study.members.able_to(Role.SENIOR):
+        stuck = stuck.filter(Exists(Read.objects.filter(reader=senior, item__case=OuterRef("case"))))
+    n_stuck = _cases(stuck)
+    return (
+        f"Cases waiting for a senior who has not read them: {n_stuck:,}. Invite one under Members." if n_stuck else ""
+    )
+
+
+def _cases(items: QuerySet[Item]) -> int:
+    return items.values("case").distinct().count()

@@ -1,0 +1,6 @@
+from django.core.handlers.wsgi import WSGIHandler
+
+from ecgreview.installation import prepare
+
+prepare()
+application = WSGIHandler()

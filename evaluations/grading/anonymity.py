@@ -1,0 +1,50 @@
+"""Hiding a model that names itself or its maker in a response."""
+
+import re
+
+from annotations.studies.models import Study
+from evaluations.runs.models import Model
+
+MASK = "[model]"
+
+_KNOWN = (
+    r"(?:chat)?gpt",
+    r"open ?ai",
+    "anthropic",
+    "claude",
+    "gemini",
+    "google",
+    "deepmind",
+    r"(?:med)?gemma",
+    "llama",
+    "llava",
+    r"meta ai",
+    r"mi[sx]tral(?: ai)?",
+    "qwen",
+    r"alibaba(?: cloud)?",
+    "deepseek",
+    "grok",
+    "xai",
+    "copilot",
+    r"smol(?:vlm|lm)",
+)
+_KNOWN_IN_CHINESE = ("通义千问", "阿里云", "文心一言", "深度求索", "智谱", "豆包")
+_VERSION = r"(?:[- ]?\d[a-z0-9]*(?:\.\d+)?|[- ](?:sonnet|opus|haiku|pro|flash|mini|turbo|vl|instruct))*"
+
+
+def _telltales(study: Study) -> re.Pattern[str]:
+    """Matches well-known models and makers, and the name and id of every model that the study has run."""
+    names = {name for pair in Model.objects.filter(runs__study=study).values_list("name", "model_id") for name in pair}
+    # A name that is a plain word, such as PULSE, must not take that word out of clinical text.
+    own = [
+        f"(?-i:{re.escape(name)})" if name.isalpha() else re.escape(name)
+        for name in sorted(names, key=len, reverse=True)
+        if len(name) > 2
+    ]
+    latin = "|".join([*own, f"(?:{'|'.join(_KNOWN)}){_VERSION}"])
+    return re.compile(rf"(?<![a-z0-9])(?:{latin})(?![a-z0-9])|{'|'.join(_KNOWN_IN_CHINESE)}", re.IGNORECASE)
+
+
+def anonymous(texts: list[str], study: Study) -> list[str]:
+    telltales = _telltales(study)
+    return [telltales.sub(MASK, text) for text in texts]

@@ -1,0 +1,76 @@
+from annotations.accounts.models import SetupLink
+from annotations.accounts.registration import _digest
+from annotations.reads.adjudication import next_adjudication
+from annotations.reads.assignment import next_assignment
+from annotations.studies.membership import invite, token_of
+from evaluations.grading.sheets import next_sheet
+from tests import factories
+from tests.routes.route import EVERYONE, MEMBERS, SIGNED_IN, Route
+
+
+def setup_link(world):
+    SetupLink.objects.create(token_hash=_digest("token"))
+    return {"token": "token"}
+
+
+def assignment(world):
+    factories.case(world.study, "unread")
+    return {"draft_id": next_assignment(world.cast.reader).pk}
+
+
+def adjudication(world):
+    disputed = factories.case(world.study, "disputed")
+    for reader in (world.cast.reader, world.cast.other_reader):
+        factories.read(reader, disputed)
+    return {"draft_id": next_adjudication(world.cast.senior).pk}
+
+
+def sheet(world):
+    factories.response(world.response.item, "another-model", "Atrial fibrillation.")
+    return {"draft_id": next_sheet(world.cast.grader).pk}
+
+
+def run(world):
+    return {"run_id": world.run.pk}
+
+
+ROUTES = {
+    "health": Route(EVERYONE),
+    "account_login": Route(EVERYONE),
+    "account_logout": Route(EVERYONE),
+    "account_inactive": Route(EVERYONE),
+    "account_signup": Route(EVERYONE),
+    "account_change_password": Route(SIGNED_IN),
+    "account_setup": Route(EVERYONE, setup_link),
+    "demo:welcome": Route(set()),
+    "home:studies": Route(SIGNED_IN),
+    "home:overview": Route(MEMBERS),
+    "home:settings": Route({"lead"}),
+    "studies:create": Route({"lead", "other_lead", "admin"}),
+    "studies:join": Route(EVERYONE, lambda world: {"token": token_of(invite(world.cast.lead, ["reader"]))}),
+    "studies:take_on": Route(set(), method="post"),
+    "studies:members": Route({"lead"}),
+    "studies:set_roles": Route({"lead"}, lambda world: {"member_id": world.cast.reader.pk}, "post"),
+    "studies:revoke": Route({"lead"}, lambda world: {"invitation_id": invite(world.cast.lead, ["reader"]).pk}, "post"),
+    "cases:attachment": Route(MEMBERS, lambda world: {"sha256": world.case.attachments()[0].sha256}),
+    "reads:next": Route({"reader"}, method="post"),
+    "reads:read": Route({"reader"}, assignment),
+    "reads:save_read": Route({"reader"}, assignment, "post"),
+    "reads:skip_read": Route({"reader"}, assignment, "post"),
+    "reads:next_adjudication": Route({"senior"}, method="post"),
+    "reads:adjudicate": Route({"senior"}, adjudication),
+    "reads:save_adjudication": Route({"senior"}, adjudication, "post"),
+    "reads:skip_adjudication": Route({"senior"}, adjudication, "post"),
+    "grading:next": Route({"grader"}, method="post"),
+    "grading:grade": Route({"grader"}, sheet),
+    "grading:save": Route({"grader"}, sheet, "post"),
+    "grading:skip": Route({"grader"}, sheet, "post"),
+    "runs:models": Route({"admin"}),
+    "runs:add_model": Route({"admin"}),
+    "runs:edit_model": Route({"admin"}, lambda world: {"model_id": world.run.model_id}),
+    "runs:list": Route({"lead"}),
+    "runs:run": Route({"lead"}, run),
+    "runs:pause": Route({"lead"}, run, "post"),
+    "runs:resume": Route({"lead"}, run, "post"),
+    "runs:pick": Route({"lead"}, run, "post"),
+}

@@ -1,0 +1,113 @@
+"""Every route of the URLconf, tried as every kind of visitor. The other modules here say who may use which."""
+
+import pkgutil
+import re
+from importlib import import_module
+from types import SimpleNamespace
+
+import pytest
+from django.db import transaction
+from django.test import Client
+from django.urls import URLResolver, get_resolver, reverse
+
+import tests.routes
+from annotations.accounts.registration import create_account
+from annotations.reads.adjudication import adjudicate, next_adjudication
+from annotations.studies.models import Role
+from tests import factories
+from tests.routes.route import EVERYONE, MEMBERS
+
+ROUTES = {
+    name: route
+    for module in pkgutil.iter_modules(tests.routes.__path__)
+    if not module.name.startswith("test_")
+    for name, route in getattr(import_module(f"tests.routes.{module.name}"), "ROUTES", {}).items()
+}
+MODEL, REFERENCE, CASE_ID = "veiled-model", "The settled report.", "telling-case-id"
+HIDDEN_FROM = {
+    "reader": [MODEL, REFERENCE, CASE_ID, "Second Reader", "The reply"],
+    "senior": [MODEL, CASE_ID, "First Reader", "Second Reader"],
+    "grader": [MODEL, CASE_ID, "First Reader", "Second Reader"],
+}
+
+
+def walk(patterns, namespace="", prefix=""):
+    for entry in patterns:
+        if isinstance(entry, URLResolver):
+            inner = f"{namespace}{entry.namespace}:" if entry.namespace else namespace
+            yield from walk(entry.url_patterns, inner, prefix + str(entry.pattern))
+        else:
+            yield f"{namespace}{entry.name}", prefix + str(entry.pattern)
+
+
+PATTERNS = list(walk(get_resolver().url_patterns))
+
+
+@pytest.fixture
+def world(study, cast):
+    case = factories.case(study, CASE_ID, rate=72)
+    report = factories.item(case, "report")
+    for reader in (cast.reader, cast.other_reader):
+        factories.read(reader, case)
+    adjudicate(next_adjudication(cast.senior), {report.pk: factories.answer("Sinus rhythm", report=REFERENCE)})
+    response = factories.response(report, MODEL, "The reply.")
+    factories.grade(response, cast.grader, "covered", holistic=80)
+    return SimpleNamespace(study=study, cast=cast, case=case, run=response.run, response=response)
+
+
+@pytest.fixture
+def visitors(world, client_of):
+    other_lead = factories.member(factories.study("other"), "Other Lead", *Role)
+    return {
+        "anonymous": Client(),
+        "outsider": client_of(create_account("Outsider", "outsider@example.org", None)),
+        "admin": client_of(create_account("Administrator", "admin@example.org", None, is_admin=True)),
+        "other_lead": client_of(other_lead),
+        **{role: client_of(getattr(world.cast, role)) for role in MEMBERS},
+    }
+
+
+def visit(client, method, url):
+    """The response and its body, with whatever the visit changed undone."""
+    with transaction.atomic():
+        response = getattr(client, method)(url)
+        body = b"".join(response.streaming_content) if response.streaming else response.content
+        transaction.set_rollback(True)
+    return response, body.decode(errors="replace")
+
+
+def test_every_route_says_who_may_use_it():
+    assert sorted(name for name, _ in PATTERNS) == sorted(ROUTES)
+
+
+@pytest.mark.parametrize(("name", "pattern"), PATTERNS, ids=[name for name, _ in PATTERNS])
+def test_a_route_admits_exactly_those_who_may_use_it(name, pattern, world, visitors):
+    route, in_study = ROUTES[name], "<slug:study>" in pattern
+    arguments = route.arguments(world)
+    url = reverse(name, kwargs={**arguments, **({"study": world.study.slug} if in_study else {})})
+    assert visitors.keys() == EVERYONE
+
+    for visitor, client in visitors.items():
+        for method in [route.method] if visitor in route.allowed else ["get", "post"]:
+            response, body = visit(client, method, url)
+            to_sign_in = response.status_code == 302 and response.url.startswith(reverse("account_login") + "?next=")
+            if visitor in route.allowed:
+                assert response.status_code in (200, 204, 302, 400, 409), visitor
+                assert not to_sign_in, visitor
+            elif visitor == "anonymous":
+                assert to_sign_in or response.status_code == 404
+            elif in_study and visitor not in MEMBERS and route.allowed:
+                assert response.status_code == 404, visitor
+            else:
+                assert response.status_code in (403, 404, 405 if method != route.method else 403), visitor
+
+            assert [secret for secret in HIDDEN_FROM.get(visitor, []) if secret in body] == [], visitor
+            assert "default-src 'none'" in response["Content-Security-Policy"]
+            assert "unsafe" not in response["Content-Security-Policy"]
+            if response.get("Content-Type", "").startswith("text/html"):
+                assert not re.search(r"<style|\sstyle=|\son[a-z]+=|<script(?![^>]*(src=|application/json))", body)
+
+    if in_study and arguments.keys() - {"table", "kind"}:
+        # Holding every role in a study of one's own opens no row of another.
+        response, _ = visit(visitors["other_lead"], route.method, reverse(name, kwargs={**arguments, "study": "other"}))
+        assert response.status_code == 404

@@ -1,0 +1,166 @@
+import io
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+from PIL import Image
+
+from annotations.cases import storage
+from evaluations.runs.calls import claim_call, make_call
+from evaluations.runs.catalogue import save_model
+from evaluations.runs.lifecycle import pause_run, pick_run, resume_run
+from evaluations.runs.models import Call, Response
+from tests import factories
+from tests.installation import free_port
+from tests.model_server import MODEL_VERSION, CutOff, HttpError, OutOfQuota, Refuse
+from tests.runs.running import started, statuses, work
+
+
+@pytest.fixture
+def cases(study):
+    return [factories.case(study, f"case-{n}", context=f"Story {n}.") for n in range(3)]
+
+
+def test_the_model_gets_the_prompt_and_the_ecg_and_all_of_it_is_kept(study, model, server):
+    study.shown_metadata = ["age"]
+    case = factories.case(study, "AF-7", rate=72, context="Palpitations.", metadata={"age": 61, "truth": "hidden"})
+    factories.reference(factories.item(case, "read"), heart_rate=137.0)
+    response = work(started(study, model, "read")).responses.get()
+
+    (request,) = server.requests
+    assert request.text.startswith("Age: 61\n\nPalpitations.\n\nRead this ECG.\n\n")
+    assert not any(secret in request.text for secret in ("hidden", "137", "AF-7"))
+    assert request.body["temperature"] == 0
+    assert Image.open(io.BytesIO(request.images[0])).width > 2000
+    assert [storage.get(sha256) for sha256 in response.images] == request.images
+    assert response.values == {"heart_rate": 72, "rhythm": "regular", "findings": []}
+    call = response.calls.get()
+    assert (call.prompt, call.reply, call.model_version) == (request.text, server.reply, MODEL_VERSION)
+    assert response.run.state == "finished"
+
+
+def test_each_repeat_is_a_call_of_its_own(study, cases, model, server):
+    assert statuses(work(started(study, model, "read", repeats=2))) == ["answered"] * 6
+    assert len(server.requests) == 6
+
+
+@pytest.mark.parametrize(
+    ("reply", "status", "values"),
+    [
+        ("Lovely tracing.", "unparsed", {}),
+        ("", "empty", {}),
+        (Refuse(), "refused", {}),
+        ("I'm sorry, but I can't interpret medical images.", "refused", {}),
+        (CutOff(""), "cut_off", {}),
+        (CutOff("rhythm: regular\nheart_rate: 12"), "answered", {"rhythm": "regular"}),
+        ("rhythm: regu\0lar", "answered", {"rhythm": "regular"}),
+    ],
+)
+def test_a_non_answer_is_told_apart_and_never_asked_again(study, model, server, reply, status, values):
+    factories.case(study)
+    server.reply = reply
+    run = work(started(study, model, "read"))
+    resume_run(run, None)
+    assert list(work(run).responses.values_list("status", "values")) == [(status, values)]
+    assert len(server.requests) == 1
+
+
+def test_a_dialogue_shows_the_model_its_own_first_reply(study, model, server):
+    item = factories.item(factories.case(study), "report")
+    item.question, item.verbatim, item.turns = "What rhythm?", True, ["And the treatment?"]
+    item.save()
+    server.reply = lambda request: "AF." if len(request.turns) == 1 else "Anticoagulate."
+    response = work(started(study, model, "report")).responses.get()
+    assert server.requests[1].turns == [("user", "What rhythm?"), ("assistant", "AF."), ("user", "And the treatment?")]
+    assert response.values == {"report": "### Turn 1\n\nAF.\n\n### Turn 2\n\nAnticoagulate."}
+
+
+def test_a_wrong_key_pauses_the_run_and_mending_it_finishes_the_rest(study, cases, model, server):
+    run = started(study, model, "read")
+    make_call(claim_call(model.pk, run.calls.due()))
+    server.key = "right-key"
+    save_model(model, "wrong-key", None)
+    assert (work(run).state, statuses(run)) == ("paused", ["answered", "pending", "pending"])
+    assert "key" in run.pause_reason
+    assert "wrong-key" not in run.pause_reason
+
+    save_model(model, "right-key", None)
+    resume_run(run, None)
+    assert (work(run).state, statuses(run)) == ("finished", ["answered"] * 3)
+    assert not run.calls.exclude(error="").exists()
+
+
+def test_an_unset_key_variable_is_named(study, cases, model):
+    model.key_env = "NO_SUCH_KEY"
+    model.save()
+    assert "NO_SUCH_KEY is not set" in work(started(study, model)).pause_reason
+
+
+def test_an_unreachable_model_pauses_the_run_and_is_named(study, cases, model):
+    port = free_port()
+    model.base_url = f"http://127.0.0.1:{port}/v1"
+    model.save()
+    run = work(started(study, model, "read"))
+    assert (run.state, statuses(run)) == ("paused", ["pending"] * 3)
+    assert f"127.0.0.1:{port}" in run.pause_reason
+
+
+def test_an_empty_account_pauses_at_once(study, cases, model, server):
+    server.reply = OutOfQuota()
+    assert work(started(study, model)).state == "paused"
+    assert len(server.requests) == 1
+
+
+def test_a_call_that_keeps_failing_is_missing_and_can_be_retried(study, cases, model, server):
+    good = server.reply
+    server.reply = lambda request: HttpError(500) if "Story 1" in request.text else good
+    run = work(started(study, model, "read"))
+    assert (run.state, statuses(run), len(server.requests)) == ("finished", ["answered", "answered", "failed"], 2 + 5)
+    server.reply = good
+    resume_run(run, None)
+    assert (statuses(work(run)), len(server.requests)) == (["answered"] * 3, 8)
+
+
+def test_a_rate_limit_is_waited_out_for_as_long_as_the_provider_asks(study, model, server):
+    factories.case(study)
+    server.reply = HttpError(429, headers={"Retry-After": "120"})
+    run = work(started(study, model, "read"))
+    assert (run.state, len(server.requests)) == ("running", 1)
+    assert run.calls.get().not_before > timezone.now() + timedelta(seconds=100)
+
+
+def test_no_more_calls_are_in_flight_than_the_model_takes(study, cases, model):
+    run = started(study, model)
+    assert [bool(claim_call(model.pk, run.calls.due())) for _ in range(5)] == [True] * 4 + [False]
+
+
+def test_a_paused_run_starts_no_call_but_keeps_the_one_in_flight(study, cases, model):
+    run = started(study, model, "read")
+    call = claim_call(model.pk, run.calls.due())
+    pause_run(run, "By hand.")
+    make_call(call)
+    assert statuses(work(run)) == ["answered", "pending", "pending"]
+
+
+def test_a_call_made_twice_keeps_its_first_reply(study, model, server):
+    factories.case(study)
+    run = started(study, model, "report")
+    slow = claim_call(model.pk, run.calls.due())
+    Call.objects.update(lease_until=timezone.now())
+    server.reply = "First."
+    work(run)
+    server.reply = "Second."
+    make_call(slow)
+    assert run.responses.get().text == run.calls.get().reply == "First."
+
+
+def test_the_latest_run_of_each_task_counts_unless_another_is_picked(study, model):
+    factories.case(study)
+    first, second = started(study, model), started(study, model, "read")
+
+    def counting():
+        return dict(Response.objects.counting(study).values_list("item__task__slug", "run"))
+
+    assert counting() == {"read": second.pk, "report": first.pk}
+    pick_run(first, None)
+    assert counting() == {"read": first.pk, "report": first.pk}

@@ -1,0 +1,79 @@
+import pytest
+from django.urls import reverse
+
+from annotations.accounts.registration import create_account
+from annotations.studies.models import AuditEntry
+from evaluations.llm.messages import CallError
+from evaluations.runs.catalogue import endpoint_of
+from evaluations.runs.models import Model
+from tests import factories
+from tests.runs.running import started, work
+
+FORM = {"name": "cloud", "provider": "anthropic", "model_id": "some-id", "concurrency": 4}
+
+
+@pytest.fixture
+def admin(db, client_of):
+    return client_of(create_account("Administrator", "admin@example.org", None, is_admin=True))
+
+
+def test_a_key_is_stored_encrypted_and_never_shown(admin, settings):
+    admin.post(reverse("runs:add_model"), FORM | {"key": "sk-secret"})
+    model = Model.objects.get()
+    edit = reverse("runs:edit_model", args=[model.pk])
+    admin.post(edit, FORM | {"concurrency": 2})
+    model.refresh_from_db()
+    assert (endpoint_of(model).key, model.concurrency) == ("sk-secret", 2)
+    pages = [admin.get(edit), admin.get(reverse("runs:models")), admin.post(edit, {"key": "sk-secret"})]
+    assert "sk-secret" not in str([*Model.objects.values(), *AuditEntry.objects.values(), *(p.text for p in pages)])
+
+    settings.SECRET_KEY = "another"
+    with pytest.raises(CallError, match="secret key has changed"):
+        endpoint_of(model)
+
+
+def test_the_usual_key_variable_is_only_for_the_providers_own_address(admin):
+    admin.post(reverse("runs:add_model"), FORM)
+    admin.post(reverse("runs:add_model"), FORM | {"name": "proxy", "base_url": "http://127.0.0.1:1/v1"})
+    assert dict(Model.objects.values_list("name", "key_env")) == {"cloud": "ANTHROPIC_API_KEY", "proxy": ""}
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"name": "rule-based"}, "already a model"),
+        ({"provider": "openai-compatible"}, "needs its address"),
+        ({"base_url": "localhost:11434"}, "must be like http://"),
+        ({"base_url": "http://user:secret@localhost/v1"}, "must not hold a password"),
+        ({"key_env": "sk-pasted-key"}, "not the key"),
+    ],
+)
+def test_a_faulty_model_is_explained(admin, changes, cause):
+    assert cause in admin.post(reverse("runs:add_model"), FORM | changes).text
+    assert not Model.objects.exists()
+
+
+def test_a_model_that_has_answered_keeps_its_identity(admin, study, model):
+    factories.case(study)
+    work(started(study, model))
+    admin.post(reverse("runs:edit_model", args=[model.pk]), FORM | {"base_url": model.base_url})
+    model.refresh_from_db()
+    assert (model.name, model.provider, model.model_id) == ("cloud", "openai-compatible", "m")
+
+
+def test_starting_a_run_allows_the_model_and_logs_it(study, cast, model, client_of):
+    factories.case(study)
+    form = {"model": model.pk, "tasks": [study.tasks.first().pk], "repeats": 3}
+    assert "of 3 responses" in client_of(cast.lead).post(reverse("runs:list", args=["small"]), form, follow=True).text
+    assert study.audit_entries.get(action="model.allowed").actor == cast.lead.user
+
+
+def test_the_list_of_runs_costs_the_same_however_many_there_are(
+    study, cast, model, client_of, django_assert_num_queries
+):
+    factories.case(study)
+    client = client_of(cast.lead)
+    for _ in range(2):
+        started(study, model), started(study, model)
+        with django_assert_num_queries(11):
+            client.get(reverse("runs:list", args=["small"]))
