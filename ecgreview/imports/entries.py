@@ -1,6 +1,6 @@
 """What a source of imports is given, and what it gives back.
 
-A source turns an `Upload` into entries, one for each line of the report. The pipeline loads a few hundred entries,
+A source turns an `Upload` into entries, one for each line of the report. The pipeline loads a few dozen entries,
 stores their changes in one short transaction, and goes on. It writes the report and the audit entries itself.
 """
 
@@ -55,6 +55,8 @@ class Upload:
     files: Sequence[str]
     options: Options = field(default_factory=Options)
     actor: User | None = None
+    previewing: bool = False
+    """Whatever is stored will be rolled back, so nothing may be written outside the database."""
 
     warnings: list[str] = field(default_factory=list)
     columns: dict[str, str] = field(default_factory=dict)
@@ -101,9 +103,6 @@ class Stored:
 
 class Change(ABC):
     """What one entry adds to the study."""
-
-    def stage(self, upload: Upload) -> None:  # noqa: B027  (Most changes have nothing to stage.)
-        """Slow writing that is due before `store`, outside any transaction. A preview leaves it out."""
 
     @abstractmethod
     def store(self, upload: Upload) -> Stored:

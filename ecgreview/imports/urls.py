@@ -1,5 +1,19 @@
 from django.urls import path
-from django.views.generic import RedirectView
+
+from ecgreview.imports import uploading, views
 
 app_name = "imports"
-urlpatterns = [path("imports/", RedirectView.as_view(url="/"), name="list")]
+urlpatterns = [
+    path("imports/", views.batch_list, name="list"),
+    path("imports/upload/", uploading.upload, name="upload"),
+    path("imports/announce/", uploading.announce, name="announce"),
+    path("imports/<uuid:batch_id>/receive/", uploading.receive, name="receive"),
+    path("imports/<uuid:batch_id>/complete/", uploading.complete, name="complete"),
+    path("imports/<uuid:batch_id>/", views.batch, name="batch"),
+    path("imports/<uuid:batch_id>/sample/", views.sample, name="sample"),
+    path("imports/<uuid:batch_id>/choose/", views.choose, name="choose"),
+    path("imports/<uuid:batch_id>/progress/", views.progress, name="progress"),
+    path("imports/<uuid:batch_id>/report.csv", views.report, name="report"),
+    path("imports/<uuid:batch_id>/resume/", views.resume, name="resume"),
+    path("imports/<uuid:batch_id>/discard/", views.discard, name="discard"),
+]

@@ -1,0 +1,75 @@
+"""Taking entries to their outcomes: load outside a transaction, store inside one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from django.db import transaction
+
+from annotations.cases.former_keys import what_became_of
+from annotations.cases.pseudonyms import keyed_digest
+from annotations.errors import Refusal
+from annotations.tables.names import clean
+from ecgreview.imports.drafts import ERASED, CaseDraft
+from ecgreview.imports.entries import Change, Entry, Ignored, Upload
+from ecgreview.imports.erasure import RENAMED, withhold
+from ecgreview.imports.loose import printable
+from ecgreview.imports.models import Outcome
+
+_MOST_FILES_NAMED = 20
+
+
+@dataclass(frozen=True)
+class Loaded:
+    entry: Entry
+    result: Change | Refusal
+
+    @property
+    def case_key(self) -> str:
+        return self.result.key if isinstance(self.result, CaseDraft) else clean(self.entry.case_key)
+
+
+def load(entry: Entry) -> Loaded:
+    try:
+        return Loaded(entry, entry.load())
+    except Refusal as refusal:
+        return Loaded(entry, refusal)
+
+
+def store(upload: Upload, group: Sequence[Loaded]) -> list[Outcome]:
+    """Store the changes, inside the caller's transaction. The outcomes are not saved."""
+    keys = {loaded.case_key for loaded in group} - {""}
+    fates = what_became_of(upload.study, keys)
+    outcomes = [_store(upload, loaded) for loaded in group]
+    present = upload.study.cases.filter(key__in=keys | set(filter(None, fates.values())))
+    case_ids = dict(present.values_list("key", "pk"))
+    for loaded, outcome in zip(group, outcomes, strict=True):
+        key = loaded.case_key
+        outcome.key_digest = key and keyed_digest(upload.study, key)
+        outcome.case_id = case_ids.get(key)
+        if key in fates and not outcome.case_id:  # The id was replaced or erased, and must not come back here.
+            outcome.case_id = case_ids.get(fates[key] or "")
+            withhold(outcome, RENAMED if outcome.case_id else ERASED)
+    return outcomes
+
+
+def _store(upload: Upload, loaded: Loaded) -> Outcome:
+    entry = loaded.entry
+    others = [name for name in entry.files if not entry.origin.startswith(name)]
+    more = f"; and {len(others) - _MOST_FILES_NAMED:,} more" if len(others) > _MOST_FILES_NAMED else ""
+    outcome = Outcome(origin=_text(entry.origin), other_files=_text("; ".join(others[:_MOST_FILES_NAMED]) + more))
+    try:
+        if isinstance(loaded.result, Refusal):
+            raise loaded.result
+        with transaction.atomic():
+            stored = loaded.result.store(upload)
+    except Refusal as refusal:
+        outcome.status = Outcome.Status.IGNORED if isinstance(refusal, Ignored) else Outcome.Status.REJECTED
+        outcome.reason = _text(str(refusal))
+    else:
+        outcome.status = Outcome.Status.CREATED if stored.created else Outcome.Status.PRESENT
+        outcome.warnings = _text("\n".join(stored.warnings))
+    return outcome
+
+
+def _text(text: str) -> str:
+    return clean(printable(text))

@@ -1,0 +1,108 @@
+"""Importing a batch, in transactions short enough that people can go on working meanwhile."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+
+from django.db import connection, transaction
+
+from annotations.errors import Refusal
+from annotations.studies.models import Study
+from annotations.work import leases, workers
+from ecgreview.imports import outcomes
+from ecgreview.imports.batches import fail, finish
+from ecgreview.imports.entries import Entry, Upload
+from ecgreview.imports.models import Batch, Outcome
+from ecgreview.imports.sources import entries_of
+
+Progress = Callable[[int, int | None], None]
+
+_GROUP_ENTRIES = 50
+_GROUP_LOADING_SECONDS = 0.5
+# SQLite has one writer and no queue: those who wait look every 0.1 s, and need to find the lock free.
+_PAUSE_SECONDS = 0.11
+_PAUSE_EVERY_SECONDS = 1.5
+
+
+def work(batch: Batch, root: Path, files: Sequence[str], progress: Progress = lambda done, total: None) -> None:
+    """Import a batch that this process has claimed, from where it last stopped. Whatever stops it is raised."""
+    with leases.renewing(batch):
+        try:
+            _work(batch, lambda: Upload(batch.study, root, files, batch.options, batch.actor), progress)
+        except Refusal as refusal:
+            fail(batch, str(refusal))
+            raise
+        except OSError as error:
+            fail(batch, f"A file could not be read or written: {error.strerror}.")
+            raise
+        except KeyboardInterrupt:
+            fail(batch, "The import was interrupted.")
+            raise
+        except Exception:
+            fail(batch, "The import stopped on an unexpected error, which is in the server's log.")
+            raise
+
+
+def _work(batch: Batch, new_upload: Callable[[], Upload], progress: Progress) -> None:
+    total = sum(1 for _ in entries_of(batch.kind, new_upload()))
+    if not _begin(batch, total):
+        return
+    upload = new_upload()
+    progress(batch.done, total)
+    for group in _groups(islice(entries_of(batch.kind, upload), batch.done, None)):
+        if not _store(batch, upload, group):
+            return
+        group.clear()  # Or its signals would stay in memory while the next group's are read.
+        progress(batch.done, total)
+        if workers.stopping.is_set():
+            leases.still_held(batch).update(state=Batch.State.QUEUED, lease_until=None)
+            return
+    if not batch.outcomes.exclude(status=Outcome.Status.IGNORED).exists():
+        what = "no ECG, picture or table of cases" if batch.kind == Batch.Kind.CASES else f"no {batch.kind}"
+        raise Refusal(f"There is nothing to import: {what} could be found. Check the files and the tasks chosen.")
+    for step in upload.last_steps:
+        step()
+    finish(batch, upload.warnings)
+
+
+@transaction.atomic
+def _begin(batch: Batch, total: int) -> bool:
+    if batch.total != total:  # Positions no longer mean what they did. Starting again duplicates nothing.
+        batch.done = 0
+    batch.total = total
+    held = leases.still_held(batch).update(state=Batch.State.RUNNING, done=batch.done, total=total)
+    if held:
+        batch.outcomes.filter(position__gte=batch.done).delete()
+    return bool(held)
+
+
+def _groups(entries: Iterator[Entry]) -> Iterator[list[outcomes.Loaded]]:
+    paused = time.monotonic()
+    while True:
+        began = time.monotonic()
+        group = []
+        for entry in entries:
+            group.append(outcomes.load(entry))
+            if len(group) == _GROUP_ENTRIES or time.monotonic() - began > _GROUP_LOADING_SECONDS:
+                break
+        if not group:
+            return
+        if connection.vendor == "sqlite" and began - paused > _PAUSE_EVERY_SECONDS:
+            time.sleep(max(0, began + _PAUSE_SECONDS - time.monotonic()))
+            paused = time.monotonic()
+        yield group
+
+
+@transaction.atomic
+def _store(batch: Batch, upload: Upload, group: Sequence[outcomes.Loaded]) -> bool:
+    """Store a group together with its outcomes and the position reached, unless another worker has taken over."""
+    if not leases.still_held(batch).update(done=batch.done + len(group)):
+        return False
+    Study.objects.select_for_update(no_key=True).get(pk=batch.study_id)  # Two imports may bring the same case.
+    results = outcomes.store(upload, group)
+    for position, outcome in enumerate(results, start=batch.done):
+        outcome.batch, outcome.position = batch, position
+    Outcome.objects.bulk_create(results)
+    batch.done += len(group)
+    return True
