@@ -21,7 +21,8 @@ def what_became_of(study: Study, keys: Iterable[str]) -> dict[str, str | None]:
     if not study.former_keys.exists():
         return {}
     by_digest = {_digest(study.pk, key): key for key in keys}
-    digests, fates = list(by_digest), {}
+    digests = list(by_digest)
+    fates: dict[str, str | None] = {}
     for start in range(0, len(digests), _BATCH):
         known = study.former_keys.filter(digest__in=digests[start : start + _BATCH])
         fates |= {by_digest[digest]: present for digest, present in known.values_list("digest", "case__key")}

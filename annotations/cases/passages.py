@@ -38,7 +38,7 @@ class Passage:
     def label(self) -> str:
         if self.item:
             part = f"follow-up {self.turn}" if self.turn else self.place.label.lower()
-            return f"{self.item.task.name} {self.item.key}".strip() + f": {part}"
+            return f"{self.item.task.name} {self.item.key}".strip() + f": {part}{' (verbatim)' * self.item.verbatim}"
         return spell_out(self.name) if self.place == Place.METADATA else self.place.label
 
     @property
@@ -64,7 +64,7 @@ class Passage:
 
 
 def passages_of(case: Case) -> list[Passage]:
-    """For many cases, prefetch `items__task`."""
+    """For many cases, prefetch their items."""
     passages = [Passage(Place.KEY, case.key), Passage(Place.CONTEXT, case.context)]
     for item in sorted(case.items.all(), key=lambda item: item.pk):
         own = [

@@ -4,13 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from django.db.models import Count, Exists, OuterRef, TextChoices
+from django.db.models import Count, TextChoices
 from django.utils.text import capfirst
 
 from annotations.cases.curation import TAGS, split_values
 from annotations.cases.models import Case, Item
 from annotations.reads.models import Read, Reference
-from annotations.reads.settlement import count_per_item
 from annotations.studies.models import Study
 from evaluations.runs.models import Response
 
@@ -63,13 +62,12 @@ def progress_of(study: Study, case_ids: Sequence[int]) -> list[Progress]:
     items = Item.objects.filter(case__in=case_ids)
     arrived = Response.objects.counting(study).filter(item__in=items).exclude(status__in=Response.MISSING)
     responses = dict(arrived.values_list("item").annotate(Count("pk")))
-    counted = items.annotate(
-        n_reads=count_per_item(Read.objects.submitted()), settled=Exists(Reference.objects.filter(item=OuterRef("pk")))
-    )
+    reads = dict(Read.objects.submitted().filter(item__in=items).values_list("item").annotate(Count("pk")))
+    settled = set(Reference.objects.filter(item__in=items).values_list("item", flat=True))
     by_case = defaultdict(list)
-    for item in counted.select_related("task").order_by("task", "pk"):
-        waiting = Stage.SENIOR if item.n_reads >= study.reads_per_case else Stage.READS
-        stage = Stage.REFERENCE if item.settled else waiting
-        by_case[item.case_id].append(ItemProgress(item, stage, item.n_reads, responses.get(item.pk, 0)))
+    for item in items.select_related("task").order_by("task", "pk"):
+        waiting = Stage.SENIOR if reads.get(item.pk, 0) >= study.reads_per_case else Stage.READS
+        stage = Stage.REFERENCE if item.pk in settled else waiting
+        by_case[item.case_id].append(ItemProgress(item, stage, reads.get(item.pk, 0), responses.get(item.pk, 0)))
     cases = study.cases.prefetch_related("attachment_links__attachment").in_bulk(case_ids)
     return [Progress(cases[pk], by_case[pk]) for pk in case_ids if pk in cases]

@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Prefetch, QuerySet
 
 from annotations.accounts.models import User
 from annotations.cases.editing import neutral_key, rename, rewrite
-from annotations.cases.models import Case
+from annotations.cases.models import Case, Item
 from annotations.cases.passages import Passage, Place, passages_of
 from annotations.cases.screening import Finding
 from ecgreview.imports.erasure import forget_name
@@ -58,7 +58,8 @@ class Scan:
 
     def __iter__(self) -> Iterator[tuple[Case, list[Flag]]]:
         ends = time.monotonic() + self.seconds
-        ordered = self.cases.order_by("pk").prefetch_related("items__task")
+        worded = Item.objects.exclude(question="", context="", turns=[]).select_related("task")
+        ordered = self.cases.order_by("pk").prefetch_related(Prefetch("items", worded))
         while batch := list(ordered.filter(pk__gt=self.after)[:_BATCH]):
             for case in batch:
                 self.after = case.pk
