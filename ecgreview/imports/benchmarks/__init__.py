@@ -1,15 +1,26 @@
 """Public benchmarks, imported with their labels as references. See docs/benchmarks.md."""
 
+import re
+
+from annotations.errors import Refusal
 from ecgreview.imports.benchmarks import challenge, code15, codetest, ecgbench, ecgqa, ptbxl
 from ecgreview.imports.benchmarks.benchmark import Benchmark
+from ecgreview.imports.benchmarks.ecgbench_records import SUBSETS
 from ecgreview.imports.entries import Upload
 
 __all__ = ["Benchmark", "recognise"]
 
 # ECG-QA asks about PTB-XL's cases, so it follows it.
 _FINDERS = (ptbxl.find, ecgqa.find, challenge.find, code15.find, codetest.find, ecgbench.find)
+_TELLING_NAME = re.compile(rf"(?:.*/)?(?:ptbxl_database\.csv|(?:{'|'.join(SUBSETS)})(?:-no-cot)?\.json)")
 
 
 def recognise(upload: Upload) -> Benchmark | None:
     data_sets = [data_set for find in _FINDERS for data_set in find(upload)]
+    for name in filter(_TELLING_NAME.fullmatch, upload.files):
+        # Or its ECGs would be imported as loose files, without their labels.
+        if not any(name in data_set.files for data_set in data_sets):
+            raise Refusal(
+                f"{name} is named like a benchmark's file but is empty or altered; copy it again or remove it."
+            )
     return Benchmark(data_sets) if data_sets else None

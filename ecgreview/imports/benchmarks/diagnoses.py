@@ -1,7 +1,8 @@
 """The diagnoses of the PhysioNet Challenge sources, and eight-option questions about them.
 
-In diagnoses.csv, `codes` (SNOMED CT) and `sources` follow the organisers' mapping (BSD-2-Clause). The wording is ours,
-and so is `kin`, which is model-labelled: diagnoses that share a word there imply or overlap one another.
+In diagnoses.csv, `codes` (SNOMED CT) and `sources` follow the organisers' mapping (BSD-2-Clause, copyright 2020, 2021
+PhysioNet/Computing in Cardiology Challenges). The wording is ours, and so is `kin`, which is model-labelled: diagnoses
+that share a word there imply or overlap one another.
 """
 
 import csv

@@ -3,7 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -27,6 +27,7 @@ _TITLE = "ECG-QA"
 _KEYS = ("template_id", "question", "answer", "ecg_id")
 _OPTIONS_FILE = "answers_for_each_template.csv"
 _OWN_FILE = re.compile(r"(?:.*/)?(?:answers|answers_for_each_template|(?:train|valid|test)_ecgs)\.[ct]sv")
+_MIMIC_ID = re.compile(r"4\d{7}")
 _SPLIT = re.compile("train|valid|test")
 
 
@@ -51,10 +52,12 @@ class _Question(Change):
 
 
 def find(upload: Upload) -> Iterator[DataSet]:
-    names = [name for name, first in files_with(upload, *_KEYS) if all(fold(key) in first for key in _KEYS)]
-    if names:
-        own = [*names, *filter(_OWN_FILE.fullmatch, upload.files)]
-        yield DataSet(_TITLE, ["ecgqa"], partial(_entries, names), own, "ECG-QA's lists hold no questions.")
+    found = {name: first for name, first in files_with(upload, *_KEYS) if all(fold(key) in first for key in _KEYS)}
+    if found:
+        names = [name for name, first in found.items() if not any(map(_MIMIC_ID.fullmatch, _ecg_ids(first)))]
+        own = [*found, *filter(_OWN_FILE.fullmatch, upload.files)]
+        rest = "ECG-QA's lists, and any questions on MIMIC-IV-ECG, are not imported."
+        yield DataSet(_TITLE, ["ecgqa"], partial(_entries, names), own, rest)
 
 
 def _entries(names: Sequence[str], upload: Upload) -> Iterator[Entry]:
@@ -81,7 +84,7 @@ def _options(upload: Upload, name: str) -> tuple[str, dict[int, list[str]]]:
     folders = PurePosixPath(name).parents
     listed = [file for file in upload.files if file.lower().endswith((".csv", ".tsv", ".xlsx"))]
     near = beside(name, _OPTIONS_FILE)
-    candidates = Upload(upload.study, upload.root, [near, *listed])
+    candidates = replace(upload, files=[near, *listed])
     tables = dict(tables_with(candidates, "template_id", "classes"))
     if not tables:
         raise Refusal(f"{name} holds ECG-QA's questions, but their options are missing; add {_OPTIONS_FILE}.")

@@ -105,6 +105,15 @@ def test_bad_questions_are_rejected_one_by_one(study, tmp_path):
     assert Item.objects.count() == 1
 
 
+def test_code15_is_abnormal_only_where_no_finding_is_named(study, tmp_path):
+    asked = record("code15-test")
+    asked["conversations"][1]["value"] = "ABNORMAL;RBBB(right bundle branch block)"
+
+    run_import(study, "cases", write_json(ecgbench(tmp_path, "code15-test") / "code15-test.json", [asked]))
+
+    assert answers(study) == {"code15": ["RBBB"]}
+
+
 def test_mixing_questions_with_cases_from_their_source_is_warned_of(study, tmp_path):
     run_import(study, "cases", ptbxl(tmp_path / "ptbxl"))
 

@@ -96,6 +96,16 @@ def test_each_bad_question_is_rejected_with_its_cause(study, tmp_path):
     assert study.cases.count() == 4
 
 
+def test_the_mimic_edition_is_passed_over_in_one_line(study, tmp_path):
+    ecgqa(tmp_path / "ptbxl", question(0, [1], ["yes"]))
+    ecgqa(tmp_path / "mimic-iv-ecg", question(0, [40689238], ["no"]))
+
+    batch = run_import(study, "cases", ptbxl(tmp_path))
+
+    assert (references(study, "ecgqa"), reasons(batch)) == ({"1": ["yes"]}, [])
+    assert "MIMIC" in reasons(batch, "ignored")[0]
+
+
 def test_questions_without_their_options_are_refused(study, tmp_path):
     with pytest.raises(Refusal, match="add answers_for_each_template"):
         run_import(study, "cases", write_json(tmp_path / "test.json", [question(0, [1], ["yes"])]))

@@ -6,6 +6,7 @@ from itertools import chain
 import pytest
 
 from annotations.cases.models import Item
+from annotations.errors import Refusal
 from annotations.reads.models import Reference
 from tests import factories
 from tests.imports.benchmarks.miniatures import ptbxl, reasons, references, signal, warnings
@@ -126,6 +127,25 @@ def test_records_that_a_shortened_table_omits_do_not_become_cases(study, tmp_pat
 
     assert study.cases.count() == 1
     assert "does not list" in reasons(batch, "ignored")[0]
+
+
+def test_an_empty_table_stops_the_records_from_importing_without_labels(study, tmp_path):
+    (ptbxl(tmp_path) / "ptbxl_database.csv").write_text("")
+
+    with pytest.raises(Refusal, match="empty or altered"):
+        run_import(study, "cases", tmp_path)
+
+
+def test_a_table_as_a_european_spreadsheet_saves_it_gives_the_same_cases(study, tmp_path):
+    table = ptbxl(tmp_path) / "ptbxl_database.csv"
+    header = "ECG ID;Patient ID;Age;Sex;SCP Codes;Filename HR"
+    row = "00002;102,0;56,0;1;{'IMI': 0.0, 'LVH': 50.0};records500\\00000\\00002_hr"
+    table.write_text(f"My selection\n\n{header}\n{row}\n", encoding="utf-16")
+
+    run_import(study, "cases", tmp_path)
+
+    assert references(study, "ptbxl-super") == {"2": ["MI", "HYP"]}
+    assert study.cases.get().metadata == {"dataset": "PTB-XL", "age": 56, "sex": "female"}
 
 
 def test_naming_the_table_alone_brings_the_records_beside_it(study, tmp_path):
