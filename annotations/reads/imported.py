@@ -35,14 +35,16 @@ class Given:
         for each in item.task.field_list:
             slug, old, new = each.slug, present.values.get(each.slug), self.values.get(each.slug)
             if isinstance(new, list):
-                doubted = present.unknown.get(slug, [])
-                kept = set(self.unstated.get(slug, [])) - set(doubted) if isinstance(old, list) else set()
-                chosen = {*new, *kept.intersection(old if isinstance(old, list) else [])}
-                values[slug] = [option.value for option in item.options_of(each) if option.value in chosen]
-                if set(doubted) != (now := set(self.unknown.get(slug, [])) - kept):
-                    unknown[slug] = [option.value for option in item.options_of(each) if option.value in now]
-                    if not now:
-                        del unknown[slug]
+                chosen, doubted = set(new), set(self.unknown.get(slug, []))
+                if isinstance(old, list):
+                    kept = set(self.unstated.get(slug, [])) - set(present.unknown.get(slug, []))
+                    chosen, doubted = chosen | kept.intersection(old), doubted - kept
+                labels = [option.value for option in item.options_of(each)]
+                values[slug] = [label for label in labels if label in chosen]
+                if doubted:
+                    unknown[slug] = [label for label in labels if label in doubted]
+                elif unknown.get(slug):
+                    del unknown[slug]
             elif new is not None and new != (trim(old) if isinstance(old, str) else old):
                 values[slug] = new
         return Answer(values, self._points_over(present.points), unknown)
@@ -62,17 +64,18 @@ class Given:
 @transaction.atomic(savepoint=False)
 def import_reference(
     item: Item, given: Given, actor: User | None, source: Reference.Source = Reference.Source.IMPORTED
-) -> bool:
-    """Make a new version of the item's reference. False if the present one says all of this already."""
+) -> Reference | None:
+    """Make a new version of the item's reference, or return None if the present one says all of this already."""
     lock(item.case_id)
     present = item.references.current().with_points().first()
     before = present.answer if present else Answer({})
     answer = given.over(before, item)
     if answer == before:
-        return False
+        return None
+    _freeze(item)
+    author = Member.objects.filter(study=item.task.study_id, user=actor).first() if actor else None
     # Only a first version keeps the source that the table states: a change to what was settled here is an import.
-    _store_reference(item, answer, Reference.Source.IMPORTED if present else source, actor)
-    return True
+    return set_reference(item, answer, Reference.Source.IMPORTED if present else source, author, "Imported.")
 
 
 @transaction.atomic
@@ -104,12 +107,6 @@ def settle_imported(study: Study) -> None:
     """Give a reference to the items that imported reads have completed, where nothing is in dispute."""
     imported = Read.objects.submitted().filter(item=OuterRef("pk"), assignment=None)
     settle(study, fully_read(study).filter(Exists(imported)).prefetch_related("task__fields").order_by("pk"))
-
-
-def _store_reference(item: Item, answer: Answer, source: Reference.Source, actor: User | None) -> None:
-    author = Member.objects.filter(study=item.task.study_id, user=actor).first() if actor else None
-    set_reference(item, answer, source, author, "Imported from a file.")
-    _freeze(item)
 
 
 def _freeze(item: Item) -> None:

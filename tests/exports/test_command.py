@@ -32,7 +32,7 @@ def test_a_failed_export_leaves_the_earlier_file_as_it_was(run, tmp_path, monkey
 
     path = tmp_path / "cases.csv"
     path.write_text("earlier")
-    monkeypatch.setattr(records, "cases_with_items", fail)
+    monkeypatch.setattr(records, "items_by_case", fail)
     with pytest.raises(Refusal, match="cannot be written: No space left"):
         run("cases", "-o", path, "--excel")
     assert [(each, each.read_text()) for each in tmp_path.iterdir()] == [(path, "earlier")]

@@ -10,7 +10,7 @@ from annotations.studies.models import Task
 from annotations.tables.reader import Row
 from ecgreview.imports.entries import Ignored
 from ecgreview.imports.tables import points
-from ecgreview.imports.tables.cells import likely, quoted
+from ecgreview.imports.tables.cells import is_absent, likely, quoted
 from ecgreview.imports.tables.table import Conflict, Record, RecordTable, agreed, united
 
 _Record = TypeVar("_Record", bound=Record)
@@ -53,7 +53,9 @@ class HumanAnswerTable(AnswerTable[_Record]):
         return super().content_columns(item) | ({points.COLUMN: "Key points"} if has_points else {})
 
     def given(self, row: Row, item: Item) -> Given:
-        given = Given({}, points.read_points(row, item.task))
+        given = Given({}, points.read_points(row, item.task) if _has_text(item.task) else None)
+        if given.points is None and not is_absent(row[points.COLUMN]):
+            self.upload.warn(f"The key points of the task {item.task.slug} were not used: it has no text field.")
         for columns in self.fields(item):
             slug, value, flags = columns.field.slug, columns.value(row), columns.flags(row)
             if value is not None:

@@ -56,7 +56,7 @@ def word(row: Row, column: str, words: type[_Word]) -> _Word | None:
     if is_absent(cell):
         return None
     for each in words:
-        if fold(each) == fold(cell):
+        if fold(each) == fold(cell).removesuffix("."):
             return each
     raise row.refuse(column, f"{quoted(cell)} is not one of {', '.join(words)}. Write one of these.")
 

@@ -28,13 +28,15 @@ class Vocabulary:
             | _unshared(
                 (written, option.value)
                 for letter, option in zip(letters, asked, strict=False)
-                for written in (letter, f"{letter}.", f"({letter})", f"{letter}. {option.value}")
+                for written in (letter, f"({letter})", f"{letter}. {option.value}")
             )
             | _unshared((value, value) for value in self.values)
         )
 
     def find(self, name: str) -> str | None:
-        return name if name in self.values else self._by_key.get(fold(name))
+        if name in self.values:
+            return name
+        return self._by_key.get(fold(name)) or self._by_key.get(fold(name).removesuffix("."))
 
     def require(self, row: Row, column: str, name: str) -> str:
         if (value := self.find(name)) is None:

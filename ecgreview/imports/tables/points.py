@@ -30,8 +30,6 @@ def _point(row: Row, task: Task, written: object) -> Point:
     parts = {fold(key): value for key, value in written.items()} if isinstance(written, dict) else {"text": written}
     parts = {key: trim(value) if isinstance(value, str) else value for key, value in parts.items() if value is not None}
     texts = [field.slug for field in task.field_list if field.is_text]
-    if not texts:
-        raise row.refuse(COLUMN, f"the task {task.slug} has no text field, so it takes no key points. Remove them.")
     owners = [slug for slug in texts if "field" not in parts or fold(slug) == fold(str(parts["field"]))]
     if len(owners) != 1:
         raise row.refuse(COLUMN, f'each point needs a "field", one of {", ".join(texts)}. Write them as a JSON list.')

@@ -4,6 +4,7 @@ from typing import Self
 
 from annotations.cases.models import Item
 from annotations.reads.imported import Given, import_read, settle_imported
+from annotations.reads.models import Read
 from annotations.studies.imported import named_member
 from annotations.studies.models import Role
 from annotations.tables.names import fold
@@ -26,10 +27,9 @@ class ReadRecord(Record):
 
     def store(self, upload: Upload) -> Stored:
         reader = named_member(upload.study, self.reader, Role.READER, upload.actor)
-        had_read = self.item.reads.submitted().filter(reader=reader).exists()
         created = import_read(self.item, reader, self.given, self.blind, upload.actor)
-        if created and had_read:
-            return Stored(True, ("It replaces the reader's earlier imported read. Any reference stays as it is.",))
+        if created and self.item.reads.filter(reader=reader, state=Read.State.WITHDRAWN).exists():
+            return Stored(True, ("The reader's earlier read is kept as withdrawn. Any reference stays as it is.",))
         return Stored(created)
 
 

@@ -25,11 +25,14 @@ class ReferenceRecord(Record):
         return replace(self, given=both(self.given, other.given))
 
     def store(self, upload: Upload) -> Stored:
-        present = self.item.references.current().values_list("source", flat=True).first()
-        created = import_reference(self.item, self.given, upload.actor, self.source)
-        if created and present:
-            return Stored(True, (f"It changes the item's {present} reference, which is kept as an earlier version.",))
-        return Stored(created)
+        new = import_reference(self.item, self.given, upload.actor, self.source)
+        if new and new.version > 1:
+            source = self.item.references.get(version=new.version - 1).source
+            if source != Reference.Source.IMPORTED:
+                return Stored(
+                    True, (f"It changes the item's {source} reference, which is kept as an earlier version.",)
+                )
+        return Stored(new is not None)
 
 
 class ReferenceTable(HumanAnswerTable[ReferenceRecord]):

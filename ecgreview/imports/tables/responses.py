@@ -1,5 +1,6 @@
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Self
 
 from annotations.cases.models import Item
@@ -31,6 +32,7 @@ class ResponseRecord(Record):
     response: Response
     model: str
     condition: str
+    displaces_a_run: bool
 
     def joined(self, other: Self) -> Self:
         if column := contradiction(self.response, other.response):
@@ -38,11 +40,10 @@ class ResponseRecord(Record):
         return replace(self, response=completed(self.response, other.response))
 
     def store(self, upload: Upload) -> Stored:
-        task = self.response.item.task
-        before = counting_run(task, self.model, self.condition)
         created = import_response(upload.study, self.response, self.model, self.condition, upload.actor)
-        if created and before and not before.imported:
-            return Stored(True, (f"For {task.slug}, the import now counts in place of the run of {before.model}.",))
+        if created and self.displaces_a_run:
+            task = self.response.item.task.slug
+            upload.warn(f"For the task {task}, this import counts in place of the earlier run of {self.model}.")
         return Stored(created)
 
 
@@ -60,6 +61,7 @@ class ResponseTable(AnswerTable[ResponseRecord]):
         super().__init__(upload)
         self.require_name("model", upload.options.model)
         self._probabilities = Probabilities(self.table)
+        self._counting_run = cache(counting_run)
 
     def identity(self, row: Row, item: Item) -> Hashable:
         return self._model(row).casefold(), condition_of(row).casefold(), cells.repeat(row)
@@ -88,7 +90,9 @@ class ResponseTable(AnswerTable[ResponseRecord]):
             self._restore(row, response, status)
         else:
             self._parse(response, status)
-        return ResponseRecord(response, self._model(row), condition_of(row))
+        model, condition = self._model(row), condition_of(row)
+        earlier = self._counting_run(item.task, model, condition)
+        return ResponseRecord(response, model, condition, earlier is not None and not earlier.imported)
 
     def _restore(self, row: Row, response: Response, status: Status) -> None:
         """Take a row with a status and fields as it stands. A blank field was not parsed, unless listed as missing."""

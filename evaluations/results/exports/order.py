@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
-from annotations.cases.models import Case, Item
+from annotations.cases.models import Item
 from annotations.studies.models import Study, Task
 
 CASES_PER_CHUNK = 300
@@ -18,20 +18,21 @@ def natural(key: str) -> tuple[list[str | int], str]:
     return [int(part) if n % 2 else part for n, part in enumerate(re.split("([0-9]+)", key))], key
 
 
-def case_chunks(study: Study) -> Iterator[list[int]]:
-    """The ids of the study's cases in order, a few hundred at a time."""
-    ids = [pk for pk, _ in sorted(study.cases.values_list("pk", "key"), key=lambda case: natural(case[1]))]
-    for start in range(0, len(ids), CASES_PER_CHUNK):
-        yield ids[start : start + CASES_PER_CHUNK]
+def case_chunks(study: Study) -> Iterator[dict[int, str]]:
+    """The key of each of the study's cases by its id, in order, a few hundred at a time."""
+    cases = sorted(study.cases.values_list("pk", "key"), key=lambda case: natural(case[1]))
+    for start in range(0, len(cases), CASES_PER_CHUNK):
+        yield dict(cases[start : start + CASES_PER_CHUNK])
 
 
-def cases_with_items(ids: Sequence[int], tasks: Sequence[Task]) -> dict[Case, list[Item]]:
-    cases, tasks_by_id = Case.objects.in_bulk(ids), {task.pk: task for task in tasks}
-    items: dict[int, list[Item]] = {pk: [] for pk in ids if pk in cases}
-    for item in Item.objects.filter(case__in=items, task__in=tasks):
-        item.task = tasks_by_id[item.task_id]
-        items[item.case_id].append(item)
-    return {cases[pk]: sorted(own, key=lambda item: (item.task_id, natural(item.key))) for pk, own in items.items()}
+def items_by_case(items: Iterable[Item], tasks: Sequence[Task]) -> defaultdict[int, list[Item]]:
+    """Each case's items in order. Those of a task that was added since the export began are left out."""
+    tasks_by_id, by_case = {task.pk: task for task in tasks}, defaultdict[int, list[Item]](list)
+    for item in sorted(items, key=lambda item: (item.task_id, natural(item.key))):
+        if item.task_id in tasks_by_id:
+            item.task = tasks_by_id[item.task_id]
+            by_case[item.case_id].append(item)
+    return by_case
 
 
 def by_item(
@@ -41,11 +42,12 @@ def by_item(
 
     `fetch` gives the records of some cases, each after its item's id. Those of one item stay in the order given.
     """
-    for ids in case_chunks(study):
+    for keys in case_chunks(study):
         records = defaultdict(list)
-        for item_id, record in fetch(ids):
+        for item_id, record in fetch(list(keys)):
             records[item_id].append(record)
-        for case, items in cases_with_items(ids, tasks).items() if records else ():
-            for item in items:
+        items = items_by_case(Item.objects.filter(case__in=keys).only("case", "task", "key", "options"), tasks)
+        for case_id, key in keys.items():
+            for item in items[case_id]:
                 for record in records[item.pk]:
-                    yield {"case_id": case.key, "task": item.task.slug, "item_id": item.key}, item, record
+                    yield {"case_id": key, "task": item.task.slug, "item_id": item.key}, item, record

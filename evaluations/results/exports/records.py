@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from operator import itemgetter
 
 from django.db.models import Max
 
-from annotations.cases.models import CaseAttachment
+from annotations.cases.models import Case, CaseAttachment, Item
+from annotations.reads.answers import Answer, Point
 from annotations.reads.models import ListedPoint, Read, Reference
 from annotations.studies.design import find_tasks
 from annotations.studies.models import Study, Task
@@ -13,7 +15,7 @@ from annotations.tables.cells import as_text, trim
 from annotations.tables.names import fold
 from evaluations.grading.models import Grade, Verdict
 from evaluations.results.exports.cells import field_columns, json_cell, points_cell, value_cells
-from evaluations.results.exports.order import by_item, case_chunks, cases_with_items
+from evaluations.results.exports.order import by_item, case_chunks, items_by_case
 from evaluations.runs.models import Response
 
 Row = Mapping[str, object]
@@ -36,7 +38,8 @@ def cases(study: Study) -> Contents:
             hashes = defaultdict(list)
             for case_id, sha256 in CaseAttachment.objects.filter(case__in=ids).values_list("case", "attachment"):
                 hashes[case_id].append(sha256)
-            for case, items in cases_with_items(ids, tasks).items():
+            found, items = Case.objects.in_bulk(ids), items_by_case(Item.objects.filter(case__in=ids), tasks)
+            for case in (found[pk] for pk in ids if pk in found):
                 cells = {column: trim(as_text(case.metadata.get(key))) for key, column in metadata.items()} | {
                     "case_id": case.key,
                     "patient_id": case.patient,
@@ -44,9 +47,9 @@ def cases(study: Study) -> Contents:
                     "exclusion": trim(case.exclusion),
                     "attachments": ";".join(hashes[case.pk]),
                 }
-                if not items:
+                if not items[case.pk]:
                     yield cells
-                for item in items:
+                for item in items[case.pk]:
                     yield cells | {
                         "task": item.task.slug,
                         "item_id": item.key,
@@ -54,7 +57,7 @@ def cases(study: Study) -> Contents:
                         "verbatim": item.verbatim,
                         "item_context": trim(item.context),
                         "options": json_cell(item.options),
-                        "turns": json_cell(item.turns),
+                        "turns": json_cell(list(map(trim, item.turns))),
                     }
 
     return [*_CASE_COLUMNS, *metadata.values()], rows()
@@ -84,19 +87,22 @@ def reads(study: Study) -> Contents:
     tasks = find_tasks(study, ())
     fields = field_columns(tasks)
 
-    def fetch(ids: list[int]) -> Iterator[tuple[int, Read]]:
-        found = Read.objects.submitted().filter(item__case__in=ids).only("item", "reader", "values", "points", "blind")
-        return ((read.item_id, read) for read in sorted(found.prefetch_related("reader"), key=_reader_name))
+    def fetch(ids: list[int]) -> Iterator[tuple[int, tuple[str, Answer, bool]]]:
+        # Plain values, because this is the longest table and a `Read` for each row is slow to build.
+        found = Read.objects.submitted().filter(item__case__in=ids)
+        listed = found.values_list("reader__name", "item", "values", "points", "blind")
+        for reader, item, values, points, blind in sorted(listed, key=itemgetter(0)):
+            yield item, (reader, Answer(values, tuple(map(Point.model_validate, points))), blind)
 
     rows = (
         {
-            **value_cells(item, read.values, fields),
+            **value_cells(item, answer.values, fields),
             **names,
-            "reader": read.reader.name,
-            "key_points": points_cell(item.task, read.answer.points),
-            "blind": read.blind,
+            "reader": reader,
+            "key_points": points_cell(item.task, answer.points),
+            "blind": blind,
         }
-        for names, item, read in by_item(study, tasks, fetch)
+        for names, item, (reader, answer, blind) in by_item(study, tasks, fetch)
     )
     return [*ITEM_COLUMNS, "reader", *fields.values(), "key_points", "blind"], rows
 
@@ -187,10 +193,6 @@ def _metadata_columns(study: Study) -> dict[str, str]:
 def _mark_columns(tasks: Sequence[Task]) -> dict[str, str]:
     graded = [task for task in tasks if any(field.is_text for field in task.field_list)]
     return {fold(criterion.slug): criterion.slug for task in graded for criterion in task.rubric.criteria}
-
-
-def _reader_name(read: Read) -> str:
-    return read.reader.name
 
 
 def _response_name(response: Response) -> tuple[str, str, int]:

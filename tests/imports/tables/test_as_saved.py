@@ -45,7 +45,7 @@ def test_the_result_equals_the_clean_files(bring, study, kind):
     assert exported(study, kind) == clean
 
 
-@pytest.mark.parametrize("cell", ["RBBB; AF;", "af, rbbb", "['AF', 'RBBB']", "AF\nRBBB", "ＡＦ；RBBB"])
+@pytest.mark.parametrize("cell", ["RBBB; AF;", "af, rbbb.", "['AF', 'RBBB']", "AF\nRBBB", "ＡＦ；RBBB"])
 def test_labels_may_be_listed_in_the_usual_ways(bring, cell):
     bring("references", "case_id,findings\nb,AF;RBBB\n")
     assert bring("references", f'case_id,findings\nb,"{cell}"\n').statuses == ["present"]
@@ -56,3 +56,10 @@ def test_the_usual_marks_for_a_missing_value_are_blanks(bring, cell):
     bring("references", "case_id,heart_rate\nb,70\n")
     table = f"case_id,item_id,heart_rate,rhythm,findings\nb,{cell},70,{cell},{cell}\n"
     assert bring("references", table).statuses == ["present"]
+
+
+@pytest.mark.parametrize("stray", ["Total,70,", ",bpm,", "c,#DIV/0!,", "c,about 70,", "c,inf,", "c,70,regular,extra"])
+def test_a_row_of_totals_units_or_errors_is_rejected_alone(bring, stray):
+    batch = bring("references", f"case_id,heart_rate,rhythm\n{stray}\nb,70,regular\n")
+    assert batch.statuses == ["rejected", "created"]
+    assert batch.reasons[0].startswith("Row 2")

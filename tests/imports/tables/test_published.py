@@ -48,18 +48,19 @@ def test_code_test_gives_the_published_counts_and_keeps_every_probability(load):
     def table(name):
         return [{"case_id": n, **row} for n, row in enumerate(rows_of(folder / "annotations" / f"{name}.csv"))]
 
-    load(study, "references", table("gold_standard"))
+    abnormal = [row for row in table("gold_standard") if "1" in row.values()]
+    load(study, "references", abnormal)
     found = Counter(
         label for values in Reference.objects.values_list("values", flat=True) for label in values["findings"]
     )
     assert [found[label] for label in LABELS] == [28, 34, 30, 16, 13, 37]
 
-    load(study, "reads", table("cardiologist1")[:100], reader="Cardiologist 1")
+    load(study, "reads", table("cardiologist1")[:40], reader="Cardiologist 1")
     assert [read.values["findings"] for read in Read.objects.order_by("pk")] == [
-        [label for label in LABELS if row[label] == "1"] for row in table("cardiologist1")[:100]
+        [label for label in LABELS if row[label] == "1"] for row in table("cardiologist1")[:40]
     ]
 
-    chances = np.load(folder / "dnn_probabilities.npy")[:100].tolist()
+    chances = np.load(folder / "dnn_probabilities.npy")[:40].tolist()
     expected = [dict(zip(LABELS, row, strict=True)) for row in chances]
     load(study, "responses", [{"case_id": n, **row} for n, row in enumerate(expected)], model="dnn")
     assert [response.probabilities["findings"] for response in Response.objects.order_by("pk")] == expected

@@ -156,3 +156,10 @@ def test_a_simulated_table_marks_the_study(bring, study, cell, simulated):
     bring("references", f"case_id,rhythm,simulated\nb,regular,{cell}\n")
     study.refresh_from_db()
     assert study.simulated is simulated
+
+
+def test_changing_a_settled_reference_is_pointed_out(bring):
+    bring("reads", "case_id,reader,rhythm\nb,A,regular\nb,B,regular\n")
+    batch = bring("references", "case_id,rhythm,source\nb,irregular,adjudicated\n")
+    assert "changes the item's consensus reference" in batch.outcomes.get().warnings
+    assert (current("b").version, current("b").source) == (2, "imported")

@@ -72,7 +72,7 @@ def test_an_import_counts_in_place_of_a_run_unless_it_is_that_runs_export(bring,
     assert list(Response.objects.counting(study)) == [made]
     batch = bring("responses", "case_id,heart_rate\nb,71\n", model="net")
     assert [response.values for response in Response.objects.counting(study)] == [{"heart_rate": 71}]
-    assert "counts in place of" in str(batch.outcomes.get().warnings)
+    assert "counts in place of" in batch.warnings[0]
 
 
 @pytest.mark.parametrize(

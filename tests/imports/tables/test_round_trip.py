@@ -2,6 +2,7 @@
 
 import pytest
 
+from annotations.cases.pseudonyms import pseudonym
 from annotations.reads.answers import Answer, Point
 from annotations.reads.models import Read, Reference
 from annotations.reads.references import set_reference
@@ -45,8 +46,8 @@ def origin(db):
     people = [factories.member(study, name, Role.READER, Role.GRADER) for name in ("王医生", "=Ann")]
     for n, key in enumerate(["007", "7", "10", "=A1", "病例", "1e3", "a,b"]):
         text, metadata = TEXTS[n], {"site": TEXTS[n].strip()[:9], "age": 60 + n}
-        case = study.cases.create(key=key, context=text, metadata=metadata)
-        first, third = case.items.create(task=tasks[0]), case.items.create(task=tasks[2], turns=[text.strip()[:5]])
+        case = study.cases.create(key=key, context=text, metadata=metadata, patient=pseudonym(study, str(n % 3)))
+        first, third = case.items.create(task=tasks[0]), case.items.create(task=tasks[2], turns=[text])
         points = (
             Point(field="plan", text=text, weight=0.125, critical=True),
             Point(field="text", text="Same"),
@@ -65,7 +66,6 @@ def origin(db):
             for reader in people:
                 Read(item=item, reader=reader, state="submitted", blind=bool(n % 2), answer=answer).save()
             respond(item, answer, n, people)
-    study.cases.create(key="no items", exclusion="Unreadable")
     return study
 
 
@@ -104,3 +104,11 @@ def test_every_table_comes_back_the_same(origin, tmp_path):
         return {each.item.case.key: (each.values["answer"], each.unknown) for each in references}
 
     assert labels(fresh) == labels(origin)
+
+
+def test_a_case_without_items_comes_back_without_them(study, tmp_path):
+    study.cases.create(key="bare", exclusion="Unreadable")
+    fresh, path = factories.study("fresh"), tmp_path / "cases.csv"
+    path.write_bytes(exported(study, "cases").encode())
+    run_import(fresh, "cases", path)
+    assert exported(fresh, "cases") == exported(study, "cases")
