@@ -18,6 +18,7 @@ from evaluations.stats.ranking import ranking
 from evaluations.stats.samples import Bools, Floats, Ints
 
 _BY_LABEL = ("sensitivity", "specificity", "ppv", "npv", "balanced_accuracy", "f1", "weighted_f1")
+_AREAS = ("auroc", "auprc")
 # Keeps 0.4 - 0.1 within a tolerance of 0.3.
 _FLOAT_SLACK = 1e-9
 
@@ -64,9 +65,10 @@ def option_measures(replies: Replies, field: Field, min_support: int) -> Iterato
     metrics = (*_BY_LABEL, "hamming_loss") if field.kind == Kind.LABELS else _BY_LABEL
     said = np.nan_to_num(indicators(field, names, questions, given))
     yield Measure(field, metrics, classification, replies.sample(said, truth), status, labels=labels)
-    if any(reply.probabilities.get(field.slug) for reply in replies.rows):
+    leads = field.task.primary_metric in _AREAS
+    if leads or any(reply.probabilities.get(field.slug) for reply in replies.rows):
         sample = replies.sample(_probabilities(replies, field, names, status), truth)
-        yield Measure(field, ("auroc", "auprc"), ranking, sample, status, labels=labels, always=False)
+        yield Measure(field, _AREAS, ranking, sample, status, labels=labels, always=leads)
 
 
 def _rate(metric: str, replies: Replies, field: Field, status: Ints, hits: Bools) -> Measure:

@@ -79,7 +79,8 @@ def _compare(
             theirs.append(measure.sample[b])
             cases.append(primary.replies.case[a])
     difference = compare(partial(_score, members), ours, theirs, weights)
-    interval = difference.estimate.interval(Intervals.CLUSTERED, distinct(*(sample.patient for sample in ours)))
+    patients = min((distinct(sample.patient) for sample in ours if len(sample.patient)), default=0)
+    interval = difference.estimate.interval(Intervals.CLUSTERED, patients)
     return Comparison(first, second, task, source, difference.estimate.value, interval, distinct(*cases), difference.p)
 
 

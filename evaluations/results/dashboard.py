@@ -79,8 +79,8 @@ def _leaderboard(source: Source, standings: list[Standing], tasks: list[Task]) -
     by_dimension = len(tasks) > _MOST_TASK_COLUMNS and bool(dimensions)
     names = dimensions if by_dimension else [task.name for task in tasks]
     columns = [
-        Term("Overall", POINTS, "The mean of the task scores, each of which is its task's primary metric out of 100."),
-        Term("By item", POINTS, "The same mean, with each task weighted by its number of scored items."),
+        Term("Overall", POINTS, "The mean of the tasks' primary metrics, each out of 100."),
+        Term("By item", POINTS, "The same, with tasks weighted by their scored items."),
         *(Term(name, POINTS) for name in names),
     ]
     rows = []
@@ -136,14 +136,11 @@ class _TaskScores:
         titles = {option.value: option.title for option in field.options}
         labels = []
         for (slug, label, metric, _), by_entrant in list(self.found.items()):
-            if slug == field.slug and label and metric == "f1":
-                best = max(by_entrant.values(), key=lambda score: score.positives or 0)
-                if best.positives:
-                    note = (
-                        f"In {best.positives:,} of {best.counts.cases:,} cases. {best.note * (best.value is not None)}"
-                    )
-                    [grid] = self._grid(titles.get(label, label), slug, label, _OF_LABELS, Source.REFERENCE)
-                    labels.append(replace(grid, note=note.strip()))
+            if slug == field.slug and metric == "f1" and any(score.positives for score in by_entrant.values()):
+                fullest = max(by_entrant.values(), key=lambda score: score.positives or 0)
+                note = f"In {fullest.positives:,} of {fullest.counts.cases:,} cases. {fullest.note}".strip()
+                [grid] = self._grid(titles.get(label, label), slug, label, _OF_LABELS, Source.REFERENCE)
+                labels.append(replace(grid, note=note))
         return Detail(field, grids, labels)
 
     def _grid(self, title: str, field: str, label: str, metrics: Sequence[str], source: Source) -> Iterator[Grid]:
@@ -157,7 +154,10 @@ class _TaskScores:
         for entrant in self.order:
             if own := [by_entrant[entrant] for _, by_entrant in columns if entrant in by_entrant]:
                 cells = [cell(by_entrant.get(entrant), column.scale) for column, by_entrant in columns]
-                leading = self.found[field, label, SCORE, source].get(entrant, own[0])
-                rows.append(Row(entrant, cells, leading.counts))
+                score = self.found[field, label, SCORE, source].get(entrant)
+                note = score.note.removeprefix(FALLBACK) if score and score.value is not None else ""
+                rows.append(Row(entrant, cells, (score or own[0]).counts, note=note.strip()))
         if rows:
-            yield Grid(title, [column for column, _ in columns], rows)
+            shared = rows[0].note if len({row.note for row in rows}) == 1 else ""
+            rows = [replace(row, note="") for row in rows] if shared else rows
+            yield Grid(title, [column for column, _ in columns], rows, shared)

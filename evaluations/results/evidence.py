@@ -107,7 +107,7 @@ class Replies:
         return {entrant: np.array(numbers, np.intp) for entrant, numbers in rows.items()}
 
     def statuses(self, asked: Field) -> Ints:
-        return np.array([reply.status_of(asked.slug) for reply in self.rows], np.intp)
+        return np.fromiter((reply.status_of(asked.slug) for reply in self.rows), np.intp)
 
     def statuses_against_reference(self, asked: Field) -> Ints:
         referenced = [reply.question.has_reference(asked) for reply in self.rows]

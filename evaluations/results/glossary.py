@@ -18,8 +18,7 @@ class Scale:
 
 
 PERCENT, SHARE, POINTS = Scale(".1%", 1), Scale(".3f", 1), Scale("z.1f", 100)
-_AMOUNT, _COEFFICIENT = Scale("z.1f"), Scale("z.2f")
-_ERROR = Scale("#.3g")
+_AMOUNT, _UNBOUNDED = Scale("z.1f"), Scale("z.2f")
 
 
 @dataclass(frozen=True)
@@ -30,7 +29,7 @@ class Term:
 
 
 _TERMS = {
-    "accuracy": Term("Accuracy", PERCENT, "The share of answers that match the reference, with every label right."),
+    "accuracy": Term("Accuracy", PERCENT, "The share of answers that match the reference exactly."),
     "majority_baseline": Term("Majority baseline", PERCENT, "The accuracy of always giving the commonest answer."),
     "answer_rate": Term("Answer rate", PERCENT, "The share of replies in which an answer could be read."),
     "sensitivity": Term("Sensitivity", PERCENT, "Of the cases that have a label, the share in which it was found."),
@@ -38,19 +37,19 @@ _TERMS = {
     "ppv": Term("PPV", PERCENT, "Of the cases given a label, the share that have it."),
     "npv": Term("NPV", PERCENT, "Of the cases not given a label, the share that do not have it."),
     "balanced_accuracy": Term("Balanced accuracy", PERCENT, "The mean of sensitivity and specificity."),
-    "f1": Term("F1", SHARE, "Balances sensitivity and PPV, from 0 to 1, averaged over labels with enough cases."),
-    "weighted_f1": Term("Weighted F1", SHARE, "F1 with each label weighted by the number of cases that have it."),
+    "f1": Term("F1", SHARE, "Sensitivity and PPV in one figure, over labels with enough cases."),
+    "weighted_f1": Term("Weighted F1", SHARE, "Each label's F1 counts as often as the label occurs."),
     "hamming_loss": Term("Hamming loss", SHARE, "The share of labels wrongly given or withheld; lower is better."),
     "auroc": Term("AUROC", SHARE, "The chance that a case with a label gets a higher probability than one without."),
     "auprc": Term("AUPRC", SHARE, "Average precision over thresholds; chance gives the label's prevalence."),
     "within_tolerance": Term(
         "Within tolerance", PERCENT, "The share of all attempts at a number that are near enough."
     ),
-    "mae": Term("Mean error", _ERROR, "The mean absolute distance from the reference, where a number was given."),
-    "run_mae_sd": Term("SD of error", _ERROR, "How much the mean error varies from one repeat to another."),
-    "fleiss_kappa": Term("Fleiss’ kappa", _COEFFICIENT, "How far the model's repeats agree, beyond chance."),
-    "gwet_ac1": Term("Gwet’s AC1", _COEFFICIENT, "Agreement of repeats, which stays high when one answer dominates."),
-    "icc": Term("ICC", _COEFFICIENT, "The share of a number's variance that lies between cases, not between repeats."),
+    "mae": Term("Mean error", _UNBOUNDED, "The mean absolute distance from the reference, where a number was given."),
+    "run_mae_sd": Term("SD of error", _UNBOUNDED, "How much the mean error varies from one repeat to another."),
+    "fleiss_kappa": Term("Fleiss’ kappa", _UNBOUNDED, "How far the model's repeats agree, beyond chance."),
+    "gwet_ac1": Term("Gwet’s AC1", _UNBOUNDED, "Agreement of repeats, which stays high when one answer dominates."),
+    "icc": Term("ICC", _UNBOUNDED, "The share of a number's variance that lies between cases, not between repeats."),
     "key_point_recall": Term("Key-point recall", POINTS, "The percentage of the reference's key points covered."),
     "holistic": Term("Holistic quality", POINTS, "The grader's overall mark for the text, from 0 to 100."),
     "rubric_score": Term("Rubric score", POINTS, "Key points by their weights, less the claims that must not be made."),
@@ -70,5 +69,5 @@ def term(metric: str, task: Task) -> Term:
         criteria = ", ".join(criterion.name.lower() for criterion in task.rubric.criteria)
         return Term(spell_out(metric), POINTS, f"The mean of the grader's marks ({criteria}), from 0 to 100.")
     plain = _TERMS[metric.removesuffix(ALL_LABELS)]
-    meaning = f"{plain.name} averaged over every label in the references. Rare labels make it unsteady."
+    meaning = "The mean over every label in the references; rare ones make it unsteady."
     return replace(plain, name=f"{plain.name}, all labels", meaning=meaning)

@@ -1,8 +1,9 @@
 """Measures of a text field, from the grades of people or of a judge."""
 
 from collections.abc import Iterator, Sequence
+from fractions import Fraction
 from functools import partial
-from math import isnan, nan
+from math import ceil, isnan, nan
 from statistics import fmean
 from typing import NamedTuple
 
@@ -58,8 +59,6 @@ def _measures(
     of_silence = np.array([_of_silence(of_reply) for of_reply in points])
     earned[~answered] = np.nan
     earned[silent] = of_silence[silent]
-    graded = np.array([any(grading.source in kinds for grading in of_reply) for of_reply in gradings])
-    status[answered & ~graded] = Status.UNGRADED
 
     recall, rubric_score, critical_miss, marked, harm = earned.T
     has_points, _, has_critical, has_marks, _ = ~np.isnan(of_silence.T)
@@ -78,23 +77,29 @@ def _measures(
         ("critical_miss_rate", means.rate, critical_miss, has_critical),
     ]
     for metric, formula, values, applies in figures:
-        sample = replies.sample(_keeping_pace(replies, values, answered & applies, silent))
-        yield Measure(field, (metric,), partial(formula, metric), sample, status, source)
+        sample = replies.sample(_keeping_pace(replies, values, answered & applies, silent & applies))
+        own = np.select([~applies, answered & np.isnan(values)], [Status.NO_REFERENCE, Status.UNGRADED], status)
+        yield Measure(field, (metric,), partial(formula, metric), sample, own, source)
 
 
 def _keeping_pace(replies: Replies, values: Floats, texts: Bools, silent: Bools) -> Floats:
     """The values, less those of the non-answers that are ahead of the grading.
 
     A non-answer needs no grader, so counting all of them at once would drag a partly graded score towards 0. While a
-    model has texts waiting, its non-answers count once one of its texts is graded, and then on the items where some
-    text is graded or none waits.
+    model has texts waiting, one counts only on an item where some text is graded or none was written. Those are
+    thinned to the model's own progress: it may have been run after the others were graded, or be the only one.
     """
-    done, waiting = texts & ~np.isnan(values), texts & np.isnan(values)
-    reached = np.isin(replies.item, replies.item[done]) | ~np.isin(replies.item, replies.item[waiting])
+    done = texts & ~np.isnan(values)
+    graded, written = np.unique(replies.item[done]), np.unique(replies.item[texts])
+    on_graded, on_unwritten = silent & np.isin(replies.item, graded), silent & ~np.isin(replies.item, written)
     due = np.ones_like(silent)
     for rows in replies.rows_of.values():
-        if waiting[rows].any():
-            due[rows] = reached[rows] & done[rows].any()
+        if (done != texts)[rows].any():
+            progress = Fraction(int(done[rows].sum()), int(texts[rows].sum()))
+            due[rows] = False
+            for kind, share in ((on_graded, progress * len(written) / max(len(graded), 1)), (on_unwritten, progress)):
+                eligible = rows[kind[rows]]
+                due[eligible[: ceil(share * len(eligible))]] = True
     return np.where(silent & ~due, np.nan, values)
 
 

@@ -9,7 +9,7 @@ from evaluations.results.scores import Score
 from evaluations.runs.models import CLEAN
 
 _STATUS_WORDS = {
-    Status.UNPARSED: "with an unreadable answer",
+    Status.UNPARSED: "unparsed",
     Status.REFUSED: "refused",
     Status.EMPTY: "empty",
     Status.CUT_OFF: "cut off",

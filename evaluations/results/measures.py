@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -34,6 +35,14 @@ class Labels:
         positive, negative = (np.array([len(np.unique(case[rows])) for rows in (cells == v).T]) for v in (1, 0))
         return cls(names, np.minimum(positive, negative) >= min_support, positive > 0)
 
+    @cached_property
+    def remark(self) -> str:
+        """What the headline mean leaves out."""
+        if not self.supported.any():
+            return "No label has enough support."
+        rare = [self.names[n] for n in np.flatnonzero(self.occurring & ~self.supported).tolist()]
+        return f"Leaves out labels with too little support: {', '.join(rare)}." if rare else ""
+
 
 @dataclass(frozen=True)
 class Figure:
@@ -43,8 +52,6 @@ class Figure:
     used: Bools
     """The rows of the sample that it rests on."""
     note: str = ""
-    positive: Bools | None = None
-    """For one label, the rows whose reference has it."""
 
 
 def apply(formula: Formula, sample: Sample, weights: Floats, labels: Labels | None) -> list[Figure]:
@@ -55,14 +62,13 @@ def apply(formula: Formula, sample: Sample, weights: Floats, labels: Labels | No
         if labels is None or (metric, None) in results:
             figures.append(Figure("", metric, results.get((metric, None)) or results[metric, 0], sample.used))
             continue
-        for suffix, chosen in (("", labels.supported), (ALL_LABELS, labels.occurring)):
+        for suffix, chosen, remark in (("", labels.supported, labels.remark), (ALL_LABELS, labels.occurring, "")):
             parts = {labels.names[n]: results[metric, n] for n in np.flatnonzero(chosen).tolist()}
-            note = omissions(parts) if parts or suffix else "No label has enough support."
+            note = f"{remark} {omissions(parts)}".strip()
             figures.append(Figure("", metric + suffix, average(list(parts.values())), sample.used, note))
         for n, name in enumerate(labels.names):
             note = "" if labels.supported[n] else "Too little support for the headline mean."
-            counted = sample.counted[:, n]
-            figures.append(Figure(name, metric, results[metric, n], counted, note, counted & (sample.truth[:, n] == 1)))
+            figures.append(Figure(name, metric, results[metric, n], sample.counted[:, n], note))
     return figures
 
 
@@ -85,6 +91,7 @@ class Measure:
     labels: Labels | None = None
     always: bool = True
     """Whether a model that has nothing to count still gets rows, with blank values."""
+    needs_reference: bool = True
 
     def figures(self, sample: Sample, weights: Floats) -> list[Figure]:
         figures = apply(self.formula, sample, weights, self.labels)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from annotations.studies.models import Field
@@ -71,8 +71,7 @@ def compute_scores(evidence: Evidence, intervals: Intervals) -> list[Score]:
         for entrant in plan.replies.runs:
             results = _task_results(plan, entrant, weights)
             for primary in plan.primaries:
-                if score := results.get(("", "", SCORE, primary.source)):
-                    task_scores[primary][entrant] = score
+                task_scores[primary][entrant] = results["", "", SCORE, primary.source]
             scores += [
                 _finish(Key(entrant.model, entrant.condition, task.dimension, task.slug, *key), result, intervals)
                 for key, result in results.items()
@@ -90,11 +89,12 @@ def _task_results(plan: Plan, entrant: Entrant, weights: Floats) -> dict[tuple[s
         sample = measure.sample[rows]
         if not (measure.always or sample.counted.any()):
             continue
+        names = measure.labels.names if measure.labels and measure.needs_reference else []
+        true = sample.counted & (sample.truth == 1)
+        positives = {name: distinct(replies.case[rows[true[:, n]]]) for n, name in enumerate(names)}
         for figure in measure.figures(sample, weights):
             coverage = Coverage(replies, entrant, measure.status[rows], figure.used)
-            is_scored_label = figure.positive is not None and measure.sample.truth.any()
-            positives = distinct(replies.case[rows[figure.positive]]) if is_scored_label else None
-            result = _Result(figure.estimate, [coverage], figure.note, positives)
+            result = _Result(figure.estimate, [coverage], figure.note, positives.get(figure.label))
             of_fields[measure.field.slug, figure.label, figure.metric, measure.source] = result
             if not figure.label:
                 parts[figure.metric, measure.source][measure.field] = result
@@ -106,12 +106,10 @@ def _task_results(plan: Plan, entrant: Entrant, weights: Floats) -> dict[tuple[s
     }
     task_scores = {}
     for primary in plan.primaries:
-        if mean := means.get(("", "", primary.metric, primary.source)):
-            falls_back = primary.falls_back and mean.estimate.value is not None
-            note = f"{FALLBACK} {mean.note}".strip() if falls_back else mean.note
-            task_scores["", "", SCORE, primary.source] = replace(
-                mean, estimate=mean.estimate.times(primary.factor), note=note
-            )
+        mean = means["", "", primary.metric, primary.source]
+        falls_back = primary.falls_back and mean.estimate.value is not None
+        note = f"{FALLBACK} {mean.note}".strip() if falls_back else mean.note
+        task_scores["", "", SCORE, primary.source] = _Result(mean.estimate.times(primary.factor), mean.coverage, note)
     return task_scores | means | of_fields
 
 
@@ -156,7 +154,9 @@ def _means_of_tasks(tasks: dict[str, _Result | None], unscored: Sequence[str]) -
 
 def _finish(key: Key, result: _Result, intervals: Intervals) -> Score:
     estimate, counts = result.estimate, count(result.coverage)
-    interval = estimate.interval(intervals, counts.patients)
+    # A mean of tasks is no surer than the least of them, whose few patients the draws would make look steady.
+    patients = min((distinct(part.replies.patient[part.rows]) for part in result.coverage), default=0)
+    interval = estimate.interval(intervals, patients)
     is_drawn = interval is not None and intervals not in estimate.closed_forms
     return Score(
         key=key,
@@ -172,11 +172,11 @@ def _finish(key: Key, result: _Result, intervals: Intervals) -> Score:
 
 def _explain(estimate: Estimate, interval: Interval | None, counts: Counts, note: str) -> str:
     if estimate.value is not None:
-        return note if interval else f"{note} No interval below {TOO_FEW_PATIENTS} patients.".strip()
+        return note if interval else f"{note} No interval below {TOO_FEW_PATIENTS} patients in a task.".strip()
     if counts.responses or not any(counts.statuses.values()):
-        return note or "Undefined for these answers."
+        return note or "Undefined: no case enters its denominator, or the answers do not vary."
     if counts.statuses[Status.UNGRADED]:
         return "Not graded yet."
     if counts.statuses[Status.NO_REFERENCE] == sum(counts.statuses.values()):
-        return "No reference yet."
+        return "No reference to score against."
     return note or "Nothing to count."
