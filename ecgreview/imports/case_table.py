@@ -15,7 +15,8 @@ from annotations.tables.names import fold
 from annotations.tables.reader import Row, read_table
 from ecgreview.imports.benchmarks import recognise
 from ecgreview.imports.case_columns import MEANINGS, is_identifier, metadata_name, metadata_value, texts, truth
-from ecgreview.imports.drafts import CaseDraft, ItemDraft, needs_options
+from ecgreview.imports.case_writer import needs_options
+from ecgreview.imports.drafts import CaseDraft, ItemDraft
 from ecgreview.imports.entries import Entry, Ignored, Upload, rejected
 from ecgreview.imports.loose import companions_of, read_parts
 

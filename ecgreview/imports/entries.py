@@ -9,7 +9,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path, PureWindowsPath
-from typing import NoReturn
+from typing import NoReturn, Self
+
+from django.db import transaction
 
 from annotations.accounts.models import User
 from annotations.ecg.channels import Hints
@@ -111,6 +113,18 @@ class Change(ABC):
         A preview stores the first entries and rolls them back. So that no cache outlives the rows in it, remember
         a new row only once nothing can be refused any more.
         """
+
+    @classmethod
+    def store_all(cls, changes: Sequence[Self], upload: Upload) -> list[Stored | Refusal]:
+        """Store consecutive changes of one kind. A kind that can do so in fewer queries overrides this."""
+        results: list[Stored | Refusal] = []
+        for change in changes:
+            try:
+                with transaction.atomic():
+                    results.append(change.store(upload))
+            except Refusal as refusal:
+                results.append(refusal)
+        return results
 
 
 @dataclass(frozen=True)

@@ -70,7 +70,7 @@ def _keys(names: Collection[str]) -> dict[str, str]:
     namesakes = defaultdict(list)
     for name in names:
         namesakes[next(_spellings(name))].append(name)
-    keys = {}
+    keys: dict[str, str] = {}
     for group in namesakes.values():
         uses = Counter(spelling for name in group for spelling in set(_spellings(name)))
         keys |= {name: next((key for key in _spellings(name) if uses[key] == 1), name) for name in group}

@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-
-from django.db import transaction
+from itertools import groupby
 
 from annotations.cases.former_keys import what_became_of
 from annotations.cases.pseudonyms import keyed_digest
 from annotations.errors import Refusal
 from annotations.tables.names import clean
-from ecgreview.imports.drafts import ERASED, CaseDraft
-from ecgreview.imports.entries import Change, Entry, Ignored, Upload
+from ecgreview.imports.case_writer import ERASED
+from ecgreview.imports.drafts import CaseDraft
+from ecgreview.imports.entries import Change, Entry, Ignored, Stored, Upload
 from ecgreview.imports.erasure import RENAMED, withhold
 from ecgreview.imports.loose import printable
 from ecgreview.imports.models import Outcome
@@ -39,7 +39,7 @@ def store(upload: Upload, group: Sequence[Loaded]) -> list[Outcome]:
     """Store the changes, inside the caller's transaction. The outcomes are not saved."""
     keys = {loaded.case_key for loaded in group} - {""}
     fates = what_became_of(upload.study, keys)
-    outcomes = [_store(upload, loaded) for loaded in group]
+    outcomes = [_outcome(loaded.entry, result) for loaded, result in zip(group, _results(upload, group), strict=True)]
     present = upload.study.cases.filter(key__in=keys | set(filter(None, fates.values())))
     case_ids = dict(present.values_list("key", "pk"))
     for loaded, outcome in zip(group, outcomes, strict=True):
@@ -52,22 +52,22 @@ def store(upload: Upload, group: Sequence[Loaded]) -> list[Outcome]:
     return outcomes
 
 
-def _store(upload: Upload, loaded: Loaded) -> Outcome:
-    entry = loaded.entry
+def _results(upload: Upload, group: Sequence[Loaded]) -> list[Stored | Refusal]:
+    changes = (loaded.result for loaded in group if isinstance(loaded.result, Change))
+    stored = (result for kind, run in groupby(changes, type) for result in kind.store_all(list(run), upload))
+    return [loaded.result if isinstance(loaded.result, Refusal) else next(stored) for loaded in group]
+
+
+def _outcome(entry: Entry, result: Stored | Refusal) -> Outcome:
     others = [name for name in entry.files if not entry.origin.startswith(name)]
     more = f"; and {len(others) - _MOST_FILES_NAMED:,} more" if len(others) > _MOST_FILES_NAMED else ""
     outcome = Outcome(origin=_text(entry.origin), other_files=_text("; ".join(others[:_MOST_FILES_NAMED]) + more))
-    try:
-        if isinstance(loaded.result, Refusal):
-            raise loaded.result
-        with transaction.atomic():
-            stored = loaded.result.store(upload)
-    except Refusal as refusal:
-        outcome.status = Outcome.Status.IGNORED if isinstance(refusal, Ignored) else Outcome.Status.REJECTED
-        outcome.reason = _text(str(refusal))
+    if isinstance(result, Refusal):
+        outcome.status = Outcome.Status.IGNORED if isinstance(result, Ignored) else Outcome.Status.REJECTED
+        outcome.reason = _text(str(result))
     else:
-        outcome.status = Outcome.Status.CREATED if stored.created else Outcome.Status.PRESENT
-        outcome.warnings = _text("\n".join(stored.warnings))
+        outcome.status = Outcome.Status.CREATED if result.created else Outcome.Status.PRESENT
+        outcome.warnings = _text("\n".join(result.warnings))
     return outcome
 
 

@@ -16,7 +16,7 @@ from annotations.errors import Refusal
 from annotations.studies.access import StudyRequest, member_required
 from annotations.studies.models import Role
 from ecgreview.imports import batches, jobs, limits
-from ecgreview.imports.drafts import IDENTIFYING
+from ecgreview.imports.case_writer import IDENTIFYING
 from ecgreview.imports.entries import Upload
 from ecgreview.imports.folders import list_files
 from ecgreview.imports.forms import OptionsForm

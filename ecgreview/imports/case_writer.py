@@ -1,0 +1,236 @@
+"""Storing drafts of cases. Each is checked against the study in memory, and all are then written in a few queries."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from django.db.models import Q
+
+from annotations.cases import storage
+from annotations.cases.former_keys import what_became_of
+from annotations.cases.models import Attachment, Case, CaseAttachment, Item
+from annotations.cases.pseudonyms import pseudonym
+from annotations.cases.screening import find_identifiers
+from annotations.errors import Refusal
+from annotations.reads.answers import Answer
+from annotations.reads.models import Reference
+from annotations.reads.references import set_reference
+from annotations.studies.design import freeze
+from annotations.studies.imported import mark_simulated
+from annotations.studies.models import Task
+from annotations.tables.names import clean
+from ecgreview.imports.entries import Stored, Upload
+
+if TYPE_CHECKING:
+    from ecgreview.imports.drafts import CaseDraft, ItemDraft
+
+ERASED = "This case was erased, so it is not imported again."
+IDENTIFYING = "may identify the patient"
+
+_LEADS_OWN_FACTS = {"tags"}
+_FILES_AT_ONCE = 4
+
+_Place = tuple[int, str]
+"""An item's task and key."""
+
+
+@dataclass
+class _Held:
+    """What a case has, counting what is yet to be written."""
+
+    case: Case
+    hashes: list[str] = field(default_factory=list)
+    items: dict[_Place, Item] = field(default_factory=dict)
+    references: dict[_Place, Answer] = field(default_factory=dict)
+
+
+class CaseWriter:
+    """Use it inside one transaction: `add` each of the drafts, then `write`."""
+
+    def __init__(self, upload: Upload, drafts: Sequence["CaseDraft"]) -> None:
+        self._upload = upload
+        self._fates = what_became_of(upload.study, {draft.key for draft in drafts})
+        self._held = self._lock({*(draft.key for draft in drafts), *filter(None, self._fates.values())})
+        links = CaseAttachment.objects.filter(attachment__in={sha256 for draft in drafts for sha256 in draft.hashes})
+        # The study is picked out here, or SQLite would start from its cases, and slow down as they grow.
+        owners = links.order_by("-pk").values_list("attachment", "case__study", "case__key")
+        self._first_owners = {sha256: key for sha256, study_id, key in owners if study_id == upload.study.pk}
+        self._changed: dict[str, Case] = {}
+        self._links: list[CaseAttachment] = []
+        self._files: dict[str, bytes] = {}
+        self._items: list[Item] = []
+        self._references: list[tuple[Item, Answer]] = []
+        self._simulated = False
+
+    def add(self, draft: "CaseDraft") -> Stored:
+        """A draft that is refused leaves no trace."""
+        held = self._find(draft)
+        case = held.case
+        patient = pseudonym(self._upload.study, draft.stated_patient_id)
+        _check(held, draft, patient)
+        items = self._arriving_items(held, draft)
+
+        warnings = [*draft.warnings, *(warning for tracing in draft.tracings for warning in tracing.warnings)]
+        grew = case.key not in self._held
+        self._held[case.key] = held
+        if _complete(case, draft, patient, warnings) or grew:
+            self._changed[case.key], grew = case, True
+        grew |= self._add_files(held, draft, warnings)
+        grew |= self._add_items(held, items, warnings)
+        self._simulated |= draft.simulated
+        if grew and not case.edited_at:
+            warnings += _identifier_warnings(case, draft)
+        return Stored(grew, tuple(dict.fromkeys(warnings)))
+
+    def write(self) -> None:
+        cases = self._changed.values()
+        Case.objects.bulk_update([case for case in cases if case.pk], ["patient", "context", "metadata"])
+        Case.objects.bulk_create(case for case in cases if not case.pk)
+        Attachment.objects.bulk_create((link.attachment for link in self._links), ignore_conflicts=True)
+        CaseAttachment.objects.bulk_create(self._links)
+        Item.objects.bulk_create(self._items)
+        self._write_references()
+        if self._simulated:
+            mark_simulated(self._upload.study, self._upload.actor)
+        if not self._upload.previewing:
+            with ThreadPoolExecutor(_FILES_AT_ONCE) as pool:  # Each waits for the disk.
+                list(pool.map(storage.put, self._files.values()))
+
+    def _write_references(self) -> None:
+        """Each is its item's first, so only key points call for the usual step."""
+        plain = []
+        for item, answer in self._references:
+            if answer.points:
+                set_reference(item, answer, Reference.Source.IMPORTED)
+            else:
+                columns = {"values": answer.values, "unknown": answer.unknown}
+                plain.append(Reference(item=item, version=1, source=Reference.Source.IMPORTED, **columns))
+        Reference.objects.bulk_create(plain)
+        freeze(reference.item.task for reference in plain)
+
+    def _lock(self, keys: set[str]) -> dict[str, _Held]:
+        cases = self._upload.study.cases.select_for_update(no_key=True).filter(key__in=keys).order_by("pk")
+        held = {case.pk: _Held(case) for case in cases}
+        for link in CaseAttachment.objects.filter(case__in=held):
+            held[link.case_id].hashes.append(link.arrived_as)
+        items = Item.objects.filter(case__in=held).in_bulk()
+        for item in items.values():
+            held[item.case_id].items[item.task_id, item.key] = item
+        for reference in Reference.objects.filter(item__case__in=held).current().with_points():
+            item = items[reference.item_id]
+            held[item.case_id].references[item.task_id, item.key] = reference.answer
+        return {one.case.key: one for one in held.values()}
+
+    def _find(self, draft: "CaseDraft") -> _Held:
+        key = draft.key if draft.key in self._held else self._fates.get(draft.key, draft.key)
+        if key is None:
+            raise Refusal(ERASED)
+        return self._held.get(key) or _Held(Case(study=self._upload.study, key=key, exclusion=draft.exclusion))
+
+    def _arriving_items(self, held: _Held, draft: "CaseDraft") -> list[tuple[Item, Answer | None]]:
+        """Each item that the draft speaks of, whether new or not, and the reference that it brings."""
+        known, arriving = dict(held.items), []
+        for given in draft.items_among(self._upload.tasks, covered={task_id for task_id, _ in held.items}):
+            task = self._upload.tasks[given.task]
+            new = _item(held.case, task, given)
+            item = known.setdefault((task.pk, given.key), new)
+            if not held.case.edited_at and any(_wording(new)) and _wording(new) != _wording(item):
+                raise Refusal(
+                    f"Case “{held.case.key}” already has a different question of the task {task.slug}; "
+                    "give each of its questions an item_id of its own."
+                )
+            item.task = task
+            arriving.append((item, given.reference))
+        return arriving
+
+    def _add_files(self, held: _Held, draft: "CaseDraft", warnings: list[str]) -> bool:
+        if held.hashes or not draft.files:
+            return False
+        held.hashes = draft.hashes
+        for position, (attachment, data) in enumerate(draft.files):
+            self._links.append(CaseAttachment(case=held.case, attachment=attachment, position=position))
+            self._files[attachment.sha256] = data
+            owner = self._first_owners.setdefault(attachment.sha256, held.case.key)
+            if owner != held.case.key and len(draft.files) == 1:  # A case that compares ECGs shares them by design.
+                warnings.append(f"The same {attachment.kind} is already in the study, as case “{owner}”.")
+        return True
+
+    def _add_items(self, held: _Held, arriving: list[tuple[Item, Answer | None]], warnings: list[str]) -> bool:
+        before = len(held.items), len(held.references)
+        for item, answer in arriving:
+            place = item.task_id, item.key
+            if place not in held.items:
+                held.items[place] = item
+                self._items.append(item)
+            if answer is not None and place not in held.references:
+                held.references[place] = answer
+                self._references.append((item, answer))
+            elif answer is not None and answer != held.references[place]:
+                warnings.append(f"The case already has another reference for {item.task.slug}, which was kept.")
+        if not held.items:
+            warnings.append("No task of the study takes this case, so it has no item to read or ask.")
+        return before != (len(held.items), len(held.references))
+
+
+def needs_options(task: Task) -> bool:
+    """Whether the task cannot be asked unless the item brings options."""
+    return any(field.has_options and not field.option_definitions for field in task.field_list)
+
+
+def _check(held: _Held, draft: "CaseDraft", patient: str) -> None:
+    """Refuse a draft that contradicts the case, or would change what its readers and models have seen."""
+    case = held.case
+    context = "" if case.edited_at else draft.context
+    for what, present, arriving in (
+        ("ECG or picture", held.hashes, draft.hashes),
+        ("clinical context", case.context, context),
+        ("patient", case.patient, draft.patient_id and patient),
+    ):
+        if present and arriving and present != arriving:
+            raise Refusal(
+                f"The study already has a case “{case.key}” with a different {what}; give this one another id."
+            )
+    gains = (draft.hashes and not held.hashes) or (context and not case.context)
+    if gains and case.pk and case.items.filter(Q(reads__isnull=False) | Q(responses__isnull=False)).exists():
+        raise Refusal(f"Case “{case.key}” has been read or answered without this ECG or context; give it another id.")
+
+
+def _complete(case: Case, draft: "CaseDraft", patient: str, warnings: list[str]) -> bool:
+    """Fill in what the case lacks, and say whether there was any."""
+    before = case.patient, case.context, case.metadata
+    case.patient = case.patient or patient
+    if not case.edited_at:
+        facts = draft.facts
+        differing = {name for name, value in facts.items() if case.metadata.get(name, value) != value}
+        if names := sorted(differing.intersection(draft.metadata) - _LEADS_OWN_FACTS):
+            warnings.append(f"The case already has another value for {', '.join(names)}, which was kept.")
+        case.context, case.metadata = case.context or draft.context, facts | case.metadata
+    return before != (case.patient, case.context, case.metadata)
+
+
+def _item(case: Case, task: Task, draft: "ItemDraft") -> Item:
+    if needs_options(task) and not draft.options:
+        raise Refusal(f"The task {task.slug} takes its options from each item; give this one its options.")
+    return Item(
+        case=case,
+        task=task,
+        key=draft.key,
+        question=clean(draft.question),
+        verbatim=draft.verbatim,
+        context=clean(draft.context),
+        options=[clean(option) for option in draft.options],
+        turns=[clean(turn) for turn in draft.turns],
+    )
+
+
+def _wording(item: Item) -> tuple[object, ...]:
+    return item.question, item.context, item.options, item.turns
+
+
+def _identifier_warnings(case: Case, draft: "CaseDraft") -> Iterator[str]:
+    own_items = (item for item in draft.items if not item.verbatim)
+    texts = [draft.context, *(text for item in own_items for text in (item.question, item.context, *item.turns))]
+    for what, written in (("id", [case.key]), ("clinical text", texts)):
+        if kinds := sorted({found.kind for text in written if text for found in find_identifiers(text)}):
+            yield f"The case's {what} {IDENTIFYING} ({', '.join(kinds)})."
