@@ -83,16 +83,17 @@ def _leaderboard(source: Source, standings: list[Standing], tasks: list[Task]) -
         Term("By item", POINTS, "The same, with tasks weighted by their scored items."),
         *(Term(name, POINTS) for name in names),
     ]
+    width = len(columns) if len(tasks) > 1 else 1  # With one task they all say the same.
     rows = []
     for each in standings:
         parts = map(each.dimensions.get, dimensions) if by_dimension else (each.tasks.get(task.slug) for task in tasks)
         cells = [cell(score, POINTS) for score in (each.overall, each.item_weighted, *parts)]
         counts, note = (each.overall.counts, each.overall.note) if each.overall else (None, "")
-        rows.append(Row(each.entrant, cells, counts, each.rank, "" if each.rank else note))
+        rows.append(Row(each.entrant, cells[:width], counts, each.rank, "" if each.rank else note))
     notes = [each.overall.note for each in standings if each.rank and each.overall][:1]
     if fallen := [task.name for task in tasks if any(_falls_back(each.tasks.get(task.slug)) for each in standings)]:
         notes.append(f"Scored over all labels, because none has enough cases: {', '.join(fallen)}.")
-    return Grid(_TITLES.get(source, ""), columns, rows, " ".join(notes).strip())
+    return Grid(_TITLES.get(source, ""), columns[:width], rows, " ".join(notes).strip())
 
 
 def _falls_back(score: Score | None) -> bool:

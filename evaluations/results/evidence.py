@@ -54,7 +54,7 @@ class Grading(NamedTuple):
     verdicts: dict[int, str]
 
 
-@dataclass(slots=True)
+@dataclass
 class Reply:
     """A counting response, or the place of one where a run left out an item that has a reference."""
 

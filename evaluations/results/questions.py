@@ -17,7 +17,7 @@ class Point(NamedTuple):
     negative: bool
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Question:
     """An item. Its numbers follow the order of case ids, so they are the same in any installation."""
 

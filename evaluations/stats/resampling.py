@@ -1,6 +1,7 @@
 """The patient weights behind intervals and tests. They are seeded, so the same data give the same result."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from evaluations.stats.samples import Floats
 
 DRAWS = 2000
 EXACT_UP_TO = 16
+_BATCH = 100
 _SEED = 20240229
 
 
@@ -17,13 +19,13 @@ def bootstrap_weights(strata: Sequence[int]) -> Floats:
     The first column is all ones: the data as they are.
     """
     random = _generator()
-    weights = np.ones((1 + DRAWS, sum(strata)))
-    start = 0
-    for size in strata:
-        for draw in weights[1:]:
-            draw[start : start + size] = np.bincount(random.randint(size, size=size, dtype=np.int32), minlength=size)
-        start += size
-    return np.ascontiguousarray(weights.T)
+    weights = np.ones((sum(strata), 1 + DRAWS))
+    for size, end in zip(strata, accumulate(strata), strict=True):
+        for first in range(1, 1 + DRAWS, _BATCH):
+            drawn = random.randint(size, size=(size, _BATCH), dtype=np.int32) * _BATCH + np.arange(_BATCH)
+            counts = np.bincount(drawn.ravel(), minlength=drawn.size)
+            weights[end - size : end, first : first + _BATCH] = counts.reshape(drawn.shape)
+    return weights
 
 
 def swaps(patients: int) -> Floats:
