@@ -5,6 +5,14 @@ from django.db import models
 from django.utils import timezone
 
 
+class UserManager(BaseUserManager["User"]):
+    def create_superuser(self, email: str, password: str | None = None) -> "User":
+        """For `manage createsuperuser`, which adds a further site administrator."""
+        from annotations.accounts.registration import create_account
+
+        return create_account(email.partition("@")[0], email, password, is_admin=True)
+
+
 class User(AbstractBaseUser):
     """A person. One who is known only from an imported table has no email address and cannot sign in."""
 
@@ -16,7 +24,7 @@ class User(AbstractBaseUser):
     )
     joined_at = models.DateTimeField(default=timezone.now)
 
-    objects: ClassVar[BaseUserManager["User"]] = BaseUserManager()
+    objects: ClassVar[UserManager] = UserManager()
 
     USERNAME_FIELD = "email"
     EMAIL_FIELD = "email"

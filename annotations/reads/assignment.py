@@ -38,11 +38,11 @@ def next_assignment(member: Member) -> Assignment | None:
         if present.revision or present.reads.exclude(slot=None).exists():
             return present
         _abandon(present, Assignment.State.RELEASED)
-    # Cases that others have begun come first, so that references appear from the start of the study.
+    # Cases that others have read come first, so that references appear from the start of the study.
     queue = readable(member).order_by(
         drafts.skipped_last(member.assignments.filter(case=OuterRef("case"))),
         Exists(member.exposures.filter(case=OuterRef("case"))),
-        ~Exists(Read.objects.occupying().filter(item=OuterRef("pk"))),
+        ~Exists(Read.objects.submitted().filter(item=OuterRef("pk"))),
         shuffled_for(member, "case__lot"),
     )
     while case_id := queue.values_list("case", flat=True).first():

@@ -52,6 +52,8 @@ class Option(Definition):
     value: Text
     label: str = ""
     synonyms: tuple[str, ...] = ()
+    alone: bool = False
+    """A catch-all label, which a reply is taken to choose only if it chooses no other."""
     retired: bool = False
 
     @model_validator(mode="before")
@@ -76,6 +78,13 @@ class Rubric(Definition):
 
     metric: Slug = "holistic"
     criteria: tuple[Criterion, ...] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.metric in (*PRIMARY_METRICS, "score", "gap") or self.metric.endswith(("_rate", "_item_weighted")):
+            raise ValueError(f"the scores table has its own use for '{self.metric}', so name the metric otherwise")
+        _require_distinct("criterion", (criterion.slug for criterion in self.criteria))
+        return self
 
 
 class FieldDefinition(Definition):
@@ -109,7 +118,7 @@ class TaskDefinition(Definition):
     name: Name = ""
     dimension: Name = ""
     primary_metric: str = ""
-    rubric: Rubric = Field("holistic", validate_default=True)  # type: ignore[assignment]
+    rubric: Rubric = Field("holistic", validate_default=True)
     benchmark: str = Field("", max_length=60)
 
     @field_validator("rubric", mode="before")

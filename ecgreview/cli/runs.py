@@ -141,8 +141,8 @@ def _wait_for(run: "Run") -> None:
                     if thread.done():
                         thread.result()
         except KeyboardInterrupt:
-            stderr.print("Pausing, once the replies that are on their way have been stored.")
             pause_run(run, "It was interrupted.")
+            stderr.print("Paused. The replies that are on their way will still be stored.")
             run.refresh_from_db(fields=["state", "pause_reason"])
         finally:
             workers.stopping.set()

@@ -10,7 +10,7 @@ from annotations.ecg.synthetic import Conduction, Rhythm, St, Traits, generate
 from annotations.studies.models import Study
 from ecgreview.demo.findings import Findings
 
-N_CASES = 48
+N_CASES = 40
 
 _PRESENTATIONS = (
     ("Assessment before elective surgery. No symptoms.", Traits()),

@@ -4,16 +4,15 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from annotations.cases import storage
 from annotations.cases.models import Case
-from annotations.ecg.measure import axis_class, measure
-from annotations.ecg.recording import Recording
+from annotations.ecg.measure import axis_class
 from annotations.errors import Refusal
 from annotations.studies.models import Study
 from annotations.tables.reader import read_table
 from ecgreview.demo.findings import Findings
 from ecgreview.imports.benchmarks import ptbxl, recognise
 from ecgreview.imports.entries import Upload
+from evaluations.runs.baselines.rules import measure_stored
 
 MOST_CASES = 200
 
@@ -57,13 +56,12 @@ def _store(upload: Upload) -> Iterator[str]:
             change = entry.load()
         except Refusal:
             continue
-        change.stage(upload)
         change.store(upload)
         yield entry.case_key
 
 
 def _findings(case: Case, codes: set[str]) -> Findings:
-    measured = measure(Recording.from_bytes(storage.get(case.attachments()[0].sha256)))
+    measured = measure_stored(case.attachments()[0].sha256)
     diagnoses = tuple(label for label, statements in _STATEMENTS.items() if codes & set(statements.split()))
     return Findings(
         heart_rate=measured.rate_bpm or 0,

@@ -15,6 +15,7 @@ LONGEST_LABEL = 120
 _LIST_ITEM = re.compile(r"\s*+(?:[-+•·*] |\d{1,2}[.)] |\**[A-Z][.)] )")
 _COLON = re.compile(r"(?<!\d):|:(?!\d)")
 _BEFORE_LABEL = re.compile(r"[,;|。!?](?![^(]*\))|\. ")
+_GLOSS = re.compile(r" ?\([^()]*\)$")
 _FINAL = re.compile(r"\bfinal\b|最终", re.IGNORECASE)
 _ANSWER_IS = re.compile(
     r"(?:\b(?:the|my) )?(?:\b(?P<final>final) (?:answer|choice)|\banswer|\b(?:correct|best|right|most \w+) "
@@ -143,7 +144,9 @@ class _Splitter:
         yield label, line[start:].strip()
 
     def _is_option(self, line: str) -> bool:
-        return any(read_exact(question, line.rstrip(".")) for question in self._by_slug.values())
+        whole = line.rstrip(".")
+        spellings = (whole, _GLOSS.sub("", whole))
+        return any(read_exact(question, spelling) for question in self._by_slug.values() for spelling in spellings)
 
     def _add(self, label: str, text: str) -> Statement:
         self._stage += bool(_FINAL.search(label))

@@ -41,6 +41,10 @@ def read_reply(response: Response, text: str, finish: Finish = Finish.COMPLETE) 
         texts = {question.slug for question in questions if question.kind == "text"}
         whole_lines = parse_reply(text.rpartition("\n")[0], questions)
         values = {slug: value for slug, value in values.items() if slug in texts or whole_lines.get(slug) == value}
+    for field in response.item.task.field_list:
+        if isinstance(labels := values.get(field.slug), list):
+            catch_alls = {option.value for option in response.item.options_of(field) if option.alone}
+            values[field.slug] = [label for label in labels if label not in catch_alls] or labels
     response.text, response.values, response.parser_version = text, values, PARSER_VERSION
     if values:
         response.status = Response.Status.ANSWERED

@@ -1,4 +1,5 @@
 import pytest
+from django.core.management import call_command
 from django.urls import reverse
 
 from annotations.accounts.models import User
@@ -51,3 +52,9 @@ def test_a_password_can_be_changed(client):
     new = "another long phrase"
     client.post(reverse("account_change_password"), {"oldpassword": PASSWORD, "password1": new, "password2": new})
     assert User.objects.get().check_password(new)
+
+
+def test_a_further_administrator_comes_from_the_command_line(monkeypatch):
+    monkeypatch.setenv("DJANGO_SUPERUSER_PASSWORD", PASSWORD)
+    call_command("createsuperuser", email="It@example.org", interactive=False)
+    assert User.objects.get(email="it@example.org", is_admin=True).check_password(PASSWORD)

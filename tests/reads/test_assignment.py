@@ -39,7 +39,7 @@ def test_a_reader_keeps_their_open_case_and_never_gets_one_twice(study, cast):
     assert next_assignment(cast.reader) is None
 
 
-def test_cases_that_others_have_begun_come_first(study, cast):
+def test_cases_that_others_have_read_come_first(study, cast):
     cases = [factories.case(study, f"case-{n}") for n in range(30)]
     factories.read(cast.reader, cases[17])
     assert next_assignment(cast.other_reader).case == cases[17]

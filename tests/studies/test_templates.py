@@ -8,6 +8,8 @@ from annotations.studies.templates import built_in_names, load_template, parse_t
 from annotations.studies.templatetags.markup import markdown
 from tests import factories
 
+CRITERION = "{slug: c, name: C, maximum: 5}"
+
 
 def with_fields(fields, task=""):
     return f"name: S\ntasks:\n  - {{slug: t, prompt: P, {task} fields: [{fields}]}}\n".encode()
@@ -49,6 +51,7 @@ def test_options_stay_the_text_they_were_written_as():
         (with_fields("{slug: a, kind: choice, options: [AF, af]}"), "the option 'af' is listed twice"),
         (with_fields("{slug: model, kind: text}"), "name of a table column"),
         (with_fields("{slug: a, kind: text}", "primary_metric: f1,"), "primary_metric must be one of composite"),
+        (with_fields("{slug: a, kind: text}", f"rubric: {{metric: score, criteria: [{CRITERION}]}},"), "its own use"),
         (with_fields("{slug: a, kind: text}", "rubric: nice,"), "the built-in rubrics are holistic"),
     ],
 )

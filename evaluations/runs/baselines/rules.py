@@ -1,5 +1,7 @@
 """The rule-based reader measures rate, regularity, axis and QRS width, and says only what follows from those four."""
 
+from functools import lru_cache
+
 from annotations.cases import storage
 from annotations.cases.models import Item
 from annotations.ecg.measure import Measurements, axis_class, measure
@@ -18,11 +20,17 @@ def answer(item: Item) -> dict[str, Value]:
     signal = next((attachment for attachment in item.case.attachments() if attachment.is_signal), None)
     if signal is None:
         return {}
-    measured = measure(Recording.from_bytes(storage.get(signal.sha256)))
+    measured = measure_stored(signal.sha256)
     if measured.rate_bpm is None:
         return {}
     values = {field.slug: _value(field, item.options_of(field), measured) for field in item.task.field_list}
     return {slug: value for slug, value in values.items() if value is not None}
+
+
+@lru_cache(maxsize=64)
+def measure_stored(sha256: str) -> Measurements:
+    """Remembered, because a case's items are asked one after another."""
+    return measure(Recording.from_bytes(storage.get(sha256)))
 
 
 def _value(field: Field, options: list[Option], measured: Measurements) -> Value | None:

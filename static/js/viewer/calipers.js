@@ -22,9 +22,9 @@ export function addCalipers(svg, { speed, gain }, report) {
   svg.addEventListener("pointermove", (event) => {
     if (!from) return;
     const to = onPaper(event);
-    const ms = (Math.abs(to.x - from.x) / speed) * 1000;
+    const ms = Math.round((Math.abs(to.x - from.x) / speed) * 1000);
     const rate = ms >= SHORTEST_BEAT_MS ? ` · ${Math.round(60000 / ms)} bpm` : "";
-    const reading = `${Math.round(ms)} ms${rate} · ${(Math.abs(to.y - from.y) / gain).toFixed(2)} mV`;
+    const reading = `${ms} ms${rate} · ${(Math.abs(to.y - from.y) / gain).toFixed(2)} mV`;
     const [high, low] = [Math.min(from.y, to.y) - 4, Math.max(from.y, to.y) + 4];
     const d = `M${from.x} ${high}V${low}M${to.x} ${high}V${low}M${from.x} ${from.y}H${to.x}m-1 ${to.y - from.y}h2`;
     const x = Math.min(from.x, to.x, svg.viewBox.baseVal.width - 50);

@@ -47,7 +47,7 @@ tasks:
           - {value: ST, label: Sinus tachycardia}
           - {value: AF, label: Atrial fibrillation, synonyms: [AFib]}
           - {value: NORM, label: Normal ECG}
-          - {value: ABNORMAL, label: Other abnormality}
+          - {value: ABNORMAL, label: Other abnormality, alone: true}
 
   - slug: ecgqa
     name: ECG-QA
