@@ -15,6 +15,11 @@ def draw_lot() -> int:
     return secrets.randbelow(_PRIME)
 
 
+def lot_below(share: float) -> int:
+    """Cases whose lot is under this are a random, stable `share` of all."""
+    return round(share * _PRIME)
+
+
 def shuffled_for(member: Member, lot: str) -> models.expressions.Combinable:
     """An ordering by the `lot` column that is random, stable, and different for each member."""
     return F(lot) * pow(48271, member.pk + 1, _PRIME) % _PRIME
@@ -101,8 +106,8 @@ class Discard(models.Model):
 
 class ItemQuerySet(models.QuerySet["Item"]):
     def included(self, study: Study) -> Self:
-        """The study's items, less those of excluded cases."""
-        return self.filter(case__study=study, case__exclusion="")
+        """The study's items, less those of excluded cases and those that await a senior's acceptance."""
+        return self.filter(case__study=study, case__exclusion="", accepted=True)
 
 
 class Item(models.Model):
@@ -114,6 +119,8 @@ class Item(models.Model):
     context = models.TextField(blank=True, help_text="Follows the case's context.")
     options = models.JSONField(default=list, help_text="In place of those of the task's first field with options.")
     turns = models.JSONField(default=list, help_text="Follow-up questions, each asked after the reply to the last.")
+
+    accepted = models.BooleanField(default=True, help_text="False while a senior has yet to accept an authored item.")
 
     objects = ItemQuerySet.as_manager()
 

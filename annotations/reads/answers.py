@@ -26,6 +26,8 @@ class Answer:
     values: dict[str, Value]
     points: tuple[Point, ...] = ()
     unknown: dict[str, list[str]] = field(default_factory=dict)
+    certainty: dict[str, dict[str, str]] = field(default_factory=dict)
+    """By field slug and label, "possible" or "probable". A label that is absent is definite."""
 
 
 def letter_of(position: int) -> str:

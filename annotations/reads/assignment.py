@@ -11,7 +11,7 @@ from annotations.cases.models import Exposure, Item, ItemQuerySet, shuffled_for
 from annotations.reads.answers import Answer
 from annotations.reads.models import Assignment, Read
 from annotations.reads.references import lock
-from annotations.reads.settlement import count_per_item, settle, unsettled
+from annotations.reads.settlement import count_per_item, reads_due, settle, unsettled
 from annotations.studies import audit
 from annotations.studies.design import freeze
 from annotations.studies.models import Member, Study
@@ -102,7 +102,7 @@ def _abandon(assignment: Assignment, state: Assignment.State) -> bool:
 
 
 def _with_room(study: Study) -> ItemQuerySet:
-    return unsettled(study).alias(taken=count_per_item(Read.objects.occupying())).filter(taken__lt=study.reads_per_case)
+    return unsettled(study).alias(taken=count_per_item(Read.objects.occupying())).filter(taken__lt=reads_due(study))
 
 
 def _free_slot(item: Item) -> int:

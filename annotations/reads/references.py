@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 from django.db import transaction
 
 from annotations.cases.models import Case, Item
@@ -27,7 +29,7 @@ def set_reference(
     points = tuple(dict.fromkeys(answer.points))
     present = item.references.current().with_points().first()
     if present:
-        if present.answer == Answer(answer.values, points, answer.unknown):
+        if present.answer == replace(answer, points=points):
             return None
         item.references.update(is_current=False)
     reference = item.references.create(
@@ -35,6 +37,7 @@ def set_reference(
         source=source,
         values=answer.values,
         unknown=answer.unknown,
+        certainty=answer.certainty,
         author=author,
         reason=reason,
     )

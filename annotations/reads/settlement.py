@@ -5,15 +5,17 @@ from statistics import fmean
 from typing import cast
 
 from django.db import transaction
-from django.db.models import Count, Exists, OuterRef, Subquery
+from django.db.models import Case as Cases
+from django.db.models import Count, Exists, Expression, OuterRef, Subquery, When
+from django.db.models import Value as Constant
 from django.db.models.functions import Coalesce
 
-from annotations.cases.models import Item, ItemQuerySet
+from annotations.cases.models import Item, ItemQuerySet, lot_below
 from annotations.reads.answers import Answer, Value
 from annotations.reads.models import Read, ReadQuerySet, Reference
 from annotations.reads.references import lock, set_reference
 from annotations.studies import audit
-from annotations.studies.definitions import Kind
+from annotations.studies.definitions import Kind, Workflow
 from annotations.studies.models import Field, Study
 
 # Keeps 0.4 - 0.1 within a tolerance of 0.3.
@@ -28,6 +30,13 @@ def count_per_item(reads: ReadQuerySet) -> Coalesce:
     return Coalesce(Subquery(reads.filter(item=OuterRef("pk")).values("item").annotate(n=Count("*")).values("n")), 0)
 
 
+def reads_due(study: Study) -> Expression:
+    """How many reads an item needs, for a query on items."""
+    if study.workflow != Workflow.INDEPENDENT:
+        return Constant(1)
+    return Cases(When(case__lot__lt=lot_below(study.multi_read_share), then=study.reads_per_case), default=1)
+
+
 def fully_read(study: Study) -> ItemQuerySet:
     """Items that have all their reads and no reference."""
     submitted = Read.objects.submitted()
@@ -35,7 +44,7 @@ def fully_read(study: Study) -> ItemQuerySet:
         unsettled(study)
         .filter(pk__in=submitted.values("item"))
         .alias(n_reads=count_per_item(submitted))
-        .filter(n_reads__gte=study.reads_per_case)
+        .filter(n_reads__gte=reads_due(study))
     )
 
 
@@ -69,7 +78,7 @@ def settle(study: Study, items: Iterable[Item]) -> None:
         with transaction.atomic():
             lock(item.case_id)
             reads = list(item.reads.submitted())
-            if len(reads) < study.reads_per_case or item.references.exists():
+            if not fully_read(study).filter(pk=item.pk).exists():
                 continue
             answers = [read.answer for read in reads]
             if len(reads) == 1:

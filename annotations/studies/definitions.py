@@ -20,6 +20,29 @@ class Kind(StrEnum):
     TEXT = "text"
 
 
+class Workflow(StrEnum):
+    """How reads become a reference."""
+
+    INDEPENDENT = "independent"
+    REVIEW = "review"
+    SINGLE = "single"
+
+
+class Measure(StrEnum):
+    """What the calipers can put in a number field."""
+
+    RATE = "rate"
+    PR = "pr"
+    QRS = "qrs"
+    QT = "qt"
+    QTC = "qtc"
+
+
+class QtcFormula(StrEnum):
+    BAZETT = "bazett"
+    FRIDERICIA = "fridericia"
+
+
 # The metrics that can lead a task, and the kinds of field that have each.
 PRIMARY_METRICS = {
     "composite": {Kind.TEXT},
@@ -98,6 +121,8 @@ class FieldDefinition(Definition):
     tolerance: float = Field(0, ge=0)
     minimum: float | None = None
     maximum: float | None = None
+    measure: Measure | None = None
+    normal: str = ""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -161,7 +186,10 @@ class StudyDefinition(Definition):
     description: str = ""
     instructions: str = ""
     simulated: bool = False
+    workflow: Workflow = Workflow.INDEPENDENT
     reads_per_case: int = Field(2, ge=1, le=20)
+    multi_read_share: float = Field(1, ge=0, le=1)
+    qtc_formula: QtcFormula = QtcFormula.BAZETT
     shown_metadata: list[str] = []
     recall_weight: float = Field(0.5, ge=0, le=1)
     min_support: int = Field(10, ge=1)

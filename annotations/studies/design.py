@@ -53,7 +53,7 @@ def add_task(study: Study, definition: TaskDefinition, actor: User | None) -> Ta
             task=task,
             name=field.name or spell_out(field.slug),
             option_definitions=[option.model_dump(mode="json", exclude_defaults=True) for option in field.options],
-            **field.model_dump(mode="json", exclude={"name", "options"}),
+            **field.model_dump(mode="json", exclude={"name", "options"}, exclude_none=True),
         )
         for field in definition.fields
     )

@@ -8,7 +8,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from annotations.accounts.models import User
-from annotations.studies.definitions import Kind, Option, Rubric
+from annotations.studies.definitions import Kind, Option, QtcFormula, Rubric, Workflow
 
 
 class Role(models.TextChoices):
@@ -23,6 +23,14 @@ class Study(models.Model):
     name = models.CharField(max_length=200)
     simulated = models.BooleanField(default=False)
     instructions = models.TextField(blank=True)
+    instructions_version = models.PositiveIntegerField(default=1)
+    workflow = models.CharField(max_length=16, default=Workflow.INDEPENDENT.value)
+    qtc_formula = models.CharField(max_length=16, default=QtcFormula.BAZETT.value)
+    multi_read_share = models.FloatField(
+        default=1,
+        validators=[MinValueValidator(0), MaxValueValidator(1)],
+        help_text="The share of cases that get `reads_per_case` reads. The others get one.",
+    )
     reads_per_case = models.PositiveSmallIntegerField(
         default=2, validators=[MinValueValidator(1), MaxValueValidator(20)]
     )
@@ -135,6 +143,8 @@ class Field(models.Model):
     tolerance = models.FloatField(default=0)
     minimum = models.FloatField(null=True, blank=True)
     maximum = models.FloatField(null=True, blank=True)
+    measure = models.CharField(max_length=8, blank=True, help_text="What the calipers put here, if anything.")
+    normal = models.TextField(blank=True, help_text="The option, label or text that “Normal ECG” fills in.")
 
     class Meta:
         ordering = ["pk"]
