@@ -1,5 +1,6 @@
 """Unpacking zips."""
 
+import errno
 import lzma
 import shutil
 import zlib
@@ -52,7 +53,9 @@ def unpack(path: Path, into: Path, other_files: int = 0, other_bytes: int = 0) -
                     shutil.copyfileobj(packed, file)
     except NotImplementedError as error:
         raise Refusal(f"{path.name} uses an unusual compression; unpack it and import the folder.") from error
-    except (BadZipFile, EOFError, ValueError, zlib.error, lzma.LZMAError) as error:
+    except (BadZipFile, EOFError, ValueError, OSError, zlib.error, lzma.LZMAError) as error:
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):  # The disk's fault, not the zip's.
+            raise
         raise Refusal(f"{path.name} is damaged or incomplete; download or pack it again.") from error
     return len(kept), size
 

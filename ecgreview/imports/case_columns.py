@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Collection
 from contextlib import suppress
 
@@ -36,7 +37,11 @@ _IDENTIFIER = re.compile(
     r"patient(?:en)?(?:name|number|no|nr|nummer)?|nationalid|accession|"
     r"(?:患者|病人)?(?:姓名|出生日期|身份证号?|住院号|门诊号|病历号|电话|地址)"
 )
-_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,14})(?:[.,]\d+)?")  # Not 007, nor an id too long for a float.
+# Plain, with thousands marked, or with an exponent. Not 007, ward 2E1, or an id too long for a float.
+_NUMBER = re.compile(
+    r"[-−]?(?:(?:0|[1-9]\d{0,14})(?:[.,]\d+)?|[1-9]\d{0,2}(?:([,.' ])\d{3})(?:\1\d{3}){0,3}(?:(?!\1)[.,]\d+)?|"
+    r"\d(?:[.,]\d+)?[eE][-+]\d\d?)"
+)
 _TRUTHS = {
     **dict.fromkeys(("true", "1", "1.0", "1,0", "yes", "y", "wahr", "ja", "vrai", "是"), True),
     **dict.fromkeys(("false", "0", "0.0", "0,0", "no", "n", "falsch", "nein", "faux", "否", ""), False),
@@ -56,7 +61,7 @@ def metadata_name(column: str, usual: Collection[str]) -> str:
 def metadata_value(row: Row, column: str) -> object:
     """Numbers as numbers, so that 1,5 and 1.5 agree. Age and sex are as they would be from an ECG's own file."""
     text = row[column]
-    if _NUMBER.fullmatch(text) and (number := row.decimal(column)) is not None:
+    if _NUMBER.fullmatch(unicodedata.normalize("NFKC", text)) and (number := row.decimal(column)) is not None:
         number = min(number, OLDEST_AGE) if fold(column) == "age" else number
         return int(number) if number % 1 == 0 else number
     if fold(column) in ("sex", "gender"):

@@ -25,7 +25,7 @@ def list_files(root: Path) -> list[str]:
                     continue
                 if entry.is_dir(follow_symlinks=False):
                     yield from walk(entry.path, f"{prefix}{entry.name}/")
-                else:
+                elif entry.is_file() or entry.is_symlink():  # Opening a pipe would wait for ever.
                     yield prefix + entry.name
 
     return sorted(walk(root, ""))

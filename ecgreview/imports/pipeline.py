@@ -59,7 +59,7 @@ def _work(batch: Batch, new_upload: Callable[[], Upload], progress: Progress) ->
             leases.still_held(batch).update(state=Batch.State.QUEUED, lease_until=None)
             return
     if not batch.outcomes.exclude(status=Outcome.Status.IGNORED).exists():
-        what = "no ECG, picture or table of cases" if batch.kind == Batch.Kind.CASES else f"no {batch.kind}"
+        what = "no ECG, picture or row of cases" if batch.kind == Batch.Kind.CASES else f"no {batch.kind}"
         raise Refusal(f"There is nothing to import: {what} could be found. Check the files and the tasks chosen.")
     for step in upload.last_steps:
         step()

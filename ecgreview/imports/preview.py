@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from django.db import transaction
 
-from annotations.ecg.files import MissingHints, Tracing
+from annotations.ecg.files import Format, MissingHints, Tracing
 from annotations.errors import Refusal
 from ecgreview.imports import outcomes
 from ecgreview.imports.drafts import CaseDraft
@@ -18,6 +18,7 @@ from ecgreview.imports.sources import entries_of
 _MOST_ENTRIES = 200
 _MOST_KINDS_OF_FILE = 30
 _LOADING_SECONDS = 3
+_RELY_ON_HINTS = (Format.CSV, Format.HDF5, Format.NUMPY)  # So their tracings are the ones most worth a look.
 
 
 @dataclass
@@ -64,11 +65,14 @@ def preview(kind: str, upload: Upload) -> Preview:
         result.tried = outcomes.store(upload, group)
         transaction.set_rollback(True)
 
+    shown = []
     for one, outcome in zip(group, result.tried, strict=True):
         if isinstance(one.result, MissingHints):
             result.missing.update(one.result.missing)
-        elif isinstance(one.result, CaseDraft) and one.result.tracings and not (result.tracing or outcome.reason):
-            result.tracing, result.tracing_origin = one.result.tracings[0], outcome.origin
+        elif isinstance(one.result, CaseDraft) and one.result.tracings and not outcome.reason:
+            shown.append((one.result.tracings[0], outcome.origin))
+    if shown:
+        result.tracing, result.tracing_origin = max(shown, key=lambda pair: pair[0].format in _RELY_ON_HINTS)
     if len(group) == result.total == result.counts[Outcome.Status.IGNORED]:
         result.error = f"There is nothing to import: these files hold no {kind}."
     return result
