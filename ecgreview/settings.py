@@ -25,6 +25,7 @@ _ASSETS = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
 INSTALLED_APPS = [
     "ecgreview.home",
     "ecgreview.casebook",
+    "ecgreview.builder",
     "ecgreview.imports",
     "evaluations.results",
     "evaluations.grading",
