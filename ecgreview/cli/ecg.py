@@ -89,7 +89,8 @@ def render(
         output.write_bytes(draw(content, layout, dpi))
     else:
         image = Image.open(io.BytesIO(content.data if isinstance(content, Picture) else draw(content, layout, dpi)))
-        image.convert("RGB").save(output, dpi=(dpi, dpi), **({} if suffix.startswith(".tif") else {"quality": 95}))
+        quality = {} if suffix.startswith(".tif") else {"quality": 95}
+        image.convert("RGB").save(output, None, dpi=(dpi, dpi), **quality)
 
 
 def _read(file: Path, hints: "Hints", part: str) -> "Tracing":

@@ -22,6 +22,7 @@ from ecgreview.imports.loose import companions_of, read_parts
 
 _SUFFIXES = {".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xls", ".json", ".jsonl", ".ndjson"}
 _ANSWER_COLUMNS = ("reader", "grader", "model", "key_points")
+_EXPORT_COLUMNS = ("task", "verbatim", "attachments")
 _MOST_LETTERS = 26
 _HEAD_BYTES = 64_000
 
@@ -138,6 +139,8 @@ class CaseTable:
     def _tasks(self, row: Row, has_options: bool) -> list[Task]:
         chosen = self._upload.tasks
         if not row["task"]:
+            if all(map(self._table.has, _EXPORT_COLUMNS)) and not row["verbatim"] and not self._upload.options.tasks:
+                return []  # That is how an export writes a case without items.
             return [
                 task
                 for task in chosen.values()

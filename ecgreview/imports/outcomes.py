@@ -54,7 +54,8 @@ def store(upload: Upload, group: Sequence[Loaded]) -> list[Outcome]:
 
 def _results(upload: Upload, group: Sequence[Loaded]) -> list[Stored | Refusal]:
     changes = (loaded.result for loaded in group if isinstance(loaded.result, Change))
-    stored = (result for kind, run in groupby(changes, type) for result in kind.store_all(list(run), upload))
+    runs = (list(run) for _, run in groupby(changes, type))
+    stored = (result for run in runs for result in run[0].store_all(run, upload))
     return [loaded.result if isinstance(loaded.result, Refusal) else next(stored) for loaded in group]
 
 
