@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from enum import StrEnum
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationInfo, field_validator, model_validator
 
 from annotations.tables.names import fold
 
@@ -36,6 +36,10 @@ class Measure(StrEnum):
     QRS = "qrs"
     QT = "qt"
     QTC = "qtc"
+
+    @property
+    def unit(self) -> str:
+        return "bpm" if self is Measure.RATE else "ms"
 
 
 class QtcFormula(StrEnum):
@@ -124,16 +128,61 @@ class FieldDefinition(Definition):
     measure: Measure | None = None
     normal: str = ""
 
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        if fold(self.slug) in map(fold, _TABLE_COLUMNS.split()):
-            raise ValueError(f"'{self.slug}' is the name of a table column, so give the field another slug")
-        if self.options and self.kind not in (Kind.CHOICE, Kind.LABELS):
-            raise ValueError(f"a {self.kind} field has no options")
-        if self.lettered and len(self.options) > 26:
+    # Each check belongs to one setting, so that a form can show it there. It sees the valid settings above its own.
+
+    @field_validator("slug")
+    @classmethod
+    def _check_slug(cls, slug: str) -> str:
+        if fold(slug) in map(fold, _TABLE_COLUMNS.split()):
+            raise ValueError(f"'{slug}' is the name of a table column, so give the field another slug")
+        return slug
+
+    @field_validator("options")
+    @classmethod
+    def _check_options(cls, options: tuple[Option, ...], info: ValidationInfo) -> tuple[Option, ...]:
+        if options and info.data.get("kind") in (Kind.NUMBER, Kind.TEXT):
+            raise ValueError(f"a {info.data['kind']} field has no options")
+        if options and all(option.retired for option in options):
+            raise ValueError("at least one option must stay in use")
+        _require_distinct("option", (option.value for option in options))
+        _require_unambiguous(options)
+        return options
+
+    @field_validator("lettered")
+    @classmethod
+    def _check_lettered(cls, lettered: bool, info: ValidationInfo) -> bool:
+        if lettered and len(info.data.get("options", ())) > 26:
             raise ValueError("a lettered field has at most 26 options")
-        _require_distinct("option", (option.value for option in self.options))
-        return self
+        return lettered
+
+    @field_validator("maximum")
+    @classmethod
+    def _check_maximum(cls, maximum: float | None, info: ValidationInfo) -> float | None:
+        minimum = info.data.get("minimum")
+        if minimum is not None and maximum is not None and maximum < minimum:
+            raise ValueError("the maximum is below the minimum")
+        return maximum
+
+    @field_validator("measure")
+    @classmethod
+    def _check_measure(cls, measure: Measure | None, info: ValidationInfo) -> Measure | None:
+        if measure and info.data.get("kind", Kind.NUMBER) != Kind.NUMBER:
+            raise ValueError("the calipers can only fill a number field")
+        if measure and fold(info.data.get("unit", measure.unit)) != measure.unit:
+            raise ValueError(f"the calipers give this in {measure.unit}, so that must be the field's unit")
+        return measure
+
+    @field_validator("normal")
+    @classmethod
+    def _check_normal(cls, normal: str, info: ValidationInfo) -> str:
+        kind, options = info.data.get("kind"), info.data.get("options")
+        if not normal or kind in (None, Kind.TEXT) or options is None:
+            return normal
+        if kind == Kind.NUMBER:
+            raise ValueError("a number is measured, so it has no normal answer")
+        if normal not in (option.value for option in options if not option.retired):
+            raise ValueError(f"the normal answer must be the value of an option in use, and '{normal}' is not")
+        return normal
 
 
 class TaskDefinition(Definition):
@@ -205,6 +254,16 @@ def spell_out(slug: str) -> str:
     """`heart_rate` as `Heart rate`."""
     words = slug.replace("_", " ").strip()
     return words[:1].upper() + words[1:]
+
+
+def _require_unambiguous(options: tuple[Option, ...]) -> None:
+    """A reply that used a synonym of two options could be read as either."""
+    named = {fold(name): option for option in options for name in (option.label, option.value)}
+    for option in options:
+        for synonym in option.synonyms:
+            other = named.setdefault(fold(synonym), option)
+            if other is not option:
+                raise ValueError(f"'{synonym}' would mean both '{other.title}' and '{option.title}'")
 
 
 def _require_distinct(what: str, names: Iterable[str]) -> None:

@@ -50,6 +50,19 @@ class Study(models.Model):
         return self.name
 
 
+class FormerInstructions(models.Model):
+    """A version of a study's instructions that has been replaced. Reads record the version that was seen."""
+
+    study = models.ForeignKey(Study, models.PROTECT, related_name="former_instructions")
+    version = models.PositiveIntegerField()
+    text = models.TextField(blank=True)
+    replaced_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["-version"]
+        constraints = [models.UniqueConstraint(fields=["study", "version"], name="instructions_versions_differ")]
+
+
 class MemberQuerySet(models.QuerySet["Member"]):
     def current(self) -> Self:
         return self.filter(removed_at=None)
@@ -114,6 +127,7 @@ class Task(models.Model):
     rubric_definition = models.JSONField()
     benchmark = models.CharField(max_length=60, blank=True, help_text="The public labels that it takes on import.")
     frozen_at = models.DateTimeField(null=True, blank=True, help_text="When its first answer was stored.")
+    options_changed_at = models.DateTimeField(null=True, blank=True, help_text="Earlier runs had other options.")
 
     class Meta:
         ordering = ["pk"]
@@ -145,9 +159,11 @@ class Field(models.Model):
     maximum = models.FloatField(null=True, blank=True)
     measure = models.CharField(max_length=8, blank=True, help_text="What the calipers put here, if anything.")
     normal = models.TextField(blank=True, help_text="The option, label or text that “Normal ECG” fills in.")
+    retirements = models.JSONField(default=dict, help_text="By value, when an option was retired, in ISO 8601.")
+    position = models.PositiveSmallIntegerField(default=0)
 
     class Meta:
-        ordering = ["pk"]
+        ordering = ["position", "pk"]
         constraints = [models.UniqueConstraint(fields=["task", "slug"], name="field_slugs_differ")]
 
     def __str__(self) -> str:

@@ -4,10 +4,11 @@
 name: MyoCardBench design
 description: Thirteen cardiology tasks in three dimensions, scored by key points and holistic quality. Bring your own cases.
 instructions: |
-  Answer each case as you would in clinic. Your answer is independent: nobody else's is shown to you.
+  Answer each case as you would in clinic. A senior then accepts your answer, edits it, or returns it with a comment.
 
   A **key point** is one fact or action that a good answer must contain, such as *Start anticoagulation*.
   Mark it *critical* if missing it could harm the patient, and *negative* if it is a claim that must not be made.
+workflow: review
 recall_weight: 0.5
 temperature: 0
 tasks:
