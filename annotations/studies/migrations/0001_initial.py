@@ -65,6 +65,19 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name='FormerInstructions',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('version', models.PositiveIntegerField()),
+                ('text', models.TextField(blank=True)),
+                ('replaced_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('study', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='former_instructions', to='studies.study')),
+            ],
+            options={
+                'ordering': ['-version'],
+            },
+        ),
+        migrations.CreateModel(
             name='AuditEntry',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -88,6 +101,7 @@ class Migration(migrations.Migration):
                 ('rubric_definition', models.JSONField()),
                 ('benchmark', models.CharField(blank=True, help_text='The public labels that it takes on import.', max_length=60)),
                 ('frozen_at', models.DateTimeField(blank=True, help_text='When its first answer was stored.', null=True)),
+                ('options_changed_at', models.DateTimeField(blank=True, help_text='Earlier runs had other options.', null=True)),
                 ('study', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='tasks', to='studies.study')),
             ],
             options={
@@ -110,10 +124,12 @@ class Migration(migrations.Migration):
                 ('maximum', models.FloatField(blank=True, null=True)),
                 ('measure', models.CharField(blank=True, help_text='What the calipers put here, if anything.', max_length=8)),
                 ('normal', models.TextField(blank=True, help_text='The option, label or text that “Normal ECG” fills in.')),
+                ('retirements', models.JSONField(default=dict, help_text='By value, when an option was retired, in ISO 8601.')),
+                ('position', models.PositiveSmallIntegerField(default=0)),
                 ('task', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='fields', to='studies.task')),
             ],
             options={
-                'ordering': ['pk'],
+                'ordering': ['position', 'pk'],
             },
         ),
         migrations.AddConstraint(
@@ -123,6 +139,10 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name='member',
             constraint=models.UniqueConstraint(fields=('study', 'name'), name='member_names_differ'),
+        ),
+        migrations.AddConstraint(
+            model_name='formerinstructions',
+            constraint=models.UniqueConstraint(fields=('study', 'version'), name='instructions_versions_differ'),
         ),
         migrations.AddConstraint(
             model_name='task',
