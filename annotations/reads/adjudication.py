@@ -11,9 +11,10 @@ from annotations.cases.exposure import expose
 from annotations.cases.models import Exposure, Item, ItemQuerySet
 from annotations.errors import Refusal
 from annotations.reads.answers import Answer, Point, letter_of
+from annotations.reads.comparison import consensus, disputed_fields
 from annotations.reads.models import Adjudication, Reference
 from annotations.reads.references import lock, set_reference
-from annotations.reads.settlement import consensus, disputed_fields, fully_read
+from annotations.reads.settlement import fully_read
 from annotations.studies import audit
 from annotations.studies.models import Field, Member
 from annotations.tables.names import fold
@@ -33,7 +34,7 @@ class Dispute:
 
     @property
     def agreed(self) -> Answer:
-        return Answer(consensus(self.item, list(self.answers.values())))
+        return consensus(self.item, list(self.answers.values()))
 
     def merged_points(self, field: Field) -> list[Point]:
         """All the readers' key points, with those of the same wording once."""

@@ -1,8 +1,8 @@
 """Turning an item's reads into its reference, where that needs no senior."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from statistics import fmean
-from typing import cast
+from typing import Any
 
 from django.db import transaction
 from django.db.models import Case as Cases
@@ -11,15 +11,12 @@ from django.db.models import Value as Constant
 from django.db.models.functions import Coalesce
 
 from annotations.cases.models import Item, ItemQuerySet, lot_below
-from annotations.reads.answers import Answer, Value
+from annotations.reads.comparison import consensus, disputed_fields
 from annotations.reads.models import Read, ReadQuerySet, Reference
 from annotations.reads.references import lock, set_reference
 from annotations.studies import audit
-from annotations.studies.definitions import Kind, Workflow
-from annotations.studies.models import Field, Study
-
-# Keeps 0.4 - 0.1 within a tolerance of 0.3.
-_FLOAT_SLACK = 1e-9
+from annotations.studies.definitions import Workflow
+from annotations.studies.models import Study
 
 
 def unsettled(study: Study) -> ItemQuerySet:
@@ -38,53 +35,55 @@ def reads_due(study: Study) -> Expression:
 
 
 def fully_read(study: Study) -> ItemQuerySet:
-    """Items that have all their reads and no reference."""
-    submitted = Read.objects.submitted()
-    return (
-        unsettled(study)
-        .filter(pk__in=submitted.values("item"))
-        .alias(n_reads=count_per_item(submitted))
-        .filter(n_reads__gte=reads_due(study))
-    )
+    """Items that have all their reads and no reference. An authored item needs only its author's."""
+    return _fully_read(study, Read.objects.submitted().values("item"))
 
 
-def agreed_value(field: Field, answers: Sequence[Answer]) -> Value | None:
-    """What all the readers say: the same options, or the mean of numbers within the tolerance. Texts never agree."""
-    values = [answer.values[field.slug] for answer in answers if field.slug in answer.values]
-    if len(values) < len(answers) or field.is_text:
-        return None
-    if field.kind == Kind.NUMBER:
-        numbers = cast(list[float], values)
-        return fmean(numbers) if max(numbers) - min(numbers) <= field.tolerance + _FLOAT_SLACK else None
-    distinct = {frozenset(value) if isinstance(value, list) else value for value in values}
-    return values[0] if len(distinct) == 1 else None
-
-
-def disputed_fields(item: Item, answers: Sequence[Answer]) -> list[Field]:
-    """The fields that a senior must settle. One that no reader answered stays without a reference."""
-    answered = {slug for answer in answers for slug in answer.values}
-    answered |= {point.field for answer in answers for point in answer.points}
-    return [field for field in item.task.field_list if field.slug in answered and agreed_value(field, answers) is None]
-
-
-def consensus(item: Item, answers: Sequence[Answer]) -> dict[str, Value]:
-    agreed = {field.slug: agreed_value(field, answers) for field in item.task.field_list}
-    return {slug: value for slug, value in agreed.items() if value is not None}
+def sources_of(study: Study) -> dict[str, int]:
+    """How many of the references that count came about in each way. Sources without any are left out."""
+    references = Reference.objects.current().filter(item__in=Item.objects.included(study))
+    counts = dict(references.values_list("source").annotate(Count("pk")))
+    return {source: counts[source] for source in Reference.Source.values if source in counts}
 
 
 def settle(study: Study, items: Iterable[Item]) -> None:
-    """Give a reference to each of these items that has all its reads and nothing in dispute."""
+    """Give a reference to each of these items that has all its reads and needs no senior."""
+    if study.workflow == Workflow.REVIEW:
+        return
+    by_case: dict[int, dict[int, Item]] = defaultdict(dict)
     for item in items:
-        with transaction.atomic():
-            lock(item.case_id)
-            reads = list(item.reads.submitted())
-            if not fully_read(study).filter(pk=item.pk).exists():
-                continue
-            answers = [read.answer for read in reads]
-            if len(reads) == 1:
-                set_reference(item, answers[0], Reference.Source.SINGLE, reads[0].reader)
-            elif not disputed_fields(item, answers):
-                set_reference(item, Answer(consensus(item, answers)), Reference.Source.CONSENSUS)
-            else:
-                continue
-            audit.record(study, None, "item.settled", item)
+        by_case[item.case_id][item.pk] = item
+    for case_id, of_case in by_case.items():
+        with transaction.atomic(savepoint=False):
+            lock(case_id)
+            complete = Read.objects.submitted().filter(item__in=_fully_read(study, list(of_case)))
+            reads = defaultdict(list)
+            for read in complete.select_related("reader").order_by("pk"):
+                reads[read.item_id].append(read)
+            for item_id, of_item in reads.items():
+                _settle_item(study, of_case[item_id], of_item)
+
+
+def _fully_read(study: Study, among: Iterable[Any]) -> ItemQuerySet:
+    return (
+        Item.objects.filter(pk__in=among, case__study=study, case__exclusion="")
+        .filter(~Exists(Reference.objects.filter(item=OuterRef("pk"))))
+        .alias(n_reads=count_per_item(Read.objects.submitted()))
+        .filter(n_reads__gte=Cases(When(accepted=False, then=1), default=reads_due(study)))
+    )
+
+
+def _settle_item(study: Study, item: Item, reads: Sequence[Read]) -> None:
+    if not item.accepted:
+        if study.workflow != Workflow.SINGLE:
+            return
+        item.accepted = True
+        item.save(update_fields=["accepted"])
+    answers = [read.answer for read in reads]
+    if len(reads) == 1:
+        set_reference(item, answers[0], Reference.Source.SINGLE, reads[0].reader)
+    elif not disputed_fields(item, answers):
+        set_reference(item, consensus(item, answers), Reference.Source.CONSENSUS)
+    else:
+        return
+    audit.record(study, None, "item.settled", item)
