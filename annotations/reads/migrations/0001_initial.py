@@ -19,14 +19,31 @@ class Migration(migrations.Migration):
             fields=[
                 ('lease_until', models.DateTimeField(blank=True, null=True)),
                 ('id', models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
-                ('state', models.CharField(choices=[('open', 'Open'), ('submitted', 'Submitted'), ('skipped', 'Skipped'), ('released', 'Released')], default='open', max_length=16)),
+                ('state', models.CharField(choices=[('open', 'Open'), ('submitted', 'Submitted'), ('skipped', 'Skipped'), ('released', 'Released'), ('flagged', 'Flagged'), ('revised', 'Revised')], default='open', max_length=16)),
                 ('typed', models.JSONField(default=dict)),
                 ('revision', models.PositiveIntegerField(default=0)),
+                ('writer', models.CharField(blank=True, help_text='Which browser page made the last revision.', max_length=32)),
                 ('opened_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('closed_at', models.DateTimeField(blank=True, null=True)),
                 ('measurements', models.JSONField(default=list, help_text='The calipers left on the paper, as the viewer gives them.')),
+                ('instructions_version', models.PositiveIntegerField(default=1, help_text='The version last shown on this screen.')),
+                ('reopened', models.BooleanField(default=False, help_text="It revises the reader's earlier reads of the case.")),
+                ('returned', models.TextField(blank=True, help_text='What the senior said in sending the read back.')),
+                ('bookmark', models.BigIntegerField(blank=True, help_text="The lot that the reader's order has reached.", null=True)),
                 ('case', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='assignments', to='cases.case')),
                 ('member', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='assignments', to='studies.member')),
+            ],
+        ),
+        migrations.CreateModel(
+            name='Flag',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('kind', models.CharField(choices=[('unreadable', 'Unreadable'), ('identifiers', 'Shows identifiers')], max_length=16)),
+                ('comment', models.TextField(blank=True)),
+                ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('resolved_at', models.DateTimeField(blank=True, null=True)),
+                ('case', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='flags', to='cases.case')),
+                ('member', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='flags', to='studies.member')),
             ],
         ),
         migrations.CreateModel(
@@ -46,11 +63,14 @@ class Migration(migrations.Migration):
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('slot', models.PositiveSmallIntegerField(blank=True, null=True)),
-                ('state', models.CharField(choices=[('draft', 'Draft'), ('submitted', 'Submitted'), ('surplus', 'Surplus'), ('withdrawn', 'Withdrawn')], default='draft', max_length=16)),
+                ('state', models.CharField(choices=[('draft', 'Draft'), ('submitted', 'Submitted'), ('surplus', 'Surplus'), ('returned', 'Returned'), ('withdrawn', 'Withdrawn')], default='draft', max_length=16)),
                 ('values', models.JSONField(default=dict)),
                 ('points', models.JSONField(default=list)),
                 ('certainty', models.JSONField(default=dict)),
                 ('blind', models.BooleanField(default=True)),
+                ('comment', models.TextField(blank=True, help_text='From the reader to the senior, about the whole case.')),
+                ('instructions_version', models.PositiveIntegerField(blank=True, null=True)),
+                ('active_seconds', models.PositiveIntegerField(blank=True, help_text='Spent on the whole case.', null=True)),
                 ('submitted_at', models.DateTimeField(blank=True, null=True)),
                 ('withdrawal', models.TextField(blank=True, help_text='Why it was withdrawn.')),
                 ('assignment', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='reads', to='reads.assignment')),
@@ -87,13 +107,32 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name='Share',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('case', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.CASCADE, related_name='shares', to='cases.case')),
+                ('member', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='shares', to='studies.member')),
+                ('task', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.CASCADE, related_name='shares', to='studies.task')),
+            ],
+        ),
+        migrations.CreateModel(
+            name='Vacancy',
+            fields=[
+                ('case', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='vacancy', serialize=False, to='cases.case')),
+                ('lot', models.BigIntegerField()),
+                ('last_reader', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='studies.member')),
+                ('study', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='vacancies', to='studies.study')),
+            ],
+        ),
+        migrations.CreateModel(
             name='Adjudication',
             fields=[
                 ('lease_until', models.DateTimeField(blank=True, null=True)),
                 ('id', models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
-                ('state', models.CharField(choices=[('open', 'Open'), ('submitted', 'Submitted'), ('skipped', 'Skipped'), ('released', 'Released')], default='open', max_length=16)),
+                ('state', models.CharField(choices=[('open', 'Open'), ('submitted', 'Submitted'), ('skipped', 'Skipped'), ('released', 'Released'), ('flagged', 'Flagged'), ('revised', 'Revised')], default='open', max_length=16)),
                 ('typed', models.JSONField(default=dict)),
                 ('revision', models.PositiveIntegerField(default=0)),
+                ('writer', models.CharField(blank=True, help_text='Which browser page made the last revision.', max_length=32)),
                 ('opened_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('closed_at', models.DateTimeField(blank=True, null=True)),
                 ('case', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='adjudications', to='cases.case')),
@@ -104,6 +143,18 @@ class Migration(migrations.Migration):
                 'constraints': [models.UniqueConstraint(condition=models.Q(('state', 'open')), fields=('member',), name='one_open_adjudication_each')],
             },
         ),
+        migrations.AddIndex(
+            model_name='assignment',
+            index=models.Index(fields=['member', 'state'], name='reads_assig_member__0cb626_idx'),
+        ),
+        migrations.AddIndex(
+            model_name='assignment',
+            index=models.Index(fields=['member', 'opened_at'], name='reads_assig_member__a21a7c_idx'),
+        ),
+        migrations.AddIndex(
+            model_name='assignment',
+            index=models.Index(fields=['member', 'case'], name='reads_assig_member__e8f3db_idx'),
+        ),
         migrations.AddConstraint(
             model_name='assignment',
             constraint=models.UniqueConstraint(condition=models.Q(('state', 'open')), fields=('member',), name='one_open_assignment_each'),
@@ -111,6 +162,14 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name='keypoint',
             constraint=models.CheckConstraint(condition=models.Q(('weight__gt', 0)), name='key_point_weighs_something'),
+        ),
+        migrations.AddIndex(
+            model_name='read',
+            index=models.Index(fields=['item', 'reader'], name='reads_read_item_id_05f54d_idx'),
+        ),
+        migrations.AddIndex(
+            model_name='read',
+            index=models.Index(condition=models.Q(('state', 'returned')), fields=['reader'], name='returned_reads'),
         ),
         migrations.AddConstraint(
             model_name='read',
@@ -131,5 +190,17 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name='listedpoint',
             constraint=models.UniqueConstraint(fields=('reference', 'key_point'), name='key_point_listed_once'),
+        ),
+        migrations.AddIndex(
+            model_name='share',
+            index=models.Index(fields=['member', 'task'], name='reads_share_member__85eac3_idx'),
+        ),
+        migrations.AddIndex(
+            model_name='share',
+            index=models.Index(fields=['member', 'case'], name='reads_share_member__031525_idx'),
+        ),
+        migrations.AddIndex(
+            model_name='vacancy',
+            index=models.Index(fields=['study', 'lot', 'last_reader'], name='reads_vacan_study_i_daa591_idx'),
         ),
     ]

@@ -21,9 +21,10 @@ class Migration(migrations.Migration):
             fields=[
                 ('lease_until', models.DateTimeField(blank=True, null=True)),
                 ('id', models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
-                ('state', models.CharField(choices=[('open', 'Open'), ('submitted', 'Submitted'), ('skipped', 'Skipped'), ('released', 'Released')], default='open', max_length=16)),
+                ('state', models.CharField(choices=[('open', 'Open'), ('submitted', 'Submitted'), ('skipped', 'Skipped'), ('released', 'Released'), ('flagged', 'Flagged'), ('revised', 'Revised')], default='open', max_length=16)),
                 ('typed', models.JSONField(default=dict)),
                 ('revision', models.PositiveIntegerField(default=0)),
+                ('writer', models.CharField(blank=True, help_text='Which browser page made the last revision.', max_length=32)),
                 ('opened_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('closed_at', models.DateTimeField(blank=True, null=True)),
                 ('columns', models.JSONField(help_text='For each column in the order shown, the ids of the responses with its text.')),
