@@ -1,15 +1,21 @@
 """Handing cases to readers, and taking their reads."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
+from annotations.accounts.models import User
 from annotations.cases.exposure import is_blind
-from annotations.cases.models import Exposure, Item, ItemQuerySet, shuffled_for
+from annotations.cases.models import Case, Exposure, Item, ItemQuerySet
+from annotations.errors import Refusal
+from annotations.reads import revisions
 from annotations.reads.answers import Answer
-from annotations.reads.models import Assignment, Read
+from annotations.reads.models.reading import Assignment, Flag, Read, ReadQuerySet
+from annotations.reads.reading_order import next_turn, note_vacancy
 from annotations.reads.references import lock
 from annotations.reads.settlement import count_per_item, reads_due, settle, unsettled
 from annotations.studies import audit
@@ -18,82 +24,136 @@ from annotations.studies.models import Member, Study
 from annotations.work import drafts
 
 
+@dataclass(frozen=True)
+class Remarks:
+    """What comes with the answers, about the case as a whole."""
+
+    comment: str = ""
+    measurements: Sequence[Mapping[str, Any]] = ()
+    active_seconds: int | None = None
+
+
 def readable(member: Member) -> ItemQuerySet:
-    """Items with a free place that this member has not read or begun."""
+    """Items in this member's share that have a free place, and that they have not read or begun."""
     own = member.reads.exclude(state=Read.State.WITHDRAWN)
-    return _with_room(member.study).filter(~Exists(own.filter(item=OuterRef("pk"))))
+    items = _with_room(member.study).filter(~Exists(own.filter(item=OuterRef("pk"))))
+    items = items.exclude(case__in=_flags_against(member).values("case"))
+    if member.shares.exists():
+        for column in ("task", "case"):
+            if member.shares.filter(**{f"{column}__isnull": False}).exists():
+                items = items.filter(Exists(member.shares.filter(**{column: OuterRef(column)})))
+    return items
 
 
 def left_to_read(member: Member) -> ItemQuerySet:
-    """What `readable` gives, and the items on the member's screen now."""
-    drafted = member.reads.filter(state=Read.State.DRAFT).values("item")
-    return Item.objects.filter(pk__in=readable(member)) | Item.objects.filter(pk__in=drafted)
+    """What `readable` gives, the items on the member's screen now, and those returned to them."""
+    begun = member.reads.filter(state__in=[Read.State.DRAFT, Read.State.RETURNED]).values("item")
+    return Item.objects.filter(pk__in=readable(member)) | Item.objects.filter(pk__in=begun)
 
 
-@transaction.atomic
 def next_assignment(member: Member) -> Assignment | None:
-    """The member's open assignment, or a new one on the next case that needs a reader."""
-    Member.objects.select_for_update(no_key=True).get(pk=member.pk)
-    if present := member.assignments.filter(state=Assignment.State.OPEN).first():
-        if present.revision or present.reads.exclude(slot=None).exists():
-            return present
-        _abandon(present, Assignment.State.RELEASED)
-    # Cases that others have read come first, so that references appear from the start of the study.
-    queue = readable(member).order_by(
-        drafts.skipped_last(member.assignments.filter(case=OuterRef("case"))),
-        Exists(member.exposures.filter(case=OuterRef("case"))),
-        ~Exists(Read.objects.submitted().filter(item=OuterRef("pk"))),
-        shuffled_for(member, "case__lot"),
-    )
-    while case_id := queue.values_list("case", flat=True).first():
-        if assignment := assign(member, case_id):
-            return assignment
-    return None
+    """The member's open assignment, or a new one on the next case that needs them."""
+    # A transaction for each try, since two readers who each held one case while trying another could deadlock.
+    while True:
+        with transaction.atomic():
+            if present := _present(member):
+                if present.revision or present.reopened or present.reads.exclude(slot=None).exists():
+                    return present
+                abandon(present, Assignment.State.RELEASED)
+                continue
+            returned = _returned_to(member)
+            if returned and not returned.skipped:
+                return _revision(member, lock(returned.case_id), returned.comment)
+            items = readable(member)
+            if (turn := next_turn(member, items)) is None:
+                return _revision(member, lock(returned.case_id), returned.comment) if returned else None
+            if assignment := _reserve(member, turn.case_id, items, turn.bookmark):
+                return assignment
 
 
 @transaction.atomic
 def assign(member: Member, case_id: int) -> Assignment | None:
     """Reserve a place on each of the case's items that has one. None if other readers got there first."""
-    case = lock(case_id)
-    items = list(readable(member).filter(case=case).order_by("task", "pk"))
-    if not items:
-        return None
-    assignment = member.assignments.create(case=case, **drafts.opening(member.assignments.filter(case=case)))
-    for item in items:
-        assignment.reads.create(item=item, reader=member, slot=_free_slot(item))
-    return assignment
+    return _reserve(member, case_id, readable(member), _bookmark(member))
 
 
 @transaction.atomic
-def submit_reads(assignment: Assignment, answers: Mapping[int, Answer]) -> bool:
+def submit_reads(assignment: Assignment, answers: Mapping[int, Answer], remarks: Remarks | None = None) -> bool:
     """Store the answers, given by item id, and settle what they complete. False if this was done before."""
-    member, case = assignment.member, lock(assignment.case_id)
+    member, case, remarks = assignment.member, lock(assignment.case_id), remarks or Remarks()
     placed = set(assignment.reads.occupying().values_list("item", flat=True))
-    if not drafts.close(assignment, Assignment.State.SUBMITTED):
+    if not drafts.close(assignment, Assignment.State.SUBMITTED, measurements=list(remarks.measurements)):
         return False
-    reads = list(assignment.reads.select_related("item__task"))
+    reads = (
+        _succeed(assignment, answers) if assignment.reopened else list(assignment.reads.select_related("item__task"))
+    )
     blind = is_blind(member, case, Exposure.Kind.ANSWERS)
     for read in reads:
-        if read.item_id in placed or _with_room(member.study).filter(pk=read.item_id).exists():
-            read.state, read.slot = Read.State.SUBMITTED, read.slot or _free_slot(read.item)
-        else:
-            read.state, read.slot = Read.State.SURPLUS, None
-        read.answer, read.blind, read.submitted_at = answers[read.item_id], blind, timezone.now()
+        if read.state == Read.State.DRAFT:
+            if read.item_id in placed or _with_room(member.study).filter(pk=read.item_id).exists():
+                read.state, read.slot = Read.State.SUBMITTED, read.slot or _free_slot(read.item)
+            else:
+                read.state, read.slot = Read.State.SURPLUS, None
+        read.answer, read.blind, read.submitted_at = answers[read.item_id], read.blind and blind, timezone.now()
+        read.comment, read.active_seconds = remarks.comment, remarks.active_seconds
+        read.instructions_version = assignment.instructions_version
         read.save()
         audit.record(member.study, member.user, "read.submitted", read)
     freeze(read.item.task for read in reads)
-    settle(member.study, [read.item for read in reads])
+    short = set(_with_room(member.study, Read.objects.submitted()).filter(case=case).values_list("pk", flat=True))
+    note_vacancy(case, member, bool(short))
+    settle(member.study, [read.item for read in reads if read.item_id not in short])
     return True
 
 
 @transaction.atomic
 def skip_assignment(assignment: Assignment) -> None:
     """Free the case for others. It returns, with what was typed, at the end of this reader's queue."""
-    if _abandon(assignment, Assignment.State.SKIPPED):
+    if abandon(assignment, Assignment.State.SKIPPED):
         audit.record(assignment.member.study, assignment.member.user, "assignment.skipped", assignment)
 
 
-def _abandon(assignment: Assignment, state: Assignment.State) -> bool:
+@transaction.atomic
+def release(assignment: Assignment, actor: User | None) -> None:
+    """Free the places of a draft, or of a returned read, for any reader. What was typed is kept."""
+    freed = abandon(assignment, Assignment.State.RELEASED)
+    returned = assignment.member.reads.filter(item__case=assignment.case_id, state=Read.State.RETURNED)
+    for read in returned:
+        revisions.withdraw(read, "Returned by a senior, and released before it was revised.", actor)
+    if freed or returned:
+        audit.record(assignment.member.study, actor, "assignment.released", assignment)
+
+
+def reopen(assignment: Assignment, actor: User, comment: str = "") -> Assignment:
+    """Let the reader revise what they submitted, where it has no reference yet.
+
+    If the actor is the reader, the result is their new screen, and the earlier read counts until they submit it.
+    Anyone else returns the read with the comment: it stops counting, and is the next case in the reader's queue.
+    """
+    member = assignment.member
+    if actor.pk != member.user_id:
+        return _send_back(assignment, actor, comment)
+    with transaction.atomic():
+        present = _present(member)
+        if present and present.reopened and present.case_id == assignment.case_id:
+            return present
+        # In one order, so that two readers who reopen each other's present cases cannot deadlock.
+        for case_id in sorted({assignment.case_id, (present or assignment).case_id}):
+            lock(case_id)
+        reads = _revisable_in(assignment)
+        if revisions.with_a_senior(member, assignment.case_id):
+            raise Refusal("A senior has this case open, so your read of it can no longer be changed.")
+        if _flags_against(member).filter(case=assignment.case_id).exists():
+            raise Refusal("This case is flagged, and can be reopened once the lead has looked at it.")
+        if present:
+            abandon(present, Assignment.State.RELEASED)
+        audit.record(member.study, actor, "assignment.reopened", assignment)
+        was_returned = reads.filter(state=Read.State.RETURNED).exists()
+        return _revision(member, assignment.case, assignment.returned if was_returned else "")
+
+
+def abandon(assignment: Assignment, state: Assignment.State) -> bool:
+    """Close a draft and free its places. The calling step writes the audit entry."""
     lock(assignment.case_id)
     closed = drafts.close(assignment, state)
     if closed:
@@ -101,12 +161,116 @@ def _abandon(assignment: Assignment, state: Assignment.State) -> bool:
     return closed
 
 
-def _with_room(study: Study) -> ItemQuerySet:
-    return unsettled(study).alias(taken=count_per_item(Read.objects.occupying())).filter(taken__lt=reads_due(study))
+@dataclass(frozen=True)
+class _Return:
+    case_id: int
+    comment: str
+    skipped: bool
+
+
+def _returned_to(member: Member) -> _Return | None:
+    """The returned read that has waited longest."""
+    if not member.reads.filter(state=Read.State.RETURNED).exists():
+        return None
+    reads = revisions.revisable(member).filter(state=Read.State.RETURNED)
+    later = member.assignments.filter(case=OuterRef("item__case"), opened_at__gt=OuterRef("submitted_at"))
+    row = (
+        reads.exclude(item__case__in=_flags_against(member).values("case"))
+        .annotate(skipped=Exists(later.filter(state=Assignment.State.SKIPPED)))
+        .order_by(drafts.skipped_last(later), "pk")
+        .values_list("item__case", "assignment__returned", "skipped")
+        .first()
+    )
+    return _Return(*row) if row else None
+
+
+@transaction.atomic
+def _send_back(assignment: Assignment, actor: User, comment: str) -> Assignment:
+    lock(assignment.case_id)
+    reads = _revisable_in(assignment)
+    Assignment.objects.filter(reads__in=reads).update(returned=comment)
+    assignment.member.assignments.filter(case=assignment.case_id, state=Assignment.State.OPEN).update(returned=comment)
+    reads.update(state=Read.State.RETURNED)
+    assignment.returned = comment
+    audit.record(assignment.member.study, actor, "assignment.returned", assignment)
+    return assignment
+
+
+def _revisable_in(assignment: Assignment) -> ReadQuerySet:
+    reads = revisions.revisable(assignment.member).filter(item__case=assignment.case_id)
+    if not reads.exists():
+        raise Refusal("This case has been settled or excluded, so the read can no longer be changed.")
+    return reads
+
+
+def _succeed(assignment: Assignment, answers: Mapping[int, Answer]) -> list[Read]:
+    """Withdraw the earlier reads, and make the ones that take their places."""
+    member, reads = assignment.member, []
+    if revisions.with_a_senior(member, assignment.case_id):
+        raise Refusal("A senior has opened this case in the meantime, so your earlier read stands.")
+    hinted = revisions.hints_at_others(assignment)
+    for earlier in _revisable_in(assignment).filter(item__in=answers).select_related("item__task").order_by("item"):
+        item = earlier.item
+        swayed = hinted and earlier.answer != answers[item.pk] and not all(f.is_text for f in item.task.field_list)
+        read = Read(item=item, reader=member, assignment=assignment, blind=earlier.blind and not swayed)
+        if earlier.slot:
+            read.state, read.slot = Read.State.SUBMITTED, earlier.slot
+        revisions.withdraw(earlier, "Revised by its reader.", member.user)
+        reads.append(read)
+    superseded = member.assignments.filter(case=assignment.case_id, state=Assignment.State.SUBMITTED)
+    superseded.exclude(pk=assignment.pk).update(state=Assignment.State.REVISED)
+    return reads
+
+
+def _present(member: Member) -> Assignment | None:
+    """Also locks the member, whose two tabs would otherwise each be given a case."""
+    Member.objects.select_for_update(no_key=True).only("pk").get(pk=member.pk)
+    return member.assignments.filter(state=Assignment.State.OPEN).first()
+
+
+def _reserve(member: Member, case_id: int, readable: ItemQuerySet, bookmark: int | None) -> Assignment | None:
+    case = lock(case_id)
+    items = list(readable.filter(case=case).order_by("task", "pk"))
+    if not items:
+        return None
+    assignment = _open(member, case, bookmark=bookmark)
+    taken = set(Read.objects.filter(item__in=items).exclude(slot=None).values_list("item", "slot", "state"))
+    Read.objects.bulk_create(
+        Read(assignment=assignment, item=item, reader=member, slot=_slot_among(item, taken)) for item in items
+    )
+    return assignment
+
+
+def _revision(member: Member, case: Case, returned: str) -> Assignment:
+    return _open(member, case, bookmark=_bookmark(member), reopened=True, returned=returned)
+
+
+def _open(member: Member, case: Case, **columns: object) -> Assignment:
+    columns |= drafts.opening(member.assignments.filter(case=case))
+    return member.assignments.create(case=case, instructions_version=member.study.instructions_version, **columns)
+
+
+def _bookmark(member: Member) -> int | None:
+    return member.assignments.order_by("-opened_at").values_list("bookmark", flat=True).first()
+
+
+def _flags_against(member: Member) -> QuerySet[Flag]:
+    return Flag.objects.filter(Q(kind=Flag.Kind.IDENTIFIERS) | Q(member=member), resolved_at=None)
+
+
+def _with_room(study: Study, reads: ReadQuerySet | None = None) -> ItemQuerySet:
+    taken = count_per_item(Read.objects.occupying() if reads is None else reads)
+    return unsettled(study).alias(taken=taken).filter(taken__lt=reads_due(study))
 
 
 def _free_slot(item: Item) -> int:
-    """The lowest unused slot, after taking back those of readers who have left their drafts."""
-    item.reads.filter(state=Read.State.DRAFT).exclude(pk__in=item.reads.occupying()).update(slot=None)
-    used = set(item.reads.values_list("slot", flat=True))
+    return _slot_among(item, set(item.reads.exclude(slot=None).values_list("item", "slot", "state")))
+
+
+def _slot_among(item: Item, taken: set[tuple[int, int | None, str]]) -> int:
+    """The lowest unused slot, after taking back those of readers who have left their work."""
+    used = {slot: state for item_id, slot, state in taken if item_id == item.pk}
+    if set(used.values()) - {Read.State.SUBMITTED}:
+        item.reads.exclude(pk__in=item.reads.occupying()).update(slot=None)
+        used = dict(item.reads.values_list("slot", "state"))
     return next(slot for slot in range(1, len(used) + 2) if slot not in used)

@@ -10,44 +10,37 @@ from pydantic import ValidationError
 
 from annotations.cases.models import Item
 from annotations.reads.answers import Answer, Point, Value, letter_of
-from annotations.studies.definitions import KEY_POINT_METRICS, Kind, Option
+from annotations.reads.widgets import NO_LABEL, KeyPointEditor, LabelPicker, Pills, Ticks
+from annotations.studies.definitions import KEY_POINT_METRICS, Kind
 from annotations.studies.models import Field
 from annotations.tables.names import clean, fold
 
-# Labels cannot be blank, so this value cannot be one of them.
-NO_LABEL = " "
+__all__ = ["NO_LABEL", "AnswerForm", "Pills", "ReasonForm"]
+
+CERTAINTIES = ("probable", "possible")
 
 
-class Pills(forms.RadioSelect):
-    template_name = "reads/widgets/pills.html"
+class OptionField(forms.ChoiceField):
+    """Knows retired options too, so that a draft which chose one is told why it cannot stay."""
+
+    widget: Pills
+
+    def validate(self, value: Any) -> None:
+        super().validate(value)
+        for chosen in value if isinstance(value, list) else [value]:
+            if chosen in self.widget.retired:
+                raise forms.ValidationError("A retired option cannot be submitted.")
 
 
-class LabelPicker(forms.CheckboxSelectMultiple):
-    template_name = "reads/widgets/labels.html"
-
-    def __init__(self, options: Sequence[Option]) -> None:
-        super().__init__()
-        self.names = {option.value: [option.value, option.label, *option.synonyms] for option in options}
-
-    def create_option(self, name: str, value: Any, *args: Any, **kwargs: Any) -> dict[str, Any]:
-        option = super().create_option(name, value, *args, **kwargs)
-        return {**option, "names": "\n".join(self.names.get(value, []))}
-
-
-class KeyPointEditor(forms.TextInput):
-    """One input that holds the points as JSON, edited through static/js/key-points.js."""
-
-    template_name = "reads/widgets/key_points.html"
-    use_fieldset = True
-
-
-class LabelsField(forms.MultipleChoiceField):
+class LabelsField(OptionField, forms.MultipleChoiceField):
     """Cleans to None when nothing is ticked, because that is not the same answer as "none of these"."""
 
-    def clean(self, value: Any) -> list[str] | None:
+    def clean(self, value: Ticks) -> list[str] | None:
         ticked = super().clean(value)
         if NO_LABEL in ticked and len(ticked) > 1:
             raise forms.ValidationError("“None of these” cannot go with another label.")
+        if not all(certainty in CERTAINTIES for certainty in value.certainty.values()):
+            raise forms.ValidationError("A label is definite, probable or possible.")
         labels = [label for label, _ in self.choices if label in ticked and label != NO_LABEL]  # type: ignore[union-attr]
         return labels if ticked else None
 
@@ -83,6 +76,8 @@ class AnswerForm(forms.Form):
         self.asked = item.task.field_list if asked is None else asked
         for field in self.asked:
             self.fields[field.slug] = self._input_for(field)
+            marks = {"data-normal": field.normal, "data-measure": field.measure}
+            self.fields[field.slug].widget.attrs |= {name: mark for name, mark in marks.items() if mark}
             if field.is_text:
                 needed = field.required and item.task.primary_metric in KEY_POINT_METRICS
                 self.fields[_points_name(field)] = KeyPointsField(field.slug, needed)
@@ -96,7 +91,20 @@ class AnswerForm(forms.Form):
             if value not in (None, "")
         }
         points = (point for field in self.asked for point in self.cleaned_data.get(_points_name(field), ()))
-        return Answer(values, tuple(points))
+        ticks = {field.slug: self[field.slug].data for field in self.asked if field.kind == Kind.LABELS}
+        certainty = {slug: ticked.certainty for slug, ticked in ticks.items() if ticked.certainty}
+        return Answer(values, tuple(points), {}, certainty)
+
+    def start_from(self, answer: Answer) -> None:
+        """Show this answer in the unbound form, for someone to edit."""
+        for field in self.asked:
+            value = answer.values.get(field.slug)
+            if isinstance(value, list):
+                self.initial[field.slug] = Ticks(value or [NO_LABEL], answer.certainty.get(field.slug, {}))
+            elif value is not None:
+                self.initial[field.slug] = str(value).removesuffix(".0") if field.kind == Kind.NUMBER else value
+            if field.is_text:
+                self.suggest_points(field, [point for point in answer.points if point.field == field.slug])
 
     def inputs_of(self, field: Field) -> list[forms.BoundField]:
         return [self[name] for name in (field.slug, _points_name(field)) if name in self.fields]
@@ -112,15 +120,17 @@ class AnswerForm(forms.Form):
         if field.kind == Kind.NUMBER:
             common["label"] += f" ({field.unit})" if field.unit else ""
             return forms.FloatField(min_value=field.minimum, max_value=field.maximum, **common)
-        options = [option for option in self.item.options_of(field) if not option.retired]
+        options = sorted(self.item.options_of(field), key=lambda option: option.retired)
         choices = [
             (option.value, f"{letter_of(n)}. {option.title}" if field.lettered else option.title)
             for n, option in enumerate(options)
         ]
         if field.kind == Kind.CHOICE:
             unanswered = [] if field.required else [("", "No answer")]
-            return forms.ChoiceField(choices=choices + unanswered, widget=Pills, **common)
-        return LabelsField(choices=[*choices, (NO_LABEL, "None of these")], widget=LabelPicker(options), **common)
+            return OptionField(choices=choices + unanswered, widget=Pills(options=options), **common)
+        return LabelsField(
+            choices=[*choices, (NO_LABEL, "None of these")], widget=LabelPicker(options=options), **common
+        )
 
 
 class ReasonForm(forms.Form):

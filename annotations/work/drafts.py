@@ -67,10 +67,11 @@ def autosave(request: HttpRequest, draft: Draft) -> JsonResponse:
     return JsonResponse({"revision": draft.revision, "open": draft.is_open}, status=409)
 
 
-def close(draft: Draft, state: Draft.State) -> bool:
+def close(draft: Draft, state: Draft.State, **columns: object) -> bool:
     """End a draft and its lease, keeping what was typed. False if it had already ended, as on a double click."""
-    closed = _still_open(draft).update(state=state, closed_at=timezone.now(), lease_until=None)
-    draft.refresh_from_db(fields=["state", "closed_at", "lease_until"])
+    columns |= {"state": state, "closed_at": timezone.now(), "lease_until": None}
+    closed = _still_open(draft).update(**columns)
+    draft.refresh_from_db(fields=list(columns))
     return bool(closed)
 
 

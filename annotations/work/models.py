@@ -33,11 +33,14 @@ class Draft(Leased):
         SUBMITTED = "submitted"
         SKIPPED = "skipped"
         RELEASED = "released"
+        FLAGGED = "flagged"
+        REVISED = "revised"  # Submitted, then reopened and submitted anew.
 
     id = models.UUIDField(primary_key=True, default=uuid4)
     state = models.CharField(max_length=16, choices=State, default=State.OPEN)
     typed = models.JSONField(default=dict)
     revision = models.PositiveIntegerField(default=0)
+    writer = models.CharField(max_length=32, blank=True, help_text="Which browser page made the last revision.")
     opened_at = models.DateTimeField(default=timezone.now)
     closed_at = models.DateTimeField(null=True, blank=True)
 

@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from annotations.cases.models import Case, Item
 from annotations.reads.answers import Answer, Point
-from annotations.studies.models import Member
+from annotations.studies.models import Member, Study, Task
 from annotations.work.models import Draft, LeasedQuerySet
 
 
@@ -16,6 +16,10 @@ class Assignment(Draft):
     member = models.ForeignKey(Member, models.PROTECT, related_name="assignments")
     case = models.ForeignKey(Case, models.PROTECT, related_name="assignments")
     measurements = models.JSONField(default=list, help_text="The calipers left on the paper, as the viewer gives them.")
+    instructions_version = models.PositiveIntegerField(default=1, help_text="The version last shown on this screen.")
+    reopened = models.BooleanField(default=False, help_text="It revises the reader's earlier reads of the case.")
+    returned = models.TextField(blank=True, help_text="What the senior said in sending the read back.")
+    bookmark = models.BigIntegerField(null=True, blank=True, help_text="The lot that the reader's order has reached.")
 
     objects = LeasedQuerySet["Assignment"].as_manager()
 
@@ -23,6 +27,50 @@ class Assignment(Draft):
         constraints = [
             models.UniqueConstraint(fields=["member"], condition=Q(state="open"), name="one_open_assignment_each")
         ]
+        indexes = [models.Index(fields=["member", column]) for column in ("state", "opened_at", "case")]
+
+    @property
+    def comment(self) -> str:
+        """What the reader wrote for the senior."""
+        return next((read.comment for read in self.reads.all()), "")
+
+
+class Share(models.Model):
+    """A reader with any share of a task reads only such tasks, and likewise for cases."""
+
+    member = models.ForeignKey(Member, models.CASCADE, related_name="shares")
+    task = models.ForeignKey(Task, models.CASCADE, null=True, blank=True, related_name="shares")
+    case = models.ForeignKey(Case, models.CASCADE, null=True, blank=True, related_name="shares")
+
+    class Meta:
+        indexes = [models.Index(fields=["member", column]) for column in ("task", "case")]
+
+
+class Flag(models.Model):
+    """A reader's word to the lead that a case cannot be read as it is."""
+
+    class Kind(models.TextChoices):
+        UNREADABLE = "unreadable", "Unreadable"
+        IDENTIFIERS = "identifiers", "Shows identifiers"
+
+    case = models.ForeignKey(Case, models.CASCADE, related_name="flags")
+    member = models.ForeignKey(Member, models.PROTECT, related_name="flags")
+    kind = models.CharField(max_length=16, choices=Kind)
+    comment = models.TextField(blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    resolved_at = models.DateTimeField(null=True, blank=True)
+
+
+class Vacancy(models.Model):
+    """A case that has a read and needs another. It only moves the case forward in queues, so a stale one is harmless."""
+
+    case = models.OneToOneField(Case, models.CASCADE, primary_key=True, related_name="vacancy")
+    study = models.ForeignKey(Study, models.CASCADE, related_name="vacancies", db_index=False)
+    lot = models.BigIntegerField()
+    last_reader = models.ForeignKey(Member, models.CASCADE, related_name="+", db_index=False)
+
+    class Meta:
+        indexes = [models.Index(fields=["study", "lot", "last_reader"])]
 
 
 class ReadQuerySet(models.QuerySet["Read"]):
@@ -30,12 +78,9 @@ class ReadQuerySet(models.QuerySet["Read"]):
         return self.filter(state=Read.State.SUBMITTED)
 
     def occupying(self) -> Self:
-        """Reads that fill one of their item's places: submitted ones, and drafts whose reader is still at work."""
-        at_work = Q(
-            slot__isnull=False,
-            assignment__lease_until__gt=timezone.now(),
-            reader__is_reader=True,
-        )
+        """Reads that fill one of their item's places: submitted ones, and those whose reader is still at work."""
+        held = Q(assignment__lease_until__gt=timezone.now()) | Q(state=Read.State.RETURNED)
+        at_work = held & Q(slot__isnull=False, reader__is_reader=True)
         return self.filter(Q(state=Read.State.SUBMITTED) | at_work)
 
 
@@ -44,6 +89,7 @@ class Read(models.Model):
         DRAFT = "draft"
         SUBMITTED = "submitted"
         SURPLUS = "surplus"  # Submitted after its lapsed slot went to someone else: kept, but not counted.
+        RETURNED = "returned"  # Sent back by a senior: it keeps its place, and is not counted.
         WITHDRAWN = "withdrawn"
 
     item = models.ForeignKey(Item, models.PROTECT, related_name="reads")
@@ -55,6 +101,9 @@ class Read(models.Model):
     points = models.JSONField(default=list)
     certainty = models.JSONField(default=dict)
     blind = models.BooleanField(default=True)
+    comment = models.TextField(blank=True, help_text="From the reader to the senior, about the whole case.")
+    instructions_version = models.PositiveIntegerField(null=True, blank=True)
+    active_seconds = models.PositiveIntegerField(null=True, blank=True, help_text="Spent on the whole case.")
     submitted_at = models.DateTimeField(null=True, blank=True)
     withdrawal = models.TextField(blank=True, help_text="Why it was withdrawn.")
 
@@ -66,6 +115,10 @@ class Read(models.Model):
             models.UniqueConstraint(
                 fields=["item", "reader"], condition=~Q(state="withdrawn"), name="one_read_per_reader"
             ),
+        ]
+        indexes = [
+            models.Index(fields=["item", "reader"]),
+            models.Index(fields=["reader"], condition=Q(state="returned"), name="returned_reads"),
         ]
 
     @property
