@@ -59,6 +59,25 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name='Manuscript',
+            fields=[
+                ('lease_until', models.DateTimeField(blank=True, null=True)),
+                ('id', models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
+                ('state', models.CharField(choices=[('open', 'Open'), ('submitted', 'Submitted'), ('skipped', 'Skipped'), ('released', 'Released'), ('flagged', 'Flagged'), ('revised', 'Revised')], default='open', max_length=16)),
+                ('typed', models.JSONField(default=dict)),
+                ('revision', models.PositiveIntegerField(default=0)),
+                ('writer', models.CharField(blank=True, help_text='Which browser page made the last revision.', max_length=32)),
+                ('opened_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('closed_at', models.DateTimeField(blank=True, null=True)),
+                ('returned', models.TextField(blank=True, help_text='What the senior who last returned it asked for.')),
+                ('item', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, related_name='manuscript', to='cases.item')),
+                ('member', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='manuscripts', to='studies.member')),
+            ],
+            options={
+                'abstract': False,
+            },
+        ),
+        migrations.CreateModel(
             name='Read',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -84,7 +103,7 @@ class Migration(migrations.Migration):
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('version', models.PositiveIntegerField()),
                 ('is_current', models.BooleanField(default=True)),
-                ('source', models.CharField(choices=[('consensus', 'Consensus'), ('adjudicated', 'Adjudicated'), ('reviewed', 'Reviewed'), ('single', 'Single'), ('imported', 'Imported')], max_length=16)),
+                ('source', models.CharField(choices=[('consensus', 'Consensus'), ('adjudicated', 'Adjudicated'), ('reviewed', 'Reviewed'), ('single', 'Single'), ('imported', 'Imported'), ('amended', 'Amended')], max_length=16)),
                 ('values', models.JSONField(help_text='By field slug. A field that is absent has no reference.')),
                 ('unknown', models.JSONField(default=dict, help_text='By field slug, the labels that are neither true nor false.')),
                 ('certainty', models.JSONField(default=dict)),
@@ -135,6 +154,7 @@ class Migration(migrations.Migration):
                 ('writer', models.CharField(blank=True, help_text='Which browser page made the last revision.', max_length=32)),
                 ('opened_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('closed_at', models.DateTimeField(blank=True, null=True)),
+                ('basis', models.CharField(blank=True, help_text='A hash of the reads and wording that it shows.', max_length=64)),
                 ('case', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='adjudications', to='cases.case')),
                 ('items', models.ManyToManyField(related_name='+', to='cases.item')),
                 ('member', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='adjudications', to='studies.member')),
