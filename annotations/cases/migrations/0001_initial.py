@@ -24,10 +24,16 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
-            name='Discard',
+            name='CaseAttachment',
             fields=[
-                ('sha256', models.CharField(max_length=64, primary_key=True, serialize=False)),
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('position', models.PositiveSmallIntegerField()),
+                ('original_sha256', models.CharField(blank=True, help_text='The hash it arrived with, once masked.', max_length=64)),
+                ('attachment', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='case_links', to='cases.attachment')),
             ],
+            options={
+                'ordering': ['position'],
+            },
         ),
         migrations.CreateModel(
             name='Case',
@@ -45,17 +51,24 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
-            name='CaseAttachment',
+            name='Discard',
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('position', models.PositiveSmallIntegerField()),
-                ('original_sha256', models.CharField(blank=True, help_text='The hash it arrived with, once masked.', max_length=64)),
-                ('attachment', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='case_links', to='cases.attachment')),
-                ('case', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='attachment_links', to='cases.case')),
+                ('sha256', models.CharField(max_length=64, primary_key=True, serialize=False)),
             ],
-            options={
-                'ordering': ['position'],
-            },
+        ),
+        migrations.CreateModel(
+            name='Calibration',
+            fields=[
+                ('link', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='calibration', serialize=False, to='cases.caseattachment')),
+                ('pixels_per_mm', models.FloatField()),
+                ('speed', models.FloatField(help_text='Of the paper, in mm/s.')),
+                ('gain', models.FloatField(help_text='In mm/mV.')),
+            ],
+        ),
+        migrations.AddField(
+            model_name='caseattachment',
+            name='case',
+            field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='attachment_links', to='cases.case'),
         ),
         migrations.CreateModel(
             name='Exposure',
@@ -92,12 +105,12 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.AddConstraint(
-            model_name='case',
-            constraint=models.UniqueConstraint(fields=('study', 'key'), name='case_keys_differ'),
-        ),
-        migrations.AddConstraint(
             model_name='caseattachment',
             constraint=models.UniqueConstraint(fields=('case', 'position'), name='attachment_positions_differ'),
+        ),
+        migrations.AddConstraint(
+            model_name='case',
+            constraint=models.UniqueConstraint(fields=('study', 'key'), name='case_keys_differ'),
         ),
         migrations.AddConstraint(
             model_name='exposure',
