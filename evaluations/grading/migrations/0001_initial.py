@@ -25,6 +25,7 @@ class Migration(migrations.Migration):
                 ('typed', models.JSONField(default=dict)),
                 ('revision', models.PositiveIntegerField(default=0)),
                 ('writer', models.CharField(blank=True, help_text='Which browser page made the last revision.', max_length=32)),
+                ('active_seconds', models.PositiveIntegerField(default=0, help_text='Time at work, neither idle nor hidden.')),
                 ('opened_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('closed_at', models.DateTimeField(blank=True, null=True)),
                 ('columns', models.JSONField(help_text='For each column in the order shown, the ids of the responses with its text.')),
