@@ -58,6 +58,7 @@ class Case(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["study", "key"], name="case_keys_differ")]
+        indexes = [models.Index(fields=["study", "lot"])]
 
     def attachments(self) -> list[Attachment]:
         return [link.attachment for link in self.attachment_links.select_related("attachment")]
@@ -96,6 +97,15 @@ class CaseAttachment(models.Model):
     @property
     def arrived_as(self) -> str:
         return self.original_sha256 or self.attachment_id
+
+
+class Calibration(models.Model):
+    """The scale of a picture's paper. It hangs on the link, so it is the study's own and outlasts masking."""
+
+    link = models.OneToOneField(CaseAttachment, models.CASCADE, primary_key=True, related_name="calibration")
+    pixels_per_mm = models.FloatField()
+    speed = models.FloatField(help_text="Of the paper, in mm/s.")
+    gain = models.FloatField(help_text="In mm/mV.")
 
 
 class Discard(models.Model):

@@ -16,6 +16,8 @@ class Layout:
     title: str
     rows: tuple[tuple[str, ...], ...]
     row_height_mm: int
+    has_rhythm_strip: bool = False
+    """Whether the last row is a rhythm strip, whose lead a reader may change."""
 
 
 LAYOUTS = {
@@ -23,6 +25,7 @@ LAYOUTS = {
         "3 × 4 + rhythm",
         (("I", "aVR", "V1", "V4"), ("II", "aVL", "V2", "V5"), ("III", "aVF", "V3", "V6"), ("II",)),
         row_height_mm=35,
+        has_rhythm_strip=True,
     ),
     "6x2": Layout("6 × 2", tuple(zip(STANDARD_LEADS[:6], STANDARD_LEADS[6:], strict=True)), row_height_mm=25),
     "12x1": Layout("12 × 1", tuple((lead,) for lead in STANDARD_LEADS), row_height_mm=20),

@@ -1,19 +1,57 @@
 import json
-from dataclasses import asdict
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from django import template
 
-from annotations.cases.models import Case
+from annotations.cases.calibration import GAINS, SPEEDS, Scale
+from annotations.cases.models import Attachment, Case, CaseAttachment
 from annotations.ecg import layouts
 
 register = template.Library()
 
+Overlays = Mapping[str, Sequence[Mapping[str, Any]]]
+
 _PAPER = json.dumps(
-    {"seconds": layouts.PAGE_SECONDS, "layouts": {name: asdict(layout) for name, layout in layouts.LAYOUTS.items()}}
+    {
+        "seconds": layouts.PAGE_SECONDS,
+        "speed": layouts.PAPER_SPEED_MM_PER_S,
+        "gain": layouts.GAIN_MM_PER_MV,
+        "layouts": {name: asdict(layout) for name, layout in layouts.LAYOUTS.items()},
+    }
 )
 
 
+@dataclass(frozen=True)
+class Pane:
+    """One attachment as the template needs it. `calibration` and `overlays` are JSON."""
+
+    attachment: Attachment
+    title: str
+    identity: str
+    calibration: str
+    overlays: str
+
+
 @register.inclusion_tag("cases/viewer.html")
-def viewer(case: Case) -> dict[str, Any]:
-    return {"study": case.study, "attachments": case.attachments(), "paper": _PAPER, "layouts": layouts.LAYOUTS}
+def viewer(case: Case, overlays: Overlays | None = None) -> dict[str, Any]:
+    """`overlays` holds other people's measurements, by the letter that they are shown under."""
+    links = case.attachment_links.select_related("attachment", "calibration")
+    return {
+        "study": case.study,
+        "panes": [_pane(link, number, overlays or {}) for number, link in enumerate(links, 1)],
+        "paper": _PAPER,
+        "layouts": layouts.LAYOUTS,
+        "speeds": SPEEDS,
+        "gains": GAINS,
+    }
+
+
+def _pane(link: CaseAttachment, number: int, overlays: Overlays) -> Pane:
+    # Masking changes a picture's hash but moves nothing on it, so measurements name the hash that it arrived with.
+    identity = link.arrived_as
+    scale = Scale.of(link)
+    own = {letter: [one for one in theirs if one.get("attachment") == identity] for letter, theirs in overlays.items()}
+    title = f"{'ECG' if link.attachment.is_signal else 'Picture'} {number}"
+    return Pane(link.attachment, title, identity, json.dumps(asdict(scale) if scale else None), json.dumps(own))

@@ -1,34 +1,91 @@
-// Drag across the paper to measure time, rate and amplitude. A click takes the calipers away.
+// A viewer's calipers. Each is {kind, ms, mv, x1, y1, x2, y2, march}, with what its surface needs to place it.
 
-import { element } from "./paper.js";
+import { drawCalipers } from "./caliper-marks.js";
+import { full, place, valueAs } from "./readings.js";
 
-const SHORTEST_BEAT_MS = 200;
+const MOST = 40;
 
-export function addCalipers(svg, { speed, gain }, report) {
-  const calipers = element("g", { class: "caliper" });
-  svg.append(calipers);
-  const onPaper = (event) => new DOMPoint(event.clientX, event.clientY).matrixTransform(svg.getScreenCTM().inverse());
-  let from = null;
+export class Calipers {
+  all = [];
+  active = null;
 
-  svg.addEventListener("pointerdown", (event) => {
-    // A finger scrolls the paper.
-    if (event.button !== 0 || event.pointerType === "touch") return;
-    from = onPaper(event);
-    svg.setPointerCapture(event.pointerId);
-    calipers.replaceChildren();
-    report(null);
-  });
-  svg.addEventListener("lostpointercapture", () => (from = null));
-  svg.addEventListener("pointermove", (event) => {
-    if (!from) return;
-    const to = onPaper(event);
-    const ms = Math.round((Math.abs(to.x - from.x) / speed) * 1000);
-    const rate = ms >= SHORTEST_BEAT_MS ? ` · ${Math.round(60000 / ms)} bpm` : "";
-    const reading = `${ms} ms${rate} · ${(Math.abs(to.y - from.y) / gain).toFixed(2)} mV`;
-    const [high, low] = [Math.min(from.y, to.y) - 4, Math.max(from.y, to.y) + 4];
-    const d = `M${from.x} ${high}V${low}M${to.x} ${high}V${low}M${from.x} ${from.y}H${to.x}m-1 ${to.y - from.y}h2`;
-    const x = Math.min(from.x, to.x, svg.viewBox.baseVal.width - 50);
-    calipers.replaceChildren(element("path", { d }), element("text", { x, y: high - 1.5 }, reading));
-    report(reading);
-  });
+  constructor(viewer) {
+    this.viewer = viewer;
+  }
+
+  get ruler() {
+    return this.all.find((caliper) => caliper.ruler);
+  }
+
+  /** A caliper of no length at a point of the paper. Like `adjust`, it is provisional until `commit`. */
+  begin(point) {
+    if (this.all.length >= MOST) {
+      this.viewer.say(`There are ${MOST} calipers already. Remove one first.`);
+      return null;
+    }
+    const start = this.viewer.surface.locate(point);
+    this.all = this.all.filter((caliper) => !caliper.ruler);
+    this.active = { kind: "", march: false, ...start, x2: start.x1, y2: start.y1 };
+    this.all.push(this.active);
+    this.adjust({});
+    return this.active;
+  }
+
+  adjust(changes) {
+    this.#measure(Object.assign(this.active, changes));
+    this.draw();
+  }
+
+  remeasure() {
+    for (const caliper of this.all) this.#measure(caliper);
+    this.commit();
+  }
+
+  #measure(caliper) {
+    const { ms, mv } = this.viewer.surface.measure(caliper);
+    const reading = { ms: ms && Math.round(ms), mv: mv && +mv.toFixed(2) };
+    // Its field holds the old length, so it may no longer claim to be that field's measurement.
+    if (reading.ms !== caliper.ms) caliper.kind = "";
+    Object.assign(caliper, reading);
+    for (const key of ["x1", "y1", "x2", "y2"]) caliper[key] = +caliper[key].toFixed(3);
+  }
+
+  commit() {
+    this.select(this.active);
+    this.viewer.emit("ecg-change");
+  }
+
+  select(caliper) {
+    this.active = caliper;
+    this.draw();
+    this.viewer.say(caliper && full(caliper) + place(caliper) + (caliper.march ? ", marching" : ""));
+  }
+
+  remove(caliper) {
+    if (!caliper) return;
+    this.all = this.all.filter((other) => other !== caliper);
+    this.active = null;
+    this.commit();
+  }
+
+  march() {
+    this.active.march = !this.active.march;
+    this.commit();
+  }
+
+  send(kind) {
+    const value = valueAs(kind, this.active);
+    if (value === null) return this.viewer.say("That caliper is too short. Stretch it first.");
+    for (const caliper of this.all) if (caliper.kind === kind) caliper.kind = "";
+    this.active.kind = kind;
+    this.commit();
+    this.viewer.emit("ecg-measure", { kind, value });
+  }
+
+  draw() {
+    const { viewer, active } = this;
+    viewer.querySelector(".active").hidden = !active || "ruler" in active;
+    viewer.control("march").ariaPressed = Boolean(active?.march);
+    if (viewer.surface) drawCalipers(viewer);
+  }
 }

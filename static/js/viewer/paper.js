@@ -1,76 +1,92 @@
-// Draws a signal on ECG paper, as an SVG whose unit is the millimetre. Nothing is filtered or autoscaled.
+// Draws one page of a signal on ECG paper, in millimetres. Nothing is autoscaled, and no sample is left out.
+
+import { element } from "./svg.js";
 
 const PULSE_SECONDS = 0.2;
 const BOX = 5;
 const HEADROOM_MV = 10; // The page grows for tall complexes up to this, and not for artefacts beyond it.
+const LEVEL_SAMPLES = 500;
 
-export function element(name, attributes, ...children) {
-  const made = document.createElementNS("http://www.w3.org/2000/svg", name);
-  for (const [key, value] of Object.entries(attributes)) made.setAttribute(key, value);
-  made.append(...children);
-  return made;
-}
+export const marginAt = (speed) => PULSE_SECONDS * speed + BOX;
 
-/** `view` is {layout, speed in mm/s, gain in mm/mV, start and seconds of the page}. */
-export function drawPaper(signal, view) {
-  const { layout, speed, gain, start, seconds } = view;
-  const rowHeight = layout.row_height_mm * Math.max(gain / 10, 1);
-  const pulse = PULSE_SECONDS * speed;
-  const margin = pulse + BOX;
-  const width = margin + seconds * speed;
+/**
+ * `page` is {rows, rowHeight, width, speed in mm/s, gain in mm/mV, start and span in ms, rate, caption}.
+ * Returns the drawing, its box, and its cells. A cell is one lead over one stretch of time; its matrix takes
+ * (ms, mV) to the paper.
+ */
+export function drawPaper(page, samplesOf) {
+  const { rows, rowHeight, width, speed, gain, caption } = page;
+  const margin = marginAt(speed);
+  const cells = rows.flatMap((names, row) => names.map((_, column) => cellAt(page, row, column, samplesOf)));
   const marks = [];
-  let top = 0;
-  let bottom = layout.rows.length * rowHeight;
+  let [top, bottom] = [0, rows.length * rowHeight];
 
-  layout.rows.forEach((row, r) => {
-    const zero = r * rowHeight + Math.ceil(rowHeight / 2 / BOX) * BOX;
-    const share = seconds / row.length;
-    marks.push(element("path", { class: "trace", d: `M1 ${zero}H${BOX / 2}v${-gain}h${pulse}v${gain}H${margin - 1}` }));
-    row.forEach((name, c) => {
-      const left = margin + c * share * speed;
-      const samples = segment(signal, name, start + c * share, share);
-      marks.push(element("text", { x: left + 1.5, y: zero - Math.min(rowHeight * 0.3, 11) }, name.replace("-", "−")));
-      if (c) marks.push(element("path", { class: "trace", d: `M${left} ${zero - 4}v2m0 4v2` }));
-      if (!samples) {
-        marks.push(element("text", { class: "note", x: left + 1.5, y: zero }, "Not recorded"));
-        return;
-      }
-      let [d, pen] = ["", "M"];
-      samples.forEach((millivolts, n) => {
-        if (Number.isNaN(millivolts)) {
-          pen = "M";
-          return;
-        }
-        const y = zero - millivolts * gain;
-        d += `${pen}${(left + (n / signal.rate) * speed).toFixed(3)} ${y.toFixed(2)}`;
-        pen = "L";
-        if (Math.abs(millivolts) <= HEADROOM_MV) [top, bottom] = [Math.min(top, y), Math.max(bottom, y)];
-      });
-      marks.push(element("path", { class: "trace", "data-lead": name, d }));
-    });
-  });
+  for (const cell of cells) {
+    const { zero, left } = cell;
+    const pulse = `M1 ${zero}H${BOX / 2}v${-gain}h${PULSE_SECONDS * speed}v${gain}H${margin - 1}`;
+    marks.push(
+      element("path", { class: "trace", d: cell.column ? `M${left} ${zero - 4}v2m0 4v2` : pulse }),
+      element("text", { x: left + 1.5, y: zero - Math.min(rowHeight * 0.3, 11) }, cell.name.replace("-", "−")),
+    );
+    if (cell.level === undefined) {
+      marks.push(element("text", { class: "note", x: left + 1.5, y: zero }, "Not recorded"));
+      continue;
+    }
+    const { path, extremes } = trace(cell, page.rate);
+    marks.push(path);
+    [top, bottom] = [Math.min(top, ...extremes), Math.max(bottom, ...extremes)];
+  }
 
   top = Math.floor(top / BOX) * BOX;
   bottom = Math.ceil(bottom / BOX) * BOX + BOX;
-  const caption = `${speed} mm/s · ${gain} mm/mV · no filter applied`;
-  return element(
-    "svg",
-    { viewBox: `0 ${top} ${width} ${bottom - top}`, role: "img", "aria-label": `ECG at ${caption}` },
+  const drawing = element(
+    "g",
+    {},
     element("path", { class: "fine", d: grid(width, top, bottom, 1) }),
     element("path", { class: "bold", d: grid(width, top, bottom, BOX) }),
     ...marks,
     element("text", { class: "note", x: margin + 1.5, y: bottom - 1.5 }, caption),
   );
+  return { drawing, cells, box: new DOMRect(0, top, width, bottom - top) };
 }
 
-/** A lead's samples for a stretch of time, moved by their median so that an offset cannot throw them off their row. */
-function segment(signal, name, start, seconds) {
-  const sign = name.startsWith("-") ? -1 : 1;
-  const lead = signal.leads.get(name.replace("-", ""));
-  if (!lead) return null;
-  const samples = lead.subarray(Math.round(start * signal.rate), Math.round((start + seconds) * signal.rate));
-  const sorted = samples.filter(Number.isFinite).sort();
-  return samples.map((millivolts) => sign * (millivolts - sorted[sorted.length >> 1]));
+function cellAt({ rows, rowHeight, speed, gain, start, span, rate }, row, column, samplesOf) {
+  const name = rows[row][column];
+  const lead = name.replace(/^-/, "");
+  const share = span / rows[row].length;
+  const [from, to] = [start + column * share, start + (column + 1) * share];
+  const [first, end] = [from, to].map((ms) => Math.round((ms * rate) / 1000));
+  const samples = samplesOf(lead)?.subarray(first, end) ?? new Float32Array();
+  // Each cell is moved by its median, so that an offset cannot throw it off its row.
+  const level = median(samples);
+  const zero = row * rowHeight + Math.ceil(rowHeight / 2 / BOX) * BOX;
+  const [across, down] = [speed / 1000, name === lead ? -gain : gain];
+  const matrix = new DOMMatrix([across, 0, 0, down, marginAt(speed) - start * across, zero - (level ?? 0) * down]);
+  const left = matrix.e + from * across;
+  return { name, lead, row, column, strip: share === span, from, to, first, samples, level, zero, left, matrix };
+}
+
+function median(samples) {
+  const stride = Math.ceil(samples.length / LEVEL_SAMPLES);
+  const some = [];
+  for (let n = 0; n < samples.length; n += stride) if (!Number.isNaN(samples[n])) some.push(samples[n]);
+  return Float32Array.from(some).sort()[some.length >> 1];
+}
+
+/** The path is in samples and microvolts, because whole numbers are several times quicker to write and to parse. */
+function trace({ name, first, samples, level, matrix }, rate) {
+  let [d, previous, low, high] = ["", NaN, level, level];
+  for (let n = 0; n < samples.length; n++) {
+    const millivolts = samples[n];
+    const microvolts = Math.round(millivolts * 1000);
+    if (!Number.isNaN(microvolts)) d += Number.isNaN(previous) ? `M${first + n} ${microvolts}l0 0` : ` 1 ${microvolts - previous}`;
+    previous = microvolts;
+    if (millivolts < low && millivolts >= level - HEADROOM_MV) low = millivolts;
+    if (millivolts > high && millivolts <= level + HEADROOM_MV) high = millivolts;
+  }
+  const transform = matrix.scale(1000 / rate, 1 / 1000);
+  const path = element("path", { class: "trace", "data-lead": name, transform, d });
+  return { path, extremes: [low, high].map((millivolts) => matrix.f + millivolts * matrix.d) };
 }
 
 function grid(width, top, bottom, step) {

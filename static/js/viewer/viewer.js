@@ -1,91 +1,154 @@
-// One attachment with its tools: a signal drawn on paper, or a picture. The markup is templates/cases/viewer.html.
+// One attachment with its tools. The markup is templates/cases/viewer.html, and docs/viewer.md has the interface.
+//
+// What is shown is a surface, a Tracing or a Picture. Calipers work on either through these:
+//   draw()              the drawing, its box, and the size to fit
+//   locate(point)       the start of a caliper at a point of the paper
+//   frame(caliper)      the matrix from its coordinates to the paper, or null if it is on another page
+//   measure(caliper)    its ms and mV
+//   move(caliper, across, down), steps, canMeasure
 
-import { addCalipers } from "./calipers.js";
-import { drawPaper } from "./paper.js";
-import { fetchSignal } from "./signal.js";
+import "./attachments.js";
+import { addCalibration } from "./calibration.js";
+import { addArrows } from "./caliper-keys.js";
+import { addPointer } from "./caliper-pointer.js";
+import { Calipers } from "./calipers.js";
+import { Picture } from "./picture.js";
+import { brief, place } from "./readings.js";
+import { noteUse } from "./shortcuts.js";
+import { element } from "./svg.js";
+import { Tracing } from "./tracing.js";
+import { Zoom } from "./zoom.js";
 
-const ZOOMS = [0.5, 0.75, 1, 1.5, 2, 3, 4, 6];
-const STANDARD_SPEED = 25;
+const isPlaced = (caliper) => ["ms", "x1", "y1", "x2", "y2"].every((key) => Number.isFinite(caliper[key]));
 
 customElements.define("ecg-viewer", class extends HTMLElement {
-  #zoom = 1;
+  calipers = new Calipers(this);
+  #resizing = new ResizeObserver(() => requestAnimationFrame(() => this.surface && this.zoom.resize()));
 
   connectedCallback() {
+    if (!this.sheet) this.#start();
+    this.#resizing.observe(this.sheet, { box: "border-box" });
+  }
+
+  disconnectedCallback() {
+    this.#resizing.disconnect();
+  }
+
+  get measurements() {
+    const { attachment } = this.dataset;
+    return this.calipers.all.filter(isPlaced).map((caliper) => ({ ...caliper, attachment }));
+  }
+
+  /** Takes this attachment's from the list, so a whole case's may be given to each of its viewers. */
+  set measurements(list) {
+    const own = list.filter((caliper) => caliper.attachment === this.dataset.attachment && isPlaced(caliper));
+    this.calipers.all = structuredClone(own);
+    this.calipers.select(null);
+  }
+
+  get measuring() {
+    return this.control("measure").ariaPressed === "true";
+  }
+
+  set measuring(on) {
+    this.control("measure").ariaPressed = on;
+    this.control("measure").disabled = !this.surface.canMeasure;
+    this.sheet.classList.toggle("measuring", on && this.surface.canMeasure);
+    this.say();
+  }
+
+  measuresWith({ button, shiftKey }) {
+    return this.measuring && this.surface.canMeasure && button === 0 && !shiftKey;
+  }
+
+  control(name) {
+    return this.querySelector(`[data-control=${name}]`);
+  }
+
+  emit(type, detail) {
+    this.dispatchEvent(new CustomEvent(type, { bubbles: true, detail }));
+  }
+
+  /** Shows and announces the text or, with none, what can be done next. */
+  say(text) {
+    this.querySelector("output").value = text ?? this.#hint;
+  }
+
+  get #hint() {
+    if (!this.surface) return "";
+    if (!this.surface.canMeasure) return "Calibrate the picture to measure on it";
+    return this.measuring ? "Drag to measure, or press i" : "Turn on Calipers to measure";
+  }
+
+  draw() {
+    const { drawing, box, fit, label } = this.surface.draw();
+    this.drawing = drawing;
+    this.svg.replaceChildren(drawing, this.marks);
+    this.svg.setAttribute("aria-label", label);
+    this.zoom.show(box, fit);
+  }
+
+  async #start() {
     this.sheet = this.querySelector(".sheet");
-    this.querySelector("[data-zoom=in]").addEventListener("click", () => this.#zoomBy(1));
-    this.querySelector("[data-zoom=out]").addEventListener("click", () => this.#zoomBy(-1));
-    this.querySelector("[data-full-screen]").addEventListener("click", () => {
-      if (document.fullscreenElement) document.exitFullscreen();
-      else this.requestFullscreen();
-    });
-    if (this.dataset.signal) this.#load();
-  }
-
-  #setting(name) {
-    return this.querySelector(`[data-setting=${name}]`);
-  }
-
-  async #load() {
-    this.paper = JSON.parse(this.dataset.paper);
+    // A page's script may have run before this one, and set a plain property that hides the accessor.
+    if (Object.hasOwn(this, "measurements")) {
+      const early = this.measurements;
+      delete this.measurements;
+      this.measurements = early;
+    }
+    this.#listOverlays();
+    // The viewer's settings are no part of any form around it.
+    for (const type of ["input", "change"]) this.addEventListener(type, (event) => event.stopPropagation());
+    for (const type of ["pointerdown", "focusin", "wheel"]) this.addEventListener(type, () => noteUse(this), { passive: true });
     try {
-      this.signal = await fetchSignal(this.dataset.signal);
+      this.surface = await (this.dataset.signal ? Tracing : Picture).load(this);
     } catch (error) {
       const textContent = `The ECG could not be loaded. Reload the page. (${error.message})`;
-      this.sheet.append(Object.assign(document.createElement("p"), { className: "notice error", textContent }));
+      this.sheet.append(Object.assign(document.createElement("p"), { className: "notice error", role: "alert", textContent }));
       return;
     }
-    this.#offerPages();
-    this.#offerOtherLeads();
-    // The layout is a habit and is remembered. Speed and gain start at the standard for every case.
-    const layout = this.#setting("layout");
-    if (localStorage.ecgLayout in this.paper.layouts) layout.value = localStorage.ecgLayout;
-    layout.addEventListener("change", () => layout.value !== "other" && (localStorage.ecgLayout = layout.value));
-    this.addEventListener("change", () => this.#draw());
-    this.hint = this.querySelector("output").value;
-    this.#draw();
+    this.svg = this.sheet.appendChild(element("svg", { role: "img" }));
+    this.marks = element("g", {});
+    this.zoom = new Zoom(this);
+    this.#connectControls();
+    // A finger scrolls until the calipers are asked for.
+    this.measuring = !matchMedia("(pointer: coarse)").matches;
+    this.draw();
+    this.emit("ecg-drawn");
   }
 
-  #offerPages() {
-    const [pages, total] = [this.#setting("start"), this.signal.length / this.signal.rate];
-    for (let start = 0; start < total; start += this.paper.seconds) {
-      const end = Math.min(start + this.paper.seconds, total);
-      pages.add(new Option(`${start} to ${+end.toFixed(1)} s of ${+total.toFixed(1)}`, start));
-    }
-    pages.hidden = pages.length < 2;
+  #listOverlays() {
+    const given = Object.entries(JSON.parse(this.dataset.overlays ?? "{}"));
+    this.overlays = Object.fromEntries(given.map(([letter, theirs]) => [letter, theirs.filter(isPlaced)]));
+    Object.entries(this.overlays).forEach(([letter, theirs], n) => {
+      if (!theirs.length) return;
+      const textContent = `${letter}: ${theirs.map((caliper) => brief(caliper) + place(caliper)).join("; ")}`;
+      this.append(Object.assign(document.createElement("p"), { className: `overlay other-${n % 3}`, textContent }));
+    });
   }
 
-  /** Leads such as V4R and V7 have no place in the standard layouts. */
-  #offerOtherLeads() {
-    const placed = Object.values(this.paper.layouts).flatMap((layout) => layout.rows.flat());
-    const others = [...this.signal.leads.keys()].filter((name) => !placed.includes(name));
-    if (!others.length) return;
-    this.paper.layouts.other = { rows: others.map((name) => [name]), row_height_mm: 25 };
-    this.#setting("layout").add(new Option(others.join(", "), "other"));
-  }
-
-  #draw() {
-    const view = {
-      layout: this.paper.layouts[this.#setting("layout").value],
-      speed: Number(this.#setting("speed").value),
-      gain: Number(this.#setting("gain").value),
-      start: Number(this.#setting("start").value),
-      seconds: this.paper.seconds,
+  #connectControls() {
+    const { calipers } = this;
+    const actions = {
+      "full-screen": () => (document.fullscreenElement ? document.exitFullscreen() : this.#enterFullScreen()),
+      measure: () => (this.measuring = !this.measuring),
+      march: () => calipers.march(),
+      remove: () => {
+        calipers.remove(calipers.active);
+        this.sheet.focus({ preventScroll: true });
+      },
     };
-    const svg = drawPaper(this.signal, view);
-    const report = (reading) => (this.querySelector("output").value = reading ?? this.hint);
-    addCalipers(svg, view, report);
-    report(null);
-    this.style.setProperty("--stretch", view.speed / STANDARD_SPEED);
-    this.sheet.replaceChildren(svg);
+    for (const kind of ["rate", "pr", "qrs", "qt"]) actions[kind] = () => calipers.send(kind);
+    for (const [name, action] of Object.entries(actions)) this.control(name).addEventListener("click", action);
+    this.querySelector(".tools").addEventListener("change", () => this.draw());
+    this.sheet.addEventListener("focus", () => this.querySelector("details")?.removeAttribute("open"));
+    addPointer(this);
+    addArrows(this);
+    if (this.dataset.picture) addCalibration(this);
   }
 
-  #zoomBy(step) {
-    const { sheet } = this;
-    const zoom = ZOOMS[ZOOMS.indexOf(this.#zoom) + step] ?? this.#zoom;
-    const growth = zoom / this.#zoom;
-    const [x, y] = [sheet.scrollLeft + sheet.clientWidth / 2, sheet.scrollTop + sheet.clientHeight / 2];
-    this.#zoom = zoom;
-    this.style.setProperty("--zoom", zoom);
-    sheet.scrollTo(x * growth - sheet.clientWidth / 2, y * growth - sheet.clientHeight / 2);
+  /** Attachments that are being compared go together. */
+  #enterFullScreen() {
+    (this.closest("ecg-attachments") ?? this).requestFullscreen();
   }
 });
