@@ -108,6 +108,10 @@ class Migration(migrations.Migration):
             model_name='caseattachment',
             constraint=models.UniqueConstraint(fields=('case', 'position'), name='attachment_positions_differ'),
         ),
+        migrations.AddIndex(
+            model_name='case',
+            index=models.Index(fields=['study', 'lot'], name='cases_case_study_i_2550d6_idx'),
+        ),
         migrations.AddConstraint(
             model_name='case',
             constraint=models.UniqueConstraint(fields=('study', 'key'), name='case_keys_differ'),
