@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations
 from typing import Any
@@ -57,12 +57,19 @@ def compute_agreement(study: Study) -> Iterator[Agreement]:
     questions = evidence.questions
     reads: dict[int, dict[str, dict[str, Any]]] = defaultdict(dict)
     blind = Read.objects.submitted().filter(item__case__study=study, blind=True)
-    for item, reader, values in blind.values_list("item", "reader__name", "values"):
+    unoffered: dict[int, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for item, reader, values, unknown in blind.values_list("item", "reader__name", "values", "unknown"):
         reads[item][reader] = values
+        for slug, labels in unknown.items():
+            unoffered[item][slug] += labels
     replies = {replies.task: replies for replies in evidence.tasks}
     weights = bootstrap_weights(questions.strata)
     for task in questions.tasks:
-        read = [(question, reads[item]) for item, question in questions.by_item.items() if question.task == task.pk]
+        read = [
+            (replace(question, unknown=unoffered[item]), reads[item])
+            for item, question in questions.by_item.items()
+            if question.task == task.pk
+        ]
         for field in task.field_list:
             if field.is_text:
                 tables = list(_of_graders(replies[task], field)) if task in replies else []
@@ -85,6 +92,8 @@ def _of_readers(rated: _Rated, field: Field) -> Iterator[_Ratings]:
     elif names := vocabulary(field, questions):
         cells = np.array([indicators(field, names, questions, said) for said in values])
         cells[np.array([[value is None for value in said] for said in values])] = np.nan
+        for subject, question in enumerate(questions):
+            cells[:, subject, np.isin(names, list(question.unscored(field)))] = np.nan
         yield _Ratings(raters, questions, cells, 2, names)
 
 

@@ -59,8 +59,8 @@ def option_measures(replies: Replies, field: Field, min_support: int) -> Iterato
     truth = indicators(field, names, questions, [question.truth.get(field.slug) for question in questions])
     truth[~attempted] = np.nan
     for row, question in zip(truth, questions, strict=True):
-        if unknown := question.unknown.get(field.slug):
-            row[np.isin(names, unknown)] = np.nan
+        if unknown := question.unscored(field):
+            row[np.isin(names, list(unknown))] = np.nan
     labels = Labels.of(names, replies.case, truth, min_support)
     metrics = (*_BY_LABEL, "hamming_loss") if field.kind == Kind.LABELS else _BY_LABEL
     said = np.nan_to_num(indicators(field, names, questions, given))
@@ -78,11 +78,11 @@ def _rate(metric: str, replies: Replies, field: Field, status: Ints, hits: Bools
 
 
 def _is_wholly_unknown(field: Field, question: Question) -> bool:
-    return field.slug in question.unknown and set(question.options(field)) <= set(question.unknown[field.slug])
+    return bool(unscored := question.unscored(field)) and set(question.options(field)) <= unscored
 
 
 def _matches(field: Field, question: Question, chosen: frozenset[str]) -> bool:
-    return (chosen ^ as_set(question.truth.get(field.slug))).issubset(question.unknown.get(field.slug, ()))
+    return (chosen ^ as_set(question.truth.get(field.slug))).issubset(question.unscored(field))
 
 
 def _majority_matches(replies: Replies, field: Field, attempted: Bools) -> Bools:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from annotations.cases.models import Item
 from annotations.reads.models import ListedPoint, Reference
+from annotations.studies.definitions import Kind
 from annotations.studies.models import Field, Study, Task
 
 
@@ -34,6 +35,11 @@ class Question:
         if self.own_options and field == next((other for other in field.task.field_list if other.has_options), None):
             return self.own_options
         return [option.value for option in field.options]
+
+    def unscored(self, field: Field) -> set[str]:
+        """The labels that count neither way: those left unknown, and retired ones, which are no longer offered."""
+        retired = (option.value for option in field.options if option.retired and not self.own_options)
+        return {*self.unknown.get(field.slug, ()), *(retired if field.kind == Kind.LABELS else ())}
 
     def points_of(self, field: Field) -> list[Point]:
         return [point for point in self.points if point.field == field.pk]

@@ -24,7 +24,9 @@ USUAL_KEY_VARIABLES = {
 
 
 def runnable_models() -> QuerySet[Model]:
-    Model.objects.bulk_create([Model(name=name, kind=Model.Kind.BASELINE) for name in BASELINES], ignore_conflicts=True)
+    # Baselines compute and never wait, so more threads would only slow them.
+    baselines = [Model(name=name, kind=Model.Kind.BASELINE, concurrency=1) for name in BASELINES]
+    Model.objects.bulk_create(baselines, ignore_conflicts=True)
     return Model.objects.exclude(kind=Model.Kind.IMPORTED)
 
 

@@ -66,6 +66,8 @@ def resume_run(run: Run, actor: User | None) -> None:
     """Go on with what is left, and try the failed calls again. No reply that arrived is asked for twice."""
     if run.imported:
         raise Refusal("These answers were imported, so there is nothing to resume.")
+    if run.run_tasks.outdated().exists():
+        raise Refusal("A task’s options have changed since this run began. Start a new run.")
     run.calls.filter(state=Call.State.FAILED).update(state=Call.State.QUEUED)
     run.responses.filter(status=Response.Status.FAILED).update(
         status=Response.Status.PENDING, updated_at=timezone.now()

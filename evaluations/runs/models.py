@@ -1,7 +1,7 @@
 from typing import Self
 
 from django.db import models
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, F, OuterRef, Q
 from django.utils import timezone
 
 from annotations.accounts.models import User
@@ -86,6 +86,10 @@ class RunTaskQuerySet(models.QuerySet["RunTask"]):
             run__trial=False,
         )
         return self.filter(~Exists(rivals), run__trial=False)
+
+    def outdated(self) -> Self:
+        """Those asked with other options than the task has now."""
+        return self.filter(task__options_changed_at__gt=F("run__started_at"), run__imported=False)
 
 
 class RunTask(models.Model):

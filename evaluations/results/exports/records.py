@@ -3,12 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from operator import itemgetter
+from typing import Any
 
 from django.db.models import Max
 
 from annotations.cases.models import Case, CaseAttachment, Item
-from annotations.reads.answers import Answer, Point
+from annotations.reads.answers import Point
 from annotations.reads.models import ListedPoint, Read, Reference
+from annotations.reads.models.reading import unticked
 from annotations.studies.design import find_tasks
 from annotations.studies.models import Study, Task
 from annotations.tables.cells import as_text, trim
@@ -27,6 +29,7 @@ _CASE_COLUMNS = [
     *("case_id", "patient_id", "context", "task", "item_id", "question", "verbatim", "item_context"),
     *("options", "turns", "exclusion", "attachments"),
 ]
+_ANSWER_COLUMNS = ["key_points", "unknown_labels", "label_certainty"]
 _ENTRIES_PER_CHUNK = 2000
 
 
@@ -76,35 +79,40 @@ def references(study: Study) -> Contents:
             **names,
             "key_points": points_cell(item.task, reference.answer.points),
             "unknown_labels": json_cell({slug: labels for slug, labels in reference.unknown.items() if labels}),
+            "label_certainty": json_cell(reference.certainty),
             "source": reference.source,
         }
         for names, item, reference in by_item(study, tasks, fetch)
     )
-    return [*ITEM_COLUMNS, *fields.values(), "key_points", "unknown_labels", "source"], rows
+    return [*ITEM_COLUMNS, *fields.values(), *_ANSWER_COLUMNS, "source"], rows
 
 
 def reads(study: Study) -> Contents:
     tasks = find_tasks(study, ())
     fields = field_columns(tasks)
 
-    def fetch(ids: list[int]) -> Iterator[tuple[int, tuple[str, Answer, bool]]]:
+    as_stored = ("instructions_version", "active_seconds", "blind")
+
+    def fetch(ids: list[int]) -> Iterator[tuple[int, Mapping[str, Any]]]:
         # Plain values, because this is the longest table and a `Read` for each row is slow to build.
         found = Read.objects.submitted().filter(item__case__in=ids)
-        listed = found.values_list("reader__name", "item", "values", "points", "blind")
-        for reader, item, values, points, blind in sorted(listed, key=itemgetter(0)):
-            yield item, (reader, Answer(values, tuple(map(Point.model_validate, points))), blind)
+        listed = found.values("reader__name", "item", "values", "points", "unknown", "certainty", "comment", *as_stored)
+        return ((read["item"], read) for read in sorted(listed, key=itemgetter("reader__name")))
 
     rows = (
         {
-            **value_cells(item, answer.values, fields),
+            **value_cells(item, read["values"], fields),
             **names,
-            "reader": reader,
-            "key_points": points_cell(item.task, answer.points),
-            "blind": blind,
+            "reader": read["reader__name"],
+            "key_points": points_cell(item.task, list(map(Point.model_validate, read["points"]))),
+            "unknown_labels": json_cell(unticked(read["unknown"], read["values"])),
+            "label_certainty": json_cell(read["certainty"]),
+            "reader_comment": trim(read["comment"]),
+            **{column: read[column] for column in as_stored},
         }
-        for names, item, (reader, answer, blind) in by_item(study, tasks, fetch)
+        for names, item, read in by_item(study, tasks, fetch)
     )
-    return [*ITEM_COLUMNS, "reader", *fields.values(), "key_points", "blind"], rows
+    return [*ITEM_COLUMNS, "reader", *fields.values(), *_ANSWER_COLUMNS, "reader_comment", *as_stored], rows
 
 
 def responses(study: Study) -> Contents:
