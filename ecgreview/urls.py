@@ -14,7 +14,7 @@ urlpatterns = [
     path(STUDY, include("annotations.cases.urls")),
     path(STUDY, include("annotations.reads.urls")),
     path(STUDY, include("annotations.reads.reading_urls")),
-    path(STUDY, include("annotations.reads.senior_urls")),
+    path(STUDY, include("ecgreview.authoring.urls")),
     path(STUDY, include("ecgreview.builder.urls")),
     path(STUDY, include("evaluations.grading.urls")),
     path(STUDY, include("evaluations.results.urls")),

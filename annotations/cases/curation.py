@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from annotations.accounts.models import User
 from annotations.cases.models import Case, Item
@@ -56,13 +56,14 @@ def set_tag(study: Study, case_ids: Sequence[int], tag: str, actor: User | None,
 
 @transaction.atomic
 def add_to_task(task: Task, case_ids: Sequence[int], actor: User | None) -> int:
-    """Give an item of the task to each case that has none."""
+    """Give an item of the task to each case that has none, unless its author's draft has yet to be accepted."""
     if any(field.has_options and not field.options for field in task.field_list):
         raise Refusal(f"Each question of '{task.name}' has options of its own. Import its questions from a table.")
     total = 0
     for cases in _batches(task.study, case_ids):
         locked = set(cases.select_for_update(no_key=True).values_list("pk", flat=True))
-        lacking = locked - set(task.items.filter(case__in=locked).values_list("case", flat=True))
+        barred = Item.objects.filter(Q(task=task) | Q(accepted=False), case__in=locked)
+        lacking = locked - set(barred.values_list("case", flat=True))
         total += len(Item.objects.bulk_create(Item(case_id=case_id, task=task) for case_id in sorted(lacking)))
     return _logged(task.study, actor, "cases.added_to_task", total, task=task.slug)
 

@@ -13,7 +13,8 @@ from annotations.cases.former_keys import what_became_of
 from annotations.cases.models import Attachment, Case, CaseAttachment, Item
 from annotations.errors import Refusal
 from annotations.reads.models import Reference
-from annotations.reads.settlement import fully_read, unsettled
+from annotations.reads.settlement import fully_read
+from annotations.reads.shares import awaiting_reads
 from annotations.studies.models import Study
 from annotations.tables.cells import as_text
 from ecgreview.casebook.progress import Stage
@@ -104,7 +105,7 @@ class CaseFilter(forms.Form):
         elif chosen["stage"] == Stage.SENIOR:
             cases = cases.filter(pk__in=fully_read(self.study).values("case"))
         elif chosen["stage"] == Stage.READS:
-            cases = cases.filter(pk__in=unsettled(self.study).exclude(pk__in=fully_read(self.study)).values("case"))
+            cases = cases.filter(pk__in=awaiting_reads(self.study).values("case"))
         links = CaseAttachment.objects.filter(case=OuterRef("pk"))
         if chosen["kind"] == "none":
             cases = cases.filter(~Exists(links))

@@ -10,6 +10,7 @@ from django.utils.text import capfirst
 from annotations.cases.curation import TAGS, split_values
 from annotations.cases.models import Case, Item
 from annotations.reads.models import Read, Reference
+from annotations.reads.settlement import fully_read
 from annotations.studies.models import Study
 from evaluations.runs.models import Response
 
@@ -64,9 +65,10 @@ def progress_of(study: Study, case_ids: Sequence[int]) -> list[Progress]:
     responses = dict(arrived.values_list("item").annotate(Count("pk")))
     reads = dict(Read.objects.submitted().filter(item__in=items).values_list("item").annotate(Count("pk")))
     settled = set(Reference.objects.filter(item__in=items).values_list("item", flat=True))
+    with_senior = set(fully_read(study).filter(case__in=case_ids).values_list("pk", flat=True))
     by_case = defaultdict(list)
     for item in items.select_related("task").order_by("task", "pk"):
-        waiting = Stage.SENIOR if reads.get(item.pk, 0) >= study.reads_per_case else Stage.READS
+        waiting = Stage.SENIOR if item.pk in with_senior else Stage.READS
         stage = Stage.REFERENCE if item.pk in settled else waiting
         by_case[item.case_id].append(ItemProgress(item, stage, reads.get(item.pk, 0), responses.get(item.pk, 0)))
     cases = study.cases.prefetch_related("attachment_links__attachment").in_bulk(case_ids)

@@ -53,7 +53,8 @@ def simulate_reading(study: Study, cases: Mapping[Case, Findings]) -> None:
                 submit_reads(assignment, {item: seen.answer(tasks[task], vocabulary) for item, task in items})
         if share < _SETTLED and (adjudication := open_adjudication(senior, case.pk)):
             items = adjudication.items.values_list("pk", "task")
-            adjudicate(adjudication, {item: findings.answer(tasks[task], vocabulary) for item, task in items})
+            decisions = {item: findings.answer(tasks[task], vocabulary) for item, task in items}
+            adjudicate(adjudication, decisions, "Simulated decision.")
 
 
 def simulate_grading(study: Study) -> None:

@@ -7,9 +7,10 @@ from django.db.models import Exists, OuterRef, QuerySet
 from annotations.cases.models import Item
 from annotations.reads.adjudication import adjudicable
 from annotations.reads.assignment import left_to_read
-from annotations.reads.models import Read
+from annotations.reads.models.reading import Flag, Read
 from annotations.reads.settlement import fully_read, unsettled
-from annotations.studies.definitions import Kind
+from annotations.reads.shares import awaiting_reads, stranded
+from annotations.studies.definitions import Kind, Workflow
 from annotations.studies.models import Member, Role, Study
 from annotations.work.models import Draft
 from evaluations.grading.models import Grade
@@ -63,7 +64,7 @@ def queues_of(member: Member) -> list[Queue]:
 def stages_of(study: Study) -> list[Stage]:
     n_cases = _cases(Item.objects.included(study))
     n_unsettled, n_disputed = _cases(unsettled(study)), _cases(fully_read(study))
-    n_unread = _cases(unsettled(study).exclude(pk__in=fully_read(study)))
+    n_unread = _cases(awaiting_reads(study))
     stages = [
         Stage(
             "Cases", min(n_cases, 1), 1, f"{n_cases:,} imported" if n_cases else "None yet", "imports:list", "Import"
@@ -111,12 +112,17 @@ def _grades(study: Study) -> Stage:
 
 def _lack_of_readers(study: Study) -> str:
     readers = study.members.able_to(Role.READER).count()
-    if readers >= study.reads_per_case:
-        return ""
-    return (
-        f"Readers: {readers} of the {study.reads_per_case} that each case needs. "
-        "Give people the role under Members, yourself included, or ask for fewer reads under Settings."
-    )
+    needed = study.reads_per_case if study.workflow == Workflow.INDEPENDENT and study.multi_read_share else 1
+    if readers < needed:
+        return (
+            f"Readers: {readers} of the {needed} that a case needs. "
+            "Give people the role under Members, yourself included, or choose another workflow under Settings."
+        )
+    if flagged := Flag.objects.filter(case__study=study, resolved_at=None).values("case").distinct().count():
+        return f"Cases that readers have flagged: {flagged:,}. Look at them under Work."
+    if left_out := _cases(stranded(study)):
+        return f"Cases that need a read which is in nobody’s share: {left_out:,}. Divide them under Work."
+    return ""
 
 
 def _lack_of_seniors(study: Study) -> str:

@@ -30,6 +30,14 @@ def sheet(world):
     return {"draft_id": next_sheet(world.cast.grader).pk}
 
 
+def reader(world):
+    return {"member_id": world.cast.reader.pk}
+
+
+def flag(world):
+    return {"flag_id": world.case.flags.create(member=world.cast.reader, kind="unreadable").pk}
+
+
 def run(world):
     return {"run_id": world.run.pk}
 
@@ -46,11 +54,16 @@ ROUTES = {
     "home:studies": Route(SIGNED_IN),
     "home:overview": Route(MEMBERS),
     "home:settings": Route({"lead"}),
+    "home:work": Route({"lead"}),
+    "home:deal": Route({"lead"}, method="post"),
+    "home:share": Route({"lead"}, reader, "post"),
+    "home:release": Route({"lead"}, reader, "post"),
+    "home:resolve_flag": Route({"lead"}, flag, "post"),
     "studies:create": Route({"lead", "other_lead", "admin"}),
     "studies:join": Route(EVERYONE, lambda world: {"token": token_of(invite(world.cast.lead, ["reader"]))}),
     "studies:take_on": Route(set(), method="post"),
     "studies:members": Route({"lead"}),
-    "studies:set_roles": Route({"lead"}, lambda world: {"member_id": world.cast.reader.pk}, "post"),
+    "studies:set_roles": Route({"lead"}, reader, "post"),
     "studies:revoke": Route({"lead"}, lambda world: {"invitation_id": invite(world.cast.lead, ["reader"]).pk}, "post"),
     "cases:attachment": Route(MEMBERS, lambda world: {"sha256": world.case.attachments()[0].sha256}),
     "reads:next": Route({"reader"}, method="post"),

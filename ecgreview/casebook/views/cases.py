@@ -13,6 +13,7 @@ from django.views.decorators.http import require_POST
 
 from annotations.cases import curation
 from annotations.errors import Refusal
+from annotations.reads.shares import give_cases
 from annotations.studies.access import StudyRequest, member_required
 from annotations.studies.models import Role
 from ecgreview.casebook.filters import CaseFilter, IdsField
@@ -23,13 +24,14 @@ PER_PAGE = 50
 
 class ActionForm(forms.Form):
     action = forms.ChoiceField(
-        choices=[(name, name) for name in ("exclude", "include", "tag", "untag", "task", "mask")]
+        choices=[(name, name) for name in ("exclude", "include", "tag", "untag", "task", "reader", "mask")]
     )
     case = IdsField(required=False)
     matching = forms.IntegerField(required=False, help_text="To act on all that match: how many the lead saw.")
     reason = forms.CharField(required=False)
     tag = forms.CharField(required=False)
     task = forms.CharField(required=False)
+    reader = forms.IntegerField(required=False)
 
 
 @member_required(Role.LEAD)
@@ -37,7 +39,8 @@ def case_list(request: StudyRequest) -> HttpResponse:
     filters = CaseFilter(request.study, request.GET)
     page = Paginator(filters.case_ids(), PER_PAGE).get_page(request.GET.get("page"))
     rows = progress_of(request.study, list(page))
-    return render(request, "casebook/list.html", {"filters": filters, "page": page, "rows": rows})
+    readers = request.study.members.able_to(Role.READER).order_by("name")
+    return render(request, "casebook/list.html", {"filters": filters, "page": page, "rows": rows, "readers": readers})
 
 
 @member_required(Role.LEAD)
@@ -67,6 +70,9 @@ def act(request: StudyRequest) -> HttpResponse:
         case "task":
             task = get_object_or_404(study.tasks, slug=chosen["task"])
             changed, outcome = curation.add_to_task(task, case_ids, user), f"added to {task.name}"
+        case "reader":
+            reader = get_object_or_404(study.members.able_to(Role.READER), pk=chosen["reader"])
+            changed, outcome = give_cases(reader, case_ids, user), f"given to {reader}, who now reads only their share"
         case _:
             selection = query if chosen["matching"] else urlencode({"case": case_ids}, doseq=True)
             return redirect(f"{reverse('casebook:masking', args=[study.slug])}?{selection}")

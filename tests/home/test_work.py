@@ -1,0 +1,77 @@
+from collections import Counter
+
+import pytest
+from django.urls import reverse
+
+from annotations.reads.assignment import next_assignment, readable
+from annotations.studies.models import Role
+from ecgreview.home.progress import stages_of
+from tests import factories
+
+
+@pytest.fixture
+def post(cast, client_of):
+    def posted(route, *arguments, **form):
+        url = reverse(route, args=["small", *arguments])
+        return client_of(cast.lead).post(url, form, follow=True).text
+
+    return posted
+
+
+def cases_of(reader):
+    return set(readable(reader).values_list("case__key", flat=True))
+
+
+def obstacle(study):
+    return stages_of(study)[1].obstacle
+
+
+def test_a_reader_reads_only_the_tasks_they_are_given(study, cast, post):
+    factories.case(study)
+    post("home:share", cast.reader.pk, tasks=["report"])
+    assert [item.task.slug for item in readable(cast.reader)] == ["report"]
+    assert "at least one task" in post("home:share", cast.reader.pk)
+
+
+def test_dividing_gives_each_case_the_readers_it_still_needs_in_even_shares(study, cast, post):
+    readers = [cast.reader, cast.other_reader, factories.member(study, "Third Reader", Role.READER)]
+    cases = [factories.case(study, f"case-{n}") for n in range(11)]
+    factories.read(cast.reader, cases[0])
+    post("home:deal", readers=[reader.pk for reader in readers])
+    hands = [cases_of(reader) for reader in readers]
+    assert [len(hand) for hand in hands] == [7, 7, 7]
+    assert Counter(key for hand in hands for key in hand) == {case.key: 2 for case in cases} | {"case-0": 1}
+
+
+def test_cases_are_not_divided_among_too_few_readers(study, cast, post):
+    factories.case(study)
+    assert "Choose more of them" in post("home:deal", readers=[cast.reader.pk])
+    assert not cast.reader.shares.exists()
+
+
+def test_the_lead_is_told_of_cases_in_nobodys_share(study, cast, post):
+    given, _ = factories.case(study, "given"), factories.case(study, "forgotten")
+    for reader in (cast.reader, cast.other_reader):
+        post("casebook:act", action="reader", reader=reader.pk, case=[given.pk])
+    assert cases_of(cast.reader) == {"given"}
+    assert "nobody’s share: 1" in obstacle(study)
+    post("home:share", cast.reader.pk, all_cases="")
+    assert (cases_of(cast.reader), obstacle(study)) == ({"given", "forgotten"}, "")
+
+
+def test_releasing_a_readers_case_frees_its_place(study, cast, post):
+    factories.case(study)
+    third = factories.member(study, "Third Reader", Role.READER)
+    next_assignment(cast.reader), next_assignment(cast.other_reader)
+    assert not cases_of(third)
+    post("home:release", cast.reader.pk)
+    assert cases_of(third)
+
+
+def test_a_flag_reaches_the_lead_and_resolving_it_returns_the_case(study, cast, post, client_of):
+    flag = factories.case(study).flags.create(member=cast.reader, kind="identifiers", comment="Name at the top")
+    assert "flagged: 1" in obstacle(study)
+    assert "Name at the top" in client_of(cast.lead).get(reverse("home:work", args=["small"])).text
+    assert not cases_of(cast.other_reader)
+    assert "Name at the top" not in post("home:resolve_flag", flag.pk)
+    assert cases_of(cast.other_reader)
