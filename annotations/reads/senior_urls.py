@@ -1,4 +1,0 @@
-from django.urls import URLPattern
-
-app_name = "senior"
-urlpatterns: list[URLPattern] = []
