@@ -1,7 +1,9 @@
 """What a study template may say. See docs/templates.md."""
 
+import json
 from collections.abc import Iterable
 from enum import StrEnum
+from hashlib import sha256
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationInfo, field_validator, model_validator
@@ -70,7 +72,14 @@ _TABLE_COLUMNS = (
 
 
 class Definition(BaseModel):
+    """Each check belongs to one setting, so that a form can show it there. It sees the valid settings above its own."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True, allow_inf_nan=False)
+
+    @property
+    def fingerprint(self) -> str:
+        """An editor sends this back, so that a save can tell whether someone else has saved meanwhile."""
+        return sha256(json.dumps(self.model_dump(mode="json"), sort_keys=True).encode()).hexdigest()
 
 
 class Option(Definition):
@@ -99,19 +108,32 @@ class Criterion(Definition):
     maximum: int = Field(gt=0)
     anchors: dict[int, str] = {}
 
+    @field_validator("anchors")
+    @classmethod
+    def _check_anchors(cls, anchors: dict[int, str], info: ValidationInfo) -> dict[int, str]:
+        if "maximum" in info.data and not all(0 <= mark <= info.data["maximum"] for mark in anchors):
+            raise ValueError(f"an anchor's mark must lie between 0 and {info.data['maximum']}")
+        return anchors
+
 
 class Rubric(Definition):
     """Its metric is the mean of the marks, each as a percentage of its maximum."""
 
-    metric: Slug = "holistic"
+    metric: Slug = Field("holistic", max_length=40)
     criteria: tuple[Criterion, ...] = Field(min_length=1)
 
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        if self.metric in (*PRIMARY_METRICS, "score", "gap") or self.metric.endswith(("_rate", "_item_weighted")):
-            raise ValueError(f"the scores table has its own use for '{self.metric}', so name the metric otherwise")
-        _require_distinct("criterion", (criterion.slug for criterion in self.criteria))
-        return self
+    @field_validator("metric")
+    @classmethod
+    def _check_metric(cls, metric: str) -> str:
+        if metric in (*PRIMARY_METRICS, "score", "gap") or metric.endswith(("_rate", "_item_weighted")):
+            raise ValueError(f"the scores table has its own use for '{metric}', so name the metric otherwise")
+        return metric
+
+    @field_validator("criteria")
+    @classmethod
+    def _check_criteria(cls, criteria: tuple[Criterion, ...]) -> tuple[Criterion, ...]:
+        _require_distinct("criterion", (criterion.slug for criterion in criteria))
+        return criteria
 
 
 class FieldDefinition(Definition):
@@ -128,7 +150,18 @@ class FieldDefinition(Definition):
     measure: Measure | None = None
     normal: str = ""
 
-    # Each check belongs to one setting, so that a form can show it there. It sees the valid settings above its own.
+    @property
+    def title(self) -> str:
+        return self.name or spell_out(self.slug)
+
+    @property
+    def has_options(self) -> bool:
+        return self.kind in (Kind.CHOICE, Kind.LABELS)
+
+    @property
+    def offered(self) -> list[str]:
+        """The values of the options that are not retired."""
+        return [option.value for option in self.options if not option.retired]
 
     @field_validator("slug")
     @classmethod
@@ -191,8 +224,8 @@ class TaskDefinition(Definition):
     fields: tuple[FieldDefinition, ...] = Field(min_length=1)
     name: Name = ""
     dimension: Name = ""
-    primary_metric: str = ""
     rubric: Rubric = Field("holistic", validate_default=True)
+    primary_metric: str = ""
     benchmark: str = Field("", max_length=60)
 
     @field_validator("rubric", mode="before")
@@ -214,35 +247,48 @@ class TaskDefinition(Definition):
         }
         return self.primary_metric or next(metric for kind, metric in usual.items() if kind in kinds)
 
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        _require_distinct("field", (field.slug for field in self.fields))
-        kinds = {field.kind for field in self.fields}
-        metrics = PRIMARY_METRICS | {self.rubric.metric: {Kind.TEXT}}
+    @field_validator("fields")
+    @classmethod
+    def _check_fields(cls, fields: tuple[FieldDefinition, ...]) -> tuple[FieldDefinition, ...]:
+        _require_distinct("field", (field.slug for field in fields))
+        return fields
+
+    @field_validator("primary_metric")
+    @classmethod
+    def _check_metric(cls, chosen: str, info: ValidationInfo) -> str:
+        if not (chosen and "fields" in info.data and "rubric" in info.data):
+            return chosen
+        kinds, own = {field.kind for field in info.data["fields"]}, info.data["rubric"].metric
+        metrics = PRIMARY_METRICS | {own: {Kind.TEXT}}
         possible = [
             metric
             for metric, needs in metrics.items()
-            if needs & kinds and (metric != "composite" or self.rubric.metric == "holistic")
+            if needs & kinds and (metric != "composite" or own == "holistic")
         ]
-        if self.metric not in possible:
-            raise ValueError(f"primary_metric must be one of {', '.join(possible)} for these fields and this rubric")
-        return self
+        if chosen not in possible:
+            raise ValueError(
+                f"the primary metric must be one of {', '.join(possible)} for these fields and this rubric"
+            )
+        return chosen
 
 
-class StudyDefinition(Definition):
+class Settings(Definition):
     name: Annotated[Name, StringConstraints(min_length=1)]
-    tasks: tuple[TaskDefinition, ...] = ()
-    description: str = ""
     instructions: str = ""
-    simulated: bool = False
     workflow: Workflow = Workflow.INDEPENDENT
     reads_per_case: int = Field(2, ge=1, le=20)
     multi_read_share: float = Field(1, ge=0, le=1)
     qtc_formula: QtcFormula = QtcFormula.BAZETT
     shown_metadata: list[str] = []
     recall_weight: float = Field(0.5, ge=0, le=1)
-    min_support: int = Field(10, ge=1)
+    min_support: int = Field(10, ge=1, le=1_000_000)
     temperature: float | None = Field(0, ge=0, le=2)
+
+
+class StudyDefinition(Settings):
+    description: str = ""
+    simulated: bool = False
+    tasks: tuple[TaskDefinition, ...] = ()
 
     @model_validator(mode="after")
     def _check(self) -> Self:

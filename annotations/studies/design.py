@@ -1,6 +1,7 @@
-"""Creating a study and changing what it asks."""
+"""Making a study and its tasks from definitions, and reading the definitions back."""
 
 from collections.abc import Collection, Iterable
+from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.core.validators import validate_slug
@@ -10,7 +11,7 @@ from django.utils import timezone
 from annotations.accounts.models import User
 from annotations.errors import Refusal
 from annotations.studies import audit
-from annotations.studies.definitions import StudyDefinition, TaskDefinition, spell_out
+from annotations.studies.definitions import FieldDefinition, Settings, StudyDefinition, TaskDefinition, spell_out
 from annotations.studies.membership import add_member
 from annotations.studies.models import Field, Role, Study, Task
 
@@ -42,23 +43,57 @@ def create_study(slug: str, definition: StudyDefinition, lead: User | None) -> S
 def add_task(study: Study, definition: TaskDefinition, actor: User | None) -> Task:
     if study.tasks.filter(slug=definition.slug).exists():
         raise Refusal(f"The study already has a task '{definition.slug}'.")
-    task = study.tasks.create(
-        name=definition.name or spell_out(definition.slug),
-        primary_metric=definition.metric,
-        rubric_definition=definition.rubric.model_dump(mode="json"),
-        **definition.model_dump(include={"slug", "dimension", "prompt", "benchmark"}),
-    )
-    Field.objects.bulk_create(
-        Field(
-            task=task,
-            name=field.name or spell_out(field.slug),
-            option_definitions=[option.model_dump(mode="json", exclude_defaults=True) for option in field.options],
-            **field.model_dump(mode="json", exclude={"name", "options"}, exclude_none=True),
-        )
-        for field in definition.fields
-    )
+    task = build_task(study, definition)
+    task.save()
+    Field.objects.bulk_create(task.field_list)
     audit.record(study, actor, "task.added", task)
     return task
+
+
+def build_task(study: Study, definition: TaskDefinition) -> Task:
+    """The task that a definition describes, with its `field_list`. Nothing is saved."""
+    task = Task(study=study, **task_columns(definition))
+    task.field_list = [
+        Field(task=task, position=position, **field_columns(field)) for position, field in enumerate(definition.fields)
+    ]
+    return task
+
+
+def task_columns(definition: TaskDefinition) -> dict[str, Any]:
+    return {
+        **definition.model_dump(include={"slug", "dimension", "prompt", "benchmark"}),
+        "name": definition.name or spell_out(definition.slug),
+        "primary_metric": definition.metric,
+        "rubric_definition": definition.rubric.model_dump(mode="json"),
+    }
+
+
+def field_columns(definition: FieldDefinition) -> dict[str, Any]:
+    return {
+        **definition.model_dump(mode="json", exclude={"options"}),
+        "name": definition.title,
+        "measure": definition.measure.value if definition.measure else "",
+        "option_definitions": [option.model_dump(mode="json", exclude_defaults=True) for option in definition.options],
+    }
+
+
+def definition_of(study: Study) -> StudyDefinition:
+    """The study's design, from which another can be made. Being simulated is a fact of its data, and stays."""
+    tasks = map(task_definition_of, study.tasks.prefetch_related("fields"))
+    return StudyDefinition(**dict(settings_of(study)), tasks=tuple(tasks))
+
+
+def settings_of(study: Study) -> Settings:
+    return Settings.model_validate(study, from_attributes=True)
+
+
+def task_definition_of(task: Task) -> TaskDefinition:
+    fields = [
+        {name: getattr(field, name) for name in FieldDefinition.model_fields} | {"measure": field.measure or None}
+        for field in task.field_list
+    ]
+    settings = {name: getattr(task, name) for name in TaskDefinition.model_fields}
+    return TaskDefinition.model_validate(settings | {"fields": fields})
 
 
 def freeze(tasks: Iterable[Task]) -> None:

@@ -4,10 +4,12 @@ from django import forms
 from django.utils.html import format_html
 from django.utils.text import slugify
 
+from annotations.accounts.models import User
 from annotations.errors import Refusal
 from annotations.studies.definitions import StudyDefinition
+from annotations.studies.design import definition_of
 from annotations.studies.models import Role, Study
-from annotations.studies.templates import built_in_names, load_template, parse_template
+from annotations.studies.templates import USUAL_TEMPLATE, built_in_templates, load_template, parse_template
 
 ROLE_DUTIES = {
     Role.LEAD: "sets up the study, imports cases, runs models and reads the results",
@@ -16,16 +18,11 @@ ROLE_DUTIES = {
     Role.GRADER: "grades anonymous responses against the reference",
 }
 _LARGEST_TEMPLATE = 2**20
+_EMPTY = "empty"
 
 
-def _explained(name: str, explanation: str) -> str:
+def explained(name: str, explanation: str) -> str:
     return format_html('<span>{} <span class="muted">{}</span></span>', name, explanation)
-
-
-def _template_choices() -> list[tuple[str, str]]:
-    names = sorted(built_in_names(), key=lambda name: name != "ecg-report")
-    templates = {name: load_template(name) for name in names}
-    return [(name, _explained(f"{template.name}.", template.description)) for name, template in templates.items()]
 
 
 class NewStudyForm(forms.Form):
@@ -36,8 +33,20 @@ class NewStudyForm(forms.Form):
         label="Short name",
         help_text="Used in addresses and commands. Left blank, it is made from the name.",
     )
-    template = forms.ChoiceField(choices=_template_choices, initial="ecg-report", widget=forms.RadioSelect)
+    template = forms.ChoiceField(initial=USUAL_TEMPLATE, widget=forms.RadioSelect)
     own_template = forms.FileField(required=False, label="Or a template of your own (YAML)")
+
+    def __init__(self, data: Any, files: Any, user: User) -> None:
+        super().__init__(data, files)
+        leading = user.memberships.able_to(Role.LEAD).select_related("study").order_by("-study__created_at")
+        self._led = {f"study:{member.study.slug}": member.study for member in leading}
+        designs = {name: (template.name, template.description) for name, template in built_in_templates().items()}
+        for key, study in self._led.items():
+            designs[key] = (f"Like “{study}”", "Its present settings and tasks, without cases, answers or members.")
+        designs[_EMPTY] = ("Empty", "No tasks yet. You build them in the browser.")
+        template = self.fields["template"]
+        assert isinstance(template, forms.ChoiceField)
+        template.choices = [(key, explained(f"{name}.", description)) for key, (name, description) in designs.items()]
 
     def clean_slug(self) -> str:
         slug = self.cleaned_data["slug"] or slugify(self.cleaned_data.get("name", ""))[:60]
@@ -60,8 +69,13 @@ class NewStudyForm(forms.Form):
 
     @property
     def definition(self) -> StudyDefinition:
-        template: StudyDefinition = self.cleaned_data["own_template"] or load_template(self.cleaned_data["template"])
+        template: StudyDefinition = self.cleaned_data["own_template"] or self._chosen(self.cleaned_data["template"])
         return template.model_copy(update={"name": self.cleaned_data["name"]})
+
+    def _chosen(self, key: str) -> StudyDefinition:
+        if key == _EMPTY:
+            return StudyDefinition.model_validate({"name": key})
+        return definition_of(self._led[key]) if key in self._led else load_template(key)
 
 
 class RolesForm(forms.Form):
@@ -71,7 +85,7 @@ class RolesForm(forms.Form):
 class InvitationForm(forms.Form):
     note = forms.CharField(max_length=150, required=False, label="Who is it for?", help_text="Only leads see this.")
     roles = forms.TypedMultipleChoiceField(
-        choices=[(role.value, _explained(role.label, duty)) for role, duty in ROLE_DUTIES.items()],
+        choices=[(role.value, explained(role.label, duty)) for role, duty in ROLE_DUTIES.items()],
         coerce=Role,
         widget=forms.CheckboxSelectMultiple,
         error_messages={"required": "Choose at least one role."},

@@ -1,4 +1,4 @@
-"""Reading study templates from YAML."""
+"""Study templates in YAML."""
 
 from functools import cache
 from pathlib import Path
@@ -8,9 +8,10 @@ import yaml
 from pydantic import ValidationError
 
 from annotations.errors import Refusal
-from annotations.studies.definitions import StudyDefinition
+from annotations.studies.definitions import Rubric, StudyDefinition
 
 BUILT_IN = Path(__file__).parent / "built_in"
+USUAL_TEMPLATE = "ecg-report"
 
 
 class _TextLoader(yaml.SafeLoader):
@@ -22,8 +23,20 @@ class _TextLoader(yaml.SafeLoader):
     }
 
 
+class _ProseDumper(yaml.SafeDumper):
+    """Writes a text of several lines as a block, so that instructions stay readable."""
+
+    def represent_scalar(self, tag: str, value: Any, style: str | None = None) -> yaml.ScalarNode:
+        return super().represent_scalar(tag, value, "|" if "\n" in value else style)
+
+
 def built_in_names() -> list[str]:
     return sorted(path.stem for path in (BUILT_IN / "templates").glob("*.yaml"))
+
+
+def built_in_templates() -> dict[str, StudyDefinition]:
+    """By name, with the usual one first."""
+    return {name: load_template(name) for name in sorted(built_in_names(), key=lambda name: name != USUAL_TEMPLATE)}
 
 
 def load_template(name_or_file: str) -> StudyDefinition:
@@ -51,6 +64,23 @@ def parse_template(content: bytes, file_name: str) -> StudyDefinition:
         place = " > ".join(f"no. {step + 1}" if isinstance(step, int) else step for step in fault["loc"])
         cause = "unknown setting" if fault["type"] == "extra_forbidden" else fault["msg"].removeprefix("Value error, ")
         raise Refusal(f"{file_name}: {place + ': ' if place else ''}{cause}.") from error
+
+
+def to_yaml(definition: StudyDefinition) -> str:
+    document = definition.model_dump(mode="json", exclude_defaults=True)
+    for task, written in zip(definition.tasks, document.get("tasks", ()), strict=True):
+        written["rubric"] = name_of_rubric(task.rubric) or written["rubric"]
+        written["fields"] = written.pop("fields")  # The longest part reads best at the end.
+    return yaml.dump(document, Dumper=_ProseDumper, allow_unicode=True, sort_keys=False, width=120)
+
+
+def built_in_rubrics() -> dict[str, Rubric]:
+    return {name: Rubric.model_validate(rubric) for name, rubric in _built_in_rubrics().items()}
+
+
+def name_of_rubric(rubric: Rubric) -> str:
+    """Blank unless it is a built-in one."""
+    return next((name for name, built_in in built_in_rubrics().items() if built_in == rubric), "")
 
 
 def built_in_rubric(name: str) -> Any:

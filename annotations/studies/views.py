@@ -25,10 +25,10 @@ from annotations.studies.models import Invitation, Role
 def create(request: SignedInRequest) -> HttpResponse:
     if not may_create_studies(request.user):
         raise PermissionDenied("Site administrators and people who lead a study can create one.")
-    form = NewStudyForm(request.POST or None, request.FILES or None)
+    form = NewStudyForm(request.POST or None, request.FILES or None, request.user)
     if form.is_valid():
         study = create_study(form.cleaned_data["slug"], form.definition, request.user)
-        return redirect("home:overview", study.slug)
+        return redirect("home:overview" if study.tasks.exists() else "builder:tasks", study.slug)
     return render(request, "studies/new.html", {"form": form})
 
 
