@@ -1,65 +1,63 @@
-"""Handing disputed cases to seniors, and taking their decisions."""
+"""Handing cases to seniors, and taking their decisions."""
 
 import hashlib
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef
 
-from annotations.cases.exposure import expose
-from annotations.cases.models import Exposure, Item, ItemQuerySet
+from annotations.cases import curation
+from annotations.cases.models import Case, Item, ItemQuerySet
 from annotations.errors import Refusal
-from annotations.reads.answers import Answer, Point, letter_of
-from annotations.reads.comparison import consensus, disputed_fields
-from annotations.reads.models import Adjudication, Reference
+from annotations.reads import authoring
+from annotations.reads.answers import Answer
+from annotations.reads.assignment import reopen
+from annotations.reads.comparison import keeping_unknown
+from annotations.reads.disputes import Dispute, assignments_of, disputes, unsigned
+from annotations.reads.models import Adjudication, Assignment, Read, Reference
+from annotations.reads.models.reading import Flag
 from annotations.reads.references import lock, set_reference
 from annotations.reads.settlement import fully_read
 from annotations.studies import audit
-from annotations.studies.models import Field, Member
-from annotations.tables.names import fold
+from annotations.studies.definitions import Workflow
+from annotations.studies.models import Member, Role, Study
 from annotations.work import drafts
 
+OVERTAKEN = (
+    "That case changed after you opened it, so nothing was settled: "
+    "it was settled by someone else, excluded, flagged or edited, or a read was revised."
+)
 
-@dataclass(frozen=True)
-class Dispute:
-    """An item's reads as a senior sees them: by letter, with no names."""
 
-    item: Item
-    answers: dict[str, Answer]
-
-    @property
-    def fields(self) -> list[Field]:
-        return disputed_fields(self.item, list(self.answers.values()))
-
-    @property
-    def agreed(self) -> Answer:
-        return consensus(self.item, list(self.answers.values()))
-
-    def merged_points(self, field: Field) -> list[Point]:
-        """All the readers' key points, with those of the same wording once."""
-        points = [point for answer in self.answers.values() for point in answer.points if point.field == field.slug]
-        merged: dict[tuple[str, bool], Point] = {}
-        for point in points:
-            key = fold(point.text.rstrip(".。")), point.negative
-            if key not in merged or point.critical:
-                merged[key] = point
-        return list(merged.values())
+class ReasonNeeded(Refusal):
+    pass
 
 
 def adjudicable(member: Member) -> ItemQuerySet:
-    """Items waiting for a senior, on cases that this one has not read and no other is settling."""
+    """Items waiting for a senior, on cases that this one has not read and that nobody is settling or revising."""
     taken = Adjudication.objects.held().filter(member__is_senior=True).exclude(member=member)
-    return fully_read(member.study).filter(
-        ~Exists(member.reads.filter(item__case=OuterRef("case"))), ~Exists(taken.filter(case=OuterRef("case")))
-    )
+    revised = Assignment.objects.held().filter(reopened=True)
+    return _open_to(member).filter(*(~Exists(busy.filter(case=OuterRef("case"))) for busy in (taken, revised)))
+
+
+def lack_of_seniors(study: Study) -> str:
+    """What to do about cases that none of the study's seniors may settle. Blank if there are none."""
+    stuck = fully_read(study)
+    for senior in study.members.able_to(Role.SENIOR):
+        stuck = stuck.filter(Exists(senior.reads.filter(item__case=OuterRef("case"))))
+    if not (n_stuck := stuck.values("case").distinct().count()):
+        return ""
+    advice = f"Cases waiting for a senior who has not read them: {n_stuck:,}. The lead can invite one under Members"
+    if study.workflow == Workflow.REVIEW or stuck.filter(accepted=False).exists():
+        return f"{advice}, or choose the single-reader workflow, in which one person’s answer is the reference."
+    return f"{advice}."
 
 
 @transaction.atomic
 def next_adjudication(member: Member) -> Adjudication | None:
     Member.objects.select_for_update(no_key=True).get(pk=member.pk)
     if present := member.adjudications.filter(state=Adjudication.State.OPEN).first():
-        if not _overtaken(present):
+        if not is_overtaken(present):
             return present
         drafts.close(present, Adjudication.State.RELEASED)
     queue = adjudicable(member).order_by(
@@ -77,42 +75,86 @@ def open_adjudication(member: Member, case_id: int) -> Adjudication | None:
     items = list(adjudicable(member).filter(case=case))
     if not items:
         return None
-    adjudication = member.adjudications.create(case=case, **drafts.opening(member.adjudications.filter(case=case)))
+    basis = _basis(case, items)
+    earlier = member.adjudications.filter(case=case, basis=basis)  # A draft about other reads would mislead.
+    adjudication = member.adjudications.create(case=case, basis=basis, **drafts.opening(earlier))
     adjudication.items.set(items)
     return adjudication
 
 
-def disputes(adjudication: Adjudication) -> list[Dispute]:
-    """The reads to settle. Who is Reader A is drawn afresh for each case."""
-    expose(adjudication.member, [adjudication.case_id], [Exposure.Kind.ANSWERS])
-    items = adjudication.items.order_by("task", "pk").select_related("task")
-    reads = {item: {read.reader_id: read.answer for read in item.reads.submitted()} for item in items}
-    readers = sorted(
-        {reader for answers in reads.values() for reader in answers},
-        key=lambda reader: hashlib.sha256(f"{adjudication.case.lot} {reader}".encode()).digest(),
-    )
-    letters = {reader: letter_of(n) for n, reader in enumerate(readers)}
-    return [
-        Dispute(item, {letter: answers[reader] for reader, letter in letters.items() if reader in answers})
-        for item, answers in reads.items()
-    ]
+def is_overtaken(adjudication: Adjudication) -> bool:
+    """Whether what the screen showed is no longer what there is to settle."""
+    waiting = _open_to(adjudication.member).filter(case=adjudication.case_id, pk__in=adjudication.items.all())
+    items = list(waiting.select_related("case"))
+    return not items or _basis(items[0].case, items) != adjudication.basis
 
 
 @transaction.atomic
-def adjudicate(adjudication: Adjudication, decisions: Mapping[int, Answer], reason: str = "") -> bool:
-    """Make references of the agreed fields and the decisions, given by item id. False if this was done before."""
+def adjudicate(
+    adjudication: Adjudication,
+    decisions: Mapping[int, Answer],
+    reason: str = "",
+    wording: authoring.Wording | None = None,
+) -> bool:
+    """Make references of the whole answers, given by item id. False if this was done before.
+
+    A written case is thereby accepted, with the `wording` if the senior gives one.
+    """
     member = adjudication.member
-    lock(adjudication.case_id)
-    if not drafts.close(adjudication, Adjudication.State.SUBMITTED):
+    if not (disputed := _still_to_settle(adjudication)):
         return False
-    if _overtaken(adjudication):
-        raise Refusal("This case has been settled by someone else since you opened it, or you have since read it.")
-    for dispute in disputes(adjudication):
-        decision = decisions[dispute.item.pk]
-        answer = Answer(dispute.agreed.values | decision.values, decision.points)
-        set_reference(dispute.item, answer, Reference.Source.ADJUDICATED, member, reason)
-        audit.record(member.study, member.user, "item.adjudicated", dispute.item)
+    overruled = [field.name for dispute in disputed for field in dispute.overruled_by(decisions[dispute.item.pk])]
+    if overruled and not reason.strip():
+        raise ReasonNeeded(f"Your decision on {', '.join(overruled)} is one that no reader gave. Say why.")
+    drafts.close(adjudication, Adjudication.State.SUBMITTED)
+    for dispute in disputed:
+        item = dispute.item
+        if not item.accepted:
+            _accept(adjudication, item, wording)
+        source = Reference.Source.REVIEWED if dispute.is_review else Reference.Source.ADJUDICATED
+        answer = keeping_unknown(decisions[item.pk], list(dispute.answers.values()))
+        set_reference(item, answer, source, member, reason.strip())
+        audit.record(member.study, member.user, f"item.{source}", item)
     return True
+
+
+def can_be_returned(disputed: Iterable[Dispute]) -> bool:
+    """Only one author's work, made in the browser. Returning one of several reads would end its independence."""
+    return all(
+        dispute.is_review and (not dispute.item.accepted or all(read.assignment for read in dispute.reads.values()))
+        for dispute in disputed
+    )
+
+
+@transaction.atomic
+def return_to_author(adjudication: Adjudication, comment: str) -> None:
+    member = adjudication.member
+    if not (disputed := _still_to_settle(adjudication)):
+        return
+    if not can_be_returned(disputed):
+        raise Refusal("Only a single author’s work can be returned, and not if it was imported. Edit it yourself.")
+    if not comment.strip():
+        raise Refusal("Say what the author should change.")
+    drafts.close(adjudication, Adjudication.State.SUBMITTED)
+    comment = unsigned(member.study, comment.strip())
+    for assignments in assignments_of(disputed).values():
+        reopen(assignments[0], member.user, comment)  # One call returns all that reader's reads of the case.
+    for dispute in disputed:
+        if not dispute.item.accepted:
+            authoring.return_manuscript(dispute.item, comment)
+            authoring.forget_typed(adjudication)
+    audit.record(member.study, member.user, "adjudication.returned", adjudication)
+
+
+@transaction.atomic
+def exclude_case(adjudication: Adjudication, reason: str) -> None:
+    """Leave the case out of the study. Its reads are kept, and return to a senior if the lead includes it again."""
+    member = adjudication.member
+    if _still_to_settle(adjudication):
+        if not reason.strip():
+            raise Refusal("Give a reason for excluding this case. Journals ask for it.")
+        drafts.close(adjudication, Adjudication.State.SUBMITTED)
+        curation.exclude(member.study, [adjudication.case_id], reason, member.user)
 
 
 @transaction.atomic
@@ -121,8 +163,33 @@ def skip_adjudication(adjudication: Adjudication) -> None:
         audit.record(adjudication.member.study, adjudication.member.user, "adjudication.skipped", adjudication)
 
 
-def _overtaken(adjudication: Adjudication) -> bool:
-    return (
-        Reference.objects.filter(item__in=adjudication.items.all()).exists()
-        or adjudication.member.reads.filter(item__case=adjudication.case_id).exists()
-    )
+def _open_to(member: Member) -> ItemQuerySet:
+    identifying = Flag.objects.filter(case=OuterRef("case"), kind=Flag.Kind.IDENTIFIERS, resolved_at=None)
+    own = member.reads.filter(item__case=OuterRef("case"))
+    return fully_read(member.study).filter(~Exists(own), ~Exists(identifying))
+
+
+def _still_to_settle(adjudication: Adjudication) -> list[Dispute]:
+    """Lock the case, and give its disputes: none if the screen is closed already, as on a double click."""
+    lock(adjudication.case_id)
+    adjudication.refresh_from_db(fields=["state"])
+    if not adjudication.is_open:
+        return []
+    if is_overtaken(adjudication):
+        raise Refusal(OVERTAKEN)
+    return disputes(adjudication)
+
+
+def _basis(case: Case, items: Iterable[Item]) -> str:
+    items = sorted(items, key=lambda item: item.pk)
+    reads = Read.objects.submitted().filter(item__in=items).order_by("pk").values_list("pk", "submitted_at")
+    shown = case.context, [(item.pk, item.question, item.options) for item in items], list(reads)
+    return hashlib.sha256(repr(shown).encode()).hexdigest()
+
+
+def _accept(adjudication: Adjudication, item: Item, wording: authoring.Wording | None) -> None:
+    if wording:
+        authoring.reword(adjudication.case, item, wording)
+    authoring.forget_typed(adjudication)
+    item.accepted = True
+    item.save(update_fields=["accepted"])

@@ -1,6 +1,7 @@
 """Comparing answers to one item: what readers agree on, and what goes against them all."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from statistics import fmean
 from typing import cast
 
@@ -40,7 +41,8 @@ def disputed_fields(item: Item, answers: Sequence[Answer]) -> list[Field]:
 
 def consensus(item: Item, answers: Sequence[Answer]) -> Answer:
     agreed = {field.slug: agreed_value(field, answers) for field in item.task.field_list}
-    return cautiously({slug: value for slug, value in agreed.items() if value is not None}, answers)
+    values = {slug: value for slug, value in agreed.items() if value is not None}
+    return keeping_unknown(cautiously(values, answers), answers)
 
 
 def cautiously(values: dict[str, Value], answers: Sequence[Answer]) -> Answer:
@@ -52,6 +54,16 @@ def cautiously(values: dict[str, Value], answers: Sequence[Answer]) -> Answer:
             if least := next((degree for degree in _LEAST_CERTAIN_FIRST if degree in said), None):
                 certainty.setdefault(slug, {})[label] = least
     return Answer(values, certainty=certainty)
+
+
+def keeping_unknown(answer: Answer, earlier: Sequence[Answer]) -> Answer:
+    """A label that an earlier answer left unknown stays so unless it is now chosen: not ticking it says nothing."""
+    unknown = {}
+    for slug, value in answer.values.items():
+        doubted = dict.fromkeys(label for each in earlier for label in each.unknown.get(slug, ()))
+        if isinstance(value, list) and (left := [label for label in doubted if label not in value]):
+            unknown[slug] = left
+    return replace(answer, unknown=unknown)
 
 
 def overrules(field: Field, decision: Answer, answers: Sequence[Answer]) -> bool:

@@ -4,8 +4,9 @@ import pytest
 from django.urls import reverse
 
 from annotations.errors import Refusal
-from annotations.reads.adjudication import adjudicate, disputes, next_adjudication, skip_adjudication
+from annotations.reads.adjudication import adjudicate, next_adjudication, skip_adjudication
 from annotations.reads.answers import Point
+from annotations.reads.disputes import disputes
 from annotations.reads.models import Reference
 from annotations.studies.membership import add_member
 from annotations.studies.models import Role
@@ -61,7 +62,8 @@ def test_a_senior_decides_the_differences_and_the_rest_stays_agreed(disputed, ca
     url = reverse("reads:adjudicate", args=["small", next_adjudication(cast.senior).pk])
     form = {
         f"{read}-rhythm": "irregular",
-        f"{read}-heart_rate": "1",
+        f"{read}-heart_rate": "132",
+        f"{read}-findings": " ",
         f"{report}-report": "Fast AF.",
         f"{report}-report.points": json.dumps([{"text": "AF", "weight": 2}]),
         "reason": "No P waves",
@@ -75,7 +77,8 @@ def test_a_senior_decides_the_differences_and_the_rest_stays_agreed(disputed, ca
 
 def test_key_points_are_merged_and_a_critical_mark_survives(disputed, cast):
     dispute = disputes(next_adjudication(cast.senior))[1]
-    merged = {point.text: point.critical for point in dispute.merged_points(dispute.fields[0])}
+    points = [group.suggested.point for group in dispute.paired_points(dispute.fields[0])]
+    merged = {point.text: point.critical for point in points}
     assert merged == {"atrial fibrillation.": True, "Fast": False, "Narrow QRS": False}
 
 

@@ -16,6 +16,7 @@ class Adjudication(Draft):
     member = models.ForeignKey(Member, models.PROTECT, related_name="adjudications")
     case = models.ForeignKey(Case, models.PROTECT, related_name="adjudications")
     items = models.ManyToManyField(Item, related_name="+")
+    basis = models.CharField(max_length=64, blank=True, help_text="A hash of the reads and wording that it shows.")
 
     objects = LeasedQuerySet["Adjudication"].as_manager()
 
@@ -23,6 +24,19 @@ class Adjudication(Draft):
         constraints = [
             models.UniqueConstraint(fields=["member"], condition=Q(state="open"), name="one_open_adjudication_each")
         ]
+
+
+class Manuscript(Draft):
+    """An author's screen: a case that they are writing, with its one item. Open again if a senior returns it."""
+
+    member = models.ForeignKey(Member, models.PROTECT, related_name="manuscripts")
+    item = models.OneToOneField(Item, models.CASCADE, related_name="manuscript")
+    returned = models.TextField(blank=True, help_text="What the senior who last returned it asked for.")
+
+    @property
+    def opening_words(self) -> str:
+        typed = [*self.typed.get("context", ()), *self.typed.get("question", ())]
+        return next(filter(str.strip, [*typed, self.item.case.context, self.item.question]), "Untitled case")
 
 
 class KeyPoint(models.Model):
@@ -62,6 +76,7 @@ class Reference(models.Model):
         REVIEWED = "reviewed"
         SINGLE = "single"
         IMPORTED = "imported"
+        AMENDED = "amended"
 
     item = models.ForeignKey(Item, models.PROTECT, related_name="references")
     version = models.PositiveIntegerField()

@@ -1,0 +1,116 @@
+"""Writing a whole case: its context, attachments, question and answer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from django.db import transaction
+from django.db.models import Max
+from django.utils import timezone
+
+from annotations.cases import erasure, intake
+from annotations.cases.editing import neutral_key
+from annotations.cases.exposure import expose
+from annotations.cases.models import Attachment, Case, Exposure, Item
+from annotations.cases.pseudonyms import pseudonym
+from annotations.ecg.files import Tracing
+from annotations.errors import Refusal
+from annotations.reads.answers import Answer
+from annotations.reads.models import Adjudication, Read
+from annotations.reads.models.references import Manuscript
+from annotations.reads.references import lock
+from annotations.reads.settlement import settle
+from annotations.studies import audit
+from annotations.studies.design import freeze
+from annotations.studies.models import Member, Task
+from annotations.work import drafts
+
+MOST_ATTACHMENTS = 12
+
+
+@dataclass(frozen=True)
+class Wording:
+    """What a written case asks."""
+
+    context: str
+    question: str
+    options: tuple[str, ...] = ()
+
+
+@transaction.atomic
+def start_manuscript(member: Member, task: Task) -> Manuscript:
+    """Make an empty case. No queue or run takes its item until that is accepted."""
+    case = member.study.cases.create(key=neutral_key())
+    manuscript = member.manuscripts.create(item=case.items.create(task=task, accepted=False))
+    expose(member, [case.pk], [Exposure.Kind.ANSWERS])
+    audit.record(member.study, member.user, "manuscript.started", manuscript)
+    return manuscript
+
+
+@transaction.atomic
+def add_attachments(manuscript: Manuscript, tracings: Sequence[Tracing]) -> None:
+    """Attach the signals and pictures, each once. Nothing else of their files is kept, but a patient's pseudonym."""
+    case = lock_open(manuscript)
+    present = set(case.attachment_links.values_list("attachment", flat=True))
+    contents = {intake.pack(tracing.content)[0].sha256: tracing.content for tracing in tracings}
+    new = [content for sha256, content in contents.items() if sha256 not in present]
+    if len(present) + len(new) > MOST_ATTACHMENTS:
+        raise Refusal(f"A written case has at most {MOST_ATTACHMENTS} ECGs and pictures. Remove some, or add fewer.")
+    last = case.attachment_links.aggregate(last=Max("position", default=-1))["last"]
+    for position, attachment in enumerate(map(intake.store, new), last + 1):
+        Attachment.objects.bulk_create([attachment], ignore_conflicts=True)
+        case.attachment_links.create(attachment=attachment, position=position)
+    case.patient = case.patient or pseudonym(case.study, next((t.patient_id for t in tracings if t.patient_id), ""))
+    case.save(update_fields=["patient"])
+    audit.record(case.study, manuscript.member.user, "manuscript.attached", manuscript, attachments=len(new))
+
+
+@transaction.atomic
+def remove_attachment(manuscript: Manuscript, sha256: str) -> None:
+    case = lock_open(manuscript)
+    if case.attachment_links.filter(attachment=sha256).delete()[0]:
+        erasure.release([sha256])
+        case.patient = ""  # It may have come from that file, which may have been another patient's.
+        case.save(update_fields=["patient"])
+        audit.record(case.study, manuscript.member.user, "manuscript.detached", manuscript)
+
+
+@transaction.atomic
+def submit_manuscript(manuscript: Manuscript, wording: Wording, answer: Answer) -> None:
+    """Store the case, with the answer as its author's read, for a senior to review."""
+    member, item, case = manuscript.member, manuscript.item, lock_open(manuscript)
+    reword(case, item, wording)
+    drafts.close(manuscript, Manuscript.State.SUBMITTED)
+    forget_typed(manuscript)
+    read = Read(item=item, reader=member, state=Read.State.SUBMITTED, blind=False, submitted_at=timezone.now())
+    read.answer = answer
+    read.save()
+    freeze([item.task])
+    audit.record(member.study, member.user, "manuscript.submitted", manuscript)
+    settle(member.study, [item])
+
+
+def return_manuscript(item: Item, comment: str) -> None:
+    """Open it for its author again. The calling step holds the case's lock and writes the audit entry."""
+    item.reads.submitted().update(state=Read.State.WITHDRAWN, withdrawal="Returned by a senior.")
+    Manuscript.objects.filter(item=item).update(state=Manuscript.State.OPEN, closed_at=None, returned=comment)
+
+
+def reword(case: Case, item: Item, wording: Wording) -> None:
+    if not (wording.context or wording.question or case.attachment_links.exists()):
+        raise Refusal("The case is empty. Give it a clinical context, a question, or an ECG or picture.")
+    case.context, item.question, item.options = wording.context, wording.question, list(wording.options)
+    case.save(update_fields=["context"])
+    item.save(update_fields=["question", "options"])
+
+
+def forget_typed(draft: Manuscript | Adjudication) -> None:
+    """The case now holds the text. A second copy would outlast the lead's removal of an identifier from it."""
+    draft.typed, draft.revision = {}, 0
+    draft.save(update_fields=["typed", "revision"])
+
+
+def lock_open(manuscript: Manuscript) -> Case:
+    case = lock(manuscript.item.case_id)
+    if not Manuscript.objects.filter(pk=manuscript.pk, state=Manuscript.State.OPEN, item__accepted=False).exists():
+        raise Refusal("This case has been submitted, and cannot be changed unless a senior returns it.")
+    return case
