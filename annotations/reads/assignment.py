@@ -1,7 +1,7 @@
 """Handing cases to readers, and taking their reads."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from django.db import transaction
@@ -30,7 +30,6 @@ class Remarks:
 
     comment: str = ""
     measurements: Sequence[Mapping[str, Any]] = ()
-    active_seconds: int | None = None
 
 
 def readable(member: Member) -> ItemQuerySet:
@@ -95,7 +94,7 @@ def submit_reads(assignment: Assignment, answers: Mapping[int, Answer], remarks:
             else:
                 read.state, read.slot = Read.State.SURPLUS, None
         read.answer, read.blind, read.submitted_at = answers[read.item_id], read.blind and blind, timezone.now()
-        read.comment, read.active_seconds = remarks.comment, remarks.active_seconds
+        read.comment, read.active_seconds = remarks.comment, assignment.active_seconds or None
         read.instructions_version = assignment.instructions_version
         read.save()
         audit.record(member.study, member.user, "read.submitted", read)
@@ -211,8 +210,13 @@ def _succeed(assignment: Assignment, answers: Mapping[int, Answer]) -> list[Read
     hinted = revisions.hints_at_others(assignment)
     for earlier in _revisable_in(assignment).filter(item__in=answers).select_related("item__task").order_by("item"):
         item = earlier.item
-        swayed = hinted and earlier.answer != answers[item.pk] and not all(f.is_text for f in item.task.field_list)
+        swayed = (
+            hinted
+            and replace(earlier.answer, unknown={}) != answers[item.pk]
+            and not all(f.is_text for f in item.task.field_list)
+        )
         read = Read(item=item, reader=member, assignment=assignment, blind=earlier.blind and not swayed)
+        read.unknown = earlier.unknown
         if earlier.slot:
             read.state, read.slot = Read.State.SUBMITTED, earlier.slot
         revisions.withdraw(earlier, "Revised by its reader.", member.user)

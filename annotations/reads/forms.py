@@ -11,11 +11,11 @@ from pydantic import ValidationError
 from annotations.cases.models import Item
 from annotations.reads.answers import Answer, Point, Value, letter_of
 from annotations.reads.widgets import NO_LABEL, KeyPointEditor, LabelPicker, Pills, Ticks
-from annotations.studies.definitions import KEY_POINT_METRICS, Kind
+from annotations.studies.definitions import KEY_POINT_METRICS, Kind, Measure
 from annotations.studies.models import Field
 from annotations.tables.names import clean, fold
 
-__all__ = ["NO_LABEL", "AnswerForm", "Pills", "ReasonForm"]
+__all__ = ["CERTAINTIES", "NO_LABEL", "AnswerForm", "Pills", "ReasonForm", "RemarksForm"]
 
 CERTAINTIES = ("probable", "possible")
 
@@ -131,6 +131,45 @@ class AnswerForm(forms.Form):
         return LabelsField(
             choices=[*choices, (NO_LABEL, "None of these")], widget=LabelPicker(options=options), **common
         )
+
+
+class MeasurementsField(forms.CharField):
+    """The calipers on a case's attachments, as JSON. Where each lies is the viewer's business, and is only bounded."""
+
+    widget = forms.HiddenInput
+    MOST, MOST_CHARACTERS = 200, 500
+
+    def clean(self, value: Any) -> list[dict[str, Any]]:
+        try:
+            calipers = json.loads(value or "[]")
+            sound = isinstance(calipers, list) and all(map(self._is_sound, calipers))
+        except (ValueError, TypeError, KeyError, RecursionError):
+            sound = False
+        if not sound:
+            raise forms.ValidationError("The calipers did not arrive whole. Move or remove one, and submit again.")
+        if len(calipers) > self.MOST:
+            raise forms.ValidationError(f"A read keeps at most {self.MOST} calipers. Remove some.")
+        return list(calipers)
+
+    def _is_sound(self, caliper: dict[str, Any]) -> bool:
+        text = json.dumps(caliper, allow_nan=False)
+        return (
+            len(text) <= self.MOST_CHARACTERS
+            and "\\u" not in text
+            and isinstance(caliper["attachment"], str)
+            and caliper["kind"] in ("", *Measure)
+            and all(isinstance(caliper[size], int | float | None) for size in ("ms", "mv"))
+        )
+
+
+class RemarksForm(forms.Form):
+    comment = forms.CharField(
+        required=False, max_length=5000, label="Comment for the senior (optional)", widget=forms.Textarea({"rows": 1})
+    )
+    measurements = MeasurementsField(required=False)
+    flag_comment = forms.CharField(
+        required=False, label="What is wrong? Do not copy identifiers here", widget=forms.Textarea({"rows": 2})
+    )
 
 
 class ReasonForm(forms.Form):

@@ -1,6 +1,7 @@
 """Storing references and reads that were made elsewhere."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
+from typing import Any, Self
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef
@@ -11,6 +12,7 @@ from annotations.cases.models import Item
 from annotations.errors import Refusal
 from annotations.reads.answers import Answer, Point, Value
 from annotations.reads.models import Read, Reference
+from annotations.reads.reading_order import note_vacancy
 from annotations.reads.references import lock, set_reference
 from annotations.reads.settlement import fully_read, settle
 from annotations.studies import audit
@@ -29,6 +31,7 @@ class Given:
     unknown: dict[str, list[str]] = field(default_factory=dict)
     unstated: dict[str, list[str]] = field(default_factory=dict)
     """By field slug, the labels that the table has no column for."""
+    certainty: dict[str, dict[str, str]] | None = None
 
     def over(self, present: Answer, item: Item) -> Answer:
         values, unknown = dict(present.values), dict(present.unknown)
@@ -47,7 +50,16 @@ class Given:
                     del unknown[slug]
             elif new is not None and new != (trim(old) if isinstance(old, str) else old):
                 values[slug] = new
-        return Answer(values, self._points_over(present.points), unknown)
+        return Answer(values, self._points_over(present.points), unknown, self._certainty_over(present, values))
+
+    def _certainty_over(self, present: Answer, values: dict[str, Value]) -> dict[str, dict[str, str]]:
+        stated = {} if self.certainty is None else {slug: self.certainty.get(slug, {}) for slug in self.values}
+        kept = {
+            slug: {label: certainty for label, certainty in doubts.items() if label in chosen}
+            for slug, doubts in (present.certainty | stated).items()
+            if isinstance(chosen := values.get(slug), list)
+        }
+        return {slug: doubts for slug, doubts in kept.items() if doubts}
 
     def _points_over(self, present: tuple[Point, ...]) -> tuple[Point, ...]:
         if not self.points:
@@ -59,6 +71,24 @@ class Given:
         if given == tuple(point for point in present if point.field in replaced):
             return present
         return (*(point for point in present if point.field not in replaced), *given)
+
+
+@dataclass(frozen=True)
+class Circumstances:
+    """What a table says of how a read was made, named as on `Read`. None leaves a column as it was."""
+
+    blind: bool | None = None
+    comment: str | None = None
+    instructions_version: int | None = None
+    active_seconds: int | None = None
+
+    @classmethod
+    def of(cls, read: Read) -> Self:
+        return cls(read.blind, trim(read.comment), read.instructions_version, read.active_seconds)
+
+    @property
+    def stated(self) -> dict[str, Any]:
+        return {column: value for column, value in asdict(self).items() if value is not None}
 
 
 @transaction.atomic(savepoint=False)
@@ -79,26 +109,27 @@ def import_reference(
 
 
 @transaction.atomic
-def import_read(item: Item, reader: Member, given: Given, blind: bool | None, actor: User | None) -> bool:
+def import_read(item: Item, reader: Member, given: Given, circumstances: Circumstances, actor: User | None) -> bool:
     """Add a submitted read, withdrawing the reader's earlier imported one. False if it says all of this already."""
-    lock(item.case_id)
+    case = lock(item.case_id)
     present = item.reads.filter(reader=reader).exclude(state=Read.State.WITHDRAWN).first()
     answer = given.over(present.answer if present else Answer({}), item)
-    if blind is None:
-        blind = present.blind if present else True
+    before = Circumstances.of(present).stated if present else {}
+    columns = before | circumstances.stated
     if present:
         if present.state == Read.State.DRAFT:
             raise Refusal(f"{reader} has this case open in the browser. Import the row once they have skipped it.")
-        if (present.answer, present.blind) == (answer, blind):
+        if (present.answer, before) == (answer, columns):
             return False
         if present.assignment_id:
             raise Refusal(f"{reader} read this case in the browser and answered otherwise. An import cannot change it.")
         present.state, present.withdrawal = Read.State.WITHDRAWN, "Replaced by a later import."
         present.save(update_fields=["state", "withdrawal"])
         audit.record(reader.study, actor, "read.withdrawn", present)
-    read = Read(item=item, reader=reader, state=Read.State.SUBMITTED, blind=blind, submitted_at=timezone.now())
-    read.answer = answer
+    read = Read(item=item, reader=reader, state=Read.State.SUBMITTED, submitted_at=timezone.now(), **columns)
+    read.answer, read.unknown = answer, answer.unknown
     read.save()
+    note_vacancy(case, reader, item.reads.submitted().count() < reader.study.reads_per_case)
     _freeze(item)
     return True
 

@@ -1,5 +1,6 @@
 """Saving and closing a person's draft. Reading, adjudication and grading all go through here."""
 
+import re
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 from typing import Any
@@ -15,7 +16,9 @@ from annotations.work.models import Draft
 
 LEASE = timedelta(minutes=30)
 
-_BOOKKEEPING = {"csrfmiddlewaretoken", "revision"}
+# A lease this young is not worth a write to renew.
+_FRESH = timedelta(minutes=1)
+_BOOKKEEPING = {"csrfmiddlewaretoken", "revision", "writer", "active_seconds"}
 
 
 def lease_end() -> datetime:
@@ -26,7 +29,7 @@ def opening(earlier: QuerySet[Any]) -> dict[str, Any]:
     """The columns of a new draft, which takes up what the person typed if they last left this work unfinished."""
     last = earlier.order_by("opened_at").last()
     resumed = {"typed": last.typed, "revision": last.revision} if last and last.state != Draft.State.SUBMITTED else {}
-    return {"lease_until": lease_end(), **resumed}
+    return {"lease_until": lease_end(), "active_seconds": last.active_seconds if last else 0, **resumed}
 
 
 def skipped_last(own: QuerySet[Any]) -> OrderBy:
@@ -47,7 +50,8 @@ def posted(request: HttpRequest) -> MultiValueDict[str, str] | None:
 
 def restore(draft: Draft, forms: Iterable[Form]) -> None:
     """Fill unbound forms with what was last saved, and extend the lease."""
-    _still_open(draft).update(lease_until=lease_end())
+    if not draft.lease_until or lease_end() - draft.lease_until > _FRESH:
+        _still_open(draft).update(lease_until=lease_end())
     typed: MultiValueDict[str, Any] = MultiValueDict(draft.typed)
     for form in forms if draft.revision else ():
         form.initial = {
@@ -56,15 +60,38 @@ def restore(draft: Draft, forms: Iterable[Form]) -> None:
         }
 
 
-def autosave(request: HttpRequest, draft: Draft) -> JsonResponse:
-    """Answer static/js/autosave.js. A save names the revision it builds on, so an old tab cannot undo a newer one."""
-    typed = dict((posted(request) or MultiValueDict()).lists())
-    unchanged = _still_open(draft).filter(revision=draft.revision)
+def save(request: HttpRequest, draft: Draft) -> bool:
+    """Store the posted form. It names the revision that it builds on, so that an old tab cannot undo a newer one."""
+    seconds = request.POST.get("active_seconds", "")
+    columns = {
+        "typed": _typed(request),
+        "revision": draft.revision + 1,
+        "writer": clean(request.POST.get("writer", ""))[:32],
+        "active_seconds": max(draft.active_seconds, int(seconds) if re.fullmatch("[0-9]{1,7}", seconds) else 0),
+        "lease_until": lease_end(),
+    }
     current = request.POST.get("revision") == str(draft.revision)
-    if current and unchanged.update(typed=typed, revision=draft.revision + 1, lease_until=lease_end()):
-        return JsonResponse({"revision": draft.revision + 1})
-    draft.refresh_from_db()
-    return JsonResponse({"revision": draft.revision, "open": draft.is_open}, status=409)
+    if not current or not _still_open(draft).filter(revision=draft.revision).update(**columns):
+        draft.refresh_from_db()
+        return False
+    for column, value in columns.items():
+        setattr(draft, column, value)
+    return True
+
+
+def autosave(request: HttpRequest, draft: Draft) -> JsonResponse:
+    """Answer static/js/autosave.js."""
+    return JsonResponse({"revision": draft.revision}) if save(request, draft) else conflict(draft)
+
+
+def conflict(draft: Draft) -> JsonResponse:
+    """Says why a save failed. A page that finds itself named as the writer had only lost a reply."""
+    return JsonResponse({"revision": draft.revision, "open": draft.is_open, "writer": draft.writer}, status=409)
+
+
+def repeats(request: HttpRequest, draft: Draft, state: Draft.State) -> bool:
+    """Whether this request is the one that brought the draft to `state`, sent again."""
+    return draft.state == state and draft.typed == _typed(request)
 
 
 def close(draft: Draft, state: Draft.State, **columns: object) -> bool:
@@ -77,3 +104,7 @@ def close(draft: Draft, state: Draft.State, **columns: object) -> bool:
 
 def _still_open(draft: Draft) -> QuerySet[Draft]:
     return type(draft)._default_manager.filter(pk=draft.pk, state=Draft.State.OPEN)
+
+
+def _typed(request: HttpRequest) -> dict[str, list[str]]:
+    return dict((posted(request) or MultiValueDict()).lists())

@@ -41,6 +41,7 @@ class Draft(Leased):
     typed = models.JSONField(default=dict)
     revision = models.PositiveIntegerField(default=0)
     writer = models.CharField(max_length=32, blank=True, help_text="Which browser page made the last revision.")
+    active_seconds = models.PositiveIntegerField(default=0, help_text="Time at work, neither idle nor hidden.")
     opened_at = models.DateTimeField(default=timezone.now)
     closed_at = models.DateTimeField(null=True, blank=True)
 

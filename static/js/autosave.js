@@ -1,5 +1,7 @@
-// Saves a form as a draft while it is filled in, and lets it be sent only once the server is known to have it.
+// Saves a form as a draft while it is filled in, and sends it without ever putting its text at risk.
 // The other half is annotations/work/drafts.py.
+
+import { fieldsOf, forgetUnsent, keepUnsent, recoverUnsent } from "./unsent.js";
 
 const PAUSE_MS = 600;
 const RETRY_MS = 3000;
@@ -10,25 +12,36 @@ export class Autosave {
   #sending = false;
   #queue = Promise.resolve();
   #timer;
+  #sentTo;
+  // This page, then those before it in the tab whose unsent text it has taken over.
+  #writers = [crypto.getRandomValues(new Uint32Array(2)).join("-")];
 
-  constructor(form) {
-    this.form = form;
+  /** `show` takes the reply to a form that is sent in place. `signal` ends the saving. */
+  constructor(form, show, signal) {
+    Object.assign(this, { form, show, signal });
     this.status = form.querySelector("[data-saved]");
     this.trouble = form.querySelector("[data-trouble]");
+    this.#writers.push(...recoverUnsent(form));
+    if (this.#writers.length > 1) this.#changed();
+
     form.addEventListener("input", ({ target }) => target.name && this.#changed());
     form.addEventListener("submit", (event) => this.#submit(event));
-    document.addEventListener("visibilitychange", () => this.#unsaved && this.#save());
-    window.addEventListener("beforeunload", (event) => {
-      if (!this.#unsaved) return;
-      this.#save();
-      event.preventDefault();
-    });
+    document.addEventListener("visibilitychange", () => this.#unsaved && this.#save(), { signal });
+    window.addEventListener("online", () => this.#unsaved && this.#save(), { signal });
+    window.addEventListener("beforeunload", (event) => this.#leave(event), { signal });
   }
 
   #changed() {
     this.#unsaved = true;
-    this.status.textContent = "Saving…";
+    keepUnsent(this.form, this.#writers);
+    if (this.trouble.hidden) this.status.textContent = "Saving…";
     this.#later(PAUSE_MS);
+  }
+
+  #leave(event) {
+    if (!this.#unsaved) return;
+    this.#save();
+    event.preventDefault();
   }
 
   #later(delay) {
@@ -40,75 +53,111 @@ export class Autosave {
     event.preventDefault();
     if (this.#sending) return;
     this.#sending = true;
-    if (await this.#save()) {
-      this.#unsaved = false;
-      this.form.action = event.submitter.getAttribute("formaction") ?? location.href;
-      this.form.submit();
-    } else {
-      this.#sending = false;
+    const url = event.submitter.getAttribute("formaction") ?? location.href;
+    if ("inPlace" in this.form.dataset) {
+      // Text typed from now on would vanish with the form.
+      const hold = new AbortController();
+      this.form.addEventListener("beforeinput", (typing) => typing.preventDefault(), { signal: hold.signal });
+      this.#sentTo = url;
+      await this.#inTurn(() => this.#send(url));
+      hold.abort();
+    } else if (await this.#save()) {
+      this.#settled();
+      this.form.action = url;
+      return this.form.submit();
     }
+    this.#sending = false;
   }
 
-  /** One save at a time, since each builds on the revision that the last one made. */
-  #save() {
+  #settled() {
     clearTimeout(this.#timer);
-    this.#queue = this.#queue.then(() => this.#send());
+    this.#unsaved = false;
+    forgetUnsent(this.form);
+  }
+
+  #save() {
+    return this.#inTurn(() => this.#send(this.form.dataset.save));
+  }
+
+  /** One request at a time, since each builds on the revision that the last one made. */
+  #inTurn(request) {
+    clearTimeout(this.#timer);
+    this.#queue = this.#queue.then(() => !this.signal.aborted && request()).catch(reportError);
     return this.#queue;
   }
 
-  #fields() {
+  async #post(url) {
     // Signing in again, in any tab, replaces the token.
     const token = document.cookie.match(/(?:^|; )csrftoken=([^;]+)/);
     if (token) this.form.elements.csrfmiddlewaretoken.value = token[1];
-    return new URLSearchParams(new FormData(this.form));
+    const body = new URLSearchParams([...new FormData(this.form), ["writer", this.#writers[0]]]);
+    const options = { method: "POST", body, headers: { "In-Place": "1" }, redirect: "manual" };
+    try {
+      const response = await fetch(url, { ...options, signal: AbortSignal.timeout(PATIENCE_MS) });
+      const status = response.type === "opaqueredirect" ? 403 : response.status;
+      return { status, reply: [200, 409].includes(status) ? await response.json() : {} };
+    } catch {
+      return { status: 0, reply: {} };
+    }
   }
 
-  async #send() {
-    const body = this.#fields();
-    let response, reply;
-    try {
-      const signal = AbortSignal.timeout(PATIENCE_MS);
-      response = await fetch(this.form.dataset.save, { method: "POST", body, redirect: "manual", signal });
-      if (response.ok || response.status === 409) reply = await response.json();
-    } catch {
-      response = null;
-    }
-
-    if (response?.ok) {
-      this.#unsaved = String(body) !== String(this.#fields());
-      this.form.elements.revision.value = reply.revision;
-      this.trouble.hidden = true;
-      const time = new Date().toLocaleTimeString([], { timeStyle: "short" });
-      if (!this.#unsaved) this.status.textContent = `Saved ${time}`;
+  /** Resolves to whether the server took the form. If not, the trouble is shown, and nothing else changes. */
+  async #send(url) {
+    const submitting = url !== this.form.dataset.save;
+    const sent = String(fieldsOf(this.form));
+    const { status, reply } = await this.#post(url);
+    if (status === 200) {
+      this.#saved(reply, submitting || sent === String(fieldsOf(this.form)));
+      if (submitting) this.show(reply);
       return true;
     }
-    if (response?.status === 409) {
-      this.#conflict(reply);
-    } else if (response?.status === 404) {
-      this.#report("This case is no longer open to you.");
-    } else if (response?.type === "opaqueredirect" || response?.status === 403) {
-      const link = Object.assign(document.createElement("a"), { href: this.form.dataset.signIn, target: "_blank" });
-      link.append("Sign in again in a new tab");
-      this.#report("You have been signed out. ", link, ", then come back: your work is still on this page.");
-      this.#later(RETRY_MS);
-    } else {
-      this.#report("The server cannot be reached. Keep this page open: your work is saved as soon as it is back.");
-      this.#later(RETRY_MS);
+    // What the server has may be this tab's own work, whose reply never arrived.
+    if (this.#writers.includes(reply.writer)) {
+      this.form.elements.revision.value = reply.revision;
+      if (reply.open) return this.#send(url);
+      if (!submitting && this.#sentTo) return this.#send(this.#sentTo);
     }
+    this.#explain(status, reply, submitting);
     return false;
   }
 
-  #conflict({ revision, open }) {
-    if (!open) {
-      this.#report("This case has been submitted or skipped in another tab, so changes here cannot be saved.");
-      return;
+  #saved({ revision }, whole) {
+    if (revision) this.form.elements.revision.value = revision;
+    this.#writers.length = 1;
+    this.trouble.hidden = true;
+    if (!whole) return this.#changed();
+    this.#settled();
+    if (revision) this.status.textContent = `Saved ${new Date().toTimeString().slice(0, 5)}`;
+  }
+
+  #explain(status, { refusal, open, revision }, submitting) {
+    const again = submitting ? " Then send it again." : "";
+    if (refusal) {
+      this.#report(refusal);
+    } else if (open) {
+      this.#offerBoth(revision);
+    } else if (status === 409) {
+      this.#report("This case has been submitted, skipped or released since you opened it, so changes here cannot be saved.");
+    } else if (status === 404) {
+      this.#report("This case is no longer open to you.");
+    } else if (status === 403) {
+      const link = Object.assign(document.createElement("a"), { href: this.form.dataset.signIn, target: "_blank" });
+      link.append("Sign in again in a new tab");
+      this.#report("You have been signed out. ", link, `, and come back: your work is still on this page.${again}`);
+      this.#later(RETRY_MS);
+    } else {
+      this.#report(`The server cannot be reached. Keep this tab open: your work is saved as soon as it is back.${again}`);
+      this.#later(RETRY_MS);
     }
+  }
+
+  #offerBoth(revision) {
     const keep = button("Keep what is on this page", () => {
       this.form.elements.revision.value = revision;
       this.#save();
     });
     const load = button("Load the other version", () => {
-      this.#unsaved = false;
+      this.#settled();
       location.replace(location.href);
     });
     this.#report("A newer draft of this case was saved, perhaps in another tab. ", keep, " ", load);

@@ -1,5 +1,7 @@
 // The grid of verdicts: a key marks one and moves down the response's column, and recall follows.
 
+import { bind } from "./keys.js";
+
 const KEYS = { c: "covered", m: "missed", x: "contradicted" };
 const table = document.querySelector(".verdicts");
 
@@ -26,7 +28,7 @@ function advanceFrom(cell) {
 
 table.addEventListener("input", showRecall);
 table.addEventListener("keydown", (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.isComposing || event.ctrlKey || event.metaKey || event.altKey) return;
   const cell = event.target.closest("td");
   const verdict = event.target.type === "radio" && cell.querySelector(`[value="${KEYS[event.key.toLowerCase()]}"]`);
   if (verdict) verdict.click();
@@ -35,4 +37,5 @@ table.addEventListener("keydown", (event) => {
     advanceFrom(cell);
   }
 });
+for (const [key, verdict] of Object.entries(KEYS)) bind(key, `On a key point: ${verdict}`);
 showRecall();

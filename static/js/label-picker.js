@@ -1,36 +1,101 @@
-// Checkboxes of labels. A long list gets a search box, in which the arrows choose a match and Enter ticks it.
+// Checkboxes of labels, and a list of the ticked ones with their certainty.
+// A long list gets a search box, in which the arrows choose a match and Enter ticks it.
+
+import { enter, isComposing } from "./typing.js";
 
 const NO_LABEL = " ";
+// In the order of the number of question marks that ask for each.
+const CERTAINTIES = ["definite", "probable", "possible"];
+const folded = (text) => text.normalize("NFKC").trim().toLowerCase();
+const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
 
 customElements.define("label-picker", class extends HTMLElement {
   #matches = [];
 
   connectedCallback() {
-    this.labels = [...this.querySelectorAll("label")];
-    this.addEventListener("change", ({ target }) => target.checked && this.#keepNoneApart(target));
+    if (this.store) return;
+    this.labels = [...this.querySelectorAll(".pills label")];
+    this.store = this.querySelector("input[type=hidden]");
     this.search = this.querySelector("input[type=search]");
+    this.addEventListener("input", ({ target }) => {
+      if (target.checked) this.#keepNoneApart(target);
+      if (target.type === "checkbox" && !target.checked) this.#setCertainty(target.value, "definite");
+      if (target.name) this.#list();
+    });
+    this.#list();
     if (!this.search) return;
     for (const stop of this.querySelectorAll(".pills, .pills input")) stop.tabIndex = -1;
     this.search.addEventListener("input", () => this.#filter());
     this.search.addEventListener("keydown", (event) => this.#key(event));
   }
 
+  /** The ticked labels, each as {control, title, names, certainty}. */
+  get ticked() {
+    const certainties = JSON.parse(this.store.value || "{}");
+    return this.labels
+      .filter(({ control }) => control.checked && control.value !== NO_LABEL)
+      .map(({ control, textContent, dataset }) => ({
+        control,
+        title: textContent,
+        names: dataset.names.split("\n").filter(Boolean),
+        certainty: certainties[control.value] ?? "definite",
+      }));
+  }
+
   #keepNoneApart(ticked) {
     for (const { control } of this.labels) {
-      if ((control.value === NO_LABEL) !== (ticked.value === NO_LABEL)) control.checked = false;
+      if (control.checked && (control.value === NO_LABEL) !== (ticked.value === NO_LABEL)) enter(control, false);
     }
   }
 
+  #setCertainty(label, certainty) {
+    const certainties = { ...JSON.parse(this.store.value || "{}"), [label]: certainty };
+    if (certainty === "definite") delete certainties[label];
+    enter(this.store, JSON.stringify(certainties));
+  }
+
+  #list() {
+    const list = this.querySelector(".ticked");
+    const ticked = this.ticked;
+    const state = ticked.map(({ control, certainty }) => [control.value, certainty]);
+    const shown = [...list.querySelectorAll("select")].map((select) => [select.dataset.label, select.value]);
+    // Redrawing would take the focus from the menu that has just been changed.
+    if (String(state) !== String(shown)) list.replaceChildren(...ticked.map((label) => this.#row(label)));
+  }
+
+  #row({ control, title, certainty }) {
+    const select = make("select", { ariaLabel: `Certainty of ${title}` });
+    select.append(...CERTAINTIES.map((each) => new Option(each, each, false, each === certainty)));
+    select.dataset.label = control.value;
+    select.addEventListener("change", () => this.#setCertainty(control.value, select.value));
+    const remove = make("button", { type: "button", className: "link", ariaLabel: `Remove ${title}`, textContent: "✕" });
+    remove.addEventListener("click", () => {
+      enter(control, false);
+      (this.search ?? control).focus();
+    });
+    const row = make("li");
+    row.append(make("span", { textContent: title }), select, remove);
+    return row;
+  }
+
+  #query() {
+    const [, words, doubts] = folded(this.search.value).match(/^(.*?)\s*(\?*)$/);
+    return { words, certainty: CERTAINTIES[Math.min(doubts.length, 2)] };
+  }
+
   #filter() {
-    const query = this.search.value.trim().toLowerCase();
+    const { words } = this.#query();
     const closeness = (label) => {
-      const names = `${label.dataset.names}\n${label.textContent}`.toLowerCase().split("\n");
-      if (names.includes(query)) return 3;
-      if (names.some((name) => name.startsWith(query))) return 2;
-      return query.split(/\s+/).every((word) => names.some((name) => name.includes(word))) ? 1 : 0;
+      const names = `${label.dataset.names}\n${label.textContent}`.split("\n").map(folded);
+      if (names.includes(words)) return 3;
+      if (names.some((name) => name.startsWith(words))) return 2;
+      return words.split(/\s+/).every((word) => names.some((name) => name.includes(word))) ? 1 : 0;
     };
-    this.#matches = query ? this.labels.filter(closeness).sort((a, b) => closeness(b) - closeness(a)) : [];
-    for (const label of this.labels) label.hidden = query && !label.control.checked && !this.#matches.includes(label);
+    this.#matches = words ? this.labels.filter(closeness).sort((a, b) => closeness(b) - closeness(a)) : [];
+    for (const label of this.labels) {
+      label.hidden = words && !this.#matches.includes(label);
+      label.style.order = words ? this.#matches.indexOf(label) : "";
+    }
     this.querySelector(".pills").scrollTop = 0;
     this.#point(this.#matches[0]);
   }
@@ -38,17 +103,21 @@ customElements.define("label-picker", class extends HTMLElement {
   #point(best) {
     for (const label of this.labels) label.classList.toggle("best", label === best);
     best?.scrollIntoView({ block: "nearest" });
+    this.querySelector("[role=status]").textContent = best?.textContent ?? "";
   }
 
   #key(event) {
-    if (event.isComposing || event.ctrlKey || event.metaKey) return;
+    if (isComposing(event) || event.ctrlKey || event.metaKey) return;
     const best = this.querySelector(".best");
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     if (step) {
-      const choices = this.search.value.trim() ? this.#matches : this.labels;
+      const choices = this.#query().words ? this.#matches : this.labels;
       this.#point(choices.at((choices.indexOf(best) + step) % choices.length));
     } else if (event.key === "Enter" && best) {
-      best.control.click();
+      // Naming a label twice must not untick it, so only one reached by the arrows alone is toggled.
+      const { words, certainty } = this.#query();
+      enter(best.control, Boolean(words) || !best.control.checked);
+      if (best.control.checked && best.control.value !== NO_LABEL) this.#setCertainty(best.control.value, certainty);
       this.search.value = "";
       this.#filter();
     } else {

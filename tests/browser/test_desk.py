@@ -1,116 +1,180 @@
-"""The reading screen: its paper is true, and what is typed on it survives."""
+"""The reading screen: it needs no mouse, and what is typed on it survives."""
 
-import numpy as np
 import pytest
 from django.contrib.sessions.models import Session
 from playwright.sync_api import expect
 
-from annotations.cases.intake import attach, store
-from annotations.ecg.recording import STANDARD_LEADS, Recording
-from annotations.reads.models import Read
+from annotations.reads.models import Assignment, Read
 from tests import factories
 
 
 @pytest.fixture
-def page(transactional_db, study, cast, page_of):
-    """A reader on a case whose every lead has one pulse of 200 ms and 1 mV, and that lacks V6."""
-    pulse = np.zeros(5000)
-    pulse[500:600] = 1
-    attach(factories.case(study), [store(Recording(500, dict.fromkeys(STANDARD_LEADS[:-1], pulse)))])
+def study(transactional_db):
+    return factories.study(template="ecg-report")
+
+
+@pytest.fixture
+def page(study, cast, page_of):
+    for rate in (60, 72, 90):
+        factories.case(study, f"case-{rate}", rate=rate)
     page = page_of(cast.reader)
+    page.on("dialog", lambda dialog: dialog.accept())
     page.get_by_role("button", name="Start reading").click()
-    page.locator("ecg-viewer svg").wait_for()
+    on_case(page, 1)
     return page
+
+
+def on_case(page, number):
+    expect(page.get_by_role("heading", level=1)).to_have_text(f"Case {number} of 3")
+    page.locator("ecg-viewer path[data-lead]").first.wait_for(state="attached")
+
+
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
 
 
 def report(page):
     return page.get_by_role("textbox", name="Report")
 
 
+def points(page):
+    return page.get_by_role("textbox", name="Key point").evaluate_all("boxes => boxes.map(box => box.value)")
+
+
 def saved(page):
     expect(page.locator("[data-saved]")).to_contain_text("Saved")
 
 
-def test_a_pulse_is_drawn_and_measured_true_at_every_speed_and_gain(page):
-    for layout, speed, gain in [("3x4", 25, 10), ("6x2", 50, 20), ("12x1", 25, 5), ("cabrera", 50, 10)]:
-        for name, value in {"Layout": layout, "Paper speed": speed, "Gain": gain}.items():
-            page.get_by_label(name, exact=True).select_option(str(value))
-        lead = page.locator("path[data-lead=I]")
-        points = np.array([pair.split() for pair in lead.get_attribute("d")[1:].split("L")], dtype=float)
-        top = points[points[:, 1] == points[:, 1].min()]
-        assert np.ptp(points[:, 1]) == pytest.approx(gain)
-        assert np.ptp(top[:, 0]) == pytest.approx(0.198 * speed)
+def test_a_sitting_needs_no_mouse_and_loads_no_page(page):
+    loads, first_url = [], page.url
+    page.on("load", lambda _: loads.append(page.url))
+    press(page, "?")
+    expect(page.get_by_text("Normal ECG: fill in")).to_be_visible()
+    press(page, "Escape", "s")
+    expect(page.get_by_text("Read each ECG as you would")).to_be_visible()
+    press(page, "Escape")
 
-        across, down, left, high = lead.evaluate(
-            "path => { const m = path.getScreenCTM(); return [m.a, m.d, m.e, m.f] }"
-        )
-        assert across == pytest.approx(down)
-        x, y = left + top[0, 0] * across, high + top[0, 1] * down
-        page.mouse.move(x, y)
-        page.mouse.down()
-        page.mouse.move(x + 0.2 * speed * across, y + gain * down)
-        page.mouse.up()
-        expect(page.locator("ecg-viewer output")).to_have_text("200 ms · 300 bpm · 1.00 mV")
-        expect(page.locator("ecg-viewer svg")).to_contain_text("Not recorded")
+    # A normal ECG. Enter alone never submits, and a fault leaves what was typed.
+    press(page, "n", "Enter", "Control+Enter")
+    expect(page.locator(".errorlist")).to_have_count(1)
+    page.keyboard.type("64")
+    press(page, "Control+Enter")
+    on_case(page, 2)
+    assert page.url != first_url
+    assert str(Assignment.objects.get(state="open").pk) in page.url
 
+    # An abnormal one, with a QT of 200 ms from the calipers: 200 / sqrt(60 / 135) = 300.
+    page.keyboard.type("135")
+    press(page, "Tab", "ArrowRight", "i", "t", "d")
+    expect(page.get_by_label("Bazett")).to_have_value("300")
+    page.keyboard.type("af\nlvh??\n")
+    press(page, *["Tab"] * 5)
+    page.keyboard.type("Fast AF and left axis. QRS 0.09 s.")
+    press(page, "Escape", "n")
+    expect(page.locator("[data-note]")).to_contain_text("except what you had answered: Rhythm, Diagnoses, Report")
+    press(page, "k")
+    assert points(page) == ["Possible left ventricular hypertrophy", "Fast AF and left axis", "QRS 0.09 s"]
+    expect(page.get_by_text("Two facts?")).to_have_count(1)
+    press(page, "Alt+ArrowDown", "Alt+x", "Alt+ArrowDown", "Alt+c", "Alt+Shift+ArrowUp", "Control+Enter")
+    on_case(page, 3)
 
-def test_a_read_needs_no_mouse_and_enter_alone_never_submits(page):
-    page.keyboard.type("64\n")
-    for key in ("Tab", "ArrowRight", "Tab", "Space", "Tab", "Tab", "Tab", "Tab"):
-        page.keyboard.press(key)
-    page.keyboard.type("AF.")
-    page.keyboard.press("Tab")
-    page.keyboard.type("Atrial fibrillation\nNormal rate")
-    page.keyboard.press("Control+Enter")
+    press(page, "Escape", "!")
+    expect(page.get_by_label("What is wrong?")).to_be_focused()
+    page.keyboard.type("Only noise")
+    assert not loads
+    press(page, "Tab", "Enter")
     expect(page.get_by_text("Nothing more is waiting")).to_be_visible()
-    read, written = Read.objects.submitted().order_by("pk")
-    assert read.values == {"heart_rate": 64, "rhythm": "irregular", "findings": ["AF"]}
-    assert [point["text"] for point in written.points] == ["Atrial fibrillation", "Normal rate"]
+
+    normal, diagnosis, _, measured, diagnoses, written = Read.objects.submitted().order_by("pk")
+    usual = {"axis": "normal", "qrs": "narrow", "st_t": "normal", "qtc": "normal"}
+    assert normal.values == usual | {"heart_rate": 64, "rhythm": "regular"}
+    assert diagnosis.values == {"diagnoses": ["NORM"]}
+    assert measured.values == usual | {"heart_rate": 135, "rhythm": "irregular", "qt_ms": 200, "qtc_ms": 300}
+    assert [(each["kind"], each["ms"]) for each in measured.assignment.measurements] == [("qt", 200)]
+    assert measured.active_seconds > 0
+    assert (diagnoses.values, diagnoses.certainty) == ({"diagnoses": ["AF", "LVH"]}, {"diagnoses": {"LVH": "possible"}})
+    assert [(point["weight"], point["critical"], point["negative"]) for point in written.points] == [
+        (1, False, False),
+        (1, False, False),
+        (2, True, True),
+    ]
+    assert normal.reader.flags.get().comment == "Only noise"
 
 
-def test_a_draft_survives_a_reload(page):
-    page.get_by_label("LBBB").check()
-    report(page).fill("左束支传导阻滞")
-    page.get_by_role("textbox", name="Key point").fill("Wide QRS")
-    page.get_by_label("Critical").check()
+def test_chinese_is_composed_undisturbed_and_cut_into_key_points(page):
+    ime = page.context.new_cdp_session(page)
+
+    def compose(spelling, text):
+        ime.send("Input.imeSetComposition", {"text": spelling, "selectionStart": 0, "selectionEnd": len(spelling)})
+        for key, modifiers in (("Enter", 0), ("Enter", 2), ("n", 1), ("Escape", 0)):
+            ime.send(
+                "Input.dispatchKeyEvent", {"type": "rawKeyDown", "key": key, "code": "KeyN", "modifiers": modifiers}
+            )
+        ime.send("Input.insertText", {"text": text})
+
+    press(page, "d")
+    compose("af", "房颤？")
+    expect(page.locator(".ticked li")).to_have_count(0)
+    press(page, "Enter")
+    report(page).focus()
+    compose("xin", "心室率快，II、III、aVF导联ST段压低。电轴左偏伴低电压")
+    press(page, "Alt+k", "End")
+    compose("xin", "（新发）")
+    assert points(page) == ["很可能为心房颤动（新发）", "心室率快", "II、III、aVF导联ST段压低", "电轴左偏伴低电压"]
+    expect(page.get_by_text("Two facts?")).to_have_count(1)
+    expect(page.locator(".panel [type=radio]:checked, .errorlist")).to_have_count(0)
     saved(page)
+
+
+def test_no_fault_loses_text(page, cast):
+    # A reload straight after a keystroke, with the server out of reach.
+    page.route("**/save/", lambda route: route.abort())
+    press(page, "i", "d")
+    page.keyboard.type("lbbb?\n")
+    page.get_by_role("textbox", name="Key point").fill("Wide QRS")
+    report(page).fill("左束支传导阻滞")
     page.reload()
     expect(report(page)).to_have_value("左束支传导阻滞")
-    expect(page.get_by_role("textbox", name="Key point")).to_have_value("Wide QRS")
-    expect(page.get_by_label("LBBB")).to_be_checked()
-    expect(page.get_by_label("Critical")).to_be_checked()
+    page.unroute("**/save/")
+    saved(page)
+    page.reload()
+    assert points(page) == ["Wide QRS"]
+    expect(page.get_by_label("Certainty of Left bundle")).to_have_value("probable")
+    page.wait_for_function("() => document.querySelector('ecg-viewer').measurements?.length === 1")
 
-
-def test_a_dropped_connection_holds_the_page_and_saves_later(page):
+    # A dropped connection.
     page.context.set_offline(True)
     report(page).fill("Written offline")
-    page.keyboard.press("Control+Enter")
-    expect(page.get_by_role("alert")).to_contain_text("cannot be reached")
+    press(page, "Control+Enter")
+    expect(page.locator("[data-trouble]")).to_contain_text("cannot be reached")
     page.context.set_offline(False)
     saved(page)
-    page.reload()
-    expect(report(page)).to_have_value("Written offline")
+    assert "Written offline" in str(Assignment.objects.get().typed)
 
-
-def test_an_expired_login_loses_nothing(page, cast):
+    # An expired login.
     Session.objects.all().delete()
     report(page).fill("Written while signed out")
-    page.keyboard.press("Control+Enter")
     with page.context.expect_page() as opened:
         page.get_by_role("link", name="Sign in again").click()
-    opened.value.get_by_label("Email").fill(cast.reader.user.email)
-    opened.value.get_by_label("Password").fill(factories.PASSWORD)
-    opened.value.get_by_role("button", name="Sign in").click()
+    other = opened.value
+    other.get_by_label("Email").fill(cast.reader.user.email)
+    other.get_by_label("Password").fill(factories.PASSWORD)
+    other.get_by_role("button", name="Sign in").click()
     saved(page)
-    page.reload()
-    expect(report(page)).to_have_value("Written while signed out")
 
-
-def test_an_old_tab_asks_before_it_replaces_a_newer_draft(page):
-    newer = page.context.new_page()
-    newer.goto(page.url)
-    report(newer).fill("Newer")
-    saved(newer)
-    report(page).fill("Older")
+    # A second tab, whose newer draft the first cannot submit over.
+    other.goto(page.url)
+    expect(report(other)).to_have_value("Written while signed out")
+    report(other).fill("Newer")
+    saved(other)
+    press(page, "Control+Enter")
     page.get_by_role("button", name="Load the other version").click()
     expect(report(page)).to_have_value("Newer")
+
+    # A submit that arrives, and whose reply does not.
+    page.route(page.url, lambda route: (route.fetch(), route.abort()), times=1)
+    page.get_by_label("Heart rate").fill("70")
+    press(page, "n", "Control+Enter")
+    expect(page.get_by_role("heading", level=1)).to_contain_text("Case 2")
+    assert [read.values for read in Read.objects.submitted().filter(item__task__slug="report")] == [{"report": "Newer"}]

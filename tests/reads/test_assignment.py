@@ -4,8 +4,9 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from annotations.reads.assignment import next_assignment, skip_assignment, submit_reads
-from annotations.reads.models import Assignment, Read
+from annotations.reads.assignment import next_assignment, readable, release, skip_assignment, submit_reads
+from annotations.reads.flags import flag, resolve_flag
+from annotations.reads.models.reading import Assignment, Flag, Read
 from annotations.studies.membership import set_roles
 from annotations.studies.models import Role
 from tests import factories
@@ -96,20 +97,83 @@ def test_a_skipped_case_returns_last_with_what_was_typed(study, cast):
     assert (again.case, again.typed) == (skipped.case, {"report": ["Half a thought"]})
 
 
-def test_racing_readers_never_overfill_a_case(transactional_db):
+def order_of(reader):
+    """Skips every case once."""
+    met = []
+    while (assignment := next_assignment(reader)).case.key not in met:
+        met.append(assignment.case.key)
+        skip_assignment(assignment)
+    return met
+
+
+def test_each_reader_meets_every_case_in_a_stable_order_of_their_own(study, cast):
+    keys = {factories.case(study, f"case-{n}", lot=n * 2**28).key for n in range(8)}
+    first, second = order_of(cast.reader), order_of(cast.other_reader)
+    assert set(first) == set(second) == keys
+    assert first != second
+    Read.objects.all().delete()
+    Assignment.objects.all().delete()
+    assert order_of(cast.reader) == first
+
+
+def test_shares_narrow_a_readers_tasks_and_cases(study, cast):
+    factories.case(study, "other")
+    case = factories.case(study)
+    cast.reader.shares.create(task=study.tasks.get(slug="report"))
+    assert readable(cast.reader).count() == 2
+    cast.reader.shares.create(case=case)
+    assert [read.item for read in next_assignment(cast.reader).reads.all()] == [factories.item(case, "report")]
+    assert readable(cast.other_reader).count() == 4
+
+
+def test_a_released_draft_frees_its_place_and_keeps_its_text(study, cast, third):
+    factories.case(study)
+    held, _ = next_assignment(cast.reader), next_assignment(cast.other_reader)
+    Assignment.objects.update(typed={"report": ["Half a thought"]}, revision=1)
+    release(held, cast.lead.user)
+    assert next_assignment(third)
+    assert cast.reader.assignments.get().typed == {"report": ["Half a thought"]}
+
+
+def test_an_unreadable_case_leaves_only_that_readers_queue(study, cast, third):
+    factories.case(study)
+    raised = flag(next_assignment(cast.reader), Flag.Kind.UNREADABLE, "All noise")
+    assert next_assignment(cast.reader) is None
+    assert next_assignment(cast.other_reader)
+    assert readable(third).exists()
+    resolve_flag(raised, cast.lead.user)
+    assert next_assignment(cast.reader)
+    assert "noise" not in str(list(study.audit_entries.values()))
+
+
+def test_a_case_that_shows_identifiers_leaves_every_queue_and_screen(study, cast):
+    factories.case(study)
+    next_assignment(cast.other_reader)
+    raised = flag(next_assignment(cast.reader), Flag.Kind.IDENTIFIERS)
+    assert next_assignment(cast.reader) is next_assignment(cast.other_reader) is None
+    resolve_flag(raised, cast.lead.user)
+    assert next_assignment(cast.other_reader)
+
+
+def test_racing_readers_never_overfill_a_case_or_get_one_twice(transactional_db):
     study = factories.study()
-    readers = [factories.member(study, f"Reader {n}", Role.READER) for n in range(12)]
-    cases = [factories.case(study, f"case-{n}") for n in range(15)]
+    readers = [factories.member(study, f"Reader {n}", Role.READER) for n in range(20)]
+    cases = [factories.case(study, f"case-{n}") for n in range(25)]
 
     def read_all(reader):
+        given = []
         try:
             while assignment := next_assignment(reader):
+                given.append(assignment.case_id)
                 submit(assignment)
+            return given
         finally:
             connection.close()
 
     with ThreadPoolExecutor(len(readers)) as pool:
-        list(pool.map(read_all, readers))
+        given = list(pool.map(read_all, readers))
+    assert all(len(own) == len(set(own)) for own in given)
+    assert sum(map(len, given)) == 2 * len(cases)
     for case in cases:
         reads = factories.item(case, "read").reads.all()
         assert sorted((read.slot, read.state) for read in reads) == [(1, "submitted"), (2, "submitted")]

@@ -4,8 +4,11 @@ import pytest
 from django.urls import reverse
 
 from annotations.reads.assignment import next_assignment
-from annotations.reads.models import Read
+from annotations.reads.models import Assignment, Read
+from annotations.studies.models import Field
 from tests import factories
+
+CALIPER = {"attachment": "a" * 64, "kind": "qt", "ms": 400, "mv": None, "lead": "II", "x1": 0.5}
 
 
 @pytest.fixture
@@ -24,8 +27,10 @@ def desk(study, cast, client_of):
             form = {f"{read}-{slug}": value for slug, value in values.items()}
             return form | {f"{report}-report": text, f"{report}-report.points": json.dumps(points)}
 
-        def submit(self, **changes):
-            return client.post(self.url, self.form(**changes))
+        def submit(self, extra=None, in_place=False, route="", **changes):
+            assignment.refresh_from_db()
+            data = self.form(**changes) | {"revision": assignment.revision} | (extra or {})
+            return client.post(self.url + route, data, headers={"In-Place": "1"} if in_place else {})
 
         def save(self, revision, **changes):
             return client.post(self.url + "save/", self.form(**changes) | {"revision": revision})
@@ -67,6 +72,11 @@ def test_no_labels_is_an_answer_only_when_it_is_said(desk):
         ({"points": [{"text": "AF", "weight": "0"}]}, "weight must be a number above 0"),
         ({"points": [{"text": "AF"}, {"text": "af"}]}, "Two key points say the same"),
         ({"points": "nonsense"}, "did not arrive whole"),
+        ({"findings.certainty": '{"AF": "sure"}'}, "definite, probable or possible"),
+        ({"findings.certainty": "nonsense"}, "definite, probable or possible"),
+        ({"extra": {"measurements": "[1]"}}, "calipers did not arrive whole"),
+        ({"extra": {"measurements": json.dumps([CALIPER | {"ms": float("nan")}])}}, "calipers did not arrive whole"),
+        ({"extra": {"measurements": json.dumps([CALIPER] * 201)}}, "at most 200 calipers"),
     ],
 )
 def test_a_faulty_read_is_explained_and_what_was_typed_stays(desk, changes, cause):
@@ -79,7 +89,7 @@ def test_a_faulty_read_is_explained_and_what_was_typed_stays(desk, changes, caus
 def test_a_draft_comes_back_and_an_old_tab_cannot_undo_it(desk):
     assert desk.save(0, text="First\0 words").json() == {"revision": 1}
     stale = desk.save(0, text="From the old tab")
-    assert (stale.status_code, stale.json()) == (409, {"revision": 1, "open": True})
+    assert (stale.status_code, stale.json()) == (409, {"revision": 1, "open": True, "writer": ""})
     assert "First words" in desk.page()
 
 
@@ -92,3 +102,58 @@ def test_a_submitted_read_cannot_be_changed(desk):
 
 def test_another_reader_cannot_open_the_draft(desk, cast, client_of):
     assert client_of(cast.other_reader).get(desk.url).status_code == 404
+
+
+def test_certainty_calipers_comment_time_and_instructions_are_kept_with_the_read(desk, study):
+    study.instructions_version = 2
+    study.save()
+    desk.page()
+    study.instructions_version = 3
+    study.save()
+    extra = {"comment": "Noisy V1", "measurements": json.dumps([CALIPER]), "active_seconds": "41"}
+    desk.submit(extra, **{"findings.certainty": '{"AF": "possible", "LBBB": "probable"}'})
+    read = Read.objects.order_by("pk").first()
+    assert read.certainty == {"findings": {"AF": "possible"}}
+    assert (read.assignment.comment, read.assignment.measurements) == ("Noisy V1", [CALIPER])
+    assert (read.active_seconds, read.instructions_version) == (41, 2)
+
+
+def test_one_request_submits_and_brings_the_next_case_however_often_it_is_sent(desk, study):
+    factories.case(study, "next", context="Palpitations")
+    first, again = (desk.submit({"revision": 0}, in_place=True).json() for _ in range(2))
+    assert first["url"] == again["url"] != desk.url
+    assert "Palpitations" in first["page"]
+    assert Read.objects.submitted().count() == 2
+    assert desk.submit(in_place=True, heart_rate="60").status_code == 409
+
+
+@pytest.mark.parametrize("route", ["", "skip/", "flag/unreadable/"])
+def test_an_old_tab_cannot_close_a_newer_draft(desk, route):
+    desk.save(0, text="Newer")
+    assert desk.submit({"revision": 0}, in_place=True, route=route).status_code == 409
+    assert "Newer" in desk.page()
+
+
+def test_a_flag_needs_no_answers(desk, cast):
+    desk.submit({"flag_comment": "Name at the top"}, route="flag/identifiers/", heart_rate="", points=[])
+    assert list(cast.reader.flags.values_list("kind", "comment")) == [("identifiers", "Name at the top")]
+    assert not Read.objects.exists()
+
+
+def test_looking_ahead_reserves_and_records_nothing(desk, study, cast, client_of):
+    sha256 = factories.case(study, "next", rate=60).attachments()[0].sha256
+    client, logged = client_of(cast.reader), study.audit_entries.count()
+    (url,) = client.get(reverse("reading:ahead", args=["small"])).json()["signals"]
+    assert sha256 in url
+    assert client.get(url).status_code == 200
+    assert (Assignment.objects.count(), cast.reader.exposures.count(), study.audit_entries.count()) == (1, 0, logged)
+
+
+def test_an_option_retired_since_the_draft_chose_it_is_explained(desk):
+    desk.save(0)
+    retired = [{"value": "AF", "retired": True}, {"value": "LBBB", "retired": True}, "RBBB"]
+    Field.objects.filter(slug="findings").update(option_definitions=retired)
+    assert "has retired “AF”" in desk.page()
+    assert "LBBB" not in desk.page()
+    assert "cannot be submitted" in desk.submit().text
+    assert not Read.objects.submitted().exists()

@@ -1,4 +1,4 @@
-from typing import Self
+from typing import Any, Self
 
 from django.db import models
 from django.db.models import Q
@@ -62,7 +62,7 @@ class Flag(models.Model):
 
 
 class Vacancy(models.Model):
-    """A case that has a read and needs another. It only moves the case forward in queues, so a stale one is harmless."""
+    """A case that has a read and needs another. It only moves the case up in queues, so a stale one is harmless."""
 
     case = models.OneToOneField(Case, models.CASCADE, primary_key=True, related_name="vacancy")
     study = models.ForeignKey(Study, models.CASCADE, related_name="vacancies", db_index=False)
@@ -100,6 +100,7 @@ class Read(models.Model):
     values = models.JSONField(default=dict)
     points = models.JSONField(default=list)
     certainty = models.JSONField(default=dict)
+    unknown = models.JSONField(default=dict, help_text="By field slug, labels added after the reader saw the form.")
     blind = models.BooleanField(default=True)
     comment = models.TextField(blank=True, help_text="From the reader to the senior, about the whole case.")
     instructions_version = models.PositiveIntegerField(null=True, blank=True)
@@ -123,9 +124,16 @@ class Read(models.Model):
 
     @property
     def answer(self) -> Answer:
-        return Answer(self.values, tuple(Point.model_validate(point) for point in self.points), {}, self.certainty)
+        points = tuple(Point.model_validate(point) for point in self.points)
+        return Answer(self.values, points, unticked(self.unknown, self.values), self.certainty)
 
     @answer.setter
     def answer(self, answer: Answer) -> None:
         self.values, self.points = answer.values, [point.model_dump() for point in answer.points]
         self.certainty = answer.certainty
+
+
+def unticked(labels: dict[str, list[str]], values: dict[str, Any]) -> dict[str, list[str]]:
+    """Of labels by field slug, those that the values do not choose."""
+    left = {slug: [label for label in labels[slug] if label not in values.get(slug, ())] for slug in labels}
+    return {slug: rest for slug, rest in left.items() if rest}

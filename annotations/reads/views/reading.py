@@ -1,59 +1,180 @@
 """The reader's screen."""
 
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
 from uuid import UUID
 
-from django.http import HttpResponse, JsonResponse
-from django.shortcuts import get_object_or_404, render
+from django.db import transaction
+from django.http import Http404, HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404
+from django.template.loader import render_to_string
+from django.urls import reverse
+from django.utils.datastructures import MultiValueDict
 from django.views.decorators.http import require_POST
 
 from annotations.cases.exposure import is_blind
-from annotations.cases.models import Exposure
+from annotations.cases.models import Attachment, CaseAttachment, Exposure
+from annotations.errors import Refusal
 from annotations.reads import assignment as assigning
-from annotations.reads.forms import AnswerForm
+from annotations.reads import flags, revisions
+from annotations.reads.forms import AnswerForm, RemarksForm
+from annotations.reads.models.reading import Assignment, Flag, Read
+from annotations.reads.reading_order import next_turn
+from annotations.reads.references import lock
 from annotations.studies.access import StudyRequest, member_required
 from annotations.studies.models import Role
-from annotations.studies.queues import already_closed, go_to
+from annotations.studies.queues import already_closed, go_to, in_place
 from annotations.work import drafts
+
+
+@dataclass(frozen=True)
+class _Screen:
+    assignment: Assignment
+    reads: list[Read]
+    forms: list[AnswerForm]
+    remarks: RemarksForm
+
+    @classmethod
+    def of(cls, assignment: Assignment, data: MultiValueDict[str, str] | None = None) -> Self:
+        found = assignment.reads.all()
+        if assignment.reopened:
+            found = revisions.revisable(assignment.member).filter(item__case=assignment.case_id)
+        reads = list(found.select_related("item__task").prefetch_related("item__task__fields"))
+        reads.sort(key=lambda read: (read.item.task_id, read.item_id))
+        return cls(assignment, reads, [AnswerForm(data, read.item) for read in reads], RemarksForm(data))
+
+    def restored(self) -> Self:
+        """Filled with the draft, or else with the read that is being revised."""
+        for read, form in zip(self.reads, self.forms, strict=True) if self.assignment.reopened else ():
+            form.start_from(read.answer)
+            calipers = read.assignment.measurements if read.assignment else []
+            self.remarks.initial = {"comment": read.comment, "measurements": json.dumps(calipers)}
+        drafts.restore(self.assignment, [*self.forms, self.remarks])
+        return self
 
 
 @member_required(Role.READER)
 @require_POST
 def next_case(request: StudyRequest) -> HttpResponse:
-    return go_to(request, "reads:read", assigning.next_assignment(request.member))
+    assignment = assigning.next_assignment(request.member)
+    # Counting takes a pass over the whole study, so it is done once for a sitting.
+    waiting = assigning.left_to_read(request.member).values("case").distinct().count()
+    request.session[_total_key(request)] = _n_done(request) + waiting
+    return go_to(request, "reads:read", assignment)
 
 
 @member_required(Role.READER)
 def read(request: StudyRequest, draft_id: UUID) -> HttpResponse:
-    assignment = get_object_or_404(request.member.assignments, pk=draft_id)
-    if not assignment.is_open:
-        return already_closed(request, assignment)
-    reads = assignment.reads.select_related("item__task").order_by("pk")
-    forms = [AnswerForm(drafts.posted(request), read.item) for read in reads]
+    assignment = _own(request, draft_id)
     if request.method != "POST":
-        drafts.restore(assignment, forms)
-    elif all(form.is_valid() for form in forms):
-        assigning.submit_reads(assignment, {form.item.pk: form.answer for form in forms})
-        return go_to(request, "reads:read", assigning.next_assignment(request.member))
-    n_done = request.member.assignments.filter(state=assignment.State.SUBMITTED).count()
-    context = {
-        "draft": assignment,
-        "case": assignment.case,
-        "forms": forms,
-        "number": n_done + 1,
-        "total": n_done + assigning.left_to_read(request.member).values("case").distinct().count(),
-        "blind": is_blind(request.member, assignment.case, Exposure.Kind.ANSWERS),
-    }
-    return render(request, "reads/read.html", context)
+        if not assignment.is_open:
+            return already_closed(request, assignment)
+        return _show(request, _Screen.of(assignment).restored())
+
+    def submit() -> _Screen | None:
+        screen = _Screen.of(assignment, drafts.posted(request))
+        if not all(form.is_valid() for form in [*screen.forms, screen.remarks]):
+            return screen
+        said = screen.remarks.cleaned_data
+        remarks = assigning.Remarks(said["comment"].replace("\r\n", "\n"), said["measurements"])
+        assigning.submit_reads(assignment, {form.item.pk: form.answer for form in screen.forms}, remarks)
+        return None
+
+    return _finish(request, assignment, Assignment.State.SUBMITTED, submit)
 
 
 @member_required(Role.READER)
 @require_POST
 def save_read(request: StudyRequest, draft_id: UUID) -> JsonResponse:
-    return drafts.autosave(request, get_object_or_404(request.member.assignments, pk=draft_id))
+    return drafts.autosave(request, _own(request, draft_id))
 
 
 @member_required(Role.READER)
 @require_POST
 def skip_read(request: StudyRequest, draft_id: UUID) -> HttpResponse:
-    assigning.skip_assignment(get_object_or_404(request.member.assignments, pk=draft_id))
-    return go_to(request, "reads:read", assigning.next_assignment(request.member))
+    assignment = _own(request, draft_id)
+    return _finish(request, assignment, Assignment.State.SKIPPED, lambda: assigning.skip_assignment(assignment))
+
+
+@member_required(Role.READER)
+@require_POST
+def flag_case(request: StudyRequest, draft_id: UUID, kind: str) -> HttpResponse:
+    assignment = _own(request, draft_id)
+    if kind not in Flag.Kind.values:
+        raise Http404
+
+    def flag() -> None:
+        flags.flag(assignment, Flag.Kind(kind), "".join(assignment.typed.get("flag_comment", [])).strip())
+
+    return _finish(request, assignment, Assignment.State.FLAGGED, flag)
+
+
+@member_required(Role.READER)
+def signals_ahead(request: StudyRequest) -> JsonResponse:
+    """The signals of the case that is likely to come next. Nothing is reserved or recorded."""
+    turn = next_turn(request.member, assigning.readable(request.member))
+    links = CaseAttachment.objects.filter(case=turn.case_id if turn else None, attachment__kind=Attachment.Kind.SIGNAL)
+    urls = [reverse("cases:attachment", args=[request.study.slug, link.attachment_id]) for link in links]
+    return JsonResponse({"signals": urls})
+
+
+def _own(request: StudyRequest, draft_id: UUID) -> Assignment:
+    return get_object_or_404(request.member.assignments, pk=draft_id)
+
+
+def _finish(
+    request: StudyRequest, assignment: Assignment, state: Assignment.State, step: Callable[[], _Screen | None]
+) -> HttpResponse:
+    """Save the form, take the step that ends in `state`, and show the next case, or the screen that the step gives."""
+    try:
+        with transaction.atomic():
+            lock(assignment.case_id)
+            saved = drafts.save(request, assignment)
+            faulty = step() if saved else None
+    except Refusal as refusal:
+        if not in_place(request):
+            raise
+        return JsonResponse({"refusal": str(refusal)}, status=409)
+    if faulty:
+        return _show(request, faulty)
+    if not saved and not drafts.repeats(request, assignment, state):
+        if in_place(request):
+            return drafts.conflict(assignment)
+        return go_to(request, "reads:read", assignment)
+    following = assigning.next_assignment(request.member)
+    if following and in_place(request):
+        return _show(request, _Screen.of(following).restored())
+    return go_to(request, "reads:read", following)
+
+
+def _show(request: StudyRequest, screen: _Screen) -> HttpResponse:
+    assignment, version = screen.assignment, request.study.instructions_version
+    if assignment.instructions_version != version:
+        Assignment.objects.filter(pk=assignment.pk).update(instructions_version=version)
+    assignment.case.study = request.study
+    context = {
+        "draft": assignment,
+        "case": assignment.case,
+        "forms": screen.forms,
+        "remarks": screen.remarks,
+        "flag_kinds": Flag.Kind.choices,
+        "has_normal": any(field.normal for form in screen.forms for field in form.asked),
+        "number": _n_done(request) + 1,
+        "total": request.session.get(_total_key(request), 0),
+        "blind": is_blind(request.member, assignment.case, Exposure.Kind.ANSWERS),
+        "partly_settled": assignment.reopened and revisions.hints_at_others(assignment),
+    }
+    page = render_to_string("reads/read.html", context, request)
+    if in_place(request):
+        return JsonResponse({"url": reverse("reads:read", args=[request.study.slug, assignment.pk]), "page": page})
+    return HttpResponse(page)
+
+
+def _n_done(request: StudyRequest) -> int:
+    return request.member.assignments.filter(state=Assignment.State.SUBMITTED).count()
+
+
+def _total_key(request: StudyRequest) -> str:
+    return f"cases_to_read.{request.member.pk}"

@@ -1,19 +1,23 @@
 """Tables that have a column for each field: references, reads and responses."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import ClassVar, TypeVar
 
 from annotations.cases.models import Item
 from annotations.errors import Refusal
+from annotations.reads.forms import CERTAINTIES
 from annotations.reads.imported import Given
 from annotations.studies.models import Task
 from annotations.tables.reader import Row
 from ecgreview.imports.entries import Ignored
 from ecgreview.imports.tables import points
-from ecgreview.imports.tables.cells import is_absent, likely, quoted
+from ecgreview.imports.tables.cells import is_absent, likely, quoted, structure
 from ecgreview.imports.tables.table import Conflict, Record, RecordTable, agreed, united
 
 _Record = TypeVar("_Record", bound=Record)
+
+_UNKNOWN, _CERTAINTY = "unknown_labels", "label_certainty"
 
 
 class AnswerTable(RecordTable[_Record]):
@@ -45,6 +49,8 @@ class AnswerTable(RecordTable[_Record]):
 class HumanAnswerTable(AnswerTable[_Record]):
     """References and reads, which have key points."""
 
+    own_columns = {points.COLUMN: "Key points", _UNKNOWN: "Unknown labels", _CERTAINTY: "Certainty of labels"}
+
     def expected_columns(self, task: Task) -> list[str]:
         return super().expected_columns(task) + [points.COLUMN] * _has_text(task)
 
@@ -69,7 +75,42 @@ class HumanAnswerTable(AnswerTable[_Record]):
                     columns.require_all(row, flags)
         if not given.values and given.points is None:
             raise Ignored("It gives no answer.")
-        return given
+        if not is_absent(row[_UNKNOWN]):
+            given.unknown.update(self._unknown(row, item, given))
+        return replace(given, certainty=self._certainty(row, item, given)) if self.table.has(_CERTAINTY) else given
+
+    def _unknown(self, row: Row, item: Item, given: Given) -> dict[str, list[str]]:
+        written = structure(row[_UNKNOWN])
+        if not isinstance(written, dict) or not all(isinstance(labels, list) for labels in written.values()):
+            raise row.refuse(_UNKNOWN, 'write the labels of each field as JSON, such as {"findings": ["AF"]}.')
+        vocabularies = {columns.field.slug: columns.vocabulary for columns in self.fields(item)}
+        unknown = {}
+        for slug, names in written.items():
+            if not isinstance(chosen := given.values.get(slug), list):
+                raise row.refuse(_UNKNOWN, f"the row gives no labels for “{slug}”. Give them, or write none.")
+            labels = {vocabularies[slug].require(row, _UNKNOWN, str(name)) for name in names}
+            if twice := sorted(labels.intersection(chosen)):
+                raise row.refuse(_UNKNOWN, f"“{twice[0]}” is both chosen and unknown. Remove one.")
+            unknown[slug] = vocabularies[slug].in_order(labels.union(given.unknown.get(slug, ())))
+        return unknown
+
+    def _certainty(self, row: Row, item: Item, given: Given) -> dict[str, dict[str, str]]:
+        written = {} if is_absent(row[_CERTAINTY]) else structure(row[_CERTAINTY])
+        if not isinstance(written, dict) or not all(isinstance(doubts, dict) for doubts in written.values()):
+            raise row.refuse(_CERTAINTY, 'write it as JSON, such as {"findings": {"AF": "probable"}}.')
+        vocabularies = {columns.field.slug: columns.vocabulary for columns in self.fields(item)}
+        certainty: dict[str, dict[str, str]] = {}
+        for slug, doubts in written.items():
+            if not isinstance(chosen := given.values.get(slug), list):
+                raise row.refuse(_CERTAINTY, f"the row gives no labels for “{slug}”. Give them, or leave this blank.")
+            for name, level in doubts.items():
+                if (label := vocabularies[slug].require(row, _CERTAINTY, name)) not in chosen:
+                    raise row.refuse(_CERTAINTY, f"“{label}” has a certainty but is not chosen. Choose or remove it.")
+                if level in CERTAINTIES:
+                    certainty.setdefault(slug, {})[label] = level
+                elif level != "definite":
+                    raise row.refuse(_CERTAINTY, f"{quoted(str(level))} is not definite, probable or possible.")
+        return certainty
 
 
 def both(first: Given, second: Given) -> Given:
@@ -78,7 +119,8 @@ def both(first: Given, second: Given) -> Given:
         if first.unknown.get(slug, []) != second.unknown.get(slug, []):
             raise Conflict(slug)
     key_points = agreed(points.COLUMN, first.points, second.points)
-    return Given(values, key_points, first.unknown | second.unknown, first.unstated | second.unstated)
+    certainty = None if first.certainty is None else united(first.certainty, second.certainty or {}, _CERTAINTY)
+    return Given(values, key_points, first.unknown | second.unknown, first.unstated | second.unstated, certainty)
 
 
 def _has_text(task: Task) -> bool:

@@ -3,7 +3,7 @@ from functools import partial
 from typing import Self
 
 from annotations.cases.models import Item
-from annotations.reads.imported import Given, import_read, settle_imported
+from annotations.reads.imported import Circumstances, Given, import_read, settle_imported
 from annotations.reads.models import Read
 from annotations.studies.imported import named_member
 from annotations.studies.models import Role
@@ -11,8 +11,8 @@ from annotations.tables.names import fold
 from annotations.tables.reader import Row
 from ecgreview.imports.entries import Stored, Upload
 from ecgreview.imports.tables.answers import HumanAnswerTable, both
-from ecgreview.imports.tables.cells import flag
-from ecgreview.imports.tables.table import Record, agreed
+from ecgreview.imports.tables.cells import flag, is_absent, quoted
+from ecgreview.imports.tables.table import Record, united
 
 
 @dataclass(frozen=True)
@@ -20,14 +20,15 @@ class ReadRecord(Record):
     item: Item
     reader: str
     given: Given
-    blind: bool | None
+    circumstances: Circumstances
 
     def joined(self, other: Self) -> Self:
-        return replace(self, given=both(self.given, other.given), blind=agreed("blind", self.blind, other.blind))
+        circumstances = Circumstances(**united(self.circumstances.stated, other.circumstances.stated))
+        return replace(self, given=both(self.given, other.given), circumstances=circumstances)
 
     def store(self, upload: Upload) -> Stored:
         reader = named_member(upload.study, self.reader, Role.READER, upload.actor)
-        created = import_read(self.item, reader, self.given, self.blind, upload.actor)
+        created = import_read(self.item, reader, self.given, self.circumstances, upload.actor)
         if created and self.item.reads.filter(reader=reader, state=Read.State.WITHDRAWN).exists():
             return Stored(True, ("The reader's earlier read is kept as withdrawn. Any reference stays as it is.",))
         return Stored(created)
@@ -35,7 +36,13 @@ class ReadRecord(Record):
 
 class ReadTable(HumanAnswerTable[ReadRecord]):
     noun = "read"
-    own_columns = {"reader": "Reader", "key_points": "Key points", "blind": "Whether blind"}
+    own_columns = HumanAnswerTable.own_columns | {
+        "reader": "Reader",
+        "blind": "Whether blind",
+        "reader_comment": "Comment",
+        "instructions_version": "Version of the instructions",
+        "active_seconds": "Active time",
+    }
 
     def __init__(self, upload: Upload) -> None:
         super().__init__(upload)
@@ -46,7 +53,16 @@ class ReadTable(HumanAnswerTable[ReadRecord]):
         return fold(self._reader(row))
 
     def read(self, row: Row, item: Item) -> ReadRecord:
-        return ReadRecord(item, self._reader(row), self.given(row, item), flag(row, "blind"))
+        counts = (_whole(row, column) for column in ("instructions_version", "active_seconds"))
+        circumstances = Circumstances(flag(row, "blind"), row["reader_comment"] or None, *counts)
+        return ReadRecord(item, self._reader(row), self.given(row, item), circumstances)
 
     def _reader(self, row: Row) -> str:
         return self.name(row, "reader", self.upload.options.reader)
+
+
+def _whole(row: Row, column: str) -> int | None:
+    number = None if is_absent(row[column]) else row.decimal(column)
+    if number is not None and not (number.is_integer() and 0 <= number < 2**31):
+        raise row.refuse(column, f"{quoted(row[column])} is not a whole number. Correct it, or leave it blank.")
+    return None if number is None else int(number)

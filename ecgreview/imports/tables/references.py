@@ -8,10 +8,8 @@ from annotations.tables.names import fold
 from annotations.tables.reader import Row
 from ecgreview.imports.entries import Stored, Upload
 from ecgreview.imports.tables.answers import HumanAnswerTable, both
-from ecgreview.imports.tables.cells import is_absent, structure
 from ecgreview.imports.tables.table import Record
 
-_UNKNOWN = "unknown_labels"
 _SOURCES = {fold(source): source for source in Reference.Source}
 
 
@@ -37,29 +35,13 @@ class ReferenceRecord(Record):
 
 class ReferenceTable(HumanAnswerTable[ReferenceRecord]):
     noun = "reference"
-    own_columns = {"key_points": "Key points", _UNKNOWN: "Unknown labels", "source": "How it was settled"}
+    own_columns = HumanAnswerTable.own_columns | {"source": "How it was settled"}
     has_unknown_labels = True
 
     def identity(self, row: Row, item: Item) -> None:
         """An item has one reference."""
 
     def read(self, row: Row, item: Item) -> ReferenceRecord:
-        given = self.given(row, item)
-        if not is_absent(row[_UNKNOWN]):
-            given.unknown.update(self._unknown(row, item, given))
-        return ReferenceRecord(item, given, _SOURCES.get(fold(row["source"]), Reference.Source.IMPORTED))
-
-    def _unknown(self, row: Row, item: Item, given: Given) -> dict[str, list[str]]:
-        written = structure(row[_UNKNOWN])
-        if not isinstance(written, dict) or not all(isinstance(labels, list) for labels in written.values()):
-            raise row.refuse(_UNKNOWN, 'write the labels of each field as JSON, such as {"findings": ["AF"]}.')
-        vocabularies = {columns.field.slug: columns.vocabulary for columns in self.fields(item)}
-        unknown = {}
-        for slug, names in written.items():
-            if not isinstance(chosen := given.values.get(slug), list):
-                raise row.refuse(_UNKNOWN, f"the row gives no labels for “{slug}”. Give them, or write none.")
-            labels = {vocabularies[slug].require(row, _UNKNOWN, str(name)) for name in names}
-            if twice := sorted(labels.intersection(chosen)):
-                raise row.refuse(_UNKNOWN, f"“{twice[0]}” is both chosen and unknown. Remove one.")
-            unknown[slug] = vocabularies[slug].in_order(labels.union(given.unknown.get(slug, ())))
-        return unknown
+        return ReferenceRecord(
+            item, self.given(row, item), _SOURCES.get(fold(row["source"]), Reference.Source.IMPORTED)
+        )
