@@ -67,7 +67,8 @@ KEY_POINT_METRICS = {"composite", "key_point_recall", "rubric_score"}
 # Tables give each field a column beside these.
 _TABLE_COLUMNS = (
     "case_id item_id task reader model repeat condition status key_points source version run "
-    "blind simulated raw_text missing_fields unknown_labels probabilities"
+    "blind simulated raw_text missing_fields unknown_labels probabilities "
+    "label_certainty reader_comment instructions_version active_seconds"
 )
 
 

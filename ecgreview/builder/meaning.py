@@ -49,6 +49,8 @@ def consequences(old: TaskDefinition, new: TaskDefinition, usage: Usage) -> Iter
             yield f"Earlier readers could not choose {added}. Amend any reference in which that is the better answer."
         if retired:
             yield f"Readers and models are no longer offered {retired}. Answers already given keep it."
+        if retired and field.kind == Kind.LABELS:
+            yield "A retired label is left out of all scores, those of earlier runs too, until you restore it."
         if fold(field.title) != fold(was.title):
             yield f"Answers given to “{was.title}” appear under “{field.title}”, so the two must mean the same."
         if field.tolerance != was.tolerance:

@@ -9,7 +9,7 @@ from django.utils.text import slugify
 from pydantic import ValidationError
 
 from annotations.studies.definitions import PRIMARY_METRICS, Kind, Measure, TaskDefinition
-from annotations.studies.models import Task
+from annotations.studies.models import Study, Task
 from annotations.studies.templates import built_in_rubrics, name_of_rubric
 from ecgreview.builder.meaning import Place
 from ecgreview.builder.parts import Line, Number, Part, objections_in
@@ -39,7 +39,6 @@ _SETTINGS_OF: dict[str, tuple[str, ...]] = {
 }
 _OWN_RUBRIC = "own"
 _RUBRICS_METRIC = "(rubric)"
-_SHORT_NAME = "Left blank, it is made from the name."
 
 
 def _rubric_choices() -> list[tuple[str, str]]:
@@ -51,7 +50,7 @@ def _rubric_choices() -> list[tuple[str, str]]:
 
 
 def _metric_choices() -> list[tuple[str, str]]:
-    holistic = Task(rubric_definition=built_in_rubrics()["holistic"].model_dump())
+    holistic = Task(study=Study(), rubric_definition=built_in_rubrics()["holistic"].model_dump())
     named = [(metric, term(metric, holistic).name) for metric in PRIMARY_METRICS]
     return [("", "The usual one for these fields"), *named, (_RUBRICS_METRIC, "The mean of the rubric’s marks")]
 
@@ -83,6 +82,8 @@ class Anchors(Line):
 
 
 class NamedPart(Part):
+    slug = Line("Short name", widget=forms.TextInput({"placeholder": "Made from the name"}))
+
     def document(self) -> dict[str, Any]:
         document = super().document()
         if "slug" not in document and (slug := slugify(document.get("name", "")).replace("-", "_")[:60]):
@@ -114,7 +115,6 @@ class FieldForm(NamedPart):
     lists = {"options": OptionForm}
 
     name = Line("Field name", widget=forms.TextInput({"data-title": True}))
-    slug = Line("Short name", _SHORT_NAME)
     kind = Line("Kind", widget=forms.Select({"class": "kind"}, list(_KINDS.items())))
     required = forms.BooleanField(required=False, initial=True, label="Readers must answer it")
     lettered = forms.BooleanField(required=False, label="Ask as A, B, C")
@@ -149,7 +149,6 @@ class FieldForm(NamedPart):
 
 class CriterionForm(NamedPart):
     name = Line("Criterion")
-    slug = Line("Short name", _SHORT_NAME)
     maximum = forms.IntegerField(required=False, initial=10, label="Top mark")
     anchors = Anchors("Anchors", "One a line, as in “5: Partly right.”", forms.Textarea({"rows": 3}))
 
@@ -158,7 +157,6 @@ class TaskForm(NamedPart):
     lists = {"fields": FieldForm, "criteria": CriterionForm}
 
     name = Line("Task name")
-    slug = Line("Short name", _SHORT_NAME)
     dimension = Line("Dimension", "Scores are also averaged by dimension.")
     prompt = Line(
         "Prompt", "The question for readers and models, unless an item has its own.", forms.Textarea({"rows": 3})

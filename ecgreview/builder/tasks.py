@@ -72,6 +72,10 @@ def remove_task(task: Task, actor: User | None) -> None:
     task = _lock(task)
     if Usage(task).answered:
         raise Refusal(f"“{task}” has answers, or a reader has it open, so it stays. You can leave it out of runs.")
+    for share in task.shares.select_related("member"):
+        # Someone with no share of the tasks reads them all.
+        if share.member.shares.exclude(task=None).count() == 1:
+            raise Refusal(f"“{task}” is the only task that {share.member} reads. Give them another under Work first.")
     audit.record(task.study, actor, "task.removed", task, slug=task.slug, items=task.items.count())
     task.items.all().delete()
     task.fields.all().delete()

@@ -2,12 +2,12 @@
 
 from functools import cached_property
 
-from django.db.models import F, Q
+from django.db.models import Q
 
 from annotations.reads.models import Read, Reference
-from annotations.studies.models import Study, Task
+from annotations.studies.models import Task
 from evaluations.grading.models import Grade, Sheet
-from evaluations.runs.models import Run, RunTask, RunTaskQuerySet
+from evaluations.runs.models import Run, RunTask
 
 
 class Usage:
@@ -16,8 +16,9 @@ class Usage:
 
     @cached_property
     def answered(self) -> bool:
-        """Whether it has answers, if only a draft on a reader's screen."""
-        return self.task.frozen_at is not None or Read.objects.filter(item__task=self.task).exists()
+        """Whether it has answers, if only a draft on a reader's or an author's screen."""
+        begun = Q(pk__in=Read.objects.values("item")) | Q(accepted=False)
+        return self.task.frozen_at is not None or self.task.items.filter(begun).exists()
 
     @cached_property
     def graded(self) -> bool:
@@ -47,9 +48,3 @@ class Usage:
         """The current references' answers to a field."""
         references = Reference.objects.current().filter(item__task=self.task, item__case__exclusion="")
         return [values.get(slug) for values in references.values_list("values", flat=True)]
-
-
-def outdated_runs(study: Study) -> RunTaskQuerySet:
-    """What is scored although the model was offered other options than the task has now."""
-    counting = RunTask.objects.counting().filter(run__study=study, run__imported=False)
-    return counting.filter(run__started_at__lt=F("task__options_changed_at")).select_related("run__model")

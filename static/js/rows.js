@@ -14,6 +14,23 @@ export function addRow(list) {
   return row;
 }
 
+function removeRow(list, row) {
+  const position = [...rowsOf(list).children].indexOf(row);
+  const undo = Object.assign(document.createElement("button"), { type: "button", className: "link", textContent: "Undo removal" });
+  undo.dataset.undo = "";
+  undo.addEventListener("click", () => {
+    rowsOf(list).insertBefore(row, rowsOf(list).children[position] ?? null);
+    row.querySelector("summary, input").focus();
+    undo.remove();
+    changed(list);
+  });
+  row.remove();
+  document.querySelector("[data-undo]")?.remove();
+  [...list.querySelectorAll("[data-add]")].at(-1).after(undo);
+  undo.focus({ preventScroll: true });
+  changed(list);
+}
+
 document.addEventListener("click", ({ target }) => {
   const list = target.closest("[data-list]");
   const row = target.closest("[data-row]");
@@ -26,8 +43,6 @@ document.addEventListener("click", ({ target }) => {
     target.scrollIntoView({ block: "nearest" });
     changed(list);
   } else if (target.matches("[data-remove]")) {
-    row.remove();
-    [...list.querySelectorAll("[data-add]")].at(-1).focus({ preventScroll: true });
-    changed(list);
+    removeRow(list, row);
   }
 });

@@ -1,11 +1,16 @@
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.forms import model_to_dict
 from django.urls import reverse
 
 from annotations.errors import Refusal
+from annotations.studies.design import definition_of
+from annotations.studies.membership import add_member
 from annotations.studies.models import Study
-from annotations.studies.templates import built_in_names, load_template, parse_template
+from annotations.studies.templates import built_in_names, load_template, parse_template, to_yaml
 from annotations.studies.templatetags.markup import markdown
+from evaluations.parsing.reply import parse_reply
+from evaluations.runs.replies import questions_of
 from tests import factories
 
 CRITERION = "{slug: c, name: C, maximum: 5}"
@@ -15,9 +20,49 @@ def with_fields(fields, task=""):
     return f"name: S\ntasks:\n  - {{slug: t, prompt: P, {task} fields: [{fields}]}}\n".encode()
 
 
+def stored_design(study):
+    rows = [study, *study.tasks.all(), *(field for task in study.tasks.all() for field in task.field_list)]
+    columns = [model_to_dict(row, exclude=["id", "study", "task", "created_at"]) for row in rows]
+    return [columns[0] | {"slug": ""}, *columns[1:]]
+
+
 @pytest.mark.parametrize("name", built_in_names())
-def test_each_built_in_template_makes_a_study(db, name):
-    assert factories.study("s", name).tasks.exists()
+def test_each_built_in_template_makes_a_study_that_saves_as_the_same_design(db, name):
+    first = factories.study("first", name)
+    second = factories.study("second", to_yaml(definition_of(first)))
+    assert first.tasks.exists()
+    assert stored_design(second) == stored_design(first)
+
+
+def test_a_downloaded_template_keeps_awkward_text_and_is_not_simulated(db, client_of):
+    fields = "{slug: a, kind: labels, options: [no, 007, 'null', '<<', {value: '~', label: 房颤, retired: true}]}"
+    template = with_fields(fields, "rubric: {criteria: [{slug: c, name: C, maximum: 5, anchors: {5: 'Yes: all'}}]},")
+    first = factories.study("first", template.decode(), instructions="# A\n\n  b: c ", simulated=True, temperature=None)
+    download = client_of(factories.member(first, "Lead", "lead")).get(reverse("builder:template", args=["first"]))
+    second = factories.study("second", download.text)
+    assert definition_of(second) == definition_of(first)
+    assert (second.simulated, second.temperature, second.instructions) == (False, None, "# A\n\n  b: c")
+
+
+def test_a_new_study_can_be_empty_or_like_one_that_the_person_leads(client_of, study, cast):
+    add_member(factories.study("read-only"), cast.lead.user, ["reader"], None)
+    for name, template in {"a": "study:small", "b": "empty", "c": "study:read-only"}.items():
+        client_of(cast.lead).post(reverse("studies:create"), {"name": name, "template": template})
+    assert definition_of(Study.objects.get(slug="a")).tasks == definition_of(study).tasks
+    assert not Study.objects.get(slug="b").tasks.exists()
+    assert not Study.objects.filter(slug="c").exists()
+
+
+def test_replies_are_read_by_the_usual_templates_names(db):
+    case = factories.case(factories.study("s", "ecg-report"))
+    read, diagnoses = (questions_of(factories.item(case, task)) for task in ("read", "diagnoses"))
+    reply = "Heart rate: 75 bpm\nRhythm: regular\nAxis: normal\nQRS: narrow\nST/T: normal\nQTc: normal"
+    six = {"heart_rate": 75, "rhythm": "regular", "axis": "normal", "qrs": "narrow", "st_t": "normal", "qtc": "normal"}
+    assert parse_reply(reply, read) == six
+    assert parse_reply(f"{reply}\nqrs_ms: 90\nqtc_ms: 410", read) == six | {"qrs_ms": 90, "qtc_ms": 410}
+    for option in diagnoses[0].options:
+        for synonym in option.synonyms:
+            assert parse_reply(f"diagnoses: {synonym}", diagnoses) == {"diagnoses": [option.value]}
 
 
 @pytest.mark.parametrize(
@@ -50,7 +95,12 @@ def test_options_stay_the_text_they_were_written_as():
         (with_fields("{slug: a, kind: number, tolerence: 5}"), "tolerence: unknown setting"),
         (with_fields("{slug: a, kind: choice, options: [AF, af]}"), "the option 'af' is listed twice"),
         (with_fields("{slug: model, kind: text}"), "name of a table column"),
-        (with_fields("{slug: a, kind: text}", "primary_metric: f1,"), "primary_metric must be one of composite"),
+        (with_fields("{slug: a, kind: text}", "primary_metric: f1,"), "primary metric must be one of composite"),
+        (with_fields("{slug: a, kind: text, measure: qt}"), "only fill a number field"),
+        (with_fields("{slug: a, kind: number, unit: s, measure: qt}"), "give this in ms"),
+        (with_fields("{slug: a, kind: number, normal: 70}"), "no normal answer"),
+        (with_fields("{slug: a, kind: choice, options: [x], normal: y}"), "an option in use"),
+        (with_fields("{slug: a, kind: choice, options: [{value: x, retired: true}]}"), "must stay in use"),
         (with_fields("{slug: a, kind: text}", f"rubric: {{metric: score, criteria: [{CRITERION}]}},"), "its own use"),
         (with_fields("{slug: a, kind: text}", "rubric: nice,"), "the built-in rubrics are holistic"),
     ],

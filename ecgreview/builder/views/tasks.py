@@ -18,9 +18,10 @@ from ecgreview.builder.meaning import consequences
 from ecgreview.builder.preview import preview_of
 from ecgreview.builder.task_form import TaskForm, blank_rows
 from ecgreview.builder.tasks import ChangeRefusal, ask_of_every_case, change_task, check_task, remove_task
-from ecgreview.builder.usage import Usage, outdated_runs
+from ecgreview.builder.usage import Usage
 from ecgreview.imports.case_writer import needs_options
 from evaluations.results.glossary import term
+from evaluations.runs.models import RunTask
 
 
 @member_required(Role.LEAD)
@@ -30,7 +31,8 @@ def index(request: StudyRequest) -> HttpResponse:
     counted = tasks.annotate(
         n_cases=Count("items__case", distinct=True), has_reads=Exists(Read.objects.filter(item__task=OuterRef("pk")))
     )
-    cases, outdated = study.cases.count(), list(outdated_runs(study))
+    cases = study.cases.count()
+    outdated = RunTask.objects.counting().outdated().filter(run__study=study).select_related("run__model")
     rows = [
         {
             "task": task,
