@@ -54,7 +54,8 @@ def deal_cases(study: Study, readers: Sequence[Member], actor: User | None) -> i
     ):
         done[case_id].add(reader_id)
     hands: dict[Member, list[int]] = {reader: [] for reader in readers}
-    for case_id, reads in due:
+    # Cases that some cannot take go first, so that the others even the shares out.
+    for case_id, reads in sorted(due, key=lambda row: -len(done[row[0]])):
         # Ties fall at random, so that the same two readers do not share all their cases.
         able = sorted((r for r in readers if r.pk not in done[case_id]), key=lambda r: (len(hands[r]), random()))
         wanted = max(reads - len(done[case_id]), 1)

@@ -1,9 +1,10 @@
+import sys
 from typing import Annotated
 
 import typer
 
 from annotations.errors import Refusal
-from ecgreview.cli.console import StudyName, stderr
+from ecgreview.cli.console import StudyName, open_study, stderr
 from ecgreview.installation import prepare
 
 app = typer.Typer()
@@ -28,6 +29,16 @@ def create(
         raise Refusal(f"There is no account with the address {lead}.")
     created = create_study(study, load_template(template), user)
     stderr.print(f"Created {created.slug}, with the tasks: {', '.join(task.slug for task in created.tasks.all())}.")
+
+
+@study_commands.command("template")
+def print_template(study: StudyName) -> None:
+    """Print a study's design as a template, without its cases or answers."""
+    opened = open_study(study)
+    from annotations.studies.design import definition_of
+    from annotations.studies.templates import to_yaml
+
+    sys.stdout.buffer.write(to_yaml(definition_of(opened)).encode())
 
 
 @study_commands.command("list")

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from django.db.models import Exists, OuterRef, QuerySet
 
 from annotations.cases.models import Item
-from annotations.reads.adjudication import adjudicable
+from annotations.reads.adjudication import adjudicable, lack_of_seniors
 from annotations.reads.assignment import left_to_read
-from annotations.reads.models.reading import Flag, Read
+from annotations.reads.models.reading import Flag
 from annotations.reads.settlement import fully_read, unsettled
 from annotations.reads.shares import awaiting_reads, stranded
 from annotations.studies.definitions import Kind, Workflow
@@ -52,7 +52,7 @@ def queues_of(member: Member) -> list[Queue]:
         queues.append(Queue("Reading", "reads:next", "case", waiting, done, "No case needs your read."))
     if member.is_senior:
         waiting, done = _cases(adjudicable(member)), member.adjudications.filter(state=submitted).count()
-        empty = "Cases come here once other people have read them and differ."
+        empty = "Cases come here once other people have read them and need a senior."
         queues.append(Queue("Adjudication", "reads:next_adjudication", "case", waiting, done, empty))
     if member.is_grader:
         waiting, done = gradable(member.study, member).count(), member.sheets.filter(state=submitted).count()
@@ -83,10 +83,12 @@ def stages_of(study: Study) -> list[Stage]:
             n_cases - n_unsettled,
             n_cases,
             f"{n_cases - n_unsettled:,} of {n_cases:,} cases settled, {n_disputed:,} with a senior",
-            obstacle=_lack_of_seniors(study) if n_disputed else "",
+            obstacle=lack_of_seniors(study) if n_disputed else "",
         ),
         _responses(study),
     ]
+    if not study.tasks.exists():
+        stages.insert(0, Stage("Tasks", 0, 1, "The study asks nothing yet", "builder:tasks", "Add a task"))
     if study.tasks.filter(fields__kind=Kind.TEXT).exists():
         stages.append(_grades(study))
     return stages
@@ -123,16 +125,6 @@ def _lack_of_readers(study: Study) -> str:
     if left_out := _cases(stranded(study)):
         return f"Cases that need a read which is in nobody’s share: {left_out:,}. Divide them under Work."
     return ""
-
-
-def _lack_of_seniors(study: Study) -> str:
-    stuck = fully_read(study)
-    for senior in study.members.able_to(Role.SENIOR):
-        stuck = stuck.filter(Exists(Read.objects.filter(reader=senior, item__case=OuterRef("case"))))
-    n_stuck = _cases(stuck)
-    return (
-        f"Cases waiting for a senior who has not read them: {n_stuck:,}. Invite one under Members." if n_stuck else ""
-    )
 
 
 def _cases(items: QuerySet[Item]) -> int:

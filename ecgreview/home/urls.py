@@ -6,7 +6,6 @@ app_name = "home"
 urlpatterns = [
     path("", views.studies, name="studies"),
     path("studies/<slug:study>/", views.overview, name="overview"),
-    path("studies/<slug:study>/settings/", views.study_settings, name="settings"),
     path("studies/<slug:study>/work/", work.page, name="work"),
     path("studies/<slug:study>/work/deal/", work.deal, name="deal"),
     path("studies/<slug:study>/work/readers/<int:member_id>/", work.share, name="share"),

@@ -110,14 +110,14 @@ class RunTask(models.Model):
 
 class ResponseQuerySet(models.QuerySet["Response"]):
     def counting(self, study: Study) -> Self:
-        """The responses that are graded and scored: those of counting runs, on cases that are not excluded."""
+        """The responses that are graded and scored: those of counting runs, on included items."""
         runs_by_task: dict[int, list[int]] = {}
         for task, run in RunTask.objects.counting().filter(run__study=study).values_list("task", "run"):
             runs_by_task.setdefault(task, []).append(run)
         counted = Q(pk__in=[])
         for task, runs in runs_by_task.items():
             counted |= Q(item__task=task, run__in=runs)
-        return self.filter(counted, item__case__exclusion="")
+        return self.filter(counted, item__case__exclusion="", item__accepted=True)
 
 
 class Response(models.Model):

@@ -53,7 +53,6 @@ ROUTES = {
     "demo:welcome": Route(set()),
     "home:studies": Route(SIGNED_IN),
     "home:overview": Route(MEMBERS),
-    "home:settings": Route({"lead"}),
     "home:work": Route({"lead"}),
     "home:deal": Route({"lead"}, method="post"),
     "home:share": Route({"lead"}, reader, "post"),

@@ -39,7 +39,9 @@ def test_the_rule_based_reader_says_what_it_measures_and_no_more(db, traits, rea
     given = answers(study, "rule-based")
     rate = given["c", "read"].pop("heart_rate")
     assert rate == pytest.approx(traits.rate_bpm, abs=3)
-    assert given["c", "read"] == dict(zip(("rhythm", "axis", "qrs"), read, strict=True))
+    assert given["c", "read"].pop("qrs_ms") == pytest.approx(traits.conduction.qrs_ms, abs=15)
+    unassessed = {"st_t": "not_assessable", "qtc": "not_assessable"}
+    assert given["c", "read"] == dict(zip(("rhythm", "axis", "qrs"), read, strict=True)) | unassessed
     assert given["c", "diagnoses"] == {"diagnoses": diagnoses}
     assert f"at {rate:.0f} bpm" in given["c", "report"]["report"]
 

@@ -66,7 +66,7 @@ def _entries(data_set: DataSet, upload: Upload) -> Iterator[Entry]:
     if taken.isdisjoint(data_set.label_sets) and not upload.options.tasks:
         upload.warn(
             f"No task of this study takes the labels of {data_set.title}, so they are left out. To have them as "
-            f"references, import it again with one of these tasks chosen: {', '.join(data_set.label_sets)}."
+            f"references, choose one of these tasks when importing: {', '.join(data_set.label_sets)}."
         )
     for task in upload.tasks.values():
         others = Item.objects.filter(task=task, verbatim=not data_set.verbatim)

@@ -7,7 +7,7 @@ from annotations.cases.models import Item
 from annotations.ecg.measure import Measurements, axis_class, measure
 from annotations.ecg.recording import Recording
 from annotations.reads.answers import Value
-from annotations.studies.definitions import Kind, Option
+from annotations.studies.definitions import Kind, Measure, Option
 from annotations.studies.models import Field
 from annotations.tables.names import fold
 
@@ -37,28 +37,21 @@ def _value(field: Field, options: list[Option], measured: Measurements) -> Value
     if field.kind == Kind.TEXT:
         return _report(measured)
     if field.kind == Kind.NUMBER:
-        by_unit = {
-            ("heartrate", "bpm"): measured.rate_bpm,
-            ("rate", "bpm"): measured.rate_bpm,
-            ("qrs", "ms"): measured.qrs_ms,
-            ("qrsms", "ms"): measured.qrs_ms,
-            ("axis", "degrees"): measured.axis_degrees,
-            ("axisdegrees", "degrees"): measured.axis_degrees,
-        }
-        number = next(
-            (n for (slug, unit), n in by_unit.items() if slug == fold(field.slug) and field.unit in (unit, "")), None
-        )
+        rate = measured.rate_bpm if fold(field.slug) == "heartrate" else None
+        number = {Measure.RATE.value: measured.rate_bpm, Measure.QRS.value: measured.qrs_ms}.get(field.measure, rate)
         return None if number is None else float(round(number))
-    described = {"rhythm": _rhythm(measured), "axis": _axis(measured), "qrs": _qrs(measured)}.get(fold(field.slug))
-    names = {fold(name) for name in (described or "", *_diagnoses(measured)) if name}
-    if described and field.kind == Kind.CHOICE and any(fold(option.value) == described for option in options):
-        names = {described}
-    chosen = [
-        option.value for option in options if names & {*map(fold, (option.value, option.label, *option.synonyms))}
-    ]
     if field.kind == Kind.LABELS:
-        return chosen
-    return chosen[0] if len(chosen) == 1 else None
+        return _named(options, _diagnoses(measured))
+    described = {"rhythm": _rhythm(measured), "axis": _axis(measured), "qrs": _qrs(measured)}.get(fold(field.slug))
+    for names in ([described] if described else [], _diagnoses(measured), ["not assessable"]):
+        if len(chosen := _named(options, names)) == 1:
+            return chosen[0]
+    return None
+
+
+def _named(options: list[Option], names: list[str]) -> list[str]:
+    wanted = set(map(fold, names))
+    return [option.value for option in options if wanted & {*map(fold, (option.value, option.label, *option.synonyms))}]
 
 
 def _rhythm(measured: Measurements) -> str | None:
