@@ -177,7 +177,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name='assignment',
-            index=models.Index(fields=['member', 'case'], name='reads_assig_member__e8f3db_idx'),
+            index=models.Index(fields=['member', 'case', 'opened_at'], name='reads_assig_member__c17672_idx'),
         ),
         migrations.AddConstraint(
             model_name='assignment',
