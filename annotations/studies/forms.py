@@ -90,30 +90,3 @@ class InvitationForm(forms.Form):
         widget=forms.CheckboxSelectMultiple,
         error_messages={"required": "Choose at least one role."},
     )
-
-
-class SettingsForm(forms.ModelForm[Study]):
-    shown_metadata = forms.MultipleChoiceField(
-        required=False,
-        widget=forms.CheckboxSelectMultiple,
-        label="Metadata shown to readers, graders and models",
-        help_text="Everything else about a case is for leads only. Runs that have started keep what they had.",
-    )
-
-    class Meta:
-        model = Study
-        fields = ["name", "instructions", "reads_per_case", "shown_metadata", "recall_weight", "min_support"]
-        labels = {"recall_weight": "Weight of recall in the composite", "min_support": "Minimum support of a label"}
-        help_texts = {
-            "instructions": "Shown to readers, seniors and graders. Markdown is understood.",
-            "reads_per_case": "With 1, a single read is the reference and no senior is needed.",
-            "recall_weight": "From 0 to 1. Holistic quality has the rest.",
-            "min_support": "A label with fewer positive or negative cases is left out of the headline mean.",
-        }
-        widgets = {"instructions": forms.Textarea({"rows": 6})}
-
-    def __init__(self, data: Any, study: Study, metadata_keys: set[str]) -> None:
-        super().__init__(data, instance=study)
-        shown = self.fields["shown_metadata"]
-        assert isinstance(shown, forms.MultipleChoiceField)
-        shown.choices = [(key, key) for key in sorted(metadata_keys | set(study.shown_metadata))]

@@ -161,14 +161,16 @@ class TaskForm(NamedPart):
     prompt = Line(
         "Prompt", "The question for readers and models, unless an item has its own.", forms.Textarea({"rows": 3})
     )
-    primary_metric = Line("Primary metric", "The task’s headline score.", forms.Select(choices=_metric_choices))
-    rubric = Line("Graders mark text for", widget=forms.Select({"class": "rubric"}, _rubric_choices))
+    primary_metric = Line("Primary metric", "The task’s headline score.", forms.Select())
+    rubric = Line("Graders mark text for", widget=forms.Select({"class": "rubric"}))
     metric = Line("Name of the rubric’s score", "As tables will have it, such as “clarity”.")
     benchmark = Line("", widget=forms.HiddenInput())
     seen = Line("", widget=forms.HiddenInput())
 
     def __init__(self, data: MultiValueDict[str, str] | None, start: TaskDefinition | None = None) -> None:
         super().__init__(data, "task", _shown(start) if start else {"fields": [{}], "criteria": [{}]})
+        self.fields["primary_metric"].widget.choices = _metric_choices()
+        self.fields["rubric"].widget.choices = _rubric_choices()
 
     def definition(self) -> TaskDefinition | None:
         """None if there are faults, which the inputs then show."""

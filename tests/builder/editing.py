@@ -44,7 +44,7 @@ def as_posted(form):
         if value is not None and value is not False:
             posted[field.html_name] = value.replace("\n", "\r\n") if isinstance(value, str) else value
     for name, rows in getattr(form, "rows", {}).items():
-        posted[form.add_prefix(name)] = [row.prefix for row in rows]
         for row in rows:
+            posted.setdefault(form.add_prefix(name), []).append(row.prefix)
             posted |= as_posted(row)
     return posted
