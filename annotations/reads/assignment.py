@@ -1,5 +1,6 @@
 """Handing cases to readers, and taking their reads."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -15,7 +16,7 @@ from annotations.errors import Refusal
 from annotations.reads import revisions
 from annotations.reads.answers import Answer
 from annotations.reads.models.reading import Assignment, Flag, Read, ReadQuerySet
-from annotations.reads.reading_order import next_turn, note_vacancy
+from annotations.reads.reading_order import bookmark_of, next_turn, note_vacancy
 from annotations.reads.references import lock
 from annotations.reads.settlement import count_per_item, reads_due, settle, unsettled
 from annotations.studies import audit
@@ -35,8 +36,8 @@ class Remarks:
 def readable(member: Member) -> ItemQuerySet:
     """Items in this member's share that have a free place, and that they have not read or begun."""
     own = member.reads.exclude(state=Read.State.WITHDRAWN)
-    items = _with_room(member.study).filter(~Exists(own.filter(item=OuterRef("pk"))))
-    items = items.exclude(case__in=_flags_against(member).values("case"))
+    flagged = Q(case__in=_flags_against(member).values("case"))
+    items = _with_room(member.study).filter(~Exists(own.filter(item=OuterRef("pk"))), ~flagged)
     if member.shares.exists():
         for column in ("task", "case"):
             if member.shares.filter(**{f"{column}__isnull": False}).exists():
@@ -73,23 +74,28 @@ def next_assignment(member: Member) -> Assignment | None:
 @transaction.atomic
 def assign(member: Member, case_id: int) -> Assignment | None:
     """Reserve a place on each of the case's items that has one. None if other readers got there first."""
-    return _reserve(member, case_id, readable(member), _bookmark(member))
+    return _reserve(member, case_id, readable(member), bookmark_of(member))
 
 
 @transaction.atomic
-def submit_reads(assignment: Assignment, answers: Mapping[int, Answer], remarks: Remarks | None = None) -> bool:
-    """Store the answers, given by item id, and settle what they complete. False if this was done before."""
+def submit_reads(
+    assignment: Assignment, answers: Mapping[int, Answer], remarks: Remarks | None = None, items: Sequence[Item] = ()
+) -> bool:
+    """Store the answers, given by item id, and settle what they complete. False if this was done before.
+
+    A caller that has loaded the `items` with their fields may pass them, to save loading them again.
+    """
     member, case, remarks = assignment.member, lock(assignment.case_id), remarks or Remarks()
-    placed = set(assignment.reads.occupying().values_list("item", flat=True))
     if not drafts.close(assignment, Assignment.State.SUBMITTED, measurements=list(remarks.measurements)):
         return False
-    reads = (
-        _succeed(assignment, answers) if assignment.reopened else list(assignment.reads.select_related("item__task"))
-    )
+    reads = _succeed(assignment, answers) if assignment.reopened else list(assignment.reads.select_related("item"))
+    for read in reads if items else ():
+        read.item = next(item for item in items if item.pk == read.item_id)
     blind = is_blind(member, case, Exposure.Kind.ANSWERS)
     for read in reads:
         if read.state == Read.State.DRAFT:
-            if read.item_id in placed or _with_room(member.study).filter(pk=read.item_id).exists():
+            # A slot is taken back only when another reader needs it, so a lapsed draft may still have its own.
+            if read.slot or _with_room(member.study).filter(pk=read.item_id).exists():
                 read.state, read.slot = Read.State.SUBMITTED, read.slot or _free_slot(read.item)
             else:
                 read.state, read.slot = Read.State.SURPLUS, None
@@ -99,7 +105,7 @@ def submit_reads(assignment: Assignment, answers: Mapping[int, Answer], remarks:
         read.save()
         audit.record(member.study, member.user, "read.submitted", read)
     freeze(read.item.task for read in reads)
-    short = set(_with_room(member.study, Read.objects.submitted()).filter(case=case).values_list("pk", flat=True))
+    short = _short_of_reads(member.study, case)
     note_vacancy(case, member, bool(short))
     settle(member.study, [read.item for read in reads if read.item_id not in short])
     return True
@@ -246,7 +252,7 @@ def _reserve(member: Member, case_id: int, readable: ItemQuerySet, bookmark: int
 
 
 def _revision(member: Member, case: Case, returned: str) -> Assignment:
-    return _open(member, case, bookmark=_bookmark(member), reopened=True, returned=returned)
+    return _open(member, case, bookmark=bookmark_of(member), reopened=True, returned=returned)
 
 
 def _open(member: Member, case: Case, **columns: object) -> Assignment:
@@ -254,17 +260,19 @@ def _open(member: Member, case: Case, **columns: object) -> Assignment:
     return member.assignments.create(case=case, instructions_version=member.study.instructions_version, **columns)
 
 
-def _bookmark(member: Member) -> int | None:
-    return member.assignments.order_by("-opened_at").values_list("bookmark", flat=True).first()
-
-
 def _flags_against(member: Member) -> QuerySet[Flag]:
     return Flag.objects.filter(Q(kind=Flag.Kind.IDENTIFIERS) | Q(member=member), resolved_at=None)
 
 
-def _with_room(study: Study, reads: ReadQuerySet | None = None) -> ItemQuerySet:
-    taken = count_per_item(Read.objects.occupying() if reads is None else reads)
-    return unsettled(study).alias(taken=taken).filter(taken__lt=reads_due(study))
+def _with_room(study: Study) -> ItemQuerySet:
+    return unsettled(study).alias(taken=count_per_item(Read.objects.occupying())).filter(taken__lt=reads_due(study))
+
+
+def _short_of_reads(study: Study, case: Case) -> set[int]:
+    """The ids of the case's items that need another reader."""
+    rows = list(case.items.filter(accepted=True, references=None).values_list("pk", reads_due(study), "reads__state"))
+    submitted = Counter(pk for pk, _, state in rows if state == Read.State.SUBMITTED)
+    return {pk for pk, due, _ in rows if submitted[pk] < due}
 
 
 def _free_slot(item: Item) -> int:

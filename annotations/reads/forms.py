@@ -15,8 +15,6 @@ from annotations.studies.definitions import KEY_POINT_METRICS, Kind, Measure
 from annotations.studies.models import Field
 from annotations.tables.names import clean, fold
 
-__all__ = ["CERTAINTIES", "NO_LABEL", "AnswerForm", "Pills", "ReasonForm", "RemarksForm"]
-
 CERTAINTIES = ("probable", "possible")
 
 
@@ -137,7 +135,7 @@ class MeasurementsField(forms.CharField):
     """The calipers on a case's attachments, as JSON. Where each lies is the viewer's business, and is only bounded."""
 
     widget = forms.HiddenInput
-    MOST, MOST_CHARACTERS = 200, 500
+    MOST, MOST_BYTES = 200, 500
 
     def clean(self, value: Any) -> list[dict[str, Any]]:
         try:
@@ -152,10 +150,10 @@ class MeasurementsField(forms.CharField):
         return list(calipers)
 
     def _is_sound(self, caliper: dict[str, Any]) -> bool:
-        text = json.dumps(caliper, allow_nan=False)
+        text = json.dumps(caliper, allow_nan=False, ensure_ascii=False).encode()
         return (
-            len(text) <= self.MOST_CHARACTERS
-            and "\\u" not in text
+            len(text) <= self.MOST_BYTES
+            and rb"\u0000" not in text
             and isinstance(caliper["attachment"], str)
             and caliper["kind"] in ("", *Measure)
             and all(isinstance(caliper[size], int | float | None) for size in ("ms", "mv"))
@@ -169,12 +167,6 @@ class RemarksForm(forms.Form):
     measurements = MeasurementsField(required=False)
     flag_comment = forms.CharField(
         required=False, label="What is wrong? Do not copy identifiers here", widget=forms.Textarea({"rows": 2})
-    )
-
-
-class ReasonForm(forms.Form):
-    reason = forms.CharField(
-        required=False, label="Note on your decision (optional)", widget=forms.Textarea({"rows": 2})
     )
 
 

@@ -5,9 +5,8 @@ the other, and each assignment keeps a bookmark, so that the walk never crosses 
 """
 
 from dataclasses import dataclass
-from typing import Any
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import OuterRef, Q
 
 from annotations.cases.models import Case, ItemQuerySet, lot_below
 from annotations.reads.models.reading import Assignment, Vacancy
@@ -30,21 +29,24 @@ def next_turn(member: Member, readable: ItemQuerySet) -> Turn | None:
     Then come the unread ones, then those to which the member is not blind, and last those that they skipped.
     """
     start = lot_below(member.pk * _GOLDEN % 1)
-    bookmark = member.assignments.order_by("-opened_at").values_list("bookmark", flat=True).first() or start
-    wanted = Exists(readable.filter(case=OuterRef("pk")))
+    bookmark = start if (reached := bookmark_of(member)) is None else reached
     skips = member.assignments.filter(state=Assignment.State.SKIPPED)
-    skipped, seen = skips.values("case"), member.exposures.values("case")
+    unskipped = readable.filter(~Q(case__in=skips.values("case")))
+    blind = unskipped.filter(~Q(case__in=member.exposures.values("case")))
 
-    begun = Vacancy.objects.filter(study=member.study_id).exclude(last_reader=member)
-    if found := _walk(member, begun.filter(wanted).exclude(pk__in=skipped).exclude(pk__in=seen), start):
-        return Turn(found[0], bookmark)
-    cases = Case.objects.filter(wanted, study=member.study_id)
-    fresh = cases.exclude(pk__in=skipped)
-    if found := _walk(member, fresh.exclude(pk__in=seen), bookmark) or _walk(member, fresh, bookmark):
+    if Vacancy.objects.filter(~Q(last_reader=member), study=member.study_id).exists():
+        begun = blind.filter(~Q(case__vacancy__last_reader=member), case__vacancy__study=member.study_id)
+        if found := _walk(member, begun, "case__vacancy__lot", start):
+            return Turn(found[0], bookmark)
+    if found := _walk(member, blind, "case__lot", bookmark) or _walk(member, unskipped, "case__lot", bookmark):
         return Turn(*found)
-    longest_ago = cases.filter(pk__in=skipped).order_by(drafts.skipped_last(skips.filter(case=OuterRef("pk"))))
-    case_id = longest_ago.values_list("pk", flat=True).first()
-    return Turn(case_id, bookmark) if case_id else None
+    skipped = readable.filter(case__in=skips.values("case"))
+    case_id = skipped.order_by(drafts.skipped_last(skips.filter(case=OuterRef("case")))).values_list("case").first()
+    return Turn(case_id[0], bookmark) if case_id else None
+
+
+def bookmark_of(member: Member) -> int | None:
+    return member.assignments.order_by("-opened_at").values_list("bookmark", flat=True).first()
 
 
 def note_vacancy(case: Case, reader: Member, vacant: bool) -> None:
@@ -54,8 +56,8 @@ def note_vacancy(case: Case, reader: Member, vacant: bool) -> None:
         Vacancy.objects.create(case=case, study_id=case.study_id, lot=case.lot, last_reader=reader)
 
 
-def _walk(member: Member, ring: QuerySet[Any], lot: int) -> tuple[int, int] | None:
-    """The id and lot of the first row from `lot` on, in the member's direction."""
-    order, ahead, behind = ("lot", "lot__gte", "lot__lt") if member.pk % 2 else ("-lot", "lot__lte", "lot__gt")
-    rows = ring.order_by(order).values_list("pk", "lot")
-    return rows.filter(**{ahead: lot}).first() or rows.filter(**{behind: lot}).first()
+def _walk(member: Member, items: ItemQuerySet, lot: str, start: int) -> tuple[int, int] | None:
+    """The first case from `start` on, in the member's direction, with its value of the column `lot`."""
+    order, ahead, behind = (lot, "gte", "lt") if member.pk % 2 else (f"-{lot}", "lte", "gt")
+    rows = items.order_by(order).values_list("case", lot)
+    return rows.filter(**{f"{lot}__{ahead}": start}).first() or rows.filter(**{f"{lot}__{behind}": start}).first()

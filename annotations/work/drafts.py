@@ -1,7 +1,7 @@
 """Saving and closing a person's draft. Reading, adjudication and grading all go through here."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -71,12 +71,8 @@ def save(request: HttpRequest, draft: Draft) -> bool:
         "lease_until": lease_end(),
     }
     current = request.POST.get("revision") == str(draft.revision)
-    if not current or not _still_open(draft).filter(revision=draft.revision).update(**columns):
-        draft.refresh_from_db()
-        return False
-    for column, value in columns.items():
-        setattr(draft, column, value)
-    return True
+    unchanged = _still_open(draft).filter(revision=draft.revision)
+    return _write(draft, unchanged if current else unchanged.none(), columns)
 
 
 def autosave(request: HttpRequest, draft: Draft) -> JsonResponse:
@@ -97,9 +93,17 @@ def repeats(request: HttpRequest, draft: Draft, state: Draft.State) -> bool:
 def close(draft: Draft, state: Draft.State, **columns: object) -> bool:
     """End a draft and its lease, keeping what was typed. False if it had already ended, as on a double click."""
     columns |= {"state": state, "closed_at": timezone.now(), "lease_until": None}
-    closed = _still_open(draft).update(**columns)
-    draft.refresh_from_db(fields=list(columns))
-    return bool(closed)
+    return _write(draft, _still_open(draft), columns)
+
+
+def _write(draft: Draft, row: QuerySet[Draft], columns: Mapping[str, object]) -> bool:
+    """Update the row if it still matches, and leave the draft as the database has it."""
+    if not row.update(**columns):
+        draft.refresh_from_db()
+        return False
+    for column, value in columns.items():
+        setattr(draft, column, value)
+    return True
 
 
 def _still_open(draft: Draft) -> QuerySet[Draft]:

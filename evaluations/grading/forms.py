@@ -3,7 +3,7 @@ from collections.abc import Sequence
 from django import forms
 from django.utils.datastructures import MultiValueDict
 
-from annotations.reads.forms import Pills
+from annotations.reads.widgets import Pills
 from annotations.reads.models import KeyPoint
 from annotations.studies.definitions import Rubric
 from evaluations.grading.grades import Assessment

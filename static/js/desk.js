@@ -31,6 +31,7 @@ function open() {
 function begin() {
   nameFormula(form);
   const firstFault = form.querySelector(".errorlist")?.parentElement;
+  firstFault?.closest("details")?.setAttribute("open", "");
   const start = firstFault ?? form.querySelector(form.querySelector("[data-step]") ? ".verdicts" : ".panel, .verdicts");
   const input = start?.querySelector("input:not([type=hidden]), textarea");
   // In a text box "N" would be a letter, and no longer the whole of a normal read.

@@ -8,6 +8,7 @@ const part = (row, name) => row.querySelector(`[data-part=${name}]`);
 
 customElements.define("key-points", class extends HTMLElement {
   #shown;
+  #drafted = new Set();
 
   connectedCallback() {
     if (this.store) return;
@@ -15,6 +16,7 @@ customElements.define("key-points", class extends HTMLElement {
     this.list = this.querySelector("ol");
     this.#read();
     this.store.addEventListener("input", () => this.store.value !== this.#shown && this.#read());
+    this.closest("form")?.addEventListener("input", () => this.isConnected && this.#hint());
     this.list.addEventListener("input", () => this.#write());
     this.list.addEventListener("keydown", (event) => this.#key(event));
     this.addEventListener("click", ({ target }) => this.#press(target.closest("button")));
@@ -29,15 +31,26 @@ customElements.define("key-points", class extends HTMLElement {
     return this.#points().every(({ text }) => !text.trim());
   }
 
-  /** Add the facts of the report and of the ticked labels. Points that are there already stay as they are. */
+  /** Add the facts of the report and of the ticked labels. Points that the reader has written or reworded stay. */
   draft() {
-    const labels = [...(this.closest("form") ?? this).querySelectorAll("label-picker")].flatMap((picker) => picker.ticked);
-    const kept = this.#points().filter(({ text }) => text.trim());
+    const facts = this.#facts();
+    const kept = this.#points().filter(({ text }) => text.trim() && !this.#isStale(text, facts));
     const known = new Set(kept.map(({ text }) => folded(text)));
-    const added = draftFacts(this.report.value, labels).filter((text) => !known.has(folded(text)) && known.add(folded(text)));
-    if (added.length) enter(this.store, JSON.stringify([...kept, ...added.map((text) => ({ ...BLANK, text }))]));
+    const added = facts.filter((text) => !known.has(folded(text)) && known.add(folded(text)));
+    for (const text of added) this.#drafted.add(text);
+    enter(this.store, JSON.stringify([...kept, ...added.map((text) => ({ ...BLANK, text }))]));
     note(added.length ? `Key points drafted: ${added.length}. Check them.` : "Nothing new to draft from the text.");
     return this.list.children[kept.length]?.querySelector("textarea");
+  }
+
+  #facts() {
+    const pickers = [...(this.closest("form") ?? this).querySelectorAll("label-picker")];
+    return draftFacts(this.report?.value ?? "", pickers.flatMap((picker) => picker.ticked));
+  }
+
+  /** Drafted from words that the reader has since taken back, as after "Normal ECG" and second thoughts. */
+  #isStale(text, facts) {
+    return this.#drafted.has(text) && !facts.includes(text);
   }
 
   #read() {
@@ -55,12 +68,14 @@ customElements.define("key-points", class extends HTMLElement {
   #write() {
     this.#shown = JSON.stringify(this.#points());
     enter(this.store, this.#shown);
-    this.#hint();
   }
 
   #hint() {
+    const facts = this.#drafted.size ? this.#facts() : [];
     for (const row of this.list.children) {
-      const hint = holdsTwoFacts(part(row, "text").value) ? "Two facts? Enter at the cursor splits them." : "";
+      const text = part(row, "text").value;
+      let hint = holdsTwoFacts(text) ? "Two facts? Enter at the cursor splits them." : "";
+      if (this.#isStale(text, facts)) hint = "No longer in your answer. Drafting again removes it.";
       if (row.lastElementChild.textContent !== hint) row.lastElementChild.textContent = hint;
     }
   }

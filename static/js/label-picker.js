@@ -24,7 +24,8 @@ customElements.define("label-picker", class extends HTMLElement {
     });
     this.#list();
     if (!this.search) return;
-    for (const stop of this.querySelectorAll(".pills, .pills input")) stop.tabIndex = -1;
+    for (const { control } of this.labels) control.tabIndex = -1;
+    Object.assign(this.querySelector(".pills"), { tabIndex: 0, role: "group", ariaLabel: "All labels" });
     this.search.addEventListener("input", () => this.#filter());
     this.search.addEventListener("keydown", (event) => this.#key(event));
   }
@@ -57,6 +58,9 @@ customElements.define("label-picker", class extends HTMLElement {
   #list() {
     const list = this.querySelector(".ticked");
     const ticked = this.ticked;
+    const { normal } = this.querySelector(".pills").dataset;
+    const mixed = ticked.length > 1 && ticked.some(({ control }) => control.value === normal);
+    this.querySelector(".help")?.toggleAttribute("hidden", !mixed);
     const state = ticked.map(({ control, certainty }) => [control.value, certainty]);
     const shown = [...list.querySelectorAll("select")].map((select) => [select.dataset.label, select.value]);
     // Redrawing would take the focus from the menu that has just been changed.

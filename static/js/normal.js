@@ -2,20 +2,26 @@
 
 import { enter, note } from "./typing.js";
 
+const optionsOf = (field) => [...field.querySelectorAll("input")];
+
+function differs(field) {
+  const given = field.matches(".pills") ? optionsOf(field).filter((option) => option.checked) : [field];
+  return given.some(({ value }) => value && value !== field.dataset.normal);
+}
+
 export function fillNormal(form) {
-  const kept = [];
-  for (const field of form.querySelectorAll("[data-normal]")) {
-    const { normal } = field.dataset;
-    const options = [...field.querySelectorAll("input")];
-    const given = options.length ? options.filter((option) => option.checked).map((option) => option.value) : [field.value];
-    const answers = given.filter(Boolean);
-    const option = options.find(({ value }) => value === normal);
-    if (answers.some((answer) => answer !== normal)) kept.push(field.closest(".field").firstElementChild.textContent);
-    else if (option) enter(option, true);
-    else if (!options.length) enter(field, normal);
+  const fields = [...form.querySelectorAll("[data-normal]")];
+  const abnormal = fields.filter(differs);
+  for (const field of fields.filter((each) => !abnormal.includes(each))) {
+    // Labels and texts sum up the whole ECG, which is no longer normal once any part of it is not.
+    if (abnormal.length && !field.querySelector("[type=radio]")) continue;
+    const option = optionsOf(field).find(({ value }) => value === field.dataset.normal);
+    if (option) enter(option, true);
+    else if (!field.matches(".pills")) enter(field, field.dataset.normal);
   }
   for (const points of form.querySelectorAll("key-points")) {
     if (points.isEmpty && points.report.value === points.report.dataset.normal) points.draft();
   }
-  note(kept.length ? `Filled in as normal, except what you had answered: ${kept.join(", ")}.` : "Filled in as normal.");
+  const names = abnormal.map((field) => field.closest(".field").firstElementChild.textContent).join(", ");
+  note(names ? `Kept as you had answered: ${names}.` : "Filled in as normal.");
 }

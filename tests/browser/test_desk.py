@@ -69,10 +69,10 @@ def test_a_sitting_needs_no_mouse_and_loads_no_page(page):
     press(page, "Tab", "ArrowRight", "i", "t", "d")
     expect(page.get_by_label("Bazett")).to_have_value("300")
     page.keyboard.type("af\nlvh??\n")
-    press(page, *["Tab"] * 5)
+    press(page, *["Tab"] * 6)
     page.keyboard.type("Fast AF and left axis. QRS 0.09 s.")
     press(page, "Escape", "n")
-    expect(page.locator("[data-note]")).to_contain_text("except what you had answered: Rhythm, Diagnoses, Report")
+    expect(page.locator("[data-note]")).to_contain_text("as you had answered: Rhythm, Diagnoses, Report")
     press(page, "k")
     assert points(page) == ["Possible left ventricular hypertrophy", "Fast AF and left axis", "QRS 0.09 s"]
     expect(page.get_by_text("Two facts?")).to_have_count(1)
@@ -124,6 +124,13 @@ def test_chinese_is_composed_undisturbed_and_cut_into_key_points(page):
     assert points(page) == ["很可能为心房颤动（新发）", "心室率快", "II、III、aVF导联ST段压低", "电轴左偏伴低电压"]
     expect(page.get_by_text("Two facts?")).to_have_count(1)
     expect(page.locator(".panel [type=radio]:checked, .errorlist")).to_have_count(0)
+
+    # Second thoughts take back what was drafted, and not what was reworded.
+    report(page).fill("心室率快")
+    expect(page.get_by_text("No longer in your answer")).to_have_count(2)
+    press(page, "Alt+k")
+    assert points(page)[:2] == ["很可能为心房颤动（新发）", "心室率快"]
+    assert "电轴左偏伴低电压" not in points(page)
     saved(page)
 
 

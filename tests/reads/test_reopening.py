@@ -111,3 +111,13 @@ def test_a_reader_lists_only_their_own_reads_and_reopens_one_as_it_was(study, ca
     assert all(words in page for words in ("My words", "My point", 'value="130"', "Keep my earlier read"))
     skip_assignment(next_assignment(cast.reader))
     assert next_assignment(cast.reader).case == in_hand.case
+
+
+def test_a_reader_is_told_of_changes_that_came_after_their_item_settled(case, cast, client_of):
+    revision = reopen(factories.read(cast.reader, case), cast.reader.user)
+    factories.read(cast.other_reader, case)
+    read, report = (f"item{factories.item(case, task).pk}" for task in ("read", "report"))
+    form = {f"{read}-heart_rate": 90, f"{report}-report": "New", f"{report}-report.points": '[{"text": "New"}]'}
+    url = reverse("reads:read", args=["small", revision.pk])
+    assert "your earlier read stands" in client_of(cast.reader).post(url, form | {"revision": 0}, follow=True).text
+    assert factories.item(case, "report").reads.submitted().get(reader=cast.reader).values == {"report": "New"}

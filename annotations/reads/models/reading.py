@@ -27,7 +27,7 @@ class Assignment(Draft):
         constraints = [
             models.UniqueConstraint(fields=["member"], condition=Q(state="open"), name="one_open_assignment_each")
         ]
-        indexes = [models.Index(fields=["member", column]) for column in ("state", "opened_at", "case")]
+        indexes = [models.Index(fields=["member", *rest]) for rest in (["state"], ["opened_at"], ["case", "opened_at"])]
 
     @property
     def comment(self) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Self
 from uuid import UUID
 
+from django.contrib import messages
 from django.db import transaction
 from django.http import Http404, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404
@@ -24,7 +25,7 @@ from annotations.reads.models.reading import Assignment, Flag, Read
 from annotations.reads.reading_order import next_turn
 from annotations.reads.references import lock
 from annotations.studies.access import StudyRequest, member_required
-from annotations.studies.models import Role
+from annotations.studies.models import Role, Task
 from annotations.studies.queues import already_closed, go_to, in_place
 from annotations.work import drafts
 
@@ -37,12 +38,16 @@ class _Screen:
     remarks: RemarksForm
 
     @classmethod
-    def of(cls, assignment: Assignment, data: MultiValueDict[str, str] | None = None) -> Self:
+    def of(cls, assignment: Assignment, tasks: dict[int, Task], data: MultiValueDict[str, str] | None = None) -> Self:
+        """`tasks` gathers those loaded by id, since a submit shows two screens that mostly have the same."""
         found = assignment.reads.all()
         if assignment.reopened:
             found = revisions.revisable(assignment.member).filter(item__case=assignment.case_id)
-        reads = list(found.select_related("item__task").prefetch_related("item__task__fields"))
-        reads.sort(key=lambda read: (read.item.task_id, read.item_id))
+        reads = sorted(found.select_related("item"), key=lambda read: (read.item.task_id, read.item_id))
+        if lacking := {read.item.task_id for read in reads} - tasks.keys():
+            tasks |= Task.objects.prefetch_related("fields").in_bulk(lacking)
+        for read in reads:
+            read.item.task = tasks[read.item.task_id]
         return cls(assignment, reads, [AnswerForm(data, read.item) for read in reads], RemarksForm(data))
 
     def restored(self) -> Self:
@@ -71,18 +76,23 @@ def read(request: StudyRequest, draft_id: UUID) -> HttpResponse:
     if request.method != "POST":
         if not assignment.is_open:
             return already_closed(request, assignment)
-        return _show(request, _Screen.of(assignment).restored())
+        return _show(request, _Screen.of(assignment, {}).restored())
+
+    tasks: dict[int, Task] = {}
 
     def submit() -> _Screen | None:
-        screen = _Screen.of(assignment, drafts.posted(request))
+        screen = _Screen.of(assignment, tasks, drafts.posted(request))
         if not all(form.is_valid() for form in [*screen.forms, screen.remarks]):
             return screen
         said = screen.remarks.cleaned_data
         remarks = assigning.Remarks(said["comment"].replace("\r\n", "\n"), said["measurements"])
-        assigning.submit_reads(assignment, {form.item.pk: form.answer for form in screen.forms}, remarks)
+        answers = {form.item.pk: form.answer for form in screen.forms}
+        assigning.submit_reads(assignment, answers, remarks, [form.item for form in screen.forms])
+        if {name.partition("-")[0] for name in assignment.typed if "-" in name} - {f.prefix for f in screen.forms}:
+            messages.warning(request, "Part of that case settled while you revised it. There your earlier read stands.")
         return None
 
-    return _finish(request, assignment, Assignment.State.SUBMITTED, submit)
+    return _finish(request, assignment, Assignment.State.SUBMITTED, submit, tasks)
 
 
 @member_required(Role.READER)
@@ -125,7 +135,11 @@ def _own(request: StudyRequest, draft_id: UUID) -> Assignment:
 
 
 def _finish(
-    request: StudyRequest, assignment: Assignment, state: Assignment.State, step: Callable[[], _Screen | None]
+    request: StudyRequest,
+    assignment: Assignment,
+    state: Assignment.State,
+    step: Callable[[], _Screen | None],
+    tasks: dict[int, Task] | None = None,
 ) -> HttpResponse:
     """Save the form, take the step that ends in `state`, and show the next case, or the screen that the step gives."""
     try:
@@ -145,7 +159,7 @@ def _finish(
         return go_to(request, "reads:read", assignment)
     following = assigning.next_assignment(request.member)
     if following and in_place(request):
-        return _show(request, _Screen.of(following).restored())
+        return _show(request, _Screen.of(following, tasks or {}).restored())
     return go_to(request, "reads:read", following)
 
 
