@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from django.forms import BoundField, Form
 
-from annotations.reads.answers import Answer, Value
+from annotations.reads.answers import Answer, Point, Value
 from annotations.reads.comparison import cautiously, labels_of
 from annotations.reads.decision_forms import Data, PairForm, answer_form
 from annotations.reads.disputes import Dispute
@@ -38,12 +38,12 @@ class Difference:
     pairs: list[PairForm]
 
     @property
-    def lone_points(self) -> dict[str, list[str]]:
+    def lone_points(self) -> dict[str, list[Point]]:
         """By letter, the key points that no other reader came close to."""
-        lone: dict[str, list[str]] = {}
+        lone: dict[str, list[Point]] = {}
         for first, *others in (group.variants for group in self.groups):
             if not others and len(first.letters) == 1:
-                lone.setdefault(first.letters[0], []).append(first.point.text)
+                lone.setdefault(first.letters[0], []).append(first.point)
         return lone
 
 

@@ -24,6 +24,8 @@ if (choices) {
     clearTimeout(timer);
     timer = setTimeout(redraw, PAUSE_MS);
   });
+  // Unsent text may have been put back before this script ran.
+  if (form.elements.options.value !== form.elements.options.defaultValue) redraw();
 }
 
 // These inputs belong to the upload form, and would make the draft look unsaved just as that is sent.

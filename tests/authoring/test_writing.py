@@ -141,11 +141,13 @@ def test_uploads_become_attachments_and_go_with_a_deleted_draft(study, author, m
     assert (study.cases.count(), Attachment.objects.count()) == (0, 0)
 
 
-def test_the_leads_pages_and_scores_cope_with_a_case_that_is_not_accepted(study, cast, author, manuscript, client_of):
+def test_the_leads_pages_and_exports_cope_with_a_case_that_is_not_accepted(study, cast, author, manuscript, client_of):
     author.post(url("senior:write", manuscript), written(manuscript))
     lead = client_of(cast.lead)
     assert "Awaiting a senior" in lead.get(reverse("casebook:list", args=["small"])).text
     for route in ("home:overview", "results:dashboard"):
         assert lead.get(reverse(route, args=["small"])).status_code == 200
+    for table in ("cases", "reads", "references"):
+        assert lead.get(reverse("exports:download", args=["small", table])).getvalue()
     factories.response(Item.objects.get(), "imported", "B")
     assert not Response.objects.counting(study).exists()

@@ -67,7 +67,10 @@ def test_overruling_everyone_needs_a_reason(opened, case, change):
 
 def test_the_screen_marks_the_differing_label_and_names_nobody(opened, cast, client_of):
     Read.objects.filter(reader=cast.reader).update(comment="Noisy V6. first reader")
-    page = client_of(cast.senior).get(reverse("reads:adjudicate", args=["small", opened.pk])).text
+    cast.reader.assignments.update(measurements=[{"ms": 160}])
+    screen = client_of(cast.senior).get(reverse("reads:adjudicate", args=["small", opened.pk]))
+    letter, page = screen.context["comments"][0][0], screen.text
+    assert screen.context["overlays"] == {"A": [], "B": [], letter: [{"ms": 160}]}
     assert "<mark>LBBB" in page
     assert "<mark>AF" not in page
     assert "Noisy V6. [name]" in page
