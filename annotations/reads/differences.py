@@ -10,8 +10,8 @@ from annotations.reads.answers import Answer, Point, Value
 from annotations.reads.comparison import cautiously, labels_of
 from annotations.reads.decision_forms import Data, PairForm, answer_form
 from annotations.reads.disputes import Dispute
-from annotations.reads.forms import NO_LABEL
 from annotations.reads.pairing import Group
+from annotations.reads.widgets import NO_LABEL
 from annotations.studies.definitions import Kind, Option
 from annotations.studies.models import Field
 
