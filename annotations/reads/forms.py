@@ -39,7 +39,7 @@ class LabelsField(OptionField, forms.MultipleChoiceField):
             raise forms.ValidationError("“None of these” cannot go with another label.")
         if not all(certainty in CERTAINTIES for certainty in value.certainty.values()):
             raise forms.ValidationError("A label is definite, probable or possible.")
-        labels = [label for label, _ in self.choices if label in ticked and label != NO_LABEL]  # type: ignore[union-attr]
+        labels = [label for label in self.widget.names if label in ticked]
         return labels if ticked else None
 
 

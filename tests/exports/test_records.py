@@ -22,9 +22,10 @@ def work_on(study, cast, key):
 def test_reads_have_a_column_per_field_and_labels_in_one_cell(study, cast):
     work_on(study, cast, "007")
     assert exported(study, "reads").splitlines() == [
-        "case_id,task,item_id,reader,heart_rate,rhythm,findings,report,key_points,blind",
-        "007,read,,First Reader,70,regular,AF;RBBB,,,true",
-        "007,report,,First Reader,,,,Sinus rhythm.,AF,true",
+        "case_id,task,item_id,reader,heart_rate,rhythm,findings,report,key_points,"
+        "unknown_labels,label_certainty,reader_comment,instructions_version,active_seconds,blind",
+        "007,read,,First Reader,70,regular,AF;RBBB,,,,,,1,,true",
+        "007,report,,First Reader,,,,Sinus rhythm.,AF,,,,1,,true",
     ]
 
 

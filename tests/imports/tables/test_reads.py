@@ -59,3 +59,34 @@ def test_a_read_cannot_leave_a_label_unknown(bring, study):
     batch = bring("reads", "case_id,reader,AF,LBBB,RBBB\n007,A,1,,0\n")
     assert batch.reasons[0].startswith("Row 2, column LBBB: it is blank")
     assert not study.members.exists()
+
+
+def test_certainty_comment_instructions_and_time_come_back_as_exported(bring, study):
+    bring(
+        "reads",
+        "case_id,reader,findings,label_certainty,unknown_labels,reader_comment,instructions_version,active_seconds\n"
+        '007,A,AF;LBBB,"{""findings"": {""af"": ""possible""}}","{""findings"": [""RBBB""]}",导联接反？,2,41\n',
+    )
+    read = Read.objects.get()
+    assert (read.certainty, read.unknown) == ({"findings": {"AF": "possible"}}, {"findings": ["RBBB"]})
+    assert (read.comment, read.instructions_version, read.active_seconds) == ("导联接反？", 2, 41)
+    table = exported(study, "reads")
+    assert bring("reads", table).statuses == ["present"]
+    Read.objects.all().delete()
+    bring("reads", table)
+    assert exported(study, "reads") == table
+    assert Read.objects.get().answer == read.answer
+    assert table.rstrip().endswith("导联接反？,2,41,true")
+
+
+@pytest.mark.parametrize(
+    ("column", "cell"),
+    [
+        ("label_certainty", "probable"),
+        ("label_certainty", '"{""findings"": {""AF"": ""sure""}}"'),
+        ("label_certainty", '"{""findings"": {""LBBB"": ""possible""}}"'),
+        ("active_seconds", "-1"),
+    ],
+)
+def test_a_certainty_or_time_that_makes_no_sense_is_rejected(bring, column, cell):
+    assert bring("reads", f"case_id,reader,findings,{column}\n007,A,AF,{cell}\n").statuses == ["rejected"]
