@@ -9,7 +9,7 @@ from annotations.accounts import views
 urlpatterns = [
     path("sign-in/", allauth.login, name="account_login"),
     path("sign-out/", allauth.logout, name="account_logout"),
-    path("password/", allauth.password_change, name="account_change_password"),
+    path("password/", views.change_password, name="account_change_password"),
     path("inactive/", allauth.account_inactive, name="account_inactive"),
     path(
         "join/",

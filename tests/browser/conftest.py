@@ -1,7 +1,6 @@
 import pytest
 
 from tests.browser.chromium import chromium
-from tests.factories import PASSWORD
 
 
 @pytest.fixture(scope="session")
@@ -37,16 +36,22 @@ def new_page(browser):
 
 
 @pytest.fixture
-def page_of(live_server, new_page):
-    """A page on which the member has signed in."""
+def sign_in(live_server, client_of):
+    def as_member(page, member):
+        session = client_of(member).cookies["sessionid"].value
+        page.context.add_cookies([{"name": "sessionid", "value": session, "url": live_server.url}])
+
+    return as_member
+
+
+@pytest.fixture
+def page_of(live_server, new_page, sign_in):
+    """The first page of a member who has signed in."""
 
     def signed_in(member):
         page = new_page(live_server.url)
-        page.goto("/account/sign-in/")
-        page.get_by_label("Email").fill(member.user.email)
-        page.get_by_label("Password").fill(PASSWORD)
-        page.get_by_role("button", name="Sign in").click()
-        page.get_by_role("button", name="Sign out").wait_for()
+        sign_in(page, member)
+        page.goto("/")
         return page
 
     return signed_in

@@ -4,30 +4,34 @@ from axe_playwright_python.sync_playwright import Axe
 from django.urls import reverse
 
 from annotations.accounts.models import User
-from tests.routes.test_access import PATTERNS, ROUTES, world  # noqa: F401
+from tests import factories
+from tests.routes.site import PATTERNS, ROUTES, populate
 
 RULES = {"runOnly": ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"], "resultTypes": ["violations"]}
 
 
-def test_no_page_breaks_a_rule_of_accessibility(transactional_db, world, page_of, client_of):  # noqa: F811
-    User.objects.filter(pk=world.cast.lead.user_id).update(is_admin=True)
-    pages, faults, checked = {}, [], set()
-    for name, pattern in PATTERNS:
+def test_no_page_breaks_a_rule_of_accessibility(live_server, new_page, sign_in, client_of):
+    page, axe, faults, checked = new_page(live_server.url), Axe(), [], set()
+    for n, (name, pattern) in enumerate(PATTERNS):
         route = ROUTES[name]
         roles = [role for role in ("reader", "senior", "grader", "lead", "admin") if role in route.allowed]
         if route.method != "get" or not roles:
             continue
+        study = factories.study(f"study-{n}")
+        world = populate(study, factories.cast(study))
+        User.objects.filter(pk=world.cast.lead.user_id).update(is_admin=True)
         member = getattr(world.cast, roles[0], world.cast.lead)
-        study = {"study": world.study.slug} if "<slug:study>" in pattern else {}
-        url = reverse(name, kwargs=route.arguments(world) | study)
+        url = reverse(
+            name, kwargs=route.arguments(world) | ({"study": study.slug} if "<slug:study>" in pattern else {})
+        )
         answer = client_of(member).get(url)
         if answer.streaming or not answer.content.startswith(b"<!doctype"):
             continue
-        page = pages[member] = pages.get(member) or page_of(member)
+        sign_in(page, member)
         page.goto(url)
         if page.locator("ecg-viewer[data-signal]").count():
             page.locator("ecg-viewer [data-lead]").first.wait_for(state="attached")
-        for violation in Axe().run(page, options=RULES).response["violations"]:
+        for violation in axe.run(page, options=RULES).response["violations"]:
             faults += [(name, violation["id"], node["html"][:150]) for node in violation["nodes"]]
         checked.add(name)
     assert faults == []

@@ -14,12 +14,12 @@ def setup_link(world):
 
 
 def assignment(world):
-    factories.case(world.study, "unread")
+    factories.case(world.study, "unread", rate=60)
     return {"draft_id": next_assignment(world.cast.reader).pk}
 
 
 def adjudication(world):
-    disputed = factories.case(world.study, "disputed")
+    disputed = factories.case(world.study, "disputed", rate=60)
     for reader in (world.cast.reader, world.cast.other_reader):
         factories.read(reader, disputed)
     return {"draft_id": next_adjudication(world.cast.senior).pk}

@@ -1,29 +1,18 @@
 """Every route of the URLconf, tried as every kind of visitor. The other modules here say who may use which."""
 
-import pkgutil
 import re
-from importlib import import_module
-from types import SimpleNamespace
 
 import pytest
 from django.db import transaction
 from django.test import Client
-from django.urls import URLResolver, get_resolver, reverse
+from django.urls import reverse
 
-import tests.routes
 from annotations.accounts.registration import create_account
-from annotations.reads.adjudication import adjudicate, next_adjudication
 from annotations.studies.models import Role
 from tests import factories
 from tests.routes.route import EVERYONE, MEMBERS
+from tests.routes.site import CASE_ID, MODEL, PATTERNS, REFERENCE, ROUTES, populate
 
-ROUTES = {
-    name: route
-    for module in pkgutil.iter_modules(tests.routes.__path__)
-    if not module.name.startswith("test_")
-    for name, route in getattr(import_module(f"tests.routes.{module.name}"), "ROUTES", {}).items()
-}
-MODEL, REFERENCE, CASE_ID = "veiled-model", "The settled report.", "telling-case-id"
 HIDDEN_FROM = {
     "reader": [MODEL, REFERENCE, CASE_ID, "Second Reader", "The reply"],
     "senior": [MODEL, CASE_ID, "First Reader", "Second Reader"],
@@ -31,28 +20,9 @@ HIDDEN_FROM = {
 }
 
 
-def walk(patterns, namespace="", prefix=""):
-    for entry in patterns:
-        if isinstance(entry, URLResolver):
-            inner = f"{namespace}{entry.namespace}:" if entry.namespace else namespace
-            yield from walk(entry.url_patterns, inner, prefix + str(entry.pattern))
-        else:
-            yield f"{namespace}{entry.name}", prefix + str(entry.pattern)
-
-
-PATTERNS = list(walk(get_resolver().url_patterns))
-
-
 @pytest.fixture
 def world(study, cast):
-    case = factories.case(study, CASE_ID, rate=72)
-    report = factories.item(case, "report")
-    for reader in (cast.reader, cast.other_reader):
-        factories.read(reader, case)
-    adjudicate(next_adjudication(cast.senior), {report.pk: factories.answer("Sinus rhythm", report=REFERENCE)})
-    response = factories.response(report, MODEL, "The reply.")
-    factories.grade(response, cast.grader, "covered", holistic=80)
-    return SimpleNamespace(study=study, cast=cast, case=case, run=response.run, response=response)
+    return populate(study, cast)
 
 
 @pytest.fixture

@@ -41,7 +41,10 @@ def cases(study: Study) -> Contents:
             hashes = defaultdict(list)
             for case_id, sha256 in CaseAttachment.objects.filter(case__in=ids).values_list("case", "attachment"):
                 hashes[case_id].append(sha256)
-            found, items = Case.objects.in_bulk(ids), items_by_case(Item.objects.filter(case__in=ids), tasks)
+            found, items = (
+                Case.objects.in_bulk(ids),
+                items_by_case(Item.objects.filter(case__in=ids, accepted=True), tasks),
+            )
             for case in (found[pk] for pk in ids if pk in found):
                 cells = {column: trim(as_text(case.metadata.get(key))) for key, column in metadata.items()} | {
                     "case_id": case.key,

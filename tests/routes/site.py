@@ -1,0 +1,42 @@
+"""The URLconf's routes, what the modules beside this say of each, and a study to try them on."""
+
+import pkgutil
+from importlib import import_module
+from types import SimpleNamespace
+
+from django.urls import URLResolver, get_resolver
+
+import tests.routes
+from annotations.reads.adjudication import adjudicate, next_adjudication
+from tests import factories
+
+ROUTES = {
+    name: route
+    for module in pkgutil.iter_modules(tests.routes.__path__)
+    if not module.name.startswith(("test_", "site"))
+    for name, route in getattr(import_module(f"tests.routes.{module.name}"), "ROUTES", {}).items()
+}
+MODEL, REFERENCE, CASE_ID = "veiled-model", "The settled report.", "telling-case-id"
+
+
+def walk(patterns, namespace="", prefix=""):
+    for entry in patterns:
+        if isinstance(entry, URLResolver):
+            inner = f"{namespace}{entry.namespace}:" if entry.namespace else namespace
+            yield from walk(entry.url_patterns, inner, prefix + str(entry.pattern))
+        else:
+            yield f"{namespace}{entry.name}", prefix + str(entry.pattern)
+
+
+PATTERNS = list(walk(get_resolver().url_patterns))
+
+
+def populate(study, cast):
+    case = factories.case(study, CASE_ID, rate=72)
+    report = factories.item(case, "report")
+    for reader in (cast.reader, cast.other_reader):
+        factories.read(reader, case)
+    adjudicate(next_adjudication(cast.senior), {report.pk: factories.answer("Sinus rhythm", report=REFERENCE)})
+    response = factories.response(report, MODEL, "The reply.")
+    factories.grade(response, cast.grader, "covered", holistic=80)
+    return SimpleNamespace(study=study, cast=cast, case=case, run=response.run, response=response)
