@@ -19,7 +19,7 @@ def browser(_playwright_may_use_the_database):
 
 @pytest.fixture
 def new_page(browser):
-    """Opens a page in a browser profile of its own. A script error or a breach of the security policy fails the test."""
+    """Opens a page in a browser profile of its own. A script error or a breach of the CSP fails the test."""
     contexts, faults = [], []
 
     def opened(base_url):

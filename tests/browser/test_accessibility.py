@@ -25,7 +25,7 @@ def test_no_page_breaks_a_rule_of_accessibility(live_server, new_page, sign_in, 
             name, kwargs=route.arguments(world) | ({"study": study.slug} if "<slug:study>" in pattern else {})
         )
         answer = client_of(member).get(url)
-        if answer.streaming or not answer.content.startswith(b"<!doctype"):
+        if answer.streaming or not answer.content.lstrip().startswith(b"<!doctype"):
             continue
         sign_in(page, member)
         page.goto(url)

@@ -8,9 +8,10 @@ from PIL import Image
 from annotations.cases import storage
 from annotations.cases.editing import rename
 from annotations.cases.intake import attach, store
-from annotations.cases.models import Case
+from annotations.cases.models import Calibration, Case
 from annotations.reads.adjudication import adjudicate, next_adjudication
 from annotations.reads.assignment import next_assignment
+from annotations.reads.models.reading import Vacancy
 from ecgreview.erasure import erase_case, sweep
 from evaluations.grading.grades import Assessment
 from evaluations.grading.sheets import next_sheet, submit_grades
@@ -57,7 +58,12 @@ def worked_case(study, cast, tmp_path, monkeypatch):
     work_off(started_run(study), monkeypatch, lambda _: MARKER)
     verdicts = {point.pk: "covered" for point in item.key_points.all()}
     submit_grades(next_sheet(cast.grader), [Assessment(verdicts, {"holistic": 50}, comment=MARKER)])
-    for drafts in (case.assignments, case.adjudications, item.sheets):
+    cast.reader.manuscripts.create(item=item, returned=MARKER)
+    cast.reader.shares.create(case=case)
+    case.flags.create(member=cast.reader, kind="unreadable", comment=MARKER)
+    Vacancy.objects.create(case=case, study=study, lot=case.lot, last_reader=cast.reader)
+    Calibration.objects.create(link=case.attachment_links.first(), pixels_per_mm=8, speed=25, gain=10)
+    for drafts in (case.assignments, case.adjudications, item.sheets, cast.reader.manuscripts):
         drafts.update(typed={"text": [MARKER]})
     return case
 
