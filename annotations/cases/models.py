@@ -2,7 +2,6 @@ import secrets
 from typing import Self
 
 from django.db import models
-from django.db.models import F
 from django.utils import timezone
 
 from annotations.studies.definitions import Option, spell_out
@@ -18,11 +17,6 @@ def draw_lot() -> int:
 def lot_below(share: float) -> int:
     """Cases whose lot is under this are a random, stable `share` of all."""
     return round(share * _PRIME)
-
-
-def shuffled_for(member: Member, lot: str) -> models.expressions.Combinable:
-    """An ordering by the `lot` column that is random, stable, and different for each member."""
-    return F(lot) * pow(48271, member.pk + 1, _PRIME) % _PRIME
 
 
 class Attachment(models.Model):

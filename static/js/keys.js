@@ -11,14 +11,14 @@ export function bind(key, description, action, heading = PAGE) {
 
 function isTyping({ target, key }) {
   if (key === "Escape") return false;
-  if (target.matches("input[type=number]")) return !/^[a-z?]$/i.test(key);
+  if (target.matches("input[type=number]")) return !/^[a-z?!>]$/i.test(key);
   return target.matches("textarea, select:not(ecg-viewer *), input:not([type=radio], [type=checkbox], [type=range])");
 }
 
 function list() {
   const open = document.querySelector(".key-list");
   if (open) return open.hidePopover();
-  const card = Object.assign(document.createElement("div"), { className: "card key-list", popover: "auto", tabIndex: 0 });
+  const card = Object.assign(document.createElement("div"), { className: "card key-list", popover: "auto", tabIndex: 0, autofocus: true });
   card.appendChild(document.createElement("h2")).append("Keys");
   const columns = card.appendChild(document.createElement("div"));
   const groups = Map.groupBy(shortcuts.values(), ({ heading }) => heading);

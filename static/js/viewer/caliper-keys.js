@@ -1,4 +1,4 @@
-// Calipers by keyboard. The arrows act while the paper has the focus and a caliper is chosen; otherwise they scroll.
+// Calipers by keyboard. The arrows act while the viewer has the focus and a caliper is chosen; otherwise they scroll.
 
 const BOXES_IN_LARGE_BOX = 5;
 const DIRECTIONS = {
@@ -33,9 +33,9 @@ export function chooseNextCaliper(viewer) {
 
 export function addArrows(viewer) {
   const { calipers, surface } = viewer;
-  viewer.sheet.addEventListener("keydown", (event) => {
+  viewer.addEventListener("keydown", (event) => {
     const caliper = calipers.active;
-    if (!caliper || event.metaKey) return;
+    if (!caliper || event.metaKey || event.target.matches("select, input")) return;
     if (event.key === "Escape") calipers.select(null);
     else if (event.key === "Delete" || event.key === "Backspace") calipers.remove(caliper);
     else if (event.key in DIRECTIONS) {

@@ -9,7 +9,8 @@ export function addPointer(viewer) {
   let firstClick = null;
   const onPaper = (event) => zoom.onPaper(event.clientX, event.clientY);
 
-  /** Each of these returns what to do with the pointer's later places. */
+  // Stretching, moving and making each return what to do with the pointer's later places.
+
   function stretching(caliper, end, from) {
     const { matrix, borrowed } = surface.frame(caliper);
     const [x, y] = [caliper[`x${end}`], caliper[`y${end}`]];
@@ -44,6 +45,8 @@ export function addPointer(viewer) {
 
   function click(point) {
     if (firstClick?.drawing === viewer.drawing) {
+      const apart = Math.hypot(point.x - firstClick.point.x, point.y - firstClick.point.y) * zoom.scale;
+      if (apart <= SLACK_PIXELS) return forgetClick();
       making(firstClick.point)?.(point);
       firstClick = null;
       calipers.commit();
@@ -57,9 +60,9 @@ export function addPointer(viewer) {
 
   function abandon() {
     if (!drag) return;
-    calipers.all = drag.before;
+    calipers.all = drag.before.all;
+    calipers.select(drag.before.active);
     drag = null;
-    calipers.select(null);
   }
 
   sheet.addEventListener("pointerdown", (event) => {
@@ -68,7 +71,7 @@ export function addPointer(viewer) {
     if (!viewer.measuresWith(event) || !event.target.closest("svg")) return;
     const held = calipers.all[event.target.closest("[data-caliper]")?.dataset.caliper];
     const end = event.target.closest("[data-end]")?.dataset.end;
-    drag = { event, held, from: onPaper(event), before: structuredClone(calipers.all) };
+    drag = { event, held, from: onPaper(event), before: structuredClone({ all: calipers.all, active: calipers.active }) };
     if (held) drag.follow = end ? stretching(held, end, drag.from) : moving(held, drag.from);
     sheet.setPointerCapture(event.pointerId);
     sheet.focus({ preventScroll: true });

@@ -24,12 +24,9 @@ export function drawPaper(page, samplesOf) {
   for (const cell of cells) {
     const { zero, left } = cell;
     const pulse = `M1 ${zero}H${BOX / 2}v${-gain}h${PULSE_SECONDS * speed}v${gain}H${margin - 1}`;
-    marks.push(
-      element("path", { class: "trace", d: cell.column ? `M${left} ${zero - 4}v2m0 4v2` : pulse }),
-      element("text", { x: left + 1.5, y: zero - Math.min(rowHeight * 0.3, 11) }, cell.name.replace("-", "−")),
-    );
+    marks.push(element("path", { class: "trace", d: cell.column ? `M${left} ${zero - 4}v2m0 4v2` : pulse }), cell.label);
     if (cell.level === undefined) {
-      marks.push(element("text", { class: "note", x: left + 1.5, y: zero }, "Not recorded"));
+      marks.push(element("text", { class: "note", x: left + 1.5, y: zero }, samplesOf(cell.lead) ? "No signal in this part" : "Not recorded"));
       continue;
     }
     const { path, extremes } = trace(cell, page.rate);
@@ -62,8 +59,10 @@ function cellAt({ rows, rowHeight, speed, gain, start, span, rate }, row, column
   const zero = row * rowHeight + Math.ceil(rowHeight / 2 / BOX) * BOX;
   const [across, down] = [speed / 1000, name === lead ? -gain : gain];
   const matrix = new DOMMatrix([across, 0, 0, down, marginAt(speed) - start * across, zero - (level ?? 0) * down]);
-  const left = matrix.e + from * across;
-  return { name, lead, row, column, strip: share === span, from, to, first, samples, level, zero, left, matrix };
+  const [left, right] = [from, to].map((ms) => matrix.e + ms * across);
+  const label = element("text", { x: left + 1.5, y: zero - Math.min(rowHeight * 0.3, 11) }, name.replace("-", "−"));
+  const strip = rows[row].length === 1;
+  return { name, lead, label, row, column, strip, from, to, first, samples, level, zero, left, right, matrix };
 }
 
 function median(samples) {

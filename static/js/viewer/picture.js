@@ -43,7 +43,8 @@ export class Picture {
   draw() {
     const { calibration, viewer } = this;
     this.angle = this.#quarterTurns * 90 + viewer.control("tilt").valueAsNumber;
-    const [width, height] = this.#quarterTurns % 2 ? [this.height, this.width] : [this.width, this.height];
+    const [cos, sin] = [Math.cos, Math.sin].map((ratio) => Math.abs(ratio((this.angle * Math.PI) / 180)));
+    const [width, height] = [this.width * cos + this.height * sin, this.width * sin + this.height * cos];
     const scale = calibration ? `${calibration.speed} mm/s · ${calibration.gain} mm/mV` : "Not calibrated";
     viewer.querySelector(".scale").textContent = scale;
     return {

@@ -25,6 +25,7 @@ const work = (...names) => (viewer) => {
     viewer.say(control.selectedOptions[0].text);
   } else {
     control.click();
+    if (control.type === "checkbox") viewer.say(`${control.labels[0].textContent.trim()} ${control.checked ? "on" : "off"}`);
   }
 };
 

@@ -6,7 +6,18 @@ import { loadSignal } from "./signal.js";
 import { clamp } from "./svg.js";
 
 const OTHER_ROW_MM = 25;
+const NAME_MM = 10;
 const NEAR_MS = 30;
+
+function closeWhenLeft(menu) {
+  menu.addEventListener("focusout", ({ relatedTarget }) => relatedTarget && !menu.contains(relatedTarget) && (menu.open = false));
+  menu.addEventListener("keydown", (event) => {
+    if (event.key !== "Escape" || !menu.open) return;
+    event.preventDefault();
+    menu.open = false;
+    menu.querySelector("summary").focus();
+  });
+}
 
 export class Tracing {
   canMeasure = true;
@@ -20,11 +31,14 @@ export class Tracing {
     Object.assign(this, { viewer, signal, paper: JSON.parse(viewer.dataset.paper) });
     this.sampleMs = 1000 / signal.rate;
     this.totalMs = signal.length * this.sampleMs;
+    this.lastMs = this.totalMs - this.sampleMs;
     this.span = Math.min(this.paper.seconds * 1000, this.totalMs);
     this.steps = { fine: { x: this.sampleMs, y: 0.01 }, box: { x: 40, y: 0.1 } };
     this.#offerPages();
     this.#offerLeads();
     for (const option of viewer.control("mains").options) option.disabled = !canRemoveMains(option.value, signal.rate);
+    closeWhenLeft(viewer.querySelector("details"));
+    viewer.sheet.addEventListener("scrollend", () => this.#keepNamesInView());
     // The layout is a habit and is remembered. All else starts at the standard for every case.
     const layout = viewer.control("layout");
     if (localStorage.ecgLayout in this.paper.layouts) layout.value = localStorage.ecgLayout;
@@ -78,8 +92,17 @@ export class Tracing {
     const page = { rows, rowHeight: layout.row_height_mm * growth, width: widthAt(speed), rate: signal.rate };
     const { drawing, box, cells } = drawPaper({ ...page, speed, gain, start, span, caption }, samplesOf);
     Object.assign(this, { cells, start });
+    requestAnimationFrame(() => this.#keepNamesInView());
     // A faster speed or a higher gain makes the paper larger, not its boxes smaller.
     return { drawing, box, label: `ECG at ${caption}`, fit: { width: widthAt(paper.speed), height: box.height / growth } };
+  }
+
+  /** Zoomed in or at 50 mm/s, a lead's start scrolls away, and its name would go with it. */
+  #keepNamesInView() {
+    const edge = this.viewer.sheet.scrollLeft / this.viewer.zoom.scale;
+    for (const { label, left, right } of this.cells) {
+      label.setAttribute("transform", `translate(${Math.max(Math.min(edge, right - NAME_MM) - left, 0)})`);
+    }
   }
 
   /** Every row spans the page, so a caliper whose lead is not shown at its time is `borrowed` by the last row. */
@@ -115,7 +138,7 @@ export class Tracing {
   /** Time runs on across a row's columns, but their leads differ: between two of them there is no amplitude. */
   measure(caliper) {
     for (const x of ["x1", "x2"]) {
-      caliper[x] = +(Math.round(clamp(caliper[x], 0, this.totalMs) / this.sampleMs) * this.sampleMs).toFixed(3);
+      caliper[x] = +(Math.round(clamp(caliper[x], 0, this.lastMs) / this.sampleMs) * this.sampleMs).toFixed(3);
     }
     const frame = this.frame(caliper);
     const hasHeight = frame?.whole && frame.cell.level !== undefined;
@@ -127,7 +150,7 @@ export class Tracing {
   move(caliper, ms, rows) {
     const before = this.frame(caliper);
     const [early, late] = [Math.min(caliper.x1, caliper.x2), Math.max(caliper.x1, caliper.x2)];
-    const shift = clamp(ms, -early, this.totalMs - late);
+    const shift = clamp(ms, -early, this.lastMs - late);
     caliper.x1 += shift;
     caliper.x2 += shift;
     this.reveal(caliper);
@@ -145,7 +168,7 @@ export class Tracing {
 
   /** Turns to the page that has the caliper nearest its middle, unless this page shows all of it. */
   reveal({ x1, x2 }) {
-    if (Math.min(x1, x2) >= this.start && Math.max(x1, x2) <= this.start + this.span) return;
+    if (Math.min(x1, x2) >= this.start && Math.max(x1, x2) < this.start + this.span) return;
     const pages = this.viewer.control("start");
     const away = (page) => Math.abs(+page.value + this.span / 2 - (x1 + x2) / 2);
     pages.value = [...pages.options].reduce((best, page) => (away(page) < away(best) ? page : best)).value;

@@ -141,7 +141,6 @@ customElements.define("ecg-viewer", class extends HTMLElement {
     for (const kind of ["rate", "pr", "qrs", "qt"]) actions[kind] = () => calipers.send(kind);
     for (const [name, action] of Object.entries(actions)) this.control(name).addEventListener("click", action);
     this.querySelector(".tools").addEventListener("change", () => this.draw());
-    this.sheet.addEventListener("focus", () => this.querySelector("details")?.removeAttribute("open"));
     addPointer(this);
     addArrows(this);
     if (this.dataset.picture) addCalibration(this);
