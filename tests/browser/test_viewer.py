@@ -266,9 +266,9 @@ def test_filters_are_named_and_take_out_noise_but_no_st_shift(show):
         expected = signal.sosfiltfilt(sections, leads[lead], padtype="even", padlen=time.size - 1)
         assert shown - leads[lead].mean() == pytest.approx(expected, abs=0.002)
         peaks = np.arange(250, time.size, 750)
-        # Some wander is left in the first and last beats.
-        peaks = peaks[1:-1] if lead in ("I", "II") else peaks
-        assert shown[peaks + 50] - shown[peaks - 40] == pytest.approx(shift, abs=0.02)
+        errors = abs(shown[peaks + 50] - shown[peaks - 40] - shift)
+        assert errors[1:-1].max() < 0.01
+        assert errors.max() < 0.05  # At the recording's ends the filter has only one side to go by.
 
     page.keyboard.type("yh")
     expect(viewer(page).locator("svg")).to_contain_text("no filter applied")
@@ -284,7 +284,7 @@ def test_a_picture_measures_once_it_is_calibrated_and_can_be_compared(show, stud
 
     def at(x, y):
         return page.locator("ecg-viewer image").evaluate(
-            "(image, at) => { const {x, y} = new DOMPoint(...at).matrixTransform(image.getScreenCTM()); return [x, y] }",
+            "(svg, at) => { const {x, y} = new DOMPoint(...at).matrixTransform(svg.getScreenCTM()); return [x, y] }",
             [x, y],
         )
 
