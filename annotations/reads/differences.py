@@ -89,6 +89,8 @@ class Decision:
             if field.kind == Kind.LABELS and labels and all(set(labels) != set(own) for own in chosen)
         ]
         groups = self.dispute.paired_points(field, vocabulary)
+        if field.kind == Kind.NUMBER:
+            self.form.fields[field.slug].widget.attrs["placeholder"] = field.unit
         if field.is_text:
             self.form.suggest_points(field, [group.suggested.point for group in groups if group.suggested])
             self.form.fields[field.slug].widget.attrs["placeholder"] = "Take a reader’s text and edit it, or write one"

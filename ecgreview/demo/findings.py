@@ -7,7 +7,7 @@ from annotations.reads.answers import Answer, Point, Value
 from annotations.studies.models import Task
 
 _CRITICAL = {"AF", "AFL", "STEMI", "3AVB", "VT", "LQT"}
-_RHYTHMS = {"SB", "STACH", "AF", "AFL", "SVT", "VT", "PACED"}
+_RHYTHMS = {"SB", "STACH", "SARRH", "AF", "AFL", "SVT", "VT", "PACED"}
 # Stated so that a report which invents them is marked down.
 _TEMPTING = {"LBBB": "Acute ST-elevation infarction", "AFL": "Atrial fibrillation"}
 

@@ -21,6 +21,7 @@ _STATEMENTS = {
     "NORM": "NORM",
     "SB": "SBRAD",
     "STACH": "STACH",
+    "SARRH": "SARRH",
     "AF": "AFIB",
     "AFL": "AFLT",
     "SVT": "SVTAC PSVT",

@@ -77,7 +77,7 @@ def test_a_templates_task_is_added_to_every_case(study, lead):
     case = factories.case(study)
     posted = as_posted(lead.get(url("add_task"), {"from": "ecg-report/diagnoses"}).context["form"])
     assert lead.post(url("add_task"), posted | {"every_case": "on"}).status_code == 302
-    assert len(factories.item(case, "diagnoses").task.field_list[0].options) == 30
+    assert len(factories.item(case, "diagnoses").task.field_list[0].options) == 31
     assert "already has a task “diagnoses”" in lead.post(url("add_task"), posted).text
 
 

@@ -54,6 +54,7 @@ tasks:
           - {value: NORM, label: Normal ECG, synonyms: [normal EKG, 正常心电图]}
           - {value: SB, label: Sinus bradycardia, synonyms: [SBRAD, sinus brady, 窦性心动过缓, 窦缓]}
           - {value: STACH, label: Sinus tachycardia, synonyms: [sinus tach, 窦性心动过速, 窦速]}
+          - {value: SARRH, label: Sinus arrhythmia, synonyms: [窦性心律不齐]}
           - {value: AF, label: Atrial fibrillation, synonyms: [AFib, A-fib, 心房颤动, 房颤]}
           - {value: AFL, label: Atrial flutter, synonyms: [AFlutter, AFLT, 心房扑动, 房扑]}
           - {value: SVT, label: Supraventricular tachycardia, synonyms: [PSVT, AVNRT, AVRT, 室上性心动过速, 室上速]}
