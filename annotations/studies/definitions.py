@@ -122,6 +122,13 @@ class Rubric(Definition):
 
     metric: Slug = Field("holistic", max_length=40)
     criteria: tuple[Criterion, ...] = Field(min_length=1)
+    error_tags: tuple[Name, ...] = (
+        "Invented finding",
+        "Wrong measurement",
+        "Wrong diagnosis",
+        "Unsafe advice",
+        "Ignores the question",
+    )
 
     @field_validator("metric")
     @classmethod

@@ -36,6 +36,12 @@ class Study(models.Model):
     )
     shown_metadata = models.JSONField(default=list, blank=True)
     recall_weight = models.FloatField(default=0.5, validators=[MinValueValidator(0), MaxValueValidator(1)])
+    marks_first = models.BooleanField(
+        default=False, help_text="Graders give the rubric's marks before the key points show."
+    )
+    ask_preference = models.BooleanField(default=False)
+    double_grade_share = models.FloatField(default=0, validators=[MinValueValidator(0), MaxValueValidator(1)])
+    grade_threshold = models.FloatField(default=25, help_text="Graders who differ by more, out of 100, go to a senior.")
     min_support = models.PositiveIntegerField(default=10, validators=[MinValueValidator(1)])
     temperature = models.FloatField(null=True, blank=True, default=0)
     created_at = models.DateTimeField(default=timezone.now)

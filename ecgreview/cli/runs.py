@@ -81,8 +81,9 @@ def run(
     opened = open_study(study)
     from annotations.studies.design import find_tasks
     from evaluations.runs.catalogue import find_model
-    from evaluations.runs.lifecycle import resume_run, start_run
+    from evaluations.runs.lifecycle import resume_run
     from evaluations.runs.progress import progress_of
+    from evaluations.runs.starting import start_run
 
     chosen, tasks = find_model(model), find_tasks(opened, task or [])
     if resume:

@@ -14,8 +14,8 @@ from evaluations.grading.models import Grade
 from evaluations.runs.baselines import BASELINES
 from evaluations.runs.catalogue import find_model
 from evaluations.runs.jobs import dispatch
-from evaluations.runs.lifecycle import start_run
 from evaluations.runs.models import Run
+from evaluations.runs.starting import start_run
 
 SLUG = "demo"
 

@@ -1,25 +1,31 @@
-from dataclasses import dataclass
+import dataclasses
 
 from django.db import transaction
 
 from annotations.studies.models import Field, Member
 from evaluations.grading.models import Grade, Sheet, Verdict
+from evaluations.runs.models import Run
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Assessment:
     verdicts: dict[int, Verdict.Value]
     """By key point id."""
     marks: dict[str, float]
     harm: bool | None = None
     comment: str = ""
+    quotes: dict[int, str] = dataclasses.field(default_factory=dict)
+    """By key point id."""
+    severity: str = ""
+    tags: tuple[str, ...] = ()
+    rank: int | None = None
 
 
 @transaction.atomic(savepoint=False)
 def store_grade(
     response_id: int,
     field: Field,
-    grader: Member,
+    grader: Member | Run,
     assessment: Assessment,
     *,
     source: Grade.Source = Grade.Source.HUMAN,
@@ -27,19 +33,24 @@ def store_grade(
     sheet: Sheet | None = None,
 ) -> Grade:
     """Add a grade, superseding this grader's last one. The caller holds the case's lock and writes the audit entry."""
-    Grade.objects.filter(response=response_id, field=field, grader=grader, source=source).update(superseded=True)
+    by = {"judge_run" if isinstance(grader, Run) else "grader": grader}
+    Grade.objects.filter(response=response_id, field=field, source=source, **by).update(superseded=True)
     grade = Grade.objects.create(
         response_id=response_id,
         field=field,
-        grader=grader,
+        **by,
         source=source,
         sheet=sheet,
         marks=assessment.marks,
         harm=assessment.harm,
+        severity=assessment.severity,
+        tags=list(assessment.tags),
+        rank=assessment.rank,
         comment=assessment.comment,
         blind=blind,
     )
     Verdict.objects.bulk_create(
-        Verdict(grade=grade, key_point_id=key_point, value=value) for key_point, value in assessment.verdicts.items()
+        Verdict(grade=grade, key_point_id=key_point, value=value, quote=assessment.quotes.get(key_point, ""))
+        for key_point, value in assessment.verdicts.items()
     )
     return grade

@@ -12,8 +12,8 @@ from annotations.cases.intake import attach, store
 from annotations.ecg.pictures import encode
 from evaluations.llm.messages import Reply
 from evaluations.runs import calls
-from evaluations.runs.lifecycle import start_run
 from evaluations.runs.models import Model
+from evaluations.runs.starting import start_run
 from tests import factories
 
 ANSWER = '{"heart_rate": 71, "rhythm": "regular", "findings": [], "report": "%s"}'

@@ -1,6 +1,6 @@
 from annotations.studies.design import find_tasks
 from evaluations.runs.calls import claim_call, make_call
-from evaluations.runs.lifecycle import start_run
+from evaluations.runs.starting import start_run
 
 
 def work(run):

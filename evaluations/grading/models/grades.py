@@ -7,7 +7,7 @@ from annotations.cases.models import Item
 from annotations.reads.models import KeyPoint, ListedPoint, Reference
 from annotations.studies.models import Field, Member
 from annotations.work.models import Draft, LeasedQuerySet
-from evaluations.runs.models import Response
+from evaluations.runs.models import Response, Run
 
 
 class Sheet(Draft):
@@ -17,6 +17,7 @@ class Sheet(Draft):
     item = models.ForeignKey(Item, models.PROTECT, related_name="sheets")
     field = models.ForeignKey(Field, models.PROTECT, related_name="+")
     reference = models.ForeignKey(Reference, models.PROTECT, related_name="sheets")
+    settling = models.BooleanField(default=False, help_text="A senior's sheet, on responses whose graders differ.")
     columns = models.JSONField(help_text="For each column in the order shown, the ids of the responses with its text.")
 
     objects = LeasedQuerySet["Sheet"].as_manager()
@@ -51,13 +52,28 @@ class Grade(models.Model):
         JUDGE = "judge"
         ADJUDICATED = "adjudicated"
 
+    class Severity(models.TextChoices):
+        MILD = "mild"
+        MODERATE = "moderate"
+        SEVERE = "severe"
+
     response = models.ForeignKey(Response, models.PROTECT, related_name="grades")
     field = models.ForeignKey(Field, models.PROTECT, related_name="+")
-    grader = models.ForeignKey(Member, models.PROTECT, related_name="grades")
+    grader = models.ForeignKey(Member, models.PROTECT, null=True, blank=True, related_name="grades")
+    judge_run = models.ForeignKey(
+        Run, models.PROTECT, null=True, blank=True, related_name="judged", help_text="In place of a grader."
+    )
     source = models.CharField(max_length=16, choices=Source, default=Source.HUMAN)
     sheet = models.ForeignKey(Sheet, models.PROTECT, null=True, blank=True, related_name="grades")
     marks = models.JSONField(default=dict, help_text="By the slug of the rubric's criterion. An import may lack them.")
     harm = models.BooleanField(null=True, blank=True, help_text="Null when an import did not say.")
+    severity = models.CharField(max_length=16, choices=Severity, blank=True, help_text="Of the harm.")
+    tags = models.JSONField(default=list, help_text="Among the rubric's error tags.")
+    rank = models.PositiveSmallIntegerField(
+        null=True,
+        blank=True,
+        help_text="The grader's preference among the responses of one sheet: 1 is best, and equal ranks are ties.",
+    )
     comment = models.TextField(blank=True)
     blind = models.BooleanField(default=True)
     superseded = models.BooleanField(default=False)
@@ -71,7 +87,12 @@ class Grade(models.Model):
                 fields=["response", "field", "grader", "source"],
                 condition=Q(superseded=False),
                 name="one_standing_grade_per_grader",
-            )
+            ),
+            models.UniqueConstraint(
+                fields=["response", "field", "judge_run"],
+                condition=Q(superseded=False),
+                name="one_standing_grade_per_judge",
+            ),
         ]
 
 
@@ -86,6 +107,7 @@ class Verdict(models.Model):
     grade = models.ForeignKey(Grade, models.CASCADE, related_name="verdicts")
     key_point = models.ForeignKey(KeyPoint, models.PROTECT, related_name="verdicts")
     value = models.CharField(max_length=16, choices=Value)
+    quote = models.TextField(blank=True, help_text="The response's words that support it.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["grade", "key_point"], name="one_verdict_per_key_point")]

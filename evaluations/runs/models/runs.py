@@ -5,47 +5,10 @@ from django.db.models import Exists, F, OuterRef, Q
 from django.utils import timezone
 
 from annotations.accounts.models import User
-from annotations.cases.models import Attachment, Item
+from annotations.cases.models import Item
 from annotations.studies.models import Study, Task
-from annotations.work.models import Claimable, LeasedQuerySet
-
-CLEAN = "clean"
-
-
-class Model(models.Model):
-    """Something that answers. Models belong to the site; a study uses those it has been allowed."""
-
-    class Kind(models.TextChoices):
-        LANGUAGE = "language", "Language model"
-        BASELINE = "baseline", "Built-in baseline"
-        IMPORTED = "imported", "Imported answers"
-
-    name = models.CharField(max_length=100, unique=True)
-    kind = models.CharField(max_length=16, choices=Kind, default=Kind.LANGUAGE)
-    provider = models.CharField(max_length=20, blank=True)
-    model_id = models.CharField(max_length=300, blank=True)
-    base_url = models.CharField(max_length=500, blank=True)
-    key_env = models.CharField(max_length=100, blank=True, help_text="The environment variable that holds the key.")
-    sealed_key = models.TextField(blank=True, help_text="The key, encrypted under the site's secret key.")
-    max_tokens = models.PositiveIntegerField(null=True, blank=True)
-    concurrency = models.PositiveSmallIntegerField(default=4)
-
-    class Meta:
-        ordering = ["name"]
-        constraints = [models.CheckConstraint(condition=Q(concurrency__gte=1), name="model_takes_a_call")]
-
-    def __str__(self) -> str:
-        return self.name
-
-
-class Allowance(models.Model):
-    """That a study may send its data to a model."""
-
-    study = models.ForeignKey(Study, models.PROTECT, related_name="allowances")
-    model = models.ForeignKey(Model, models.PROTECT, related_name="allowances")
-
-    class Meta:
-        constraints = [models.UniqueConstraint(fields=["study", "model"], name="allowed_once")]
+from evaluations.runs.models.catalogue import Model
+from evaluations.runs.models.conditions import CLEAN
 
 
 class Run(models.Model):
@@ -53,9 +16,17 @@ class Run(models.Model):
         RUNNING = "running"
         PAUSED = "paused"
         FINISHED = "finished"
+        CANCELLED = "cancelled"
+
+    class Purpose(models.TextChoices):
+        ANSWERING = "answering"
+        JUDGING = "judging"  # It has calls, but no tasks or responses of its own.
 
     study = models.ForeignKey(Study, models.PROTECT, related_name="runs")
     model = models.ForeignKey(Model, models.PROTECT, related_name="runs")
+    purpose = models.CharField(max_length=16, choices=Purpose, default=Purpose.ANSWERING)
+    selection = models.JSONField(default=dict, help_text="Which cases it asks. Empty for all.")
+    spending_cap = models.FloatField(null=True, blank=True)
     condition = models.CharField(max_length=100, default=CLEAN)
     repeats = models.PositiveSmallIntegerField(default=1)
     settings = models.JSONField(default=dict, help_text="A `Setup`, frozen at the start. Empty when imported.")
@@ -151,60 +122,3 @@ class Response(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["run", "item", "repeat"], name="one_response_per_repeat")]
-
-
-class CallQuerySet(LeasedQuerySet["Call"]):
-    def waiting(self) -> Self:
-        return self.filter(state=Call.State.QUEUED)
-
-    def due(self) -> Self:
-        return self.waiting().filter(not_before__lte=timezone.now(), run__in=Run.objects.filter(state="running"))
-
-
-class Call(Claimable):
-    """One request to a model. It is in flight while it is queued and leased."""
-
-    class State(models.TextChoices):
-        QUEUED = "queued"
-        DONE = "done"
-        FAILED = "failed"
-
-    model = models.ForeignKey(Model, models.PROTECT, related_name="calls")
-    run = models.ForeignKey(Run, models.PROTECT, related_name="calls")
-    response = models.ForeignKey(Response, models.PROTECT, related_name="calls")
-    turn = models.PositiveSmallIntegerField(default=0)
-    state = models.CharField(max_length=16, choices=State, default=State.QUEUED)
-    attempts = models.PositiveSmallIntegerField(default=0)
-    not_before = models.DateTimeField(default=timezone.now)
-    error = models.TextField(blank=True)
-    prompt = models.TextField(blank=True)
-    reply = models.TextField(blank=True)
-    reasoning = models.TextField(blank=True)
-    finish = models.CharField(max_length=16, blank=True)
-    model_version = models.TextField(blank=True)
-    settings_sent = models.JSONField(default=dict)
-    input_tokens = models.PositiveIntegerField(default=0)
-    output_tokens = models.PositiveIntegerField(default=0)
-    seconds = models.FloatField(null=True, blank=True)
-    finished_at = models.DateTimeField(null=True, blank=True)
-
-    objects = CallQuerySet.as_manager()
-
-    class Meta:
-        constraints = [models.UniqueConstraint(fields=["response", "turn"], name="one_call_per_turn")]
-        indexes = [
-            models.Index(fields=["model", "state", "id"], name="calls_in_queue_order"),
-            models.Index(fields=["model", "lease_until"], name="calls_in_flight"),
-            models.Index(fields=["run", "state"], name="calls_left_in_run"),
-        ]
-
-
-class Rendering(models.Model):
-    """The image made of a signal for one layout and resolution, so that it is drawn once."""
-
-    attachment = models.ForeignKey(Attachment, models.CASCADE, related_name="renderings")
-    recipe = models.CharField(max_length=100)
-    sha256 = models.CharField(max_length=64)
-
-    class Meta:
-        constraints = [models.UniqueConstraint(fields=["attachment", "recipe"], name="rendered_once")]

@@ -1,0 +1,1 @@
+"""What ties a judge’s calls to the responses that it grades."""
