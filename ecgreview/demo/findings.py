@@ -42,7 +42,9 @@ class Findings:
         if task.slug == "diagnoses":
             return Answer({"diagnoses": diagnoses})
         if task.slug == "read":
-            values: dict[str, Value] = {field.slug: getattr(self, field.slug) for field in task.field_list if field.required}
+            values: dict[str, Value] = {
+                field.slug: getattr(self, field.slug) for field in task.field_list if field.required
+            }
             return Answer(values | {"heart_rate": float(round(self.heart_rate))})
 
         names = {label: vocabulary[label] for label in diagnoses}

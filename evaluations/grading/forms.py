@@ -3,8 +3,8 @@ from collections.abc import Sequence
 from django import forms
 from django.utils.datastructures import MultiValueDict
 
-from annotations.reads.widgets import Pills
 from annotations.reads.models import KeyPoint
+from annotations.reads.widgets import Pills
 from annotations.studies.definitions import Rubric
 from evaluations.grading.grades import Assessment
 from evaluations.grading.models import Verdict
