@@ -43,7 +43,7 @@ class Migration(migrations.Migration):
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('purpose', models.CharField(choices=[('answering', 'Answering'), ('judging', 'Judging')], default='answering', max_length=16)),
-                ('selection', models.JSONField(default=dict, help_text='Which cases it asks. Empty for all.')),
+                ('selection', models.JSONField(default=dict, help_text='A `Selection`. Empty for all cases.')),
                 ('spending_cap', models.FloatField(blank=True, null=True)),
                 ('condition', models.CharField(default='clean', max_length=100)),
                 ('repeats', models.PositiveSmallIntegerField(default=1)),
@@ -64,7 +64,7 @@ class Migration(migrations.Migration):
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('repeat', models.PositiveSmallIntegerField(default=1)),
-                ('status', models.CharField(choices=[('answered', 'Answered'), ('unparsed', 'Unparsed'), ('refused', 'Refused'), ('empty', 'Empty'), ('cut_off', 'Cut off'), ('failed', 'Failed'), ('pending', 'Pending')], default='pending', max_length=16)),
+                ('status', models.CharField(choices=[('answered', 'Answered'), ('unparsed', 'Unparsed'), ('refused', 'Refused'), ('empty', 'Empty'), ('cut_off', 'Cut off'), ('failed', 'Failed'), ('pending', 'Pending'), ('withheld', 'Withheld')], default='pending', max_length=16)),
                 ('text', models.TextField(blank=True, help_text='The raw reply. For a dialogue, see `join_turns`.')),
                 ('values', models.JSONField(default=dict, help_text='By field slug, what was read from the text.')),
                 ('probabilities', models.JSONField(default=dict, help_text='By field slug and option.')),
@@ -121,6 +121,7 @@ class Migration(migrations.Migration):
             name='Allowance',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('screened', models.BooleanField(default=True, help_text='Cases with likely identifiers in their text are withheld.')),
                 ('study', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='allowances', to='studies.study')),
                 ('model', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='allowances', to='runs.model')),
             ],
