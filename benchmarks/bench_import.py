@@ -16,12 +16,12 @@ from numpy.typing import NDArray
 
 from annotations.ecg.recording import STANDARD_LEADS
 from annotations.ecg.synthetic import Traits, generate
+from benchmarks.command import COMMAND, environment_for
 from benchmarks.figures import Figure, at_least, at_most
 
 SIZES = (2_000, 20_000)
 TASKS = ("ptbxl-super", "ptbxl-sub", "ptbxl-form", "ptbxl-rhythm", "ptbxl-report")
 
-_COMMAND = (sys.executable, "-c", "from ecgreview.cli.main import main; main()")
 _STATEMENTS = ("{'NORM': 100.0, 'SR': 0.0}", "{'IMI': 50.0, 'ABQRS': 0.0, 'SR': 0.0}", "{'NDT': 100.0, 'AFIB': 0.0}")
 _HEARTS = 50
 
@@ -69,9 +69,9 @@ def _write_record(folder: Path, name: str, counts: NDArray[np.int16], rate_hz: i
 
 def _import(scratch: Path, size: int) -> tuple[float, float | None]:
     """The seconds that the whole command took, and its peak memory in MB where the system reports it."""
-    environment = os.environ | {"ECGREVIEW_HOME": str(scratch / "home"), "DATABASE_URL": "", "REDIS_URL": ""}
-    subprocess.run([*_COMMAND, "study", "create", "bench"], env=environment, check=True, capture_output=True)
-    command = [*_COMMAND, "import", "cases", "bench", str(scratch / "ptbxl"), *(f"--task={task}" for task in TASKS)]
+    environment = environment_for(scratch / "home")
+    subprocess.run([*COMMAND, "study", "create", "bench"], env=environment, check=True, capture_output=True)
+    command = [*COMMAND, "import", "cases", "bench", str(scratch / "ptbxl"), *(f"--task={task}" for task in TASKS)]
     began, peak_mb = time.perf_counter(), None
     with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True, errors="replace") as process:
         said = process.stderr.read() if process.stderr else ""
