@@ -1,6 +1,6 @@
 """Steps that a lead takes on many cases at once. Each returns how many cases it changed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
@@ -22,6 +22,13 @@ def split_values(value: object) -> list[str]:
     """The parts of a metadata value that may list several things."""
     parts = map(as_text, value) if isinstance(value, list) else as_text(value).split(";")
     return [part.strip() for part in parts if part.strip()]
+
+
+def has_value(metadata: Mapping[str, object], name: str, wanted: str) -> bool:
+    """Whether the value, or one of its parts, is the wanted one. With none wanted, whether there is a value."""
+    if not (whole := as_text(metadata.get(name))):
+        return False
+    return not wanted or wanted.casefold() in map(str.casefold, [whole, *split_values(metadata[name])])
 
 
 @transaction.atomic

@@ -8,7 +8,7 @@ from django import forms
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import QueryDict
 
-from annotations.cases.curation import TAGS, split_values
+from annotations.cases.curation import TAGS, has_value, split_values
 from annotations.cases.former_keys import what_became_of
 from annotations.cases.models import Attachment, Case, CaseAttachment, Item
 from annotations.errors import Refusal
@@ -68,7 +68,7 @@ class CaseFilter(forms.Form):
             rows = [
                 (pk, key)
                 for pk, key, metadata in cases.values_list("pk", "key", "metadata").iterator(2000)
-                if all(_has(metadata, name, value) for name, value in wanted)
+                if all(has_value(metadata, name, value) for name, value in wanted)
             ]
         else:
             rows = list(cases.values_list("pk", "key"))
@@ -114,10 +114,3 @@ class CaseFilter(forms.Form):
         if chosen["excluded"]:
             cases = cases.filter(exclusion="") if chosen["excluded"] == "no" else cases.exclude(exclusion="")
         return cases
-
-
-def _has(metadata: dict[str, Any], name: str, wanted: str) -> bool:
-    """Whether the value, or one of its parts, is the wanted one. With none wanted, whether there is a value."""
-    if not (whole := as_text(metadata.get(name))):
-        return False
-    return not wanted or wanted.casefold() in map(str.casefold, [whole, *split_values(metadata[name])])

@@ -1,4 +1,4 @@
-"""The site's models: adding them, their keys, and which study may use which."""
+"""The site's models: adding them, their keys, and taking one from a study."""
 
 import base64
 import os
@@ -14,7 +14,8 @@ from annotations.studies import audit
 from annotations.studies.models import Study
 from evaluations.llm.messages import CallError, Endpoint, Fault, Provider
 from evaluations.runs.baselines import BASELINES
-from evaluations.runs.models import Allowance, Model
+from evaluations.runs.lifecycle import pause_run
+from evaluations.runs.models import Model, Run
 
 USUAL_KEY_VARIABLES = {
     Provider.OPENAI: "OPENAI_API_KEY",
@@ -27,7 +28,7 @@ def runnable_models() -> QuerySet[Model]:
     # Baselines compute and never wait, so more threads would only slow them.
     baselines = [Model(name=name, kind=Model.Kind.BASELINE, concurrency=1) for name in BASELINES]
     Model.objects.bulk_create(baselines, ignore_conflicts=True)
-    return Model.objects.exclude(kind=Model.Kind.IMPORTED)
+    return Model.objects.filter(kind__in=[Model.Kind.LANGUAGE, Model.Kind.MANUAL, Model.Kind.BASELINE])
 
 
 def find_model(name: str) -> Model:
@@ -55,10 +56,12 @@ def save_model(model: Model, key: str, actor: User | None) -> Model:
 
 
 @transaction.atomic
-def allow(study: Study, model: Model, actor: User | None) -> None:
-    _, new = Allowance.objects.get_or_create(study=study, model=model)
-    if new:
-        audit.record(study, actor, "model.allowed", model, name=model.name)
+def withdraw(study: Study, model: Model, actor: User | None) -> None:
+    """Send the model nothing more. Its runs pause, and what it has answered stays."""
+    if study.allowances.filter(model=model).delete()[0]:
+        audit.record(study, actor, "model.withdrawn", model, name=model.name)
+        for run in study.runs.filter(model=model, state=Run.State.RUNNING):
+            pause_run(run, "The study may no longer send data to this model.", actor)
 
 
 def endpoint_of(model: Model) -> Endpoint:

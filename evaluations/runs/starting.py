@@ -10,9 +10,9 @@ from annotations.errors import Refusal
 from annotations.studies import audit
 from annotations.studies.design import freeze
 from annotations.studies.models import Study, Task
+from evaluations.runs.allowances import allow
 from evaluations.runs.baselines import MAJORITY
 from evaluations.runs.baselines.majority import commonest_answers
-from evaluations.runs.catalogue import allow
 from evaluations.runs.models import CLEAN, Call, Model, Response, Run
 from evaluations.runs.prompts import Setup
 

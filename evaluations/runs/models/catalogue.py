@@ -1,7 +1,11 @@
+from urllib.parse import urlsplit
+
 from django.db import models
 from django.db.models import Q
 
 from annotations.studies.models import Study
+
+PROVIDER_NAMES = {"openai": "OpenAI", "anthropic": "Anthropic", "google": "Google Gemini"}
 
 
 class Model(models.Model):
@@ -37,6 +41,18 @@ class Model(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    @property
+    def is_outside(self) -> bool:
+        """Whether asking it takes data out of ecgreview."""
+        return self.kind in (self.Kind.LANGUAGE, self.Kind.MANUAL)
+
+    @property
+    def destination(self) -> str:
+        """Where the data goes, in a word."""
+        if self.kind == self.Kind.MANUAL:
+            return "a chat website"
+        return urlsplit(self.base_url).netloc or PROVIDER_NAMES.get(self.provider, "")
+
     def cost_of(self, input_tokens: float, output_tokens: float) -> float | None:
         """None unless both prices are set."""
         if self.input_price is None or self.output_price is None:
@@ -49,6 +65,7 @@ class Allowance(models.Model):
 
     study = models.ForeignKey(Study, models.PROTECT, related_name="allowances")
     model = models.ForeignKey(Model, models.PROTECT, related_name="allowances")
+    screened = models.BooleanField(default=True, help_text="Cases with likely identifiers in their text are withheld.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["study", "model"], name="allowed_once")]

@@ -11,6 +11,11 @@ from evaluations.runs.models.catalogue import Model
 from evaluations.runs.models.conditions import CLEAN
 
 
+class RunQuerySet(models.QuerySet["Run"]):
+    def answering(self) -> Self:
+        return self.filter(purpose=Run.Purpose.ANSWERING)
+
+
 class Run(models.Model):
     class State(models.TextChoices):
         RUNNING = "running"
@@ -25,7 +30,7 @@ class Run(models.Model):
     study = models.ForeignKey(Study, models.PROTECT, related_name="runs")
     model = models.ForeignKey(Model, models.PROTECT, related_name="runs")
     purpose = models.CharField(max_length=16, choices=Purpose, default=Purpose.ANSWERING)
-    selection = models.JSONField(default=dict, help_text="Which cases it asks. Empty for all.")
+    selection = models.JSONField(default=dict, help_text="A `Selection`. Empty for all cases.")
     spending_cap = models.FloatField(null=True, blank=True)
     condition = models.CharField(max_length=100, default=CLEAN)
     repeats = models.PositiveSmallIntegerField(default=1)
@@ -37,6 +42,8 @@ class Run(models.Model):
     started_by = models.ForeignKey(User, models.PROTECT, null=True, blank=True, related_name="+")
     started_at = models.DateTimeField(default=timezone.now)
     finished_at = models.DateTimeField(null=True, blank=True)
+
+    objects = RunQuerySet.as_manager()
 
     class Meta:
         constraints = [
@@ -103,8 +110,9 @@ class Response(models.Model):
         # Missing, which is not wrong.
         FAILED = "failed"
         PENDING = "pending"
+        WITHHELD = "withheld"  # Its case may identify a patient, so it has no call.
 
-    MISSING = (Status.FAILED, Status.PENDING)
+    MISSING = (Status.FAILED, Status.PENDING, Status.WITHHELD)
 
     run = models.ForeignKey(Run, models.PROTECT, related_name="responses")
     item = models.ForeignKey(Item, models.PROTECT, related_name="responses")
