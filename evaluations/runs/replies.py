@@ -31,6 +31,12 @@ def join_turns(replies: Sequence[str]) -> str:
     return "\n\n".join(f"### Turn {n}\n\n{answer}" for n, answer in enumerate(answers, 1)) if any(answers) else ""
 
 
+def read_turns(response: Response, replies: Sequence[str], finish: Finish) -> None:
+    """Read the replies to a response's calls, of which the last ended in `finish`."""
+    # A dialogue that breaks off is graded on what was said before.
+    read_reply(response, join_turns(replies), Finish.COMPLETE if len(replies) > 1 else finish)
+
+
 def read_reply(response: Response, text: str, finish: Finish = Finish.COMPLETE) -> None:
     """Set the response's text, values and status. The caller saves it."""
     questions = questions_of(response.item)
