@@ -1,5 +1,6 @@
 import django.db.models.deletion
 import django.utils.timezone
+import uuid
 from django.conf import settings
 from django.db import migrations, models
 
@@ -39,6 +40,50 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name='Response',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('repeat', models.PositiveSmallIntegerField(default=1)),
+                ('status', models.CharField(choices=[('answered', 'Answered'), ('unparsed', 'Unparsed'), ('refused', 'Refused'), ('empty', 'Empty'), ('cut_off', 'Cut off'), ('failed', 'Failed'), ('pending', 'Pending'), ('withheld', 'Withheld')], default='pending', max_length=16)),
+                ('text', models.TextField(blank=True, help_text='The raw reply. For a dialogue, see `join_turns`.')),
+                ('values', models.JSONField(default=dict, help_text='By field slug, what was read from the text.')),
+                ('probabilities', models.JSONField(default=dict, help_text='By field slug and option.')),
+                ('missing', models.JSONField(default=list, help_text='The fields that an imported table left blank.')),
+                ('parser_version', models.PositiveSmallIntegerField(blank=True, null=True)),
+                ('images', models.JSONField(default=list, help_text='The hashes, in the file store, of the images sent.')),
+                ('updated_at', models.DateTimeField(auto_now=True)),
+                ('item', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='responses', to='cases.item')),
+            ],
+        ),
+        migrations.CreateModel(
+            name='Resolution',
+            fields=[
+                ('lease_until', models.DateTimeField(blank=True, null=True)),
+                ('id', models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
+                ('state', models.CharField(choices=[('open', 'Open'), ('submitted', 'Submitted'), ('skipped', 'Skipped'), ('released', 'Released'), ('flagged', 'Flagged'), ('revised', 'Revised')], default='open', max_length=16)),
+                ('typed', models.JSONField(default=dict)),
+                ('revision', models.PositiveIntegerField(default=0)),
+                ('writer', models.CharField(blank=True, help_text='Which browser page made the last revision.', max_length=32)),
+                ('active_seconds', models.PositiveIntegerField(default=0, help_text='Time at work, neither idle nor hidden.')),
+                ('opened_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('closed_at', models.DateTimeField(blank=True, null=True)),
+                ('blind', models.BooleanField(default=True, help_text='Whether they had yet to see which model said what.')),
+                ('member', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='resolutions', to='studies.member')),
+                ('response', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='resolutions', to='runs.response')),
+            ],
+        ),
+        migrations.CreateModel(
+            name='Correction',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('value', models.JSONField(blank=True, help_text='Null where there is no answer in the reply.', null=True)),
+                ('undone_at', models.DateTimeField(blank=True, null=True)),
+                ('field', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to='studies.field')),
+                ('resolution', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='corrections', to='runs.resolution')),
+                ('response', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='corrections', to='runs.response')),
+            ],
+        ),
+        migrations.CreateModel(
             name='Run',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -59,22 +104,10 @@ class Migration(migrations.Migration):
                 ('study', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='runs', to='studies.study')),
             ],
         ),
-        migrations.CreateModel(
-            name='Response',
-            fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('repeat', models.PositiveSmallIntegerField(default=1)),
-                ('status', models.CharField(choices=[('answered', 'Answered'), ('unparsed', 'Unparsed'), ('refused', 'Refused'), ('empty', 'Empty'), ('cut_off', 'Cut off'), ('failed', 'Failed'), ('pending', 'Pending'), ('withheld', 'Withheld')], default='pending', max_length=16)),
-                ('text', models.TextField(blank=True, help_text='The raw reply. For a dialogue, see `join_turns`.')),
-                ('values', models.JSONField(default=dict, help_text='By field slug, what was read from the text.')),
-                ('probabilities', models.JSONField(default=dict, help_text='By field slug and option.')),
-                ('missing', models.JSONField(default=list, help_text='The fields that an imported table left blank.')),
-                ('parser_version', models.PositiveSmallIntegerField(blank=True, null=True)),
-                ('images', models.JSONField(default=list, help_text='The hashes, in the file store, of the images sent.')),
-                ('updated_at', models.DateTimeField(auto_now=True)),
-                ('item', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='responses', to='cases.item')),
-                ('run', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='responses', to='runs.run')),
-            ],
+        migrations.AddField(
+            model_name='response',
+            name='run',
+            field=models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='responses', to='runs.run'),
         ),
         migrations.CreateModel(
             name='Call',
@@ -130,6 +163,30 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name='Paste',
+            fields=[
+                ('lease_until', models.DateTimeField(blank=True, null=True)),
+                ('id', models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
+                ('state', models.CharField(choices=[('open', 'Open'), ('submitted', 'Submitted'), ('skipped', 'Skipped'), ('released', 'Released'), ('flagged', 'Flagged'), ('revised', 'Revised')], default='open', max_length=16)),
+                ('typed', models.JSONField(default=dict)),
+                ('revision', models.PositiveIntegerField(default=0)),
+                ('writer', models.CharField(blank=True, help_text='Which browser page made the last revision.', max_length=32)),
+                ('active_seconds', models.PositiveIntegerField(default=0, help_text='Time at work, neither idle nor hidden.')),
+                ('opened_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('closed_at', models.DateTimeField(blank=True, null=True)),
+                ('text', models.TextField(blank=True)),
+                ('finish', models.CharField(blank=True, max_length=16)),
+                ('version', models.CharField(blank=True, help_text='As the website names the model.', max_length=200)),
+                ('asked_on', models.DateField(blank=True, null=True)),
+                ('call', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='pastes', to='runs.call')),
+                ('member', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='pastes', to='studies.member')),
+                ('replaces', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='runs.paste')),
+            ],
+            options={
+                'constraints': [models.UniqueConstraint(condition=models.Q(('state', 'submitted')), fields=('call',), name='one_standing_paste_per_call')],
+            },
+        ),
+        migrations.CreateModel(
             name='Rendering',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -140,6 +197,14 @@ class Migration(migrations.Migration):
             options={
                 'constraints': [models.UniqueConstraint(fields=('attachment', 'recipe'), name='rendered_once')],
             },
+        ),
+        migrations.AddConstraint(
+            model_name='resolution',
+            constraint=models.UniqueConstraint(condition=models.Q(('state', 'open')), fields=('member',), name='one_open_resolution_each'),
+        ),
+        migrations.AddConstraint(
+            model_name='correction',
+            constraint=models.UniqueConstraint(condition=models.Q(('undone_at', None)), fields=('response', 'field'), name='one_standing_correction_per_field'),
         ),
         migrations.AddConstraint(
             model_name='run',
