@@ -45,12 +45,16 @@ def require_allowed(study: Study, model: Model) -> None:
         raise Refusal(f"This study may not send data to {model}. A lead can allow it under Runs.")
 
 
+def screens(study: Study, model: Model) -> bool:
+    """Whether cases with likely identifiers in their text are withheld. They are, until the lead says otherwise."""
+    return not study.allowances.filter(model=model, screened=False).exists()
+
+
 def withheld_cases(study: Study, model: Model, cases: QuerySet[Case]) -> dict[int, Cause]:
     """By id, those of the cases that must not be sent to the model."""
     if not model.is_outside:
         return {}
-    unscreened = study.allowances.filter(model=model, screened=False).exists()
-    suspects = () if unscreened else (case.pk for case in with_likely_identifiers(study, cases))
+    suspects = (case.pk for case in with_likely_identifiers(study, cases)) if screens(study, model) else ()
     return dict.fromkeys(suspects, Cause.SCREENED) | dict.fromkeys(flagged_cases(cases), Cause.FLAGGED)
 
 

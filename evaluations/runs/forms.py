@@ -9,7 +9,7 @@ from evaluations.llm.messages import Provider
 from evaluations.runs.baselines import BASELINES
 from evaluations.runs.catalogue import runnable_models
 from evaluations.runs.models import Model
-from evaluations.runs.starting import MAX_REPEATS
+from evaluations.runs.plans import MAX_REPEATS
 
 PROVIDERS = {
     Provider.OPENAI: "OpenAI",

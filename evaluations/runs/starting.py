@@ -1,53 +1,144 @@
-"""Starting a run."""
+"""Starting runs and trials, and extending a run to what has been added since."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from django.db import transaction
+from django.utils import timezone
 
 from annotations.accounts.models import User
-from annotations.cases.models import Item
 from annotations.errors import Refusal
 from annotations.studies import audit
 from annotations.studies.design import freeze
 from annotations.studies.models import Study, Task
-from evaluations.runs.allowances import allow
+from evaluations.runs.allowances import allow, require_allowed
 from evaluations.runs.baselines import MAJORITY
 from evaluations.runs.baselines.majority import commonest_answers
 from evaluations.runs.models import CLEAN, Call, Model, Response, Run
-from evaluations.runs.prompts import Setup
+from evaluations.runs.plans import Asked, Plan, Scope
+from evaluations.runs.selection import Selection
 
-MAX_REPEATS = 100
 _BATCH = 2000
 
 
-@transaction.atomic
 def start_run(
     study: Study, model: Model, tasks: Sequence[Task], actor: User | None, *, repeats: int = 1, condition: str = CLEAN
 ) -> Run:
-    """Queue a call for every item and repeat. Workers find them by their sweep, or at once through `jobs.dispatch`."""
-    if condition != CLEAN:
-        raise Refusal(f"There is no condition '{condition}'. The conditions are: {CLEAN}.")
-    if not 1 <= repeats <= MAX_REPEATS:
-        raise Refusal(f"A run has between 1 and {MAX_REPEATS} repeats.")
-    items = Item.objects.included(study).filter(task__in=tasks).order_by("case__lot", "pk")
-    asked = list(items.values_list("pk", "task"))
-    if not asked:
-        raise Refusal("There is nothing to ask yet. Import cases first.")
-    allow(study, model, actor)
-    setup = Setup(temperature=study.temperature, max_tokens=model.max_tokens, shown_metadata=study.shown_metadata)
+    """Ask every case at the study's temperature, allowing the model as the command line does."""
+    plan = Plan(Scope(study, tasks), model, study.temperature, condition, repeats)
+    plan.check()
+    with transaction.atomic():
+        allow(study, model, actor)
+        return _start(plan, plan.scope.asked, actor)
+
+
+def launch(plans: Sequence[Plan], actor: User | None) -> list[Run]:
+    """Start all of these runs or none. Workers find them by their sweep, or at once through `jobs.dispatch`."""
+    # Screening the cases takes a while, and on SQLite a transaction keeps everyone else from writing.
+    for plan in plans:
+        plan.check()
+    with transaction.atomic():
+        study = Study.objects.select_for_update(no_key=True).get(pk=plans[0].scope.study.pk)
+        for plan in plans:
+            # A second press of the button would pay for every reply twice.
+            under_way = study.runs.filter(state=Run.State.RUNNING, trial=False, run_tasks__task__in=plan.scope.tasks)
+            if twin := under_way.filter(model=plan.model, condition=plan.condition, imported=False).first():
+                raise Refusal(f"{plan.model} is already being asked this, in run {twin.pk}. Resume or cancel that run.")
+        return [_start(plan, plan.scope.asked, actor) for plan in plans]
+
+
+def start_trial(plan: Plan, item_id: int, actor: User | None) -> Run:
+    """A run of one item that never counts. `jobs.make_trial` asks it."""
+    plan.check()
+    if plan.model.kind == Model.Kind.MANUAL:
+        raise Refusal(f"{plan.model} is asked by hand, so it has no trial.")
+    if not (asked := [asked for asked in plan.sent if asked.item == item_id]):
+        raise Refusal("That case is not one of those that would be sent.")
+    return _start(plan, asked, actor, trial=True)
+
+
+def extend_run(run: Run, actor: User | None) -> int:
+    """Ask what the run lacks: new items that fit its selection, and cases no longer withheld. Returns how many."""
+    if run.imported or run.trial:
+        raise Refusal("Neither a trial nor imported answers can be extended.")
+    if run.run_tasks.outdated().exists():
+        raise Refusal("A task’s options have changed since this run began. Start a new run.")
+    require_allowed(run.study, run.model)
+    scope = _scope_now(run)
+    withheld = scope.withheld_from(run.model)
+    with transaction.atomic():
+        run = Run.objects.select_for_update(no_key=True).get(pk=run.pk)
+        if run.state == Run.State.CANCELLED:
+            raise Refusal("This run was cancelled. Start a new run.")
+        present = set(run.responses.values_list("item", flat=True))
+        new = [asked for asked in scope.asked if asked.item not in present]
+        free = {asked.item for asked in scope.asked if asked.case not in withheld}
+        released = [one for one in run.responses.filter(status=Response.Status.WITHHELD) if one.item_id in free]
+        for response in released:
+            response.status, response.updated_at = Response.Status.PENDING, timezone.now()
+        Response.objects.bulk_update(released, ["status", "updated_at"], _BATCH)
+        if queued := _queue(run, [*released, *_add_responses(run, new, withheld)]):
+            Run.objects.filter(pk=run.pk, state=Run.State.FINISHED).update(state=Run.State.RUNNING, finished_at=None)
+        if new or released:
+            audit.record(run.study, actor, "run.extended", run, responses=queued)
+    return queued
+
+
+def unasked(run: Run) -> int:
+    """How many items have come to fit the run since it began."""
+    present = set(run.responses.filter(repeat=1).values_list("item", flat=True))
+    return sum(asked.item not in present for asked in _scope_now(run).asked)
+
+
+def _scope_now(run: Run) -> Scope:
+    selection = Selection.model_validate(run.selection)
+    scope = Scope(run.study, [run_task.task for run_task in run.run_tasks.select_related("task")], selection)
+    if selection.sample:
+        # Drawn again from more cases, it would be another sample.
+        scope.cases = set(run.responses.values_list("item__case", flat=True))
+    return scope
+
+
+@transaction.atomic
+def _start(plan: Plan, asked: Sequence[Asked], actor: User | None, *, trial: bool = False) -> Run:
+    study, model = plan.scope.study, plan.model
+    require_allowed(study, model)
     run = study.runs.create(
-        model=model, condition=condition, repeats=repeats, settings=setup.model_dump(), started_by=actor
+        model=model,
+        condition=plan.condition,
+        repeats=1 if trial else plan.repeats,
+        settings=plan.setup.model_dump(mode="json"),
+        selection={} if trial else plan.scope.selection.model_dump(exclude_defaults=True),
+        spending_cap=plan.spending_cap if model.kind == Model.Kind.LANGUAGE and not trial else None,
+        trial=trial,
+        started_by=actor,
     )
-    with_items = {task for _, task in asked}
-    tasks = [task for task in tasks if task.pk in with_items]
+    with_items = {one.task for one in asked}
+    tasks = [task for task in plan.scope.tasks if task.pk in with_items]
     for task in tasks:
         commonest = commonest_answers(task) if model.name == MAJORITY else {}
         run.run_tasks.create(task=task, prompt=task.prompt, commonest=commonest)
-    responses = Response.objects.bulk_create(
-        (Response(run=run, item_id=item, repeat=repeat) for repeat in range(1, repeats + 1) for item, _ in asked),
-        _BATCH,
-    )
-    Call.objects.bulk_create((Call(model=model, run=run, response=response) for response in responses), _BATCH)
+    responses = _add_responses(run, asked, plan.withheld)
+    withheld = len(responses) - _queue(run, responses)
     freeze(tasks)
-    audit.record(study, actor, "run.started", run, model=model.name, responses=len(responses))
+    action = "run.tried" if trial else "run.started"
+    audit.record(study, actor, action, run, model=model.name, responses=len(responses), withheld=withheld)
     return run
+
+
+def _add_responses(run: Run, asked: Sequence[Asked], withheld: Collection[int]) -> list[Response]:
+    responses = (
+        Response(
+            run=run,
+            item_id=one.item,
+            repeat=repeat,
+            status=Response.Status.WITHHELD if one.case in withheld else Response.Status.PENDING,
+        )
+        for repeat in range(1, run.repeats + 1)
+        for one in asked
+    )
+    return Response.objects.bulk_create(responses, _BATCH)
+
+
+def _queue(run: Run, responses: Sequence[Response]) -> int:
+    pending = (response for response in responses if response.status == Response.Status.PENDING)
+    return len(Call.objects.bulk_create((Call(model_id=run.model_id, run=run, response=r) for r in pending), _BATCH))

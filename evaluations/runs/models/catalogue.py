@@ -53,6 +53,10 @@ class Model(models.Model):
             return "a chat website"
         return urlsplit(self.base_url).netloc or PROVIDER_NAMES.get(self.provider, "")
 
+    @property
+    def has_prices(self) -> bool:
+        return self.input_price is not None and self.output_price is not None
+
     def cost_of(self, input_tokens: float, output_tokens: float) -> float | None:
         """None unless both prices are set."""
         if self.input_price is None or self.output_price is None:

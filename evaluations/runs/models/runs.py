@@ -124,7 +124,7 @@ class Response(models.Model):
     missing = models.JSONField(default=list, help_text="The fields that an imported table left blank.")
     parser_version = models.PositiveSmallIntegerField(null=True, blank=True)
     images = models.JSONField(default=list, help_text="The hashes, in the file store, of the images sent.")
-    updated_at = models.DateTimeField(auto_now=True)
+    updated_at = models.DateTimeField(auto_now=True, db_index=True)
 
     objects = ResponseQuerySet.as_manager()
 

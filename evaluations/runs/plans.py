@@ -1,0 +1,112 @@
+"""What a run would ask, worked out before anything is stored or sent."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from django.db.models import QuerySet
+
+from annotations.cases.models import Case, Item
+from annotations.errors import Refusal
+from annotations.studies.models import Study, Task
+from evaluations.runs.allowances import Cause, screens, withheld_cases
+from evaluations.runs.models import CLEAN, Model
+from evaluations.runs.prompts import Setup
+from evaluations.runs.selection import Selection
+
+MAX_REPEATS = 100
+MAX_TEMPERATURE = 2
+
+
+class Asked(NamedTuple):
+    item: int
+    task: int
+    case: int
+    turns: int
+
+
+@dataclass
+class Scope:
+    """The items to ask. The runs of one launch share it, so that the cases are chosen and screened once."""
+
+    study: Study
+    tasks: Sequence[Task]
+    selection: Selection = field(default_factory=Selection)
+    _withheld: dict[bool, dict[int, Cause]] = field(default_factory=dict, init=False)
+
+    @property
+    def items(self) -> QuerySet[Item]:
+        """Before the selection, in the study's random order, so that a run that stops early is a fair sample."""
+        return Item.objects.included(self.study).filter(task__in=self.tasks).order_by("case__lot", "pk")
+
+    @cached_property
+    def cases(self) -> set[int]:
+        return self.selection.among(self._candidates)
+
+    @cached_property
+    def asked(self) -> list[Asked]:
+        rows = self.items.values_list("pk", "task", "case", "turns")
+        return [Asked(item, task, case, 1 + len(turns)) for item, task, case, turns in rows if case in self.cases]
+
+    def withheld_from(self, model: Model) -> dict[int, Cause]:
+        if not model.is_outside:
+            return {}
+        if (screened := screens(self.study, model)) not in self._withheld:
+            cases = self._candidates if len(self.cases) > 1000 else Case.objects.filter(pk__in=self.cases)
+            found = withheld_cases(self.study, model, cases)
+            self._withheld[screened] = {case: cause for case, cause in found.items() if case in self.cases}
+        return self._withheld[screened]
+
+    @property
+    def _candidates(self) -> QuerySet[Case]:
+        return self.study.cases.filter(pk__in=self.items.order_by().values("case"))
+
+
+@dataclass
+class Plan:
+    """One model under one condition. A `temperature` of None is the provider's default."""
+
+    scope: Scope
+    model: Model
+    temperature: float | None
+    condition: str = CLEAN
+    repeats: int = 1
+    spending_cap: float | None = None
+
+    @cached_property
+    def setup(self) -> Setup:
+        study = self.scope.study
+        return Setup(
+            temperature=self.temperature, max_tokens=self.model.max_tokens, shown_metadata=study.shown_metadata
+        )
+
+    @cached_property
+    def withheld(self) -> dict[int, Cause]:
+        return self.scope.withheld_from(self.model)
+
+    @cached_property
+    def sent(self) -> list[Asked]:
+        return [asked for asked in self.scope.asked if asked.case not in self.withheld]
+
+    @property
+    def calls(self) -> int:
+        return sum(asked.turns for asked in self.sent) * self.repeats
+
+    def check(self) -> None:
+        """Refuse a plan that could not be carried out as it reads."""
+        self.setup  # noqa: B018  An unknown condition is refused here.
+        if not 1 <= self.repeats <= MAX_REPEATS:
+            raise Refusal(f"A run has between 1 and {MAX_REPEATS} repeats.")
+        if self.temperature is not None and not 0 <= self.temperature <= MAX_TEMPERATURE:
+            raise Refusal(f"The temperature must be between 0 and {MAX_TEMPERATURE}.")
+        if self.spending_cap is not None and not 0 < self.spending_cap < float("inf"):
+            raise Refusal("A spending cap must be a number above 0.")
+        if self.spending_cap and self.model.kind == Model.Kind.LANGUAGE and not self.model.has_prices:
+            raise Refusal(f"{self.model} has no prices, so a cap could not hold. A site administrator can set them.")
+        if not self.scope.asked:
+            if self.scope.items.exists():
+                raise Refusal("No case of these tasks has that tag or value.")
+            raise Refusal("There is nothing to ask yet. Import cases first.")
+        if not self.sent:
+            raise Refusal(f"Every one of these cases may identify a patient, and is withheld from {self.model}.")
