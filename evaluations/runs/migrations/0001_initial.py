@@ -51,7 +51,7 @@ class Migration(migrations.Migration):
                 ('missing', models.JSONField(default=list, help_text='The fields that an imported table left blank.')),
                 ('parser_version', models.PositiveSmallIntegerField(blank=True, null=True)),
                 ('images', models.JSONField(default=list, help_text='The hashes, in the file store, of the images sent.')),
-                ('updated_at', models.DateTimeField(auto_now=True)),
+                ('updated_at', models.DateTimeField(auto_now=True, db_index=True)),
                 ('item', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='responses', to='cases.item')),
             ],
         ),
