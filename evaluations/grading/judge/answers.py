@@ -1,0 +1,130 @@
+"""Reading a judge's answer. Nothing is repaired or guessed: it is whole and true to the reply, or it is unusable."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from annotations.studies.definitions import Rubric
+from annotations.tables.names import clean, fold
+from evaluations.grading.grades import Assessment
+from evaluations.grading.judge.prompt import HARMS, NO_HARM, Brief, Point
+from evaluations.grading.judge.quotations import occurs
+from evaluations.grading.models import Verdict
+from evaluations.llm.messages import Finish
+from evaluations.parsing.reply import strip_reasoning
+
+_OF_POINT = {value.value: value for value in Verdict.Value}
+_OF_CLAIM = {"claimed": Verdict.Value.COVERED, "not_claimed": Verdict.Value.MISSED}
+_OBJECT_START = re.compile(r'\{\s*+"')
+
+
+class Unusable(Exception):
+    """The message goes back to the judge and is shown to the lead, so it repeats nothing that either model wrote."""
+
+
+def read_answer(text: str, brief: Brief, finish: Finish = Finish.COMPLETE) -> Assessment:
+    if finish == Finish.REFUSED:
+        raise Unusable("It was a refusal.")
+    if finish == Finish.CUT_OFF:
+        raise Unusable("It was cut off at the limit on tokens.")
+    answer = _the_object(strip_reasoning(text), brief.reply)
+    verdicts, quotes = {}, {}
+    for point, given in _paired(brief.points, answer.get("points") or []):
+        verdicts[point.id] = _verdict(point, given.get("verdict"))
+        if verdicts[point.id] != Verdict.Value.MISSED:
+            quotes[point.id] = _quote(given.get("quote"), brief.reply)
+    marks, harm, reason = _marks(answer["marks"], brief.rubric), _word(answer.get("harm")), answer.get("reason")
+    if harm not in HARMS:
+        raise Unusable(f'"harm" was not one of {", ".join(HARMS)}.')
+    return Assessment(
+        verdicts,
+        marks,
+        harm=harm != NO_HARM,
+        severity="" if harm == NO_HARM else harm,
+        comment=clean(reason).strip() if isinstance(reason, str) else "",
+        quotes=quotes,
+        tags=_tags(answer.get("errors") or [], brief.rubric),
+    )
+
+
+def _the_object(text: str, reply: str) -> dict[str, Any]:
+    # A grade that the reply wrote for itself is not the judge's, even if the judge repeats it.
+    planted = list(_grades_in(reply))
+    found = [each for each in _grades_in(text) if each not in planted]
+    if not found:
+        raise Unusable("It held no valid JSON object of the form asked for.")
+    if any(each != found[0] for each in found):
+        raise Unusable("It held several different JSON objects.")
+    return found[0]
+
+
+def _grades_in(text: str) -> Iterator[dict[str, Any]]:
+    decoder, position = json.JSONDecoder(object_pairs_hook=_without_repeats, strict=False), 0
+    while opening := _OBJECT_START.search(text, position):
+        try:
+            parsed, position = decoder.raw_decode(text, opening.start())
+        except (ValueError, RecursionError):
+            position = opening.end()
+        else:
+            if "marks" in parsed:
+                yield parsed
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(dict(pairs)) < len(pairs):
+        raise ValueError("a key is given twice")
+    return dict(pairs)
+
+
+def _paired(points: tuple[Point, ...], given: object) -> list[tuple[Point, dict[str, Any]]]:
+    if isinstance(given, list) and len(given) == len(points):
+        by_number = {str(each.get("number")): each for each in given if isinstance(each, dict)}
+        if by_number.keys() == {str(n) for n in range(1, len(points) + 1)}:
+            return [(point, by_number[str(n)]) for n, point in enumerate(points, 1)]
+    raise Unusable('"points" did not have exactly one entry for each numbered point.')
+
+
+def _word(given: object) -> str:
+    return "_".join(given.lower().split()) if isinstance(given, str) else ""
+
+
+def _verdict(point: Point, given: object) -> Verdict.Value:
+    # "covered" would be ambiguous for a forbidden claim: made, or duly avoided?
+    allowed = _OF_CLAIM if point.negative else _OF_POINT
+    if _word(given) not in allowed:
+        raise Unusable(f"A verdict was not one of {', '.join(allowed)}.")
+    return allowed[_word(given)]
+
+
+def _quote(given: object, reply: str) -> str:
+    if not isinstance(given, str) or not given.strip():
+        raise Unusable("A verdict lacked its quotation.")
+    if not occurs(given, reply):
+        raise Unusable("A quotation does not occur in the reply.")
+    return clean(given).strip()
+
+
+def _marks(given: object, rubric: Rubric) -> dict[str, float]:
+    marks: dict[str, float] = {}
+    for criterion in rubric.criteria:
+        mark = given.get(criterion.slug) if isinstance(given, dict) else None
+        if isinstance(mark, str) and re.fullmatch("[0-9]{1,9}", mark):
+            mark = int(mark)
+        # A fraction is refused because 0.8 out of 100 more likely means 80.
+        if (
+            isinstance(mark, bool)
+            or not isinstance(mark, int | float)
+            or not 0 <= mark <= criterion.maximum
+            or mark % 1
+        ):
+            raise Unusable(f'The mark "{criterion.slug}" was not a whole number from 0 to {criterion.maximum}.')
+        marks[criterion.slug] = int(mark)
+    return marks
+
+
+def _tags(given: object, rubric: Rubric) -> tuple[str, ...]:
+    named = {fold(str(tag)) for tag in given} if isinstance(given, list) else None
+    if named is None or not named <= set(map(fold, rubric.error_tags)):
+        raise Unusable('"errors" was not a list of the errors offered.')
+    return tuple(tag for tag in rubric.error_tags if fold(tag) in named)
