@@ -17,6 +17,19 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name='Attempt',
+            fields=[
+                ('call', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='attempt', serialize=False, to='runs.call')),
+                ('number', models.PositiveSmallIntegerField(default=1)),
+                ('correction', models.TextField(blank=True, help_text='The fault of the attempt before, which the judge is told.')),
+                ('key_points', models.JSONField(default=list, help_text='The ids of those asked about, in the prompt’s order.')),
+                ('fault', models.TextField(blank=True, help_text='Why the answer could not be used. It holds no clinical text.')),
+                ('latest', models.BooleanField(default=True, help_text='False once the text has been asked about again.')),
+                ('field', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to='studies.field')),
+                ('response', models.ForeignKey(help_text='It stands for all the item’s responses with its text.', on_delete=django.db.models.deletion.PROTECT, related_name='+', to='runs.response')),
+            ],
+        ),
+        migrations.CreateModel(
             name='Sheet',
             fields=[
                 ('lease_until', models.DateTimeField(blank=True, null=True)),
@@ -66,6 +79,19 @@ class Migration(migrations.Migration):
                 ('grade', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='verdicts', to='grading.grade')),
                 ('key_point', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='verdicts', to='reads.keypoint')),
             ],
+        ),
+        migrations.CreateModel(
+            name='Judge',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('chosen_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('member', models.OneToOneField(blank=True, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='studies.member')),
+                ('run', models.OneToOneField(blank=True, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='judge', to='runs.run')),
+                ('study', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='judges', to='studies.study')),
+            ],
+            options={
+                'constraints': [models.CheckConstraint(condition=models.Q(('run__isnull', True), ('member__isnull', True), _connector='XOR'), name='judge_is_run_or_imported')],
+            },
         ),
         migrations.AddConstraint(
             model_name='sheet',
