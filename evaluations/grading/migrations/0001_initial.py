@@ -17,6 +17,13 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name='Quota',
+            fields=[
+                ('run', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='quota', serialize=False, to='runs.run')),
+                ('repeats', models.PositiveSmallIntegerField()),
+            ],
+        ),
+        migrations.CreateModel(
             name='Attempt',
             fields=[
                 ('call', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='attempt', serialize=False, to='runs.call')),
@@ -27,6 +34,27 @@ class Migration(migrations.Migration):
                 ('latest', models.BooleanField(default=True, help_text='False once the text has been asked about again.')),
                 ('field', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to='studies.field')),
                 ('response', models.ForeignKey(help_text='It stands for all the item’s responses with its text.', on_delete=django.db.models.deletion.PROTECT, related_name='+', to='runs.response')),
+            ],
+        ),
+        migrations.CreateModel(
+            name='Challenge',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('reason', models.TextField()),
+                ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('answer', models.TextField(blank=True, help_text='Why the reference stands.')),
+                ('key_point', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='reads.keypoint')),
+                ('member', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='challenges', to='studies.member')),
+                ('reference', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='challenges', to='reads.reference')),
+                ('upheld_by', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='studies.member')),
+            ],
+        ),
+        migrations.CreateModel(
+            name='ReaderRun',
+            fields=[
+                ('run', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='reader_run', serialize=False, to='runs.run')),
+                ('favoured', models.BooleanField(help_text='The author helped write the references of these items.')),
+                ('author', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='reader_runs', to='studies.member')),
             ],
         ),
         migrations.CreateModel(
@@ -43,6 +71,7 @@ class Migration(migrations.Migration):
                 ('closed_at', models.DateTimeField(blank=True, null=True)),
                 ('settling', models.BooleanField(default=False, help_text="A senior's sheet, on responses whose graders differ.")),
                 ('columns', models.JSONField(help_text='For each column in the order shown, the ids of the responses with its text.')),
+                ('first_marks', models.JSONField(default=dict, help_text='By response id, the marks fixed before the key points were shown.')),
                 ('field', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to='studies.field')),
                 ('item', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='sheets', to='cases.item')),
                 ('member', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='sheets', to='studies.member')),
@@ -61,6 +90,7 @@ class Migration(migrations.Migration):
                 ('rank', models.PositiveSmallIntegerField(blank=True, help_text="The grader's preference among the responses of one sheet: 1 is best, and equal ranks are ties.", null=True)),
                 ('comment', models.TextField(blank=True)),
                 ('blind', models.BooleanField(default=True)),
+                ('spread', models.FloatField(blank=True, help_text='How far the response’s graders differ, out of 100. Null with one grader.', null=True)),
                 ('superseded', models.BooleanField(default=False)),
                 ('submitted_at', models.DateTimeField(auto_now_add=True)),
                 ('field', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to='studies.field')),
@@ -95,7 +125,11 @@ class Migration(migrations.Migration):
         ),
         migrations.AddConstraint(
             model_name='sheet',
-            constraint=models.UniqueConstraint(condition=models.Q(('state', 'open')), fields=('member',), name='one_open_sheet_each'),
+            constraint=models.UniqueConstraint(condition=models.Q(('state', 'open')), fields=('member', 'settling'), name='one_open_sheet_each'),
+        ),
+        migrations.AddIndex(
+            model_name='grade',
+            index=models.Index(condition=models.Q(('spread__isnull', False)), fields=['field', 'spread'], name='graded_twice'),
         ),
         migrations.AddConstraint(
             model_name='grade',
