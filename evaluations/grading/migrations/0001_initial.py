@@ -24,19 +24,6 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
-            name='Attempt',
-            fields=[
-                ('call', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='attempt', serialize=False, to='runs.call')),
-                ('number', models.PositiveSmallIntegerField(default=1)),
-                ('correction', models.TextField(blank=True, help_text='The fault of the attempt before, which the judge is told.')),
-                ('key_points', models.JSONField(default=list, help_text='The ids of those asked about, in the prompt’s order.')),
-                ('fault', models.TextField(blank=True, help_text='Why the answer could not be used. It holds no clinical text.')),
-                ('latest', models.BooleanField(default=True, help_text='False once the text has been asked about again.')),
-                ('field', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to='studies.field')),
-                ('response', models.ForeignKey(help_text='It stands for all the item’s responses with its text.', on_delete=django.db.models.deletion.PROTECT, related_name='+', to='runs.response')),
-            ],
-        ),
-        migrations.CreateModel(
             name='Challenge',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -50,12 +37,34 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name='Hearing',
+            fields=[
+                ('call', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='hearing', serialize=False, to='runs.call')),
+                ('findings', models.JSONField(blank=True, help_text='What a trial found, since it gives no grade.', null=True)),
+                ('field', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to='studies.field')),
+                ('response', models.ForeignKey(help_text='It stands for all the item’s responses with its text.', on_delete=django.db.models.deletion.PROTECT, related_name='+', to='runs.response')),
+            ],
+        ),
+        migrations.CreateModel(
             name='ReaderRun',
             fields=[
                 ('run', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='reader_run', serialize=False, to='runs.run')),
                 ('favoured', models.BooleanField(help_text='The author helped write the references of these items.')),
                 ('author', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='reader_runs', to='studies.member')),
             ],
+        ),
+        migrations.CreateModel(
+            name='Rejection',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('reply', models.TextField(blank=True)),
+                ('fault', models.TextField()),
+                ('cost', models.FloatField(blank=True, null=True)),
+                ('hearing', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='rejections', to='grading.hearing')),
+            ],
+            options={
+                'ordering': ['pk'],
+            },
         ),
         migrations.CreateModel(
             name='Sheet',
@@ -114,13 +123,16 @@ class Migration(migrations.Migration):
             name='Judge',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('prompt_version', models.PositiveSmallIntegerField(blank=True, null=True)),
+                ('temperature', models.FloatField(blank=True, null=True)),
                 ('chosen_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('member', models.OneToOneField(blank=True, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='studies.member')),
-                ('run', models.OneToOneField(blank=True, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='judge', to='runs.run')),
+                ('model', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='runs.model')),
+                ('runs', models.ManyToManyField(help_text='Each asks what the earlier ones left.', related_name='judges', to='runs.run')),
                 ('study', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='judges', to='studies.study')),
             ],
             options={
-                'constraints': [models.CheckConstraint(condition=models.Q(('run__isnull', True), ('member__isnull', True), _connector='XOR'), name='judge_is_run_or_imported')],
+                'constraints': [models.CheckConstraint(condition=models.Q(('model__isnull', True), ('member__isnull', True), _connector='XOR'), name='judge_is_a_model_or_imported')],
             },
         ),
         migrations.AddConstraint(
