@@ -13,6 +13,9 @@ from PIL import Image, ImageDraw, ImageFont
 from annotations.ecg import pen
 from annotations.ecg.layouts import GAIN_MM_PER_MV, LAYOUTS, PAGE_SECONDS, PAPER_SPEED_MM_PER_S, Layout
 from annotations.ecg.recording import Recording, Samples
+from annotations.ecg.sizing import Size, SizeLimit
+
+USUAL_DPI = 200
 
 _MM_PER_INCH = 25.4
 _BOX_MM = 5
@@ -26,6 +29,8 @@ _NAME_SIZE_MM = 3.6
 _NAME_RISE_MM = 6
 _NAME_SHIFTS_MM = (0.5, 3, 5.5, 8, 10.5, 13)
 _CAPTION_SIZE_MM = 3
+_HEADER_MM = 10
+_HEADER_SIZE_MM = 4.5
 # No heart gives 10 mV. Beyond that the page stops growing, so that an artefact cannot make it enormous.
 _MAX_REACH_MM = 100
 
@@ -57,22 +62,60 @@ class _Segment:
         return self.baseline - self.rise
 
 
-def render(recording: Recording, layout: str = "3x4", dpi: int = 200) -> bytes:
+def render(recording: Recording, layout: str = "3x4", dpi: int = USUAL_DPI) -> bytes:
     """The first ten seconds at 25 mm/s and 10 mm/mV. The same arguments give the same bytes."""
-    segments, height_mm = _fit(list(_segments(recording, LAYOUTS[layout])), LAYOUTS[layout].row_height_mm)
+    return as_png(draw_page(recording, layout, dpi))
+
+
+def draw_page(
+    recording: Recording,
+    layout: str = "3x4",
+    dpi: int = USUAL_DPI,
+    *,
+    grid: bool = True,
+    header: str = "",
+    limit: SizeLimit | None = None,
+) -> Image.Image:
+    """A page too large for the limit is drawn at a lower resolution, which is sharper than shrinking it afterwards."""
+    segments, height_mm = _fit(
+        list(_segments(recording, LAYOUTS[layout])), LAYOUTS[layout].row_height_mm, _HEADER_MM if header else 0
+    )
     scale = dpi / _MM_PER_INCH
-    size = (round(_WIDTH_MM * scale) + 1, round(height_mm * scale) + 1)
+    size = _size(height_mm, scale)
+    if limit and (shrink := limit.scale_for(size)) < 1:
+        size = (max(2, int(size[0] * shrink + 1e-6)), max(2, int(size[1] * shrink + 1e-6)))
+        scale = min((size[0] - 1) / _WIDTH_MM, (size[1] - 1) / height_mm)
+        size = _size(height_mm, scale)
 
     ink = _draw_traces(segments, size, scale)
     _write_names(ink, segments, scale)
     _write_caption(ink, round(recording.seconds, 2), scale)
+    paper = _paper(size, scale) if grid else np.zeros(size[::-1], np.uint8)
+    if header:
+        _write_header(ink, header, scale)
+        paper = paper.copy()
+        paper[: round(_HEADER_MM * scale)] = 0
 
     levels = ink.point([round(value / pen.FULL_INK * (_INK_LEVELS - 1)) for value in range(256)])
-    page = Image.fromarray(_paper(size, scale) + np.asarray(levels))
+    page = Image.fromarray(paper + np.asarray(levels))
     page.putpalette(_PALETTE)
+    page.info["dpi"] = (scale * _MM_PER_INCH,) * 2
+    return page
+
+
+def as_png(page: Image.Image) -> bytes:
     png = io.BytesIO()
-    page.save(png, "PNG", dpi=(dpi, dpi), compress_level=3)
+    page.save(png, "PNG", dpi=page.info["dpi"], compress_level=3)
     return png.getvalue()
+
+
+def usual_size(layout: str, dpi: int) -> Size:
+    """Of a page without tall complexes."""
+    return _size((len(LAYOUTS[layout].rows) - 1) * LAYOUTS[layout].row_height_mm + 6 * _BOX_MM, dpi / _MM_PER_INCH)
+
+
+def _size(height_mm: float, scale: float) -> Size:
+    return round(_WIDTH_MM * scale) + 1, round(height_mm * scale) + 1
 
 
 def _segments(recording: Recording, layout: Layout) -> Iterator[_Segment]:
@@ -93,13 +136,14 @@ def _segments(recording: Recording, layout: Layout) -> Iterator[_Segment]:
             )
 
 
-def _fit(segments: list[_Segment], row_height_mm: int) -> tuple[list[_Segment], float]:
+def _fit(segments: list[_Segment], row_height_mm: int, header_mm: int) -> tuple[list[_Segment], float]:
     """The segments moved onto the page, and its height, which grows by whole boxes for tall complexes."""
     last_baseline = segments[-1].baseline
     y = np.concatenate([segment.y for segment in segments])
     above = max(-np.nanmin(y, initial=0) + 1, GAIN_MM_PER_MV + 1, row_height_mm / 2)
     below = max(np.nanmax(y, initial=0) - last_baseline, _BOX_MM) + _CAPTION_SIZE_MM + 2
     top, bottom = (_BOX_MM * math.ceil(min(reach, _MAX_REACH_MM) / _BOX_MM) for reach in (above, below))
+    top += header_mm
     return [replace(segment, baseline=segment.baseline + top) for segment in segments], top + last_baseline + bottom
 
 
@@ -140,6 +184,12 @@ def _write_caption(ink: Image.Image, seconds: float, scale: float) -> None:
         caption += f"   first {PAGE_SECONDS} s of {seconds:g} s"
     font = ImageFont.load_default(_CAPTION_SIZE_MM * scale)
     ImageDraw.Draw(ink).text((scale, ink.height - scale), caption, fill=pen.FULL_INK, font=font, anchor="ld")
+
+
+def _write_header(ink: Image.Image, header: str, scale: float) -> None:
+    font = ImageFont.load_default(_HEADER_SIZE_MM * scale)
+    place = (_LEFT_MM * scale, _HEADER_MM / 2 * scale)
+    ImageDraw.Draw(ink).text(place, header, fill=pen.FULL_INK, font=font, anchor="lm")
 
 
 @lru_cache(maxsize=4)

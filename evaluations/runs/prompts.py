@@ -1,18 +1,23 @@
 """What a model is shown. Nothing here reads a reference, a read or metadata that the lead has not chosen."""
 
-from django.db import IntegrityError
 from pydantic import BaseModel
 
-from annotations.cases import storage
-from annotations.cases.erasure import discard
-from annotations.cases.models import Attachment, Item
-from annotations.ecg.recording import Recording
-from annotations.ecg.render import render
+from annotations.cases.models import Item
+from annotations.ecg.render import usual_size
+from annotations.ecg.sizing import SizeLimit
 from annotations.errors import Refusal
-from evaluations.llm.messages import Image
+from annotations.studies.models import Study
 from evaluations.parsing.instructions import format_instructions
-from evaluations.runs.models import Rendering
+from evaluations.runs.conditions.catalogue import find_condition
+from evaluations.runs.conditions.definition import Condition
+from evaluations.runs.conditions.drawing import USUAL_LAYOUT
+from evaluations.runs.conditions.images import KeptImage, images_of_case
+from evaluations.runs.conditions.limits import limit_of
+from evaluations.runs.models import CLEAN, Model
 from evaluations.runs.replies import questions_of
+
+# Without this a model asks for the missing image, and the control would measure refusals in place of guesses.
+NO_IMAGE = "The image is deliberately withheld. Do not ask for it: give your most likely answer from the text alone."
 
 
 class Setup(BaseModel, frozen=True):
@@ -21,44 +26,45 @@ class Setup(BaseModel, frozen=True):
     temperature: float | None = 0
     max_tokens: int | None = None
     shown_metadata: list[str] = []
-    layout: str = "3x4"
-    dpi: int = 200
+    condition: Condition = Condition()
+    limit: SizeLimit = SizeLimit()
+
+
+def setup_for(study: Study, model: Model, condition: str = CLEAN) -> Setup:
+    """Refuses a condition that the study lacks, or that would not reach this model."""
+    chosen, limit = find_condition(study, condition), limit_of(model)
+    if model.kind == Model.Kind.BASELINE and chosen.name != CLEAN:
+        raise Refusal(f"{model.name} looks at no image or prompt, so it runs only under the condition {CLEAN}.")
+    if chosen.dpi and limit.scale_for(size := usual_size(chosen.layout or USUAL_LAYOUT, chosen.dpi)) < 1:
+        raise Refusal(
+            f"At {chosen.dpi} dpi a page is {size[0]} × {size[1]} pixels, which is more than {model.name} takes. "
+            "Choose another condition, or have an administrator raise the model’s largest image side."
+        )
+    return Setup(
+        temperature=study.temperature,
+        max_tokens=model.max_tokens,
+        shown_metadata=study.shown_metadata,
+        condition=chosen,
+        limit=limit,
+    )
 
 
 def first_question(item: Item, task_prompt: str, setup: Setup) -> str:
-    if item.verbatim:
-        return item.question
-    facts = "\n".join(f"{name}: {value}" for name, value in item.case.facts(setup.shown_metadata).items())
-    parts = (
-        facts,
-        item.case.context,
-        item.context,
-        item.question or task_prompt,
-        format_instructions(questions_of(item)),
-    )
+    """A benchmark's question stays word for word: only a condition's own sentences go before and after it."""
+    condition = setup.condition
+    parts = [condition.before]
+    if condition.context and not item.verbatim:
+        facts = "\n".join(f"{name}: {value}" for name, value in item.case.facts(setup.shown_metadata).items())
+        parts += [facts, item.case.context, item.context]
+    parts += [
+        item.question or condition.prompts.get(item.task.slug, task_prompt),
+        "" if condition.image else NO_IMAGE,
+        condition.after,
+        "" if item.verbatim else format_instructions(questions_of(item)),
+    ]
     return "\n\n".join(part for part in parts if part)
 
 
-def images_of(item: Item, setup: Setup) -> list[Image]:
-    """The case's attachments as images, each of which is kept in the file store."""
-    images = []
-    for attachment in item.case.attachments():
-        sha256 = _rendering(attachment, setup) if attachment.is_signal else attachment.sha256
-        images.append(Image(storage.get(sha256), "image/png" if attachment.is_signal else attachment.media_type))
-    return images
-
-
-def _rendering(signal: Attachment, setup: Setup) -> str:
-    recipe = f"{setup.layout} at {setup.dpi} dpi"
-    rendering = signal.renderings.filter(recipe=recipe).first()
-    if rendering is None:
-        image = render(Recording.from_bytes(storage.get(signal.sha256)), setup.layout, setup.dpi)
-        sha256 = storage.put(image)
-        try:
-            rendering, _ = Rendering.objects.get_or_create(
-                attachment=signal, recipe=recipe, defaults={"sha256": sha256}
-            )
-        except IntegrityError:
-            discard([sha256])
-            raise Refusal("This case has been erased.") from None
-    return rendering.sha256
+def images_of(item: Item, setup: Setup) -> list[KeptImage]:
+    """Exactly the bytes to send, each of which is kept in the file store."""
+    return images_of_case(item.case, setup.condition, setup.limit)

@@ -1,0 +1,1 @@
+"""Conditions: what a model is shown of a case."""
