@@ -1,5 +1,6 @@
 import django.db.models.deletion
 import django.utils.timezone
+import evaluations.runs.models.conditions
 import uuid
 from django.conf import settings
 from django.db import migrations, models
@@ -163,6 +164,19 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name='OwnCondition',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('name', models.CharField(max_length=60)),
+                ('definition', models.JSONField(help_text='A `Condition`.')),
+                ('study', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='own_conditions', to='studies.study')),
+            ],
+            options={
+                'ordering': ['name'],
+                'constraints': [models.UniqueConstraint(fields=('study', 'name'), name='condition_names_differ')],
+            },
+        ),
+        migrations.CreateModel(
             name='Paste',
             fields=[
                 ('lease_until', models.DateTimeField(blank=True, null=True)),
@@ -190,9 +204,14 @@ class Migration(migrations.Migration):
             name='Rendering',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('recipe', models.CharField(max_length=100)),
-                ('sha256', models.CharField(max_length=64)),
-                ('attachment', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='renderings', to='cases.attachment')),
+                ('recipe', models.CharField(help_text='A hash of the look and the limit.', max_length=64)),
+                ('sha256', models.CharField(db_index=True, max_length=64)),
+                ('media_type', models.CharField(max_length=60)),
+                ('width', models.PositiveIntegerField()),
+                ('height', models.PositiveIntegerField()),
+                ('measured_rate', models.PositiveSmallIntegerField(blank=True, help_text='Only under a header.', null=True)),
+                ('printed_rate', models.PositiveSmallIntegerField(blank=True, null=True)),
+                ('attachment', models.ForeignKey(on_delete=evaluations.runs.models.conditions.cascade_to_files, related_name='renderings', to='cases.attachment')),
             ],
             options={
                 'constraints': [models.UniqueConstraint(fields=('attachment', 'recipe'), name='rendered_once')],
