@@ -111,6 +111,10 @@ WHITENOISE_MAX_AGE = 0
 
 REDIS_URL = env.str("REDIS_URL", "")
 WORKER_THREADS = env.int("ECGREVIEW_WORKER_THREADS", 32)
+ERRANDS = {  # By a run's purpose.
+    "answering": "evaluations.runs.answering.Answering",
+    "judging": "evaluations.grading.judge.errand.JudgeErrand",
+}
 WEB_PROCESSES = env.int("ECGREVIEW_WEB_PROCESSES", 2)
 if REDIS_URL:  # Sign-in rate limits must be shared between web processes.
     CACHES = {"default": {"BACKEND": "django.core.cache.backends.redis.RedisCache", "LOCATION": REDIS_URL}}

@@ -79,6 +79,10 @@ class Fault(StrEnum):
     TIMEOUT = "timeout"
     MALFORMED = "malformed"
     REJECTED = "rejected"
+    # The rest are the caller's own findings.
+    UNUSABLE = "unusable"
+    FORBIDDEN = "forbidden"
+    WITHHELD = "withheld"
 
 
 class CallError(Exception):

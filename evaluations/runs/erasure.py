@@ -14,10 +14,8 @@ def erase(case: Case) -> None:
     responses = Response.objects.filter(item__case=case)
     calls = Call.objects.filter(response__in=responses)
     # Waits for a worker that is storing a reply, since that may add the dialogue's next call.
-    runs = set(calls.select_for_update().values_list("run", flat=True))
+    runs = set(calls.select_for_update(of=["self"]).order_by("pk").values_list("run", flat=True))
     discard(image for images in responses.values_list("images", flat=True) for image in images)
-    # The rows go with their attachment, unless another case has it too.
-    discard(Rendering.objects.filter(attachment__case_links__case=case).values_list("sha256", flat=True))
     calls.delete()
     responses.delete()
     for run in Run.objects.filter(pk__in=runs):

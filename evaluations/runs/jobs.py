@@ -1,35 +1,38 @@
-import time
+"""Who makes calls: a worker that has been woken, a command that has no worker, or the page that asks for a trial."""
+
+import threading
+from collections import defaultdict
+from datetime import timedelta
 
 from celery import shared_task
 from django.db import connection
+from django.db.models import QuerySet
+from django.utils import timezone
 
-from annotations.work import workers
-from evaluations.runs.calls import claim_call, make_call
-from evaluations.runs.lifecycle import finish_if_done
-from evaluations.runs.models import Call, Model, Run
+from annotations.work import leases, workers
+from evaluations.runs.calls import prepare, send
+from evaluations.runs.lifecycle import cancel_run, finish_if_done
+from evaluations.runs.models import Model, Run
+from evaluations.runs.outcomes import store
+from evaluations.runs.shifts import Shift
 
-# A job then gives its thread back, so that one long run cannot keep a worker from all other work.
-_SHIFT_SECONDS = 30
+_on_shift: defaultdict[int, threading.Lock] = defaultdict(threading.Lock)
 
 
 @shared_task  # type: ignore[untyped-decorator]
 def drain(model_id: int) -> None:
-    """Make a model's due calls, one after another."""
-    ends = time.monotonic() + _SHIFT_SECONDS
-    try:
-        while not workers.stopping.is_set() and (call := claim_call(model_id, Call.objects.due())):
-            make_call(call)
-            if time.monotonic() > ends:
-                workers.wake(drain, model_id)
-                break
-    finally:
-        connection.close()
+    """Make a model's due calls, unless this process is at it already."""
+    if _on_shift[model_id].acquire(blocking=False):
+        try:
+            Shift(model_id, _for_workers()).work()
+        finally:
+            _on_shift[model_id].release()
+            connection.close()
 
 
 def dispatch(model: Model) -> None:
-    """Wake a job for each call that the model could take now."""
-    room = max(model.concurrency - model.calls.held().count(), 0)
-    for _ in model.calls.due().unheld().values("pk")[:room]:
+    """Wake a worker if the model has calls to make."""
+    if model.calls.due().unheld().filter(run__in=_for_workers()).exists():
         workers.wake(drain, model.pk)
 
 
@@ -37,18 +40,34 @@ def sweep() -> None:
     running = list(Run.objects.filter(state=Run.State.RUNNING).select_related("model"))
     for run in running:
         finish_if_done(run)
+        if run.trial and run.started_at < timezone.now() - timedelta(minutes=5) and not run.calls.held().exists():
+            cancel_run(run, None)  # The process that was making it has gone.
     for model in {run.model for run in running}:
         dispatch(model)
 
 
 def work_on(run: Run) -> None:
-    """Make one run's calls in this thread, until it has finished or paused."""
+    """Make one run's calls from this thread, until it has ended or paused."""
+    running = _for_workers().filter(pk=run.pk)
     try:
-        while not workers.stopping.is_set() and Run.objects.filter(pk=run.pk, state=Run.State.RUNNING).exists():
-            if call := claim_call(run.model_id, run.calls.due()):
-                make_call(call)
-            else:
-                finish_if_done(run)
+        while not workers.stopping.is_set() and running.exists():
+            Shift(run.model_id, running).work()
+            finish_if_done(run)
+            if running.exists():
                 workers.stopping.wait(0.2)
     finally:
-        connection.close()
+        if not connection.in_atomic_block:
+            connection.close()
+
+
+def make_trial(run: Run) -> None:
+    """Make a trial's calls now and once each, without queueing behind the model's runs. A fault is on its call."""
+    while call := leases.claim(run.calls.due()):
+        with leases.renewing(call):
+            store([send(attempt) for attempt in prepare([call])])
+    run.refresh_from_db()
+
+
+def _for_workers() -> QuerySet[Run]:
+    asked = [Model.Kind.LANGUAGE, Model.Kind.BASELINE]
+    return Run.objects.filter(state=Run.State.RUNNING, trial=False, model__kind__in=asked)

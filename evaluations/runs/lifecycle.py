@@ -1,4 +1,7 @@
-"""Pausing, resuming and finishing runs."""
+"""Pausing, resuming, cancelling and finishing runs."""
+
+import math
+from datetime import UTC, datetime
 
 from django.db import transaction
 from django.utils import timezone
@@ -6,7 +9,12 @@ from django.utils import timezone
 from annotations.accounts.models import User
 from annotations.errors import Refusal
 from annotations.studies import audit
-from evaluations.runs.models import Call, Response, Run
+from evaluations.runs.allowances import require_allowed
+from evaluations.runs.errands import errand_of
+from evaluations.runs.models import Call, Run
+
+_OPEN = (Run.State.RUNNING, Run.State.PAUSED)
+_LONG_AGO = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 @transaction.atomic
@@ -19,28 +27,57 @@ def pause_run(run: Run, reason: str, actor: User | None = None) -> None:
 @transaction.atomic
 def resume_run(run: Run, actor: User | None) -> None:
     """Go on with what is left, and try the failed calls again. No reply that arrived is asked for twice."""
-    if run.imported:
-        raise Refusal("These answers were imported, so there is nothing to resume.")
-    if run.run_tasks.outdated().exists():
-        raise Refusal("A task’s options have changed since this run began. Start a new run.")
-    run.calls.filter(state=Call.State.FAILED).update(state=Call.State.QUEUED)
-    run.responses.filter(status=Response.Status.FAILED).update(
-        status=Response.Status.PENDING, updated_at=timezone.now()
-    )
-    if run.calls.waiting().update(attempts=0, not_before=timezone.now()):
-        Run.objects.filter(pk=run.pk).update(state=Run.State.RUNNING, pause_reason="", finished_at=None)
+    _reopen(run)
+    if run.calls.waiting().unheld().update(attempts=0, not_before=timezone.now()) or run.calls.waiting().exists():
+        _set_running(run)
         audit.record(run.study, actor, "run.resumed", run)
     else:
         finish_if_done(run)
     run.refresh_from_db()
 
 
+@transaction.atomic
+def retry_failures(run: Run, actor: User | None) -> int:
+    """Queue the failed and withheld calls again, and say how many. A paused run stays paused."""
+    if retried := _reopen(run):
+        if run.state == Run.State.FINISHED:
+            _set_running(run)
+        audit.record(run.study, actor, "run.retried", run, calls=retried)
+    run.refresh_from_db()
+    return retried
+
+
+@transaction.atomic
+def cancel_run(run: Run, actor: User | None) -> None:
+    """End the run for good. Calls in flight are still stored, and what was never asked stays missing."""
+    unended = Run.objects.filter(pk=run.pk, state__in=_OPEN)
+    if unended.update(state=Run.State.CANCELLED, pause_reason="", finished_at=timezone.now()):
+        # It no longer displaces an earlier run from the scores, unless the lead picks it.
+        run.run_tasks.update(chosen_at=_LONG_AGO)
+        audit.record(run.study, actor, "run.cancelled", run)
+    run.refresh_from_db()
+
+
+@transaction.atomic
+def set_spending_cap(run: Run, cap: float | None, actor: User | None) -> None:
+    """None removes the cap. A run that has paused at its cap still has to be resumed."""
+    if cap is not None and not 0 < cap < math.inf:
+        raise Refusal("A spending cap is an amount above 0.")
+    run.spending_cap = cap
+    run.save(update_fields=["spending_cap"])
+    audit.record(run.study, actor, "run.capped", run, cap=cap)
+
+
 def finish_if_done(run: Run) -> None:
-    unfinished = Run.objects.filter(pk=run.pk).exclude(state=Run.State.FINISHED)
-    if not run.calls.waiting().exists():
-        with transaction.atomic():
-            if unfinished.update(state=Run.State.FINISHED, pause_reason="", finished_at=timezone.now()):
-                audit.record(run.study, None, "run.finished", run)
+    if run.calls.waiting().exists():
+        return
+    with transaction.atomic():
+        # Looked at again under the lock, since the run may just have been given more to do.
+        locked = Run.objects.select_for_update(no_key=True).filter(pk=run.pk, state__in=_OPEN).first()
+        if locked and not run.calls.waiting().exists():
+            locked.state, locked.pause_reason, locked.finished_at = Run.State.FINISHED, "", timezone.now()
+            locked.save(update_fields=["state", "pause_reason", "finished_at"])
+            audit.record(run.study, None, "run.finished", run)
 
 
 @transaction.atomic
@@ -48,3 +85,24 @@ def pick_run(run: Run, actor: User | None) -> None:
     """Make this the run that counts for its model, condition and tasks."""
     run.run_tasks.update(chosen_at=timezone.now())
     audit.record(run.study, actor, "run.picked", run)
+
+
+def _reopen(run: Run) -> int:
+    run.refresh_from_db(from_queryset=Run.objects.select_for_update(no_key=True))
+    if run.imported:
+        raise Refusal("These answers were imported, so there is nothing to resume.")
+    if run.trial:
+        raise Refusal("A trial is asked only once. Try another.")
+    if run.state == Run.State.CANCELLED:
+        raise Refusal("This run was cancelled. Start a new one.")
+    if run.run_tasks.outdated().exists():
+        raise Refusal("A task’s options have changed since this run began. Start a new run.")
+    require_allowed(run.study, run.model)
+    given_up = run.calls.filter(state__in=[Call.State.FAILED, Call.State.WITHHELD])
+    if reopened := given_up.update(state=Call.State.QUEUED, attempts=0, not_before=timezone.now()):
+        errand_of(run).reopen(run)
+    return reopened
+
+
+def _set_running(run: Run) -> None:
+    Run.objects.filter(pk=run.pk).update(state=Run.State.RUNNING, pause_reason="", finished_at=None)

@@ -15,6 +15,7 @@ from evaluations.runs import calls
 from evaluations.runs.models import Model
 from evaluations.runs.starting import start_run
 from tests import factories
+from tests.runs.running import work
 
 ANSWER = '{"heart_rate": 71, "rhythm": "regular", "findings": [], "report": "%s"}'
 
@@ -43,10 +44,7 @@ def started_run(study):
 def work_off(run, monkeypatch, report=lambda turns: "Sinus rhythm."):
     """Make the run's calls as a worker does, with `report` in place of the provider."""
     monkeypatch.setattr(calls, "ask", lambda _, turns, __: Reply(ANSWER % report(turns), model_version="scripted-0125"))
-    while call := calls.claim_call(run.model_id, run.calls.due()):
-        calls.make_call(call)
-    run.refresh_from_db()
-    return run
+    return work(run)
 
 
 def stored_files():

@@ -15,11 +15,11 @@ from annotations.reads.models.reading import Vacancy
 from ecgreview.erasure import erase_case, sweep
 from evaluations.grading.grades import Assessment
 from evaluations.grading.sheets import next_sheet, submit_grades
-from evaluations.runs import calls
 from evaluations.runs.lifecycle import pause_run
 from tests import factories
 from tests.casebook.scenes import models_holding, picture_case, started_run, stored_files, url, work_off
 from tests.imports.importing import run_import
+from tests.runs.running import claim, make
 
 MARKER = "Qxzmarker"
 # Their rows stay, without the case and without its text.
@@ -147,10 +147,10 @@ def test_a_run_finishes_when_a_case_is_erased_while_its_reply_is_on_the_way(stud
 
 def test_a_call_that_was_claimed_before_the_erasure_is_dropped(study):
     case, run = factories.case(study), started_run(study)
-    call = calls.claim_call(run.model_id, run.calls.due())
+    call = claim(run)
     pause_run(run, "Paused")
     erase_case(case, None)
-    calls.make_call(call)
+    make(call)
     run.refresh_from_db()
     assert run.state == "finished"
 

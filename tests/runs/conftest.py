@@ -1,6 +1,6 @@
 import pytest
 
-from evaluations.runs import calls
+from evaluations.runs import outcomes
 from evaluations.runs.catalogue import save_model
 from evaluations.runs.models import Model
 from tests.model_server import ModelServer
@@ -14,5 +14,5 @@ def server():
 
 @pytest.fixture
 def model(db, server, monkeypatch):
-    monkeypatch.setattr(calls, "FIRST_RETRY_SECONDS", 0)
+    monkeypatch.setattr(outcomes, "FIRST_RETRY_SECONDS", 0)
     return save_model(Model(name="local", provider="openai-compatible", model_id="m", base_url=server.url), "", None)

@@ -6,14 +6,13 @@ from django.utils import timezone
 from PIL import Image
 
 from annotations.cases import storage
-from evaluations.runs.calls import claim_call, make_call
 from evaluations.runs.catalogue import save_model
 from evaluations.runs.lifecycle import pause_run, pick_run, resume_run
 from evaluations.runs.models import Call, Response
 from tests import factories
 from tests.installation import free_port
 from tests.model_server import MODEL_VERSION, CutOff, HttpError, OutOfQuota, Refuse
-from tests.runs.running import started, statuses, work
+from tests.runs.running import claim, make, started, statuses, work
 
 
 @pytest.fixture
@@ -77,7 +76,7 @@ def test_a_dialogue_shows_the_model_its_own_first_reply(study, model, server):
 
 def test_a_wrong_key_pauses_the_run_and_mending_it_finishes_the_rest(study, cases, model, server):
     run = started(study, model, "read")
-    make_call(claim_call(model.pk, run.calls.due()))
+    make(claim(run))
     server.key = "right-key"
     save_model(model, "wrong-key", None)
     assert (work(run).state, statuses(run)) == ("paused", ["answered", "pending", "pending"])
@@ -131,26 +130,26 @@ def test_a_rate_limit_is_waited_out_for_as_long_as_the_provider_asks(study, mode
 
 def test_no_more_calls_are_in_flight_than_the_model_takes(study, cases, model):
     run = started(study, model)
-    assert [bool(claim_call(model.pk, run.calls.due())) for _ in range(5)] == [True] * 4 + [False]
+    assert [bool(claim(run)) for _ in range(5)] == [True] * 4 + [False]
 
 
 def test_a_paused_run_starts_no_call_but_keeps_the_one_in_flight(study, cases, model):
     run = started(study, model, "read")
-    call = claim_call(model.pk, run.calls.due())
+    call = claim(run)
     pause_run(run, "By hand.")
-    make_call(call)
+    make(call)
     assert statuses(work(run)) == ["answered", "pending", "pending"]
 
 
 def test_a_call_made_twice_keeps_its_first_reply(study, model, server):
     factories.case(study)
     run = started(study, model, "report")
-    slow = claim_call(model.pk, run.calls.due())
+    slow = claim(run)
     Call.objects.update(lease_until=timezone.now())
     server.reply = "First."
     work(run)
     server.reply = "Second."
-    make_call(slow)
+    make(slow)
     assert run.responses.get().text == run.calls.get().reply == "First."
 
 

@@ -13,7 +13,7 @@ class CallQuerySet(LeasedQuerySet["Call"]):
         return self.filter(state=Call.State.QUEUED)
 
     def due(self) -> Self:
-        return self.waiting().filter(not_before__lte=timezone.now(), run__in=Run.objects.filter(state="running"))
+        return self.waiting().filter(not_before__lte=timezone.now(), run__state=Run.State.RUNNING)
 
 
 class Call(Claimable):
@@ -23,6 +23,7 @@ class Call(Claimable):
         QUEUED = "queued"
         DONE = "done"
         FAILED = "failed"
+        WITHHELD = "withheld"
 
     model = models.ForeignKey(Model, models.PROTECT, related_name="calls")
     run = models.ForeignKey(Run, models.PROTECT, related_name="calls")
@@ -53,5 +54,13 @@ class Call(Claimable):
         indexes = [
             models.Index(fields=["model", "state", "id"], name="calls_in_queue_order"),
             models.Index(fields=["model", "lease_until"], name="calls_in_flight"),
-            models.Index(fields=["run", "state"], name="calls_left_in_run"),
+            models.Index(fields=["run", "state", "id"], name="calls_left_in_run"),
         ]
+
+
+class Pace(models.Model):
+    """When a model may next be called, by any worker."""
+
+    model = models.OneToOneField(Model, models.CASCADE, primary_key=True, related_name="+")
+    next_call_at = models.DateTimeField(default=timezone.now, help_text="At an even pace of its requests a minute.")
+    held_until = models.DateTimeField(null=True, blank=True, help_text="The end of a wait that the provider asked for.")

@@ -1,0 +1,63 @@
+"""The errand of an ordinary run: ask an item, and read the reply into its response."""
+
+from collections.abc import Sequence
+
+from django.utils import timezone
+
+from annotations.errors import Refusal
+from evaluations.llm.messages import Finish, Reply, Settings, Turn
+from evaluations.parsing.instructions import format_answer
+from evaluations.runs.baselines import BASELINES
+from evaluations.runs.errands import Request
+from evaluations.runs.models import Call, Model, Response, Run
+from evaluations.runs.prompts import Setup, first_question, images_of
+from evaluations.runs.replies import questions_of, read_turns
+
+
+class Answering:
+    def load(self, calls: Sequence[Call]) -> None:
+        run = calls[0].run
+        self._setup = Setup.model_validate(run.settings)
+        self._run_tasks = {run_task.task_id: run_task for run_task in run.run_tasks.select_related("task")}
+        responses = run.responses.select_related("item__case").filter(pk__in=[call.response_id for call in calls])
+        self._responses: dict[int | None, Response] = {response.pk: response for response in responses}
+        self._images: dict[int, list[str]] = {}
+        for response in self._responses.values():
+            response.item.task = self._run_tasks[response.item.task_id].task
+
+    def request(self, call: Call) -> Request:
+        if (response := self._responses.get(call.response_id)) is None:
+            raise Refusal("This case has been erased.")
+        item, setup = response.item, self._setup
+        run_task = self._run_tasks[item.task_id]
+        baseline = BASELINES[call.model.name] if call.model.kind == Model.Kind.BASELINE else None
+        questions = [first_question(item, run_task.prompt, setup), *item.turns][: call.turn + 1]
+        replies = [earlier.reply for earlier in response.calls.order_by("turn")] if call.turn else []
+        images = () if baseline else tuple(images_of(item, setup))
+        self._images[call.pk] = [image.sha256 for image in images]
+        turns = [
+            Turn(question, images if n == 0 else (), replies[n] if n < call.turn else None)
+            for n, question in enumerate(questions)
+        ]
+        own_reply = Reply(format_answer(questions_of(item), baseline(item, run_task))) if baseline else None
+        return Request(turns, Settings(setup.temperature, setup.max_tokens), item.case_id, own_reply)
+
+    def accept(self, call: Call, request: Request, reply: Reply) -> None:
+        response = self._responses[call.response_id]
+        response.images = self._images[call.pk]
+        if call.turn < len(response.item.turns) and reply.text.strip() and reply.finish != Finish.REFUSED:
+            response.status = Response.Status.PENDING
+            response.calls.create(model_id=call.model_id, run_id=call.run_id, turn=call.turn + 1)
+        else:
+            read_turns(response, [*(turn.reply or "" for turn in request.turns[:-1]), reply.text], reply.finish)
+        response.save()
+
+    def fail(self, call: Call) -> None:
+        status = Response.Status.WITHHELD if call.state == Call.State.WITHHELD else Response.Status.FAILED
+        Response.objects.filter(calls=call).update(status=status, updated_at=timezone.now())
+
+    def reopen(self, run: Run) -> None:
+        given_up = run.responses.filter(status__in=[Response.Status.FAILED, Response.Status.WITHHELD])
+        given_up.filter(calls__state=Call.State.QUEUED).update(
+            status=Response.Status.PENDING, updated_at=timezone.now()
+        )

@@ -1,0 +1,50 @@
+"""What a run's calls are for. The engine sends, limits and stores them; an errand words them and uses the replies."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from django.conf import settings
+from django.utils.module_loading import import_string
+
+from evaluations.llm.messages import Reply, Settings, Turn
+from evaluations.runs.models import Call, Run
+
+
+@dataclass(frozen=True)
+class Request:
+    """`case_id` is the case whose data this holds. A request that brings its own `reply` is sent nowhere."""
+
+    turns: list[Turn]
+    settings: Settings
+    case_id: int
+    reply: Reply | None = None
+
+
+class Unusable(Exception):
+    """The reply cannot be used, so the model is asked again, a bounded number of times. The message says why."""
+
+
+class Errand(Protocol):
+    """One is made for each small batch of a run's calls."""
+
+    def load(self, calls: Sequence[Call]) -> None:
+        """Fetch what these calls need, in few queries."""
+
+    def request(self, call: Call) -> Request:
+        """What to ask. A Refusal fails the call. On a retry, the call has the last try's `reply` and `error`."""
+
+    def accept(self, call: Call, request: Request, reply: Reply) -> None:
+        """Use the reply, in the transaction that stores it, or raise Unusable, which undoes nothing written."""
+
+    def fail(self, call: Call) -> None:
+        """The call has been given up. Its `state` says whether it failed or was withheld."""
+
+    def reopen(self, run: Run) -> None:
+        """The calls that had been given up are queued again."""
+
+
+def errand_of(run: Run) -> Errand:
+    # Named in the settings, because the judge's lives in a package above this one.
+    errand: Errand = import_string(settings.ERRANDS[run.purpose])()
+    return errand

@@ -1,0 +1,87 @@
+"""Claiming calls within a model's concurrency and rate, and each run's spending cap, over all workers."""
+
+import math
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from django.db import transaction
+from django.db.models import Count, Max, Q, Sum
+from django.utils import timezone
+
+from annotations.work import leases
+from evaluations.runs.lifecycle import pause_run
+from evaluations.runs.models import Call, Model, Run
+from evaluations.runs.models.calls import Pace
+
+# Calls may start this much ahead of an even pace, so that they can be claimed several at a time.
+_SLACK = timedelta(seconds=1)
+# After this many replies without a count of tokens, the server is taken never to give one.
+_UNCOUNTED_REPLIES = 3
+
+
+@transaction.atomic
+def claim_calls(model_id: int, runs: Sequence[Run], most: int) -> list[Call]:
+    """Lease as many of these runs' due calls as the limits allow, the first run's first."""
+    # Whoever holds this row is alone in claiming the model's calls.
+    pace, _ = Pace.objects.select_for_update(of=["self"]).select_related("model").get_or_create(model_id=model_id)
+    model, now = pace.model, timezone.now()
+    room = min(most, model.concurrency - model.calls.held().count(), _room_in_pace(pace, now))
+    claimed: list[Call] = []
+    for run in runs:
+        if len(claimed) >= room:
+            break
+        run.model = model
+        due = run.calls.due().order_by("pk")
+        claimed += leases.claim_several(due, min(room - len(claimed), _room_under_cap(run)))
+    for call in claimed:
+        call.model = model
+    if claimed and model.requests_per_minute:
+        pace.next_call_at = max(pace.next_call_at, now) + len(claimed) * _interval(model.requests_per_minute)
+        pace.save(update_fields=["next_call_at"])
+    return claimed
+
+
+def hold_back(model: Model, until: datetime) -> None:
+    """The provider has asked for a wait, which goes for all of the model's calls and not just the one refused."""
+    # Not inside the caller's transaction, which holds calls: a claim locks the pace first and calls second.
+    later = Pace.objects.filter(Q(held_until=None) | Q(held_until__lt=until), model=model)
+    transaction.on_commit(lambda: later.update(held_until=until), robust=True)
+
+
+def _interval(requests_per_minute: int) -> timedelta:
+    """Lengthened to make up for the slack, so that no minute has too many."""
+    return (timedelta(minutes=1) + _SLACK) / requests_per_minute
+
+
+def _room_in_pace(pace: Pace, now: datetime) -> int:
+    if pace.held_until and pace.held_until > now:
+        return 0
+    if not pace.model.requests_per_minute:
+        return pace.model.concurrency
+    return (now + _SLACK - max(pace.next_call_at, now)) // _interval(pace.model.requests_per_minute) + 1
+
+
+def _room_under_cap(run: Run) -> int:
+    """How many more calls may start, if each of them and of those in flight costs as much as the dearest so far."""
+    if run.spending_cap is None or run.model.kind != Model.Kind.LANGUAGE:
+        return run.model.concurrency
+    in_flight = run.calls.held().count()
+    # Read second, so that a call which ends between the two queries is counted twice, not missed.
+    past = run.calls.exclude(finished_at=None).aggregate(
+        replies=Count("*"), priced=Count("cost"), tokens=Max("input_tokens"), spent=Sum("cost"), dearest=Max("cost")
+    )
+    left = run.spending_cap - (past["spent"] or 0)
+    # A few replies say little about the next one's cost, so calls in flight never outnumber them.
+    room = max(past["priced"], 1)
+    reason = f"Another call could pass its spending cap of {run.spending_cap:g}. Raise the cap to go on."
+    if run.model.cost_of(0, 0) is None:
+        room, reason = 0, f"{run.model} has no prices, so the spending cap cannot be kept. Set them, or remove the cap."
+    elif past["replies"] >= _UNCOUNTED_REPLIES and not past["tokens"]:
+        room, reason = 0, f"{run.model} does not count tokens, so the spending cap cannot be kept. Remove the cap."
+    elif past["dearest"]:
+        room = min(room, math.floor(round(left / past["dearest"], 6)))
+    elif left <= 0:
+        room = 0
+    if room <= 0 and not in_flight and run.calls.waiting().exists():
+        pause_run(run, reason)
+    return max(room - in_flight, 0)

@@ -1,0 +1,125 @@
+"""Storing how calls ended, and deciding what follows a fault: another try, a pause, or a failure."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import F, QuerySet
+from django.db.models.functions import Coalesce
+from django.utils import timezone
+from django.utils.timesince import timeuntil
+
+from annotations.tables.names import clean
+from annotations.work import leases
+from evaluations.llm.messages import CallError, Fault, Reply
+from evaluations.runs.calls import Attempt, as_call_error
+from evaluations.runs.errands import Request, Unusable
+from evaluations.runs.lifecycle import finish_if_done, pause_run
+from evaluations.runs.limits import hold_back
+from evaluations.runs.models import Call
+
+FIRST_RETRY_SECONDS = 1.0
+_LONGEST_WAIT_SECONDS = 900
+_TRIES = {
+    Fault.UNREACHABLE: 3,
+    Fault.RATE_LIMITED: 8,
+    Fault.OVERLOADED: 5,
+    Fault.TIMEOUT: 3,
+    Fault.MALFORMED: 3,
+    Fault.UNUSABLE: 3,
+}
+# These would befall every other call too, so the run waits for someone to mend the cause.
+_PAUSING = {Fault.BAD_KEY, Fault.QUOTA, Fault.NOT_FOUND, Fault.UNREACHABLE, Fault.FORBIDDEN}
+_RELEASED = {"lease_until": None, "lease_token": None}
+
+
+def store(attempts: Sequence[Attempt]) -> None:
+    """Commit ended attempts together, since waiting for the disk costs more than the writing does."""
+    with transaction.atomic():
+        # Whoever locks several calls does so in this order.
+        for attempt in sorted(attempts, key=lambda attempt: attempt.call.pk):
+            if attempt.error:
+                _store_fault(attempt, attempt.error, leases.still_held(attempt.call))
+            else:
+                store_reply(attempt)
+    for run in {attempt.call.run for attempt in attempts}:
+        finish_if_done(run)
+
+
+def store_reply(attempt: Attempt) -> bool:
+    """Keep the reply and hand it to the errand, inside a transaction. False if the call has a reply or is gone."""
+    call, request, reply = attempt.call, attempt.request, attempt.reply
+    assert request
+    assert reply
+    reply = replace(reply, text=clean(reply.text))
+    row = Call.objects.filter(pk=call.pk)
+    # The first reply to arrive is kept, even from a worker whose lease has lapsed: it has been paid for.
+    if not row.exclude(state=Call.State.DONE).update(**_record(attempt, request, reply), **_usage(call, reply)):
+        row.update(**_usage(call, reply))
+        return False
+    try:
+        with transaction.atomic():
+            try:
+                attempt.errand.accept(call, request, reply)
+            except Unusable as reason:
+                _store_fault(attempt, CallError(Fault.UNUSABLE, str(reason)), row)
+    except Exception as error:
+        _store_fault(attempt, as_call_error(error, call), row)
+    return True
+
+
+def _record(attempt: Attempt, request: Request, reply: Reply) -> dict[str, object]:
+    return {
+        **_RELEASED,
+        "state": Call.State.DONE,
+        "attempts": attempt.call.attempts + 1,
+        "error": "",
+        "prompt": request.turns[-1].text,
+        "reply": reply.text,
+        "reasoning": clean(reply.reasoning),
+        "finish": reply.finish,
+        "model_version": clean(reply.model_version),
+        "settings_sent": reply.settings_sent,
+        "seconds": attempt.seconds,
+        "finished_at": timezone.now(),
+    }
+
+
+def _usage(call: Call, reply: Reply) -> dict[str, object]:
+    """Every reply is paid for, kept or not, so tokens and cost add up over a call's tries."""
+    if not (reply.input_tokens or reply.output_tokens):
+        return {}
+    cost = call.model.cost_of(reply.input_tokens, reply.output_tokens)
+    return {
+        "input_tokens": F("input_tokens") + reply.input_tokens,
+        "output_tokens": F("output_tokens") + reply.output_tokens,
+        **({} if cost is None else {"cost": Coalesce("cost", 0.0) + cost}),
+    }
+
+
+def _store_fault(attempt: Attempt, error: CallError, row: QuerySet[Call]) -> None:
+    call, message = attempt.call, clean(str(error))
+    tries, asked_wait = call.attempts + 1, error.retry_after or 0
+    changes = {**_RELEASED, "state": Call.State.QUEUED, "attempts": tries, "error": message}
+    # Someone is waiting for a trial, and wants to see what went wrong.
+    patient = not call.run.trial
+    passing = patient and tries < _TRIES.get(error.kind, 1)
+    if passing and asked_wait <= _LONGEST_WAIT_SECONDS:
+        backoff = FIRST_RETRY_SECONDS * 2 ** (tries - 1) * random.uniform(1, 1.5)
+        again = timezone.now() + timedelta(seconds=max(backoff, asked_wait))
+        if row.update(not_before=again, **changes) and (asked_wait or error.kind == Fault.RATE_LIMITED):
+            hold_back(call.model, again)
+    elif passing or (patient and error.kind in _PAUSING):
+        if row.update(**changes):
+            pause_run(call.run, f"{message} {_asked_to_wait(asked_wait)}" if passing else message)
+    else:
+        call.state = Call.State.WITHHELD if error.kind == Fault.WITHHELD else Call.State.FAILED
+        if row.update(**changes | {"state": call.state}):
+            attempt.errand.fail(call)
+
+
+def _asked_to_wait(seconds: float) -> str:
+    now, span = timezone.now(), timedelta(seconds=min(seconds, 10**8))
+    return f"It asks for a wait of {timeuntil(now + span, now)}."

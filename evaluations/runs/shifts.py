@@ -1,0 +1,97 @@
+"""Working off one model's calls. One thread claims, words and stores them in batches; others only wait for replies.
+
+So a process needs one database connection for a model, however many calls it has in flight.
+"""
+
+import logging
+import time
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+
+from django.db import connection
+from django.db.models import QuerySet
+
+from annotations.work import leases, workers
+from evaluations.runs.calls import DATABASE_TROUBLE, Attempt, prepare, send
+from evaluations.runs.limits import claim_calls
+from evaluations.runs.models import Call, Run
+from evaluations.runs.outcomes import store
+
+_LOOK_SECONDS = 0.2
+# Replies that arrive this close together are stored together.
+_GATHER_SECONDS = 0.04
+# Replies wait while a batch is worded, so batches shrink when there are images to draw.
+_BATCH_SECONDS = 0.25
+_LARGEST_BATCH = 64
+_PATIENCE_SECONDS = 600
+
+logger = logging.getLogger(__name__)
+
+# Threads are made only as needed, and then kept, each with its connections to the providers.
+_senders = ThreadPoolExecutor(1024, "sender")
+
+
+class Shift:
+    def __init__(self, model_id: int, runs: QuerySet[Run]) -> None:
+        self._model_id = model_id
+        self._runs = runs.filter(model=model_id).select_related("study").order_by("pk")
+        self._in_flight: dict[Future[Attempt], Call] = {}
+        self._batch_size = 4
+
+    def work(self) -> None:
+        """Return once nothing is due or the process is stopping, and every reply has been stored."""
+        try:
+            while True:
+                more_at_once = not workers.stopping.is_set() and self._start_some()
+                if self._in_flight:
+                    self._collect(hurry=more_at_once)
+                elif not self._has_due_calls() or workers.stopping.wait(_LOOK_SECONDS):
+                    return
+        finally:
+            # Whatever went wrong, these are being paid for.
+            while self._in_flight:
+                self._collect(hurry=False)
+
+    def _has_due_calls(self) -> bool:
+        return Call.objects.due().unheld().filter(run__in=self._runs).exists()
+
+    def _start_some(self) -> bool:
+        """True if the batch was full, so that there may be room for another."""
+        size = self._batch_size
+        calls = claim_calls(self._model_id, list(self._runs.filter(state=Run.State.RUNNING)), size)
+        if not calls:
+            return False
+        began = time.monotonic()
+        leases.keep(calls)
+        try:
+            attempts = prepare(calls)
+        except BaseException:
+            leases.let_go(calls)
+            raise
+        seconds_each = max(time.monotonic() - began, 1e-3) / len(calls)
+        self._batch_size = max(1, min(2 * size, _LARGEST_BATCH, int(_BATCH_SECONDS / seconds_each)))
+        self._in_flight |= {_senders.submit(send, attempt): attempt.call for attempt in attempts}
+        return len(calls) == size
+
+    def _collect(self, *, hurry: bool) -> None:
+        if not hurry and wait(self._in_flight, _LOOK_SECONDS, FIRST_COMPLETED).done:
+            wait(self._in_flight, _GATHER_SECONDS)
+        if ended := [future for future in self._in_flight if future.done()]:
+            calls = [self._in_flight.pop(future) for future in ended]
+            try:
+                _store_patiently([future.result() for future in ended])
+            finally:
+                leases.let_go(calls)
+
+
+def _store_patiently(attempts: list[Attempt]) -> None:
+    """Hold on to replies while the database is locked or restarting."""
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while True:
+        try:
+            return store(attempts)
+        except DATABASE_TROUBLE as error:
+            if time.monotonic() > deadline or workers.stopping.is_set():
+                raise
+            logger.warning("Replies are waiting for the database: %s", error)
+            connection.close()
+            time.sleep(1)
