@@ -123,6 +123,7 @@ class Migration(migrations.Migration):
             name='Judge',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('name', models.CharField(max_length=150)),
                 ('prompt_version', models.PositiveSmallIntegerField(blank=True, null=True)),
                 ('temperature', models.FloatField(blank=True, null=True)),
                 ('chosen_at', models.DateTimeField(default=django.utils.timezone.now)),
@@ -132,7 +133,7 @@ class Migration(migrations.Migration):
                 ('study', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='judges', to='studies.study')),
             ],
             options={
-                'constraints': [models.CheckConstraint(condition=models.Q(('model__isnull', True), ('member__isnull', True), _connector='XOR'), name='judge_is_a_model_or_imported')],
+                'constraints': [models.CheckConstraint(condition=models.Q(('model__isnull', True), ('member__isnull', True), _connector='XOR'), name='judge_is_a_model_or_imported'), models.UniqueConstraint(fields=('study', 'name'), name='judges_differ_in_name')],
             },
         ),
         migrations.AddConstraint(
