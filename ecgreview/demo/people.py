@@ -13,9 +13,10 @@ from annotations.reads.models import KeyPoint
 from annotations.studies.membership import add_member
 from annotations.studies.models import Field, Member, Role, Study
 from ecgreview.demo.findings import Findings
+from evaluations.grading.backlog import gradable
 from evaluations.grading.grades import Assessment
 from evaluations.grading.models import Verdict
-from evaluations.grading.sheets import gradable, next_sheet, submit_grades
+from evaluations.grading.sheets import next_sheet, submit_grades
 from evaluations.runs.models import Response
 
 ACCOUNTS = {

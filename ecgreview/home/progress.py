@@ -13,8 +13,8 @@ from annotations.reads.shares import awaiting_reads, stranded
 from annotations.studies.definitions import Kind, Workflow
 from annotations.studies.models import Member, Role, Study
 from annotations.work.models import Draft
+from evaluations.grading.backlog import Backlog, gradable
 from evaluations.grading.models import Grade
-from evaluations.grading.sheets import gradable, ungraded
 from evaluations.runs.models import Response, Run
 
 
@@ -105,8 +105,8 @@ def _responses(study: Study) -> Stage:
 
 def _grades(study: Study) -> Stage:
     grades = Grade.objects.complete().filter(response=OuterRef("pk")).exclude(source=Grade.Source.JUDGE)
-    waiting = ungraded(study).count()
-    graded = Response.objects.counting(study).filter(Exists(grades)).exclude(pk__in=ungraded(study)).count()
+    waiting = Backlog(study).ungraded().count()
+    graded = Response.objects.counting(study).filter(Exists(grades)).exclude(pk__in=Backlog(study).ungraded()).count()
     summary = f"{graded:,} of {graded + waiting:,} responses graded" if graded + waiting else "Nothing to grade yet"
     nobody = waiting and not study.members.able_to(Role.GRADER).exists()
     return Stage("Grades", graded, graded + waiting, summary, obstacle="The study has no grader yet." if nobody else "")

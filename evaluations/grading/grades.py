@@ -21,6 +21,20 @@ class Assessment:
     rank: int | None = None
 
 
+def assessment_of(grade: Grade) -> Assessment:
+    verdicts = grade.verdicts.all()
+    return Assessment(
+        verdicts={verdict.key_point_id: Verdict.Value(verdict.value) for verdict in verdicts},
+        marks=grade.marks,
+        harm=grade.harm,
+        comment=grade.comment,
+        quotes={verdict.key_point_id: verdict.quote for verdict in verdicts if verdict.quote},
+        severity=grade.severity,
+        tags=tuple(grade.tags),
+        rank=grade.rank,
+    )
+
+
 @transaction.atomic(savepoint=False)
 def store_grade(
     response_id: int,
@@ -34,7 +48,7 @@ def store_grade(
 ) -> Grade:
     """Add a grade, superseding this grader's last one. The caller holds the case's lock and writes the audit entry."""
     by = {"judge_run" if isinstance(grader, Run) else "grader": grader}
-    Grade.objects.filter(response=response_id, field=field, source=source, **by).update(superseded=True)
+    Grade.objects.standing().filter(response=response_id, field=field, source=source, **by).update(superseded=True)
     grade = Grade.objects.create(
         response_id=response_id,
         field=field,

@@ -1,12 +1,15 @@
 """Storing grades that were given elsewhere."""
 
+from dataclasses import replace
+
 from django.db import transaction
 
 from annotations.reads.references import lock
 from annotations.studies.models import Field, Member
 from annotations.tables.cells import trim
-from evaluations.grading.grades import Assessment, store_grade
-from evaluations.grading.models import Grade, Verdict
+from evaluations.grading.differences import compare_graders
+from evaluations.grading.grades import Assessment, assessment_of, store_grade
+from evaluations.grading.models import Grade
 from evaluations.runs.models import Response
 
 
@@ -20,15 +23,22 @@ def import_grade(
     if blind is None:
         blind = present.blind if present else True
     if present:
-        verdicts = {verdict.key_point_id: Verdict.Value(verdict.value) for verdict in present.verdicts.all()}
-        before = Assessment(verdicts, present.marks, present.harm, trim(present.comment))
+        before = replace(assessment_of(present), comment=trim(present.comment))
+        harm = before.harm if given.harm is None else given.harm
+        upheld = {point for point, value in before.verdicts.items() if given.verdicts.get(point, value) == value}
         given = Assessment(
             before.verdicts | given.verdicts,
             before.marks | given.marks,
-            before.harm if given.harm is None else given.harm,
+            harm,
             given.comment or before.comment,
+            {point: quote for point, quote in before.quotes.items() if point in upheld} | given.quotes,
+            (given.severity or before.severity) if harm else "",
+            given.tags or before.tags,
+            given.rank or before.rank,
         )
         if (given, blind) == (before, present.blind):
             return False
     store_grade(response.pk, field, grader, given, source=source, blind=blind)
+    if source == Grade.Source.HUMAN:
+        compare_graders([response.pk], field)
     return True

@@ -10,7 +10,7 @@ from annotations.cases.exposure import expose
 from annotations.cases.models import Case, Exposure
 from annotations.reads.assignment import left_to_read
 from annotations.studies.access import StudyRequest
-from evaluations.grading.sheets import ungraded
+from evaluations.grading.backlog import Backlog
 
 
 def reveal(request: StudyRequest, cases: QuerySet[Case], kinds: Collection[Exposure.Kind]) -> HttpResponse | None:
@@ -31,7 +31,7 @@ def _at_stake(request: StudyRequest, cases: QuerySet[Case], kind: Exposure.Kind)
     if kind == Exposure.Kind.ANSWERS and member.is_reader:
         waiting = left_to_read(member).values_list("case")
     elif kind == Exposure.Kind.MODELS and member.is_grader:
-        waiting = ungraded(request.study).values_list("item__case")
+        waiting = Backlog(request.study).due(member).values_list("item__case")
     else:
         return 0
     seen = member.exposures.filter(kind=kind).values("case")

@@ -1,114 +1,153 @@
-"""Handing items to graders, and taking their grades."""
+"""Handing items to graders and to seniors, and taking their grades."""
 
 import random
-from collections import defaultdict
 from collections.abc import Sequence
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q
+from django.utils import timezone
 
+from annotations.accounts.models import User
 from annotations.cases.exposure import is_blind
-from annotations.cases.models import Exposure, Item, ItemQuerySet
+from annotations.cases.models import Exposure, Item
+from annotations.errors import Refusal
 from annotations.reads.assignment import left_to_read
-from annotations.reads.models import Reference
 from annotations.reads.references import lock
 from annotations.studies import audit
-from annotations.studies.definitions import Kind
-from annotations.studies.models import Field, Member, Study
+from annotations.studies.models import Field, Member
 from annotations.work import drafts
+from evaluations.grading.backlog import Backlog
+from evaluations.grading.carrying import own_responses
+from evaluations.grading.differences import compare_graders
 from evaluations.grading.grades import Assessment, store_grade
 from evaluations.grading.models import Grade, Sheet
-from evaluations.runs.models import Response, ResponseQuerySet
+from evaluations.grading.twins import by_text, share_grades
 
 
-def ungraded(study: Study, field: Field | None = None) -> ResponseQuerySet:
-    """Responses with a text that no person has fully graded. A non-answer scores 0 and needs no grader."""
-    lacking = Q(pk__in=[])
-    for text in [field] if field else _text_fields(study):
-        grades = Grade.objects.complete().filter(response=OuterRef("pk"), field=text).exclude(source=Grade.Source.JUDGE)
-        lacking |= Q(~Exists(grades), item__task=text.task_id, values__has_key=text.slug)
-    return Response.objects.counting(study).filter(lacking)
-
-
-def gradable(study: Study, member: Member | None = None) -> ItemQuerySet:
-    """Items with a reference and ungraded responses. For a member, less those that another grader has open."""
-    ready = Q(pk__in=[])
-    for field in _text_fields(study):
-        ready |= Q(pk__in=_ready(study, field))
-    items = Item.objects.filter(ready)
-    if member:
-        taken = Sheet.objects.held().filter(member__is_grader=True).exclude(member=member)
-        items = items.exclude(pk__in=taken.values("item"))
-    return items
-
-
-@transaction.atomic
 def next_sheet(member: Member) -> Sheet | None:
-    """The member's open sheet, or a new one. The order is random by case, so partial grading is a fair sample."""
-    Member.objects.select_for_update(no_key=True).get(pk=member.pk)
-    if present := member.sheets.filter(state=Sheet.State.OPEN).first():
-        return present
-    queue = gradable(member.study, member)
-    # A reference would unblind a member who has yet to read the case, so those cases wait.
-    unread = [Exists(left_to_read(member).filter(case=OuterRef("case")))] if member.is_reader else []
-    queue = queue.order_by(drafts.skipped_last(member.sheets.filter(item=OuterRef("pk"))), *unread, "case__lot", "pk")
-    while item := queue.first():
-        if sheet := open_sheet(member, item):
-            return sheet
-    return None
+    """The grader's open sheet, or a new one. The order is random by case, so partial grading is a fair sample."""
+    return _next(member, settling=False)
 
 
-@transaction.atomic
-def open_sheet(member: Member, item: Item) -> Sheet | None:
-    """None if another grader got there first."""
-    lock(item.case_id)
-    study = member.study
-    if not gradable(study, member).filter(pk=item.pk).exists():
-        return None
-    field = next(f for f in item.task.field_list if f.is_text and _ready(study, f).filter(item=item).exists())
-    by_text = defaultdict(list)
-    for response in ungraded(study, field).filter(item=item).order_by("pk"):
-        by_text[response.values[field.slug]].append(response.pk)
-    columns = list(by_text.values())
-    random.SystemRandom().shuffle(columns)
-    reference = item.references.current().get()
-    # What was typed belongs to its columns, so a skipped sheet resumes only if they are the same.
-    skipped = member.sheets.filter(item=item, field=field, reference=reference)
-    last = skipped.order_by("opened_at").last()
-    if last and sorted(last.columns) == sorted(columns):
-        columns = last.columns
-    else:
-        skipped = skipped.none()
-    return member.sheets.create(item=item, field=field, reference=reference, columns=columns, **drafts.opening(skipped))
+def next_settling(senior: Member) -> Sheet | None:
+    """The senior's open sheet, or a new one on the next item whose graders differ."""
+    return _next(senior, settling=True)
 
 
 @transaction.atomic
 def submit_grades(sheet: Sheet, assessments: Sequence[Assessment]) -> bool:
-    """Store one assessment per column. False if this was done before."""
+    """Store one assessment per column. False if this was done before.
+
+    If the reference has changed meanwhile they are stored all the same, and the item returns for what is new.
+    """
     member, case = sheet.member, lock(sheet.item.case_id)
+    _require_whole(sheet, assessments)
     if not drafts.close(sheet, Sheet.State.SUBMITTED):
         return False
-    blind = is_blind(member, case, Exposure.Kind.MODELS)
+    blind, own = is_blind(member, case, Exposure.Kind.MODELS), own_responses(sheet)
+    source = Grade.Source.ADJUDICATED if sheet.settling else Grade.Source.HUMAN
+    if sheet.settling:
+        Grade.objects.filter(response__in=sheet.response_ids, field=sheet.field, source=source).update(superseded=True)
     for response_ids, assessment in zip(sheet.columns, assessments, strict=True):
+        unswayed = blind and own.isdisjoint(response_ids)
         for response_id in response_ids:
-            store_grade(response_id, sheet.field, member, assessment, blind=blind, sheet=sheet)
-    audit.record(member.study, member.user, "grades.submitted", sheet, blind=blind)
+            store_grade(response_id, sheet.field, member, assessment, source=source, blind=unswayed, sheet=sheet)
+    if not sheet.settling:
+        compare_graders(sheet.response_ids, sheet.field)
+    action = "grades.settled" if sheet.settling else "grades.submitted"
+    audit.record(member.study, member.user, action, sheet, blind=blind and not own)
     return True
 
 
 @transaction.atomic
 def skip_sheet(sheet: Sheet) -> None:
+    """Free the item for others. It returns, with what was typed, at the end of this member's queue."""
     if drafts.close(sheet, Sheet.State.SKIPPED):
         audit.record(sheet.member.study, sheet.member.user, "sheet.skipped", sheet)
 
 
-def _text_fields(study: Study) -> list[Field]:
-    return list(Field.objects.filter(task__study=study, kind=Kind.TEXT))
+@transaction.atomic
+def release_sheet(sheet: Sheet, actor: User | None) -> None:
+    """End the lease, so that others can take the item. The sheet stays open, and may still be submitted."""
+    if Sheet.objects.held().filter(pk=sheet.pk).update(lease_until=None):
+        audit.record(sheet.member.study, actor, "sheet.released", sheet)
 
 
-def _ready(study: Study, field: Field) -> ResponseQuerySet:
-    """The ids of items whose reference has this field, as a text or as key points, and a response left to grade."""
-    references = Reference.objects.current().filter(
-        Q(values__has_key=field.slug) | Q(listings__key_point__field=field), item=OuterRef("item")
+def _next(member: Member, *, settling: bool) -> Sheet | None:
+    backlog = Backlog(member.study)
+    # A transaction for each try, since two graders who each held one case while trying another could deadlock.
+    while True:
+        with transaction.atomic():
+            Member.objects.select_for_update(no_key=True).only("pk").get(pk=member.pk)
+            if present := member.sheets.filter(state=Sheet.State.OPEN, settling=settling).first():
+                if present.revision or present.first_marks or _is_fresh(present):
+                    return present
+                drafts.close(present, Sheet.State.RELEASED)
+            if (item_id := _first_in_queue(backlog, member, settling)) is None:
+                return None
+            item = Item.objects.select_related("task").filter(pk=item_id).first()
+            if item and (sheet := _open(backlog, member, item, settling)):
+                return sheet
+
+
+def _is_fresh(sheet: Sheet) -> bool:
+    """Whether nobody else can have taken the item, and it is still to be graded against this reference."""
+    held = sheet.lease_until is not None and sheet.lease_until > timezone.now()
+    return held and sheet.reference.is_current and not sheet.item.case.exclusion
+
+
+def _first_in_queue(backlog: Backlog, member: Member, settling: bool) -> int | None:
+    """Items that the member has skipped come last. Before them come those that are better left for now."""
+    sheets = member.sheets.filter(settling=settling)
+    put_off = Q(item__in=sheets.filter(state=Sheet.State.SKIPPED).values("item"))
+    later = [drafts.skipped_last(sheets.filter(item=OuterRef("item")))]
+    if member.is_reader:  # A reference would unblind a member who has yet to read the case.
+        unread = Exists(left_to_read(member).filter(case=OuterRef("item__case")))
+        put_off, later = put_off | unread, [unread.asc(), *later]
+    if not settling:
+        usual = backlog.gradable(member, leave_to_others=True).exclude(put_off)
+        if item_id := usual.order_by("item__case__lot").values_list("item", flat=True).first():
+            return item_id
+    rest = backlog.settleable(member) if settling else backlog.gradable(member)
+    return rest.order_by(*later, "item__case__lot").values_list("item", flat=True).first()
+
+
+def _open(backlog: Backlog, member: Member, item: Item, settling: bool) -> Sheet | None:
+    """None if someone else got there first, or if its replies only repeat ones that have been graded."""
+    lock(item.case_id)
+    fields = [field for field in backlog.fields if field.task_id == item.task_id]
+    share_grades(backlog, item, fields)
+    for field in fields:
+        if columns := _columns(backlog, member, item, field, settling):
+            break
+    else:
+        return None
+    random.SystemRandom().shuffle(columns)
+    reference = item.references.current().get()
+    # What was typed belongs to its columns, so a skipped sheet resumes only if they are the same.
+    earlier = member.sheets.filter(item=item, field=field, reference=reference, settling=settling)
+    last = earlier.order_by("opened_at").last()
+    if last and sorted(last.columns) == sorted(columns):
+        columns = last.columns
+    else:
+        earlier = earlier.none()
+    return member.sheets.create(
+        item=item, field=field, reference=reference, settling=settling, columns=columns, **drafts.opening(earlier)
     )
-    return ungraded(study, field).filter(Exists(references)).values("item")  # type: ignore[return-value]
+
+
+def _columns(backlog: Backlog, member: Member, item: Item, field: Field, settling: bool) -> list[list[int]]:
+    if settling:
+        return by_text(backlog.settleable(member, field).filter(item=item), field)
+    usual = by_text(backlog.gradable(member, field, leave_to_others=True).filter(item=item), field)
+    return usual or by_text(backlog.gradable(member, field).filter(item=item), field)
+
+
+def _require_whole(sheet: Sheet, assessments: Sequence[Assessment]) -> None:
+    points, criteria = {point.pk for point in sheet.key_points}, sheet.item.task.rubric.criteria
+    for assessment in assessments:
+        if assessment.verdicts.keys() != points:
+            raise Refusal("Give each response a verdict on every key point of the reference.")
+        for criterion in criteria:
+            if not 0 <= assessment.marks.get(criterion.slug, -1) <= criterion.maximum:
+                raise Refusal(f"Give each response a mark from 0 to {criterion.maximum} for {criterion.name}.")

@@ -19,18 +19,34 @@ class Sheet(Draft):
     reference = models.ForeignKey(Reference, models.PROTECT, related_name="sheets")
     settling = models.BooleanField(default=False, help_text="A senior's sheet, on responses whose graders differ.")
     columns = models.JSONField(help_text="For each column in the order shown, the ids of the responses with its text.")
+    first_marks = models.JSONField(
+        default=dict, help_text="By response id, the marks fixed before the key points were shown."
+    )
 
     objects = LeasedQuerySet["Sheet"].as_manager()
 
     class Meta:
         constraints = [
-            models.UniqueConstraint(fields=["member"], condition=Q(state="open"), name="one_open_sheet_each")
+            models.UniqueConstraint(
+                fields=["member", "settling"], condition=Q(state="open"), name="one_open_sheet_each"
+            )
         ]
+
+    @property
+    def key_points(self) -> list[KeyPoint]:
+        return [point for point in self.reference.key_points if point.field_id == self.field_id]
+
+    @property
+    def response_ids(self) -> list[int]:
+        return [pk for column in self.columns for pk in column]
 
 
 class GradeQuerySet(models.QuerySet["Grade"]):
     def standing(self) -> Self:
         return self.filter(superseded=False)
+
+    def by_people(self) -> Self:
+        return self.exclude(source=Grade.Source.JUDGE)
 
     def complete(self) -> Self:
         """Standing grades with a verdict on every key point of the present reference."""
@@ -41,11 +57,12 @@ class GradeQuerySet(models.QuerySet["Grade"]):
             reference__is_current=True,
             key_point__field=OuterRef("field"),
         )
-        return self.standing().filter(~Exists(unmarked))
+        # A sheet is submitted whole, so its verdicts need no counting until its reference is replaced.
+        return self.standing().filter(Q(sheet__reference__is_current=True) | ~Exists(unmarked))
 
 
 class Grade(models.Model):
-    """One assessment of one text field of a response. It is never edited: a later one supersedes it."""
+    """One assessment of one text field of a response. What it says is never edited: a later one supersedes it."""
 
     class Source(models.TextChoices):
         HUMAN = "human"
@@ -76,12 +93,16 @@ class Grade(models.Model):
     )
     comment = models.TextField(blank=True)
     blind = models.BooleanField(default=True)
+    spread = models.FloatField(
+        null=True, blank=True, help_text="How far the response’s graders differ, out of 100. Null with one grader."
+    )
     superseded = models.BooleanField(default=False)
     submitted_at = models.DateTimeField(auto_now_add=True)
 
     objects = GradeQuerySet.as_manager()
 
     class Meta:
+        indexes = [models.Index(fields=["field", "spread"], condition=Q(spread__isnull=False), name="graded_twice")]
         constraints = [
             models.UniqueConstraint(
                 fields=["response", "field", "grader", "source"],

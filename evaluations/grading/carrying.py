@@ -1,0 +1,76 @@
+"""What a sheet's columns start from: the member's grade before the reference changed, and the grades to settle."""
+
+import hashlib
+from dataclasses import dataclass, replace
+
+from annotations.reads.models import KeyPoint
+from evaluations.grading.grades import Assessment, assessment_of
+from evaluations.grading.models import Grade, ReaderRun, Sheet
+
+
+@dataclass(frozen=True)
+class Carried:
+    earlier: Assessment | None
+    """It lacks a verdict on just the key points that are new. A grader only ever gets their own."""
+    disputed: list[Assessment]
+    """On a senior's sheet, the graders' own, in an order that is drawn for each case."""
+
+
+def carried(sheet: Sheet) -> list[Carried]:
+    """One for each column."""
+    grades = Grade.objects.standing().filter(response__in=sheet.response_ids, field=sheet.field_id)
+    grades = grades.by_people() if sheet.settling else grades.filter(grader=sheet.member_id, source=Grade.Source.HUMAN)
+    if not (given := list(grades.order_by("pk").prefetch_related("verdicts"))):
+        return [Carried(None, []) for _ in sheet.columns]
+    forerunners, lot = _forerunners(sheet), sheet.item.case.lot
+    columns, ranked_on = [], set()
+    for ids in sheet.columns:
+        of_column = [grade for grade in given if grade.response_id in ids]
+        independent = {grade.grader_id: grade for grade in of_column if grade.source == Grade.Source.HUMAN}
+        earlier = [grade for grade in of_column if sheet.settling == (grade.source == Grade.Source.ADJUDICATED)]
+        ranked_on |= {grade.sheet_id for grade in earlier[-1:]}
+        graders = sorted(independent, key=lambda grader: hashlib.sha256(f"{lot} {grader}".encode()).digest())
+        columns.append(
+            Carried(
+                _brought_forward(earlier[-1], forerunners) if earlier else None,
+                [_brought_forward(independent[grader], forerunners) for grader in graders if sheet.settling],
+            )
+        )
+    # A rank says something only among the responses that were ranked together.
+    if len(ranked_on) > 1 or not all(column.earlier for column in columns):
+        return [replace(column, earlier=column.earlier and replace(column.earlier, rank=None)) for column in columns]
+    return columns
+
+
+def own_responses(sheet: Sheet) -> set[int]:
+    """Those on the sheet that its member wrote or, when settling, graded. What they give these is not blind."""
+    ids = sheet.response_ids
+    written = ReaderRun.objects.filter(author=sheet.member_id, run__responses__in=ids)
+    own = set(written.values_list("run__responses", flat=True))
+    if sheet.settling:
+        graded = Grade.objects.filter(grader=sheet.member_id, response__in=ids, source=Grade.Source.HUMAN)
+        own.update(graded.values_list("response", flat=True))
+    return own
+
+
+def is_own(sheet: Sheet) -> bool:
+    return bool(own_responses(sheet))
+
+
+def _forerunners(sheet: Sheet) -> dict[int, list[int]]:
+    """For each key point of the sheet, the points that say the same, itself first. A new weight changes no verdict."""
+    ever = KeyPoint.objects.filter(item=sheet.item_id, field=sheet.field_id).order_by("-pk")
+    return {
+        point.pk: [point.pk, *(old.pk for old in ever if (old.text, old.negative) == (point.text, point.negative))]
+        for point in sheet.key_points
+    }
+
+
+def _brought_forward(grade: Grade, forerunners: dict[int, list[int]]) -> Assessment:
+    given = assessment_of(grade)
+    marked = {point: old for point, alike in forerunners.items() for old in reversed(alike) if old in given.verdicts}
+    return replace(
+        given,
+        verdicts={point: given.verdicts[old] for point, old in marked.items()},
+        quotes={point: given.quotes[old] for point, old in marked.items() if old in given.quotes},
+    )
