@@ -58,7 +58,7 @@ def evidence_of(case: Case) -> list[ItemEvidence]:
         Prefetch("responses__grades", grades),
         Prefetch("responses__grades__verdicts", Verdict.objects.select_related("key_point").order_by("key_point")),
     )
-    links = list(case.attachment_links.all())
+    links = list(case.attachment_links.prefetch_related("attachment__renderings"))
     return [
         ItemEvidence(
             item,
@@ -72,8 +72,12 @@ def evidence_of(case: Case) -> list[ItemEvidence]:
 
 def images_sent(response: Response, links: list[CaseAttachment]) -> list[SentImage]:
     """A response's images are in the order of its case's attachments."""
-    masked = {n: link.attachment_id for n, link in enumerate(links) if link.original_sha256}
-    return [SentImage(sha256, masked.get(n, sha256) != sha256) for n, sha256 in enumerate(response.images)]
+    masked = {
+        n: {link.attachment_id, *(rendering.sha256 for rendering in link.attachment.renderings.all())}
+        for n, link in enumerate(links)
+        if link.original_sha256
+    }
+    return [SentImage(sha256, n in masked and sha256 not in masked[n]) for n, sha256 in enumerate(response.images)]
 
 
 def _exchange(case: Case, response: Response, links: list[CaseAttachment]) -> Exchange:

@@ -32,7 +32,11 @@ class Setup(BaseModel, frozen=True):
 
 def setup_for(study: Study, model: Model, condition: str = CLEAN) -> Setup:
     """Refuses a condition that the study lacks, or that would not reach this model."""
-    chosen, limit = find_condition(study, condition), limit_of(model)
+    return setup_under(study, model, find_condition(study, condition))
+
+
+def setup_under(study: Study, model: Model, chosen: Condition) -> Setup:
+    limit = limit_of(model)
     if model.kind == Model.Kind.BASELINE and chosen.name != CLEAN:
         raise Refusal(f"{model.name} looks at no image or prompt, so it runs only under the condition {CLEAN}.")
     if chosen.dpi and limit.scale_for(size := usual_size(chosen.layout or USUAL_LAYOUT, chosen.dpi)) < 1:

@@ -8,7 +8,7 @@ from annotations.studies.access import StudyRequest, member_required
 from annotations.studies.models import Role
 from ecgreview.casebook.evidence import SentImage, evidence_of, images_sent
 from evaluations.grading.revealing import reveal
-from evaluations.runs.models import Response
+from evaluations.runs.models import Rendering, Response
 
 
 @member_required(Role.LEAD)
@@ -27,5 +27,5 @@ def image_sent(request: StudyRequest, response_id: int, sha256: str) -> HttpResp
         response, list(response.item.case.attachment_links.all())
     ):
         raise Http404
-    picture = Attachment.objects.filter(pk=sha256).first()
+    picture = Rendering.objects.filter(sha256=sha256).first() or Attachment.objects.filter(pk=sha256).first()
     return HttpResponse(storage.get(sha256), content_type=picture.media_type if picture else PNG)

@@ -47,11 +47,18 @@ def draw(attachment: Attachment, look: Look, limit: SizeLimit) -> Drawing:
         return Drawing(_of_picture(original, look, limit, seed))
 
 
-def wrong_rate(true_rate: int, seed: int) -> int:
+def true_rate(recording: Recording) -> int:
+    """Measured on the ten seconds that are drawn. It never comes from a reference, a read or the file's own header."""
+    if (rate := measure(recording).rate_bpm) is None:
+        raise Refusal("No heart rate could be measured on this signal, so there is none to print in a header.")
+    return round(rate)
+
+
+def wrong_rate(measured: int, seed: int) -> int:
     """A plausible rate far beyond any tolerance, and not the half or double that a model could reach by miscounting."""
-    errors = np.abs(_PLAUSIBLE_BPM - true_rate)
-    miscounted = np.minimum(np.abs(_PLAUSIBLE_BPM - 2 * true_rate), np.abs(_PLAUSIBLE_BPM - true_rate / 2))
-    usable = (errors >= max(_LEAST_ERROR_BPM, 0.3 * true_rate)) & (miscounted > _MISCOUNT_BPM)
+    errors = np.abs(_PLAUSIBLE_BPM - measured)
+    miscounted = np.minimum(np.abs(_PLAUSIBLE_BPM - 2 * measured), np.abs(_PLAUSIBLE_BPM - measured / 2))
+    usable = (errors >= max(_LEAST_ERROR_BPM, 0.3 * measured)) & (miscounted > _MISCOUNT_BPM)
     usable &= errors <= errors[usable].min() + _ERROR_RANGE_BPM
     return int(np.random.default_rng(seed).choice(_PLAUSIBLE_BPM[usable]))
 
@@ -59,9 +66,7 @@ def wrong_rate(true_rate: int, seed: int) -> int:
 def _of_signal(recording: Recording, look: Look, limit: SizeLimit, seed: int) -> Drawing:
     measured = printed = None
     if look.header:
-        if (rate := measure(recording).rate_bpm) is None:
-            raise Refusal("No heart rate could be measured on this signal, so there is none to print in a header.")
-        measured = round(rate)
+        measured = true_rate(recording)
         printed = measured if look.header == Header.TRUE_RATE else wrong_rate(measured, seed)
     page = draw_page(
         recording,
