@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from annotations.tables.names import clean, fold
 from annotations.tables.reader import Row
-from evaluations.runs.starting import MAX_REPEATS
+from evaluations.runs.plans import MAX_REPEATS
 
 _Word = TypeVar("_Word", bound=StrEnum)
 
