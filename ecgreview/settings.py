@@ -1,5 +1,6 @@
 """Django settings. Whatever differs between installations comes from the environment: see docs/deployment.md."""
 
+import gc
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -9,6 +10,8 @@ from csp.constants import NONE, SELF
 
 from ecgreview.installation import home_folder, secret_key
 
+# At Python's default of 700, the collector takes a sixth of a command's start.
+gc.set_threshold(20_000)
 django_stubs_ext.monkeypatch()
 env = environ.Env()
 

@@ -9,6 +9,13 @@ from tests import factories
 from tests.installation import installed
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"db", "transactional_db", "site"} & set(item.fixturenames) or item.get_closest_marker("django_db"):
+            item.add_marker("database")
+
+
 @pytest.fixture(autouse=True)
 def own_home(settings, tmp_path_factory):
     """Each test has its own file store and uploads."""
