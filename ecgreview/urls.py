@@ -18,7 +18,7 @@ urlpatterns = [
     path(STUDY, include("ecgreview.builder.urls")),
     path(STUDY, include("evaluations.grading.urls")),
     path(STUDY, include("evaluations.runs.condition_urls")),
-    path(STUDY, include("evaluations.runs.desk_urls")),
+    path(STUDY, include("evaluations.desk.urls")),
     path(STUDY, include("evaluations.grading.lead_urls")),
     path(STUDY, include("evaluations.grading.judge.urls")),
     path(STUDY, include("evaluations.results.urls")),
