@@ -119,6 +119,11 @@ class _OpenAI:
         return Raw(self.error(429, "You exceeded your current quota.", "insufficient_quota"), 429)
 
 
+class _Azure(_OpenAI):
+    def key(self, headers):
+        return headers.get("api-key")
+
+
 class _Anthropic(_OpenAI):
     def key(self, headers):
         return headers.get("x-api-key") or super().key(headers)
@@ -189,6 +194,8 @@ class _Gemini:
 def _protocol(path):
     if path.startswith("/v1beta/models/") and path.endswith(":generateContent"):
         return _Gemini()
+    if path.removeprefix("/v1") == "/openai/v1/chat/completions":
+        return _Azure()
     return {"/v1/chat/completions": _OpenAI(), "/v1/messages": _Anthropic()}.get(path.partition("?")[0])
 
 

@@ -5,10 +5,10 @@ import ssl
 import threading
 from collections.abc import Iterator, Sequence
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 from urllib.parse import urlsplit
 
-from evaluations.llm import faults
+from evaluations.llm import detail, faults
 from evaluations.llm.messages import Endpoint, Finish, Provider, Reply, Settings, Turn
 from evaluations.llm.providers import address, build_model
 
@@ -58,21 +58,28 @@ class _Connection:
             wanted["temperature"] = settings.temperature
         if settings.max_tokens is not None:
             wanted["max_tokens"] = settings.max_tokens
-        response = model_request_sync(self.model, list(_messages(turns)), model_settings=wanted, instrument=False)
+        if any(turn.images for turn in turns):
+            wanted |= cast("ModelSettings", detail.for_request(self.endpoint))
+        messages = list(_messages(self.endpoint, turns))
+        response = model_request_sync(self.model, messages, model_settings=wanted, instrument=False)
         return _reply(response, self.settings_sent)
 
     async def _note_settings(self, request: "Request") -> None:
         body = json.loads(request.content)
         body |= body.pop("generationConfig", {})
         self.settings_sent = {name: value for name, value in body.items() if name not in _NOT_SETTINGS}
+        if levels := detail.as_sent(body):
+            self.settings_sent["image_detail"] = levels
 
     async def _withhold_credentials(self, request: "Request") -> None:
         """OpenAI's SDK adds headers from the environment, which are meant for OpenAI alone."""
-        if self.endpoint.provider != Provider.OPENAI_COMPATIBLE:
+        if self.endpoint.provider not in (Provider.OPENAI_COMPATIBLE, Provider.AZURE):
             return
         for name in set(request.headers) - _PLAIN_HEADERS:
             del request.headers[name]
-        if self.endpoint.key:
+        if self.endpoint.provider == Provider.AZURE:
+            request.headers["api-key"] = self.endpoint.key
+        elif self.endpoint.key:
             request.headers["authorization"] = f"Bearer {self.endpoint.key}"
 
 
@@ -101,11 +108,14 @@ def _ssl_context() -> ssl.SSLContext:
     return httpx2.create_ssl_context()
 
 
-def _messages(turns: Sequence[Turn]) -> Iterator["ModelMessage"]:
+def _messages(endpoint: Endpoint, turns: Sequence[Turn]) -> Iterator["ModelMessage"]:
     from pydantic_ai.messages import BinaryContent, ModelRequest, ModelResponse, TextPart, UserPromptPart
 
     for turn in turns:
-        images = [BinaryContent(image.data, media_type=image.media_type) for image in turn.images]
+        images = [
+            BinaryContent(image.data, media_type=image.media_type, vendor_metadata=detail.for_image(endpoint, image))
+            for image in turn.images
+        ]
         yield ModelRequest([UserPromptPart([*images, turn.text] if images else turn.text)])
         if turn.reply is not None:
             yield ModelResponse([TextPart(turn.reply)])

@@ -7,6 +7,7 @@ from typing import Any
 
 class Provider(StrEnum):
     OPENAI = "openai"
+    AZURE = "azure"
     ANTHROPIC = "anthropic"
     GOOGLE = "google"
     OPENAI_COMPATIBLE = "openai-compatible"

@@ -4,7 +4,8 @@ Each SDK is told its address and key, so that it takes neither from the environm
 counts and paces every call.
 """
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
+from urllib.parse import urlsplit
 
 from evaluations.llm.messages import Endpoint, Provider
 
@@ -31,6 +32,7 @@ def address(endpoint: Endpoint) -> str:
 def build_model(endpoint: Endpoint, http: "AsyncClient") -> "Model":
     builders = {
         Provider.OPENAI: _openai,
+        Provider.AZURE: _azure,
         Provider.ANTHROPIC: _anthropic,
         Provider.GOOGLE: _google,
         Provider.OPENAI_COMPATIBLE: _compatible,
@@ -45,6 +47,19 @@ def _openai(endpoint: Endpoint, http: "AsyncClient") -> "Model":
 
     client = AsyncOpenAI(base_url=address(endpoint), api_key=endpoint.key, http_client=http, max_retries=0)
     return OpenAIChatModel(endpoint.model_id, provider=OpenAIProvider(openai_client=client))
+
+
+def _azure(endpoint: Endpoint, http: "AsyncClient") -> "Model":
+    """Through Azure's v1 protocol, which needs no dated version. The model id is the name of a deployment."""
+    from openai import AsyncAzureOpenAI, AsyncOpenAI
+    from pydantic_ai.models.openai import OpenAIChatModel
+    from pydantic_ai.providers.azure import AzureProvider
+
+    # The portal offers several addresses of a resource, which differ only from /openai on.
+    url = urlsplit(address(endpoint))
+    resource = url._replace(path=f"{url.path}/".partition("/openai/")[0].rstrip("/"), query="").geturl()
+    client = AsyncOpenAI(base_url=f"{resource}/openai/v1", api_key=endpoint.key, http_client=http, max_retries=0)
+    return OpenAIChatModel(endpoint.model_id, provider=AzureProvider(openai_client=cast(AsyncAzureOpenAI, client)))
 
 
 def _anthropic(endpoint: Endpoint, http: "AsyncClient") -> "Model":

@@ -1,11 +1,15 @@
+import io
 import socket
 import subprocess
 import sys
 import traceback
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from email.utils import format_datetime
 
 import pytest
+from PIL import Image as Pillow
 
 from evaluations.llm.client import ask
 from evaluations.llm.messages import CallError, Endpoint, Fault, Finish, Image, Provider, Settings, Turn
@@ -15,13 +19,21 @@ from tests.needs import ROOT
 KEY = "sk-test-0123456789"
 MODELS = {
     Provider.OPENAI: "gpt-4o",
+    Provider.AZURE: "our-deployment",
     Provider.ANTHROPIC: "claude-sonnet-4-5",
     Provider.GOOGLE: "gemini-2.5-flash",
     Provider.OPENAI_COMPATIBLE: "llava:7b",
 }
-PICTURE = Image(b"\x89PNG\r\n\x1a\n" + bytes(range(256)), "image/png")
 
 pytestmark = pytest.mark.filterwarnings("ignore:Model .* is deprecated by its provider")
+
+
+def picture(width, height, kind="png"):
+    Pillow.new("L", (width, height)).save(file := io.BytesIO(), kind)
+    return Image(file.getvalue(), f"image/{kind}")
+
+
+PICTURE = picture(1400, 768)
 
 
 def only(provider):
@@ -51,7 +63,7 @@ def failure(endpoint):
 
 def test_a_question_and_its_images_arrive_and_the_reply_comes_back(server, endpoint):
     server.key, server.reply = KEY, "窦性心律, 72 bpm\n"
-    second = Image(b"\xff\xd8\xff\xe0", "image/jpeg")
+    second = picture(8, 8, "jpeg")
     reply = ask(endpoint, [Turn("心律?", (PICTURE, second))], Settings())
     assert (reply.text, reply.finish, reply.model_version) == ("窦性心律, 72 bpm\n", Finish.COMPLETE, MODEL_VERSION)
     assert (reply.input_tokens, reply.output_tokens) == (120, 30)
@@ -95,6 +107,7 @@ def test_a_prompt_that_gemini_blocks_is_a_refusal(server, endpoint):
 def test_settings_are_recorded_in_the_providers_words(endpoint):
     expected = {
         Provider.OPENAI: {"max_completion_tokens": 50},
+        Provider.AZURE: {"max_completion_tokens": 50},
         Provider.ANTHROPIC: {"max_tokens": 50},
         Provider.GOOGLE: {"maxOutputTokens": 50, "responseModalities": ["TEXT"]},
         Provider.OPENAI_COMPATIBLE: {"max_tokens": 50},
@@ -140,6 +153,63 @@ def test_a_rate_limit_quotes_the_provider_and_says_how_long_to_wait(server, endp
     assert error.retry_after == 7
     host = f"127.0.0.1:{server.server_port}"
     assert str(error) == f"{host} is limiting the rate of requests (“Slow down”); wait, or send fewer at once."
+
+
+def test_a_wait_may_be_given_as_a_date(server, endpoint):
+    until = format_datetime(datetime.now(UTC) + timedelta(hours=1), usegmt=True)
+    server.reply = HttpError(503, headers={"Retry-After": until})
+    assert 3000 < failure(endpoint).retry_after <= 3600
+
+
+@only(Provider.OPENAI)
+@pytest.mark.parametrize("wait", ["soon", "-5", "nan", "inf"])
+def test_a_wait_that_makes_no_sense_is_ignored(server, endpoint, wait):
+    server.reply = HttpError(429, headers={"Retry-After": wait})
+    assert not failure(endpoint).retry_after
+
+
+@only(Provider.GOOGLE)
+def test_gemini_says_how_long_to_wait_in_the_body(server, endpoint):
+    details = [{"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": "23s"}]
+    server.reply = Raw(
+        {"error": {"code": 429, "message": "Slow", "status": "RESOURCE_EXHAUSTED", "details": details}}, 429
+    )
+    error = failure(endpoint)
+    assert (error.kind, error.retry_after) == (Fault.RATE_LIMITED, 23)
+
+
+@pytest.mark.parametrize("endpoint", [Provider.OPENAI, Provider.AZURE], indirect=True)
+def test_openai_is_asked_for_as_much_detail_as_each_image_has(server, endpoint):
+    reply = ask(endpoint, [Turn("Rhythm?", (PICTURE, picture(1400, 769), picture(100, 2049)))], Settings())
+    sent = [block["image_url"]["detail"] for block in server.requests[0].body["messages"][0]["content"][:3]]
+    assert sent == reply.settings_sent["image_detail"] == ["high", "original", "original"]
+
+
+@only(Provider.GOOGLE)
+def test_gemini_is_asked_for_the_highest_resolution_of_its_generation(endpoint):
+    older, newer = (
+        ask(replace(endpoint, model_id=name), [Turn("Rhythm?", (PICTURE,))], Settings()).settings_sent
+        for name in ("gemini-2.5-flash", "gemini-3-flash-preview")
+    )
+    assert older["mediaResolution"] == "MEDIA_RESOLUTION_HIGH"
+    assert newer["image_detail"] == ["MEDIA_RESOLUTION_ULTRA_HIGH"]
+
+
+@only(Provider.AZURE)
+@pytest.mark.parametrize("path", ["", "/openai", "/openai/v1/", "/openai/deployments/x/chat/completions?api-version=1"])
+def test_any_address_of_an_azure_resource_will_do(server, endpoint, monkeypatch, path):
+    monkeypatch.setenv("OPENAI_ORG_ID", "ambient")
+    call(replace(endpoint, base_url=server.url.removesuffix("/v1") + path))
+    [request] = server.requests
+    assert (request.path, request.body["model"]) == ("/openai/v1/chat/completions", "our-deployment")
+    assert request.headers["api-key"] == KEY
+    assert "ambient" not in str(request)
+
+
+@only(Provider.AZURE)
+def test_a_prompt_that_azure_filters_is_a_refusal(server, endpoint):
+    server.reply = Raw({"error": {"code": "content_filter", "message": "The prompt was filtered."}}, 400)
+    assert call(endpoint).finish == Finish.REFUSED
 
 
 def test_a_long_complaint_is_shortened_to_one_line(server, endpoint):
