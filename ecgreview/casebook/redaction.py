@@ -15,6 +15,7 @@ from annotations.cases.passages import Passage, Place, passages_of
 from annotations.cases.screening import Finding
 from ecgreview.imports.erasure import forget_name
 from evaluations.runs.erasure import redact_prompts
+from evaluations.runs.models import Call
 
 _BATCH = 200
 
@@ -120,7 +121,9 @@ def change_case(case: Case, texts: Mapping[Passage, str], actor: User | None, *,
     if wording:
         rewrite(case, wording, actor)
         if in_prompts:
-            redact_prompts(case, {old.as_sent(old.text): old.as_sent(text) for old, text in wording.items()})
+            changes = {old.as_sent(old.text): old.as_sent(text) for old, text in wording.items()}
+            redact_prompts(Call.objects.filter(response__item__case=case), changes)
+            redact_prompts(Call.objects.filter(hearing__response__item__case=case), changes)
 
 
 def _replacement(flag: Flag) -> str:

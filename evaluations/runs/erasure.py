@@ -3,6 +3,8 @@
 import re
 from collections.abc import Collection, Mapping
 
+from django.db.models import QuerySet
+
 from annotations.cases.erasure import discard
 from annotations.cases.models import Case
 from evaluations.runs.lifecycle import finish_if_done
@@ -26,13 +28,13 @@ def files_in_use(hashes: Collection[str]) -> set[str]:
     return set(Rendering.objects.filter(sha256__in=hashes).values_list("sha256", flat=True))
 
 
-def redact_prompts(case: Case, replacements: Mapping[str, str]) -> None:
-    """Change these passages in the stored prompts too, where an identifier would otherwise live on."""
+def redact_prompts(calls: QuerySet[Call], replacements: Mapping[str, str]) -> None:
+    """Change these passages in a case's stored prompts too, where an identifier would otherwise live on."""
     passages = sorted(filter(None, replacements), key=len, reverse=True)
     if not passages:
         return
     # A prompt gives each passage lines of its own. The same words within a line belong to something else.
     quoted = re.compile(f"^(?:{'|'.join(map(re.escape, passages))})$", re.MULTILINE)
-    for pk, prompt in Call.objects.filter(response__item__case=case).values_list("pk", "prompt"):
+    for pk, prompt in calls.values_list("pk", "prompt"):
         if (redacted := quoted.sub(lambda found: replacements[found[0]], prompt)) != prompt:
             Call.objects.filter(pk=pk).update(prompt=redacted)
