@@ -6,12 +6,20 @@ from django.utils import timezone
 from PIL import Image
 
 from annotations.cases import storage
+from annotations.cases.intake import attach, store
+from annotations.errors import Refusal
+from annotations.reads.assignment import assign
+from annotations.reads.flags import flag, resolve_flag
+from annotations.reads.models import Flag
+from evaluations.runs import answering
 from evaluations.runs.catalogue import save_model
-from evaluations.runs.lifecycle import pause_run, pick_run, resume_run
-from evaluations.runs.models import Call, Response
+from evaluations.runs.jobs import make_trial, work_on
+from evaluations.runs.lifecycle import cancel_run, pause_run, pick_run, resume_run, retry_failures
+from evaluations.runs.models import Call, Model, Response
 from tests import factories
+from tests.casebook.scenes import models_holding
 from tests.installation import free_port
-from tests.model_server import MODEL_VERSION, CutOff, HttpError, OutOfQuota, Refuse
+from tests.model_server import MODEL_VERSION, CutOff, HttpError, OutOfQuota, Raw, Refuse
 from tests.runs.running import claim, make, started, statuses, work
 
 
@@ -163,3 +171,117 @@ def test_the_latest_run_of_each_task_counts_unless_another_is_picked(study, mode
     assert counting() == {"read": second.pk, "report": first.pk}
     pick_run(first, None)
     assert counting() == {"read": first.pk, "report": first.pk}
+
+
+def test_a_reply_that_is_dropped_as_a_double_is_still_paid_for(study, model):
+    factories.case(study)
+    model.input_price, model.output_price = 1000, 2000
+    model.save()
+    run = started(study, model, "report")
+    slow = claim(run)
+    Call.objects.update(lease_until=timezone.now())
+    work(run)
+    make(slow)
+    assert run.calls.values_list("input_tokens", "cost").get() == (240, pytest.approx(2 * (0.12 + 0.06)))
+
+
+def test_all_attachments_are_sent_in_order_and_a_dialogue_keeps_them(study, model, server):
+    case = factories.case(study)
+    attach(case, [store(factories.recording(rate)) for rate in (50, 120)])
+    case.items.update(turns=["Sure?"])
+    response = work(started(study, model, "report")).responses.get()
+    first, second = server.requests
+    assert [storage.get(sha256) for sha256 in response.images] == first.images
+    assert len(set(first.images)) == 2
+    assert second.body["messages"][0] == first.body["messages"][0]
+
+
+def test_a_failed_second_turn_is_retried_without_the_first(study, model, server):
+    factories.case(study).items.update(turns=["Sure?"])
+    server.reply = lambda request: "AF." if len(request.turns) == 1 else HttpError(400)
+    run = work(started(study, model, "report"))
+    assert statuses(run) == ["failed"]
+    server.reply = "Yes."
+    assert retry_failures(run, None) == 1
+    assert work(run).responses.get().text == "### Turn 1\n\nAF.\n\n### Turn 2\n\nYes."
+    assert len(server.requests) == 3
+
+
+def test_cases_flagged_or_excluded_after_the_launch_stay_at_home(study, cast, cases, model, server):
+    run = started(study, model, "read")
+    raised = flag(assign(cast.reader, cases[0].pk), Flag.Kind.IDENTIFIERS)
+    study.cases.filter(pk=cases[1].pk).update(exclusion="Paced")
+    assert (work(run).state, statuses(run)) == ("finished", ["answered", "withheld", "withheld"])
+    assert [request.text[:8] for request in server.requests] == ["Story 2."]
+
+    resolve_flag(raised, None)
+    resume_run(run, None)
+    assert statuses(work(run)) == ["answered", "answered", "withheld"]
+    assert [request.text[:8] for request in server.requests] == ["Story 2.", "Story 0."]
+
+
+def test_a_claimed_call_does_not_go_to_a_model_that_is_no_longer_allowed(study, cases, model, server):
+    run = started(study, model, "read")
+    call = claim(run)
+    study.allowances.all().delete()
+    make(call)
+    assert (work(run).state, server.requests) == ("paused", [])
+    with pytest.raises(Refusal, match="may not send"):
+        resume_run(run, None)
+
+
+def test_a_cancelled_run_keeps_its_reply_in_flight_and_displaces_no_other(study, model, server):
+    factories.case(study)
+    earlier, run = work(started(study, model, "read")), started(study, model, "read", repeats=2)
+    call = claim(run)
+    cancel_run(run, None)
+    make(call)
+    assert (work(run).state, statuses(run)) == ("cancelled", ["answered", "pending"])
+    assert Response.objects.counting(study).get().run == earlier
+    with pytest.raises(Refusal, match="cancelled"):
+        resume_run(run, None)
+
+
+def test_retrying_failures_leaves_a_paused_run_paused(study, cases, model, server):
+    server.reply = HttpError(400)
+    run = started(study, model, "read")
+    make(claim(run))
+    pause_run(run, "By hand.")
+    assert (retry_failures(run, None), run.state, statuses(run)) == (1, "paused", ["pending"] * 3)
+
+
+def test_a_trial_is_asked_once_and_tells_its_fault(study, model, server):
+    factories.case(study)
+    run = started(study, model, "read")
+    study.runs.update(trial=True)
+    run.refresh_from_db()
+    work_on(run)
+    assert server.requests == []
+    server.reply = HttpError(503, "Back soon")
+    make_trial(run)
+    assert (run.state, statuses(run), len(server.requests)) == ("finished", ["failed"], 1)
+    assert "Back soon" in run.calls.get().error
+
+
+def test_workers_leave_a_manual_run_alone(study, cases):
+    run = started(study, Model.objects.create(name="Chat", kind=Model.Kind.MANUAL), "read")
+    work_on(run)
+    assert set(run.calls.values_list("state", "attempts")) == {("queued", 0)}
+
+
+def test_a_crash_in_reading_a_reply_fails_the_call_and_keeps_the_reply(study, model, server, monkeypatch):
+    factories.case(study)
+    monkeypatch.setattr(answering, "read_turns", lambda *_: 1 / 0)
+    run = work(started(study, model, "read"))
+    call = run.calls.get()
+    assert (statuses(run), call.reply, "ZeroDivisionError" in call.error) == (["failed"], server.reply, True)
+
+
+def test_a_key_that_the_provider_repeats_reaches_no_table_or_log(study, cases, model, server, caplog):
+    caplog.set_level("INFO")
+    save_model(model, key := "sk-0123456789abcdef", None)
+    faults = iter([HttpError(400, key), Raw(key.encode()), Raw({"error": key}), HttpError(500, key)])
+    server.reply = lambda request: next(faults, HttpError(401, key))
+    assert "[key]" in work(started(study, model, "read")).pause_reason
+    assert models_holding(key) == set()
+    assert key not in caplog.text
