@@ -1,149 +1,165 @@
-import signal
-import time
-from concurrent.futures import ThreadPoolExecutor
+from collections import Counter
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from annotations.errors import Refusal
-from ecgreview.cli.console import StudyName, open_study, progress, stderr
-from ecgreview.installation import prepare
-from evaluations.llm.messages import Provider
+from ecgreview.cli.console import StudyName, open_study, stderr
+from ecgreview.cli.following import follow
 
 if TYPE_CHECKING:
+    from annotations.studies.models import Study, Task
     from evaluations.runs.models import Model, Run
+    from evaluations.runs.plans import Plan
+    from evaluations.runs.selection import Selection
 
 app = typer.Typer()
-model_commands = typer.Typer(no_args_is_help=True)
-app.add_typer(model_commands, name="model", help="Add, change and list language models.")
 
-BaseUrl = Annotated[str | None, typer.Option(metavar="URL", help="The address of a server of your own.")]
-KeyEnv = Annotated[str | None, typer.Option(metavar="VARIABLE", help="The environment variable that holds the key.")]
-Concurrency = Annotated[int | None, typer.Option(help="Calls at once, over all workers. 4 unless set.")]
-MaxTokens = Annotated[int | None, typer.Option(help="The longest reply. The provider's own limit unless set.")]
-
-
-@model_commands.command()
-def add(
-    name: str,
-    provider: Annotated[Provider, typer.Option()],
-    model_id: Annotated[str, typer.Option(metavar="ID")],
-    base_url: BaseUrl = None,
-    key_env: KeyEnv = None,
-    concurrency: Concurrency = None,
-    max_tokens: MaxTokens = None,
-) -> None:
-    """Add a language model."""
-    prepare()
-    from evaluations.runs.models import Model
-
-    settings = {"base_url": base_url, "key_env": key_env, "concurrency": concurrency, "max_tokens": max_tokens}
-    _save(Model(), name=name, provider=provider.value, model_id=model_id, **settings)
-
-
-@model_commands.command()
-def change(
-    name: str,
-    model_id: Annotated[str | None, typer.Option(metavar="ID", help="Only until the model has answered.")] = None,
-    base_url: BaseUrl = None,
-    key_env: KeyEnv = None,
-    concurrency: Concurrency = None,
-    max_tokens: MaxTokens = None,
-) -> None:
-    """Mend a language model's address, key or limits."""
-    prepare()
-    from evaluations.runs.catalogue import find_model
-
-    settings = {"base_url": base_url, "key_env": key_env, "concurrency": concurrency, "max_tokens": max_tokens}
-    _save(find_model(name), model_id=model_id, **settings)
-
-
-@model_commands.command("list")
-def list_models() -> None:
-    """Print the models that can be run."""
-    prepare()
-    from evaluations.runs.catalogue import runnable_models
-
-    for model in runnable_models():
-        print(model.name, model.provider or "built-in", model.model_id, model.base_url, sep="\t")
+# What a run freezes when it starts.
+_FROZEN = ("tag", "where", "sample", "seed", "temperature", "dry_run", "trial")
 
 
 @app.command()
 def run(
+    context: typer.Context,
     study: StudyName,
-    model: Annotated[str, typer.Option(metavar="NAME", help="Naming a model allows it for the study.")],
+    model: Annotated[list[str], typer.Option(metavar="NAME", help="Naming a model allows it for the study.")],
     task: Annotated[list[str] | None, typer.Option(help="All tasks unless named.")] = None,
-    condition: str = "clean",
+    condition: Annotated[list[str] | None, typer.Option(help="One run for each. clean unless named.")] = None,
     repeats: int = 1,
+    tag: Annotated[str | None, typer.Option(help="Only cases with this tag.")] = None,
+    where: Annotated[str | None, typer.Option(metavar="NAME=VALUE", help="Only cases with this metadata.")] = None,
+    sample: Annotated[int | None, typer.Option(metavar="N", help="Only a random sample of the cases.")] = None,
+    seed: Annotated[int | None, typer.Option(help="Of the sample. 1 unless set.")] = None,
+    temperature: Annotated[str | None, typer.Option(metavar="T|default", help="The study's unless set.")] = None,
+    cap: Annotated[float | None, typer.Option(metavar="DOLLARS", help="Each run pauses at this spend.")] = None,
+    screen: Annotated[
+        bool | None, typer.Option(help="Withhold cases with likely identifiers in their text. Kept for later runs.")
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Print calls, cost and a prompt. Send nothing.")] = False,
+    trial: Annotated[bool, typer.Option("--trial", help="Ask one item and print the reply. It never counts.")] = False,
     resume: Annotated[bool, typer.Option("--resume", help="Continue the latest run and retry its failures.")] = False,
+    extend: Annotated[bool, typer.Option("--extend", help="Resume, and also ask the cases added since.")] = False,
 ) -> None:
-    """Ask a model every item, and wait until the run has ended."""
+    """Ask models every item, and wait until the runs have ended."""
     opened = open_study(study)
     from annotations.studies.design import find_tasks
-    from evaluations.runs.catalogue import find_model
-    from evaluations.runs.lifecycle import resume_run
-    from evaluations.runs.progress import progress_of
-    from evaluations.runs.starting import start_run
+    from evaluations.runs.allowances import allow
+    from evaluations.runs.models import CLEAN
+    from evaluations.runs.plans import Plan, Scope
+    from evaluations.runs.starting import launch
 
-    chosen, tasks = find_model(model), find_tasks(opened, task or [])
-    if resume:
-        earlier = opened.runs.filter(model=chosen, condition=condition, imported=False, run_tasks__task__in=tasks)
-        if (current := earlier.order_by("pk").last()) is None:
-            raise Refusal(f"{chosen} has no run in this study to resume. Start one without --resume.")
-        resume_run(current, None)
+    models, tasks = [_find_asked(name) for name in dict.fromkeys(model)], find_tasks(opened, task or [])
+    conditions = list(dict.fromkeys(condition or []))
+    if resume or extend:
+        if frozen := [
+            name for name in _FROZEN if context.params[name] is not None and context.params[name] is not False
+        ]:
+            raise Refusal(f"--{frozen[0].replace('_', '-')} is for a new run. A run goes on as it began.")
+        runs = [_latest(opened, each, tasks, name) for each in models for name in conditions or [""]]
+        for each in runs:
+            allow(opened, each.model, None, screened=screen)
+            _go_on(each, cap, extend=extend)
+        follow(runs)
+        return
+
+    scope, heat = Scope(opened, tasks, _selection(tag, where, sample, seed)), _temperature(opened, temperature)
+    plans = [Plan(scope, each, heat, name, repeats, cap) for each in models for name in conditions or [CLEAN]]
+    if dry_run and (trial or screen is not None):
+        raise Refusal("--dry-run changes and sends nothing, so it cannot go with --trial or --screen.")
+    for each in [] if dry_run else models:
+        allow(opened, each, None, screened=screen)
+    for plan in plans:
+        plan.check()
+    for plan in plans:
+        _describe(plan)
+    if dry_run or trial:
+        for plan in plans:
+            _try(plan) if trial else _print_prompt(plan)
     else:
-        current = start_run(opened, chosen, tasks, None, repeats=repeats, condition=condition)
-    _wait_for(current)
-
-    ended = progress_of([current])[0]
-    stderr.print(f"{chosen}: {ended.summary}.")
-    if current.state == current.State.PAUSED:
-        raise Refusal(f"The run is paused. {current.pause_reason} Continue it with --resume.")
-    if ended.failed:
-        raise Refusal(f"{ended.failed:,} of {ended.total:,} failed. {ended.errors()[0][0]} Retry them with --resume.")
+        follow(launch(plans, None, again=True))
 
 
-def _save(model: "Model", **changes: object) -> None:
-    from django.forms import model_to_dict
+def _find_asked(name: str) -> "Model":
+    from evaluations.runs.catalogue import find_model
 
-    from evaluations.runs.catalogue import save_model
-    from evaluations.runs.forms import ModelForm
-
-    given = {name: value for name, value in changes.items() if value is not None}
-    form = ModelForm(model_to_dict(model) | given, instance=model)
-    if fixed := [name for name in given if form.fields[name].disabled]:
-        raise Refusal(f"--{fixed[0].replace('_', '-')}: {form.fields[fixed[0]].help_text}")
-    for name, errors in form.errors.items():
-        raise Refusal(str(errors[0]) if name == "name" else f"--{name.replace('_', '-')}: {errors[0]}")
-    stderr.print(f"Saved {save_model(form.instance, '', None)}.")
+    model = find_model(name)
+    if model.kind == model.Kind.MANUAL:
+        raise Refusal(f"{model} is asked by hand. Start its run in the browser, where the replies are pasted.")
+    return model
 
 
-def _wait_for(run: "Run") -> None:
-    """Follow a run to its end. Without a broker the calls are made here."""
-    from django.conf import settings
+def _latest(study: "Study", model: "Model", tasks: "list[Task]", condition: str) -> "Run":
+    runs = study.runs.answering().filter(model=model, imported=False, trial=False, run_tasks__task__in=tasks)
+    latest = (runs.filter(condition=condition) if condition else runs).order_by("pk").last()
+    if latest is None:
+        raise Refusal(f"{model} has no run in this study to resume. Start one without --resume.")
+    return latest
 
-    from annotations.work import workers
-    from evaluations.runs.jobs import dispatch, work_on
-    from evaluations.runs.lifecycle import pause_run
-    from evaluations.runs.progress import progress_of
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with progress(run.model.name) as show, ThreadPoolExecutor(run.model.concurrency) as pool:
-        if settings.REDIS_URL:
-            dispatch(run.model)
-        threads = [] if settings.REDIS_URL else [pool.submit(work_on, run) for _ in range(run.model.concurrency)]
-        try:
-            while run.state == run.State.RUNNING:
-                time.sleep(0.25)
-                run.refresh_from_db(fields=["state", "pause_reason"])
-                now = progress_of([run])[0]
-                show(now.ended, now.total)
-                for thread in threads:
-                    if thread.done():
-                        thread.result()
-        except KeyboardInterrupt:
-            pause_run(run, "It was interrupted.")
-            stderr.print("Paused. The replies that are on their way will still be stored.")
-            run.refresh_from_db(fields=["state", "pause_reason"])
-        finally:
-            workers.stopping.set()
+def _go_on(run: "Run", cap: float | None, *, extend: bool) -> None:
+    from evaluations.runs.lifecycle import resume_run, set_spending_cap
+    from evaluations.runs.starting import extend_run
+
+    if cap is not None:
+        set_spending_cap(run, cap, None)
+    if extend:
+        stderr.print(f"{run.model}: {extend_run(run, None):,} more to ask.")
+    resume_run(run, None)
+
+
+def _selection(tag: str | None, where: str | None, sample: int | None, seed: int | None) -> "Selection":
+    from evaluations.runs.selection import Selection
+
+    name, _, value = (part.strip() for part in (where or "").partition("="))
+    if where is not None and not name:
+        raise Refusal("--where takes a metadata name and its value, such as split=test.")
+    if sample is not None and sample < 1:
+        raise Refusal("--sample takes a number of cases, from 1.")
+    if seed is not None and sample is None:
+        raise Refusal("--seed is for a sample. Give --sample too.")
+    return Selection(tag=(tag or "").strip(), name=name, value=value, sample=sample, seed=1 if seed is None else seed)
+
+
+def _temperature(study: "Study", given: str | None) -> float | None:
+    if given is None:
+        return study.temperature
+    try:
+        return None if given == "default" else float(given)
+    except ValueError:
+        raise Refusal("--temperature takes a number, or 'default' for the provider's.") from None
+
+
+def _describe(plan: "Plan") -> None:
+    from evaluations.runs.allowances import Cause
+    from evaluations.runs.estimates import estimate
+    from evaluations.runs.templatetags.runs import dollars
+
+    priced = estimate(plan)
+    cost = f", {'about' if priced.measured else 'very roughly'} {dollars(priced.cost)}" if priced else ""
+    stderr.print(f"{plan.model}, {plan.condition}: {plan.calls:,} call{'s' * (plan.calls != 1)}{cost}.")
+    for cause, n in Counter(plan.withheld.values()).items():
+        remedy = " Replace them under Cases, or send them with --no-screen." if cause == Cause.SCREENED else ""
+        stderr.print(f"Withheld: {n:,} case{'s' * (n != 1)} {cause}.{remedy}")
+    for reason, n in plan.left_out.items():
+        stderr.print(f"Left out: {n:,} item{'s' * (n != 1)}, because {reason}.")
+
+
+def _print_prompt(plan: "Plan") -> None:
+    from evaluations.runs.prompts import first_question
+
+    item = plan.scope.items.get(pk=plan.sent[0].item)
+    print(first_question(item, item.task.prompt, plan.setup))
+
+
+def _try(plan: "Plan") -> None:
+    from evaluations.runs.jobs import make_trial
+    from evaluations.runs.starting import start_trial
+
+    tried = start_trial(plan, plan.sent[0].item, None)
+    make_trial(tried)
+    if failed := tried.calls.exclude(error="").first():
+        raise Refusal(f"The trial of {plan.model} failed. {failed.error}")
+    response = tried.responses.get()
+    stderr.print(f"{plan.model} on case {response.item.case.key}: {response.get_status_display().lower()}.")
+    print(response.text)

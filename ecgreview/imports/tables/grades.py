@@ -1,3 +1,4 @@
+import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
@@ -18,10 +19,19 @@ from ecgreview.imports.tables.responses import RESPONSE_COLUMNS, condition_of
 from ecgreview.imports.tables.table import Record, RecordTable, agreed, united
 from evaluations.grading.grades import Assessment
 from evaluations.grading.imported import import_grade
+from evaluations.grading.judge.judges import import_judge, is_copy
 from evaluations.grading.models import Grade, Verdict
 from evaluations.runs.imported import counting_run, response_in
 
 _ASSESSING_COLUMNS = {"key_point": "Key point", "verdict": "Verdict", "harm": "Whether harmful", "comment": "Comment"}
+_DETAIL_COLUMNS = {
+    "quote": "Supporting words",
+    "harm_severity": "Severity of the harm",
+    "error_tags": "Error tags",
+    "preference_rank": "Preference",
+    "judge_counts": "Whether this judge counts",
+}
+_LAST_RANK = 1000
 
 
 @dataclass(frozen=True)
@@ -35,6 +45,7 @@ class GradeRecord(Record):
     source: Grade.Source
     assessment: Assessment
     blind: bool | None
+    judge_counts: bool | None
 
     def joined(self, other: Self) -> Self:
         first, second = self.assessment, other.assessment
@@ -43,8 +54,13 @@ class GradeRecord(Record):
             united(first.marks, second.marks),
             agreed("harm", first.harm, second.harm),
             agreed("comment", first.comment or None, second.comment or None) or "",
+            united(first.quotes, second.quotes, "quote"),
+            agreed("harm_severity", first.severity or None, second.severity or None) or "",
+            agreed("error_tags", first.tags or None, second.tags or None) or (),
+            agreed("preference_rank", first.rank, second.rank),
         )
-        return replace(self, assessment=assessment, blind=agreed("blind", self.blind, other.blind))
+        counts = agreed("judge_counts", self.judge_counts, other.judge_counts)
+        return replace(self, assessment=assessment, blind=agreed("blind", self.blind, other.blind), judge_counts=counts)
 
     def store(self, upload: Upload) -> Stored:
         run = counting_run(self.item.task, self.model, self.condition)
@@ -55,7 +71,12 @@ class GradeRecord(Record):
                 f"the condition {self.condition}. Correct the row, or import the response first."
             )
         response.item = self.item
+        by_judge = self.source == Grade.Source.JUDGE
+        if by_judge and is_copy(upload.study, self.grader, response, self.field, self.assessment):
+            return Stored(False)
         grader = named_member(upload.study, self.grader, Role.GRADER, upload.actor)
+        if by_judge and (displaced := import_judge(grader, self.judge_counts, upload.actor)):
+            upload.warn(f"One judge counts at a time. {grader.name} now counts in place of {displaced}.")
         created = import_grade(response, self.field, grader, self.assessment, self.source, self.blind)
         if self.field.slug not in response.values:
             return Stored(created, (f"The response that it grades has no text for {self.field.slug}.",))
@@ -67,6 +88,7 @@ class GradeTable(RecordTable[GradeRecord]):
     own_columns = (
         RESPONSE_COLUMNS
         | _ASSESSING_COLUMNS
+        | _DETAIL_COLUMNS
         | {"field": "Field", "grader": "Grader", "source": "Kind of grader", "blind": "Whether blind"}
     )
     conflict_advice = "Make them agree."
@@ -94,13 +116,16 @@ class GradeTable(RecordTable[GradeRecord]):
     def read(self, row: Row, item: Item) -> GradeRecord:
         field = self._field(row, item)
         verdicts, marks = self._verdict(row, item, field), _marks(row, item.task)
-        assessment = Assessment(verdicts, marks, cells.flag(row, "harm"), row["comment"])
+        quotes = dict.fromkeys(verdicts, row["quote"]) if row["quote"] else {}
+        harm, severity = _harm(row)
+        assessment = Assessment(
+            verdicts, marks, harm, row["comment"], quotes, severity, _tags(row, item.task), _rank(row)
+        )
         if assessment == Assessment({}, {}):
             raise Ignored("It gives no verdict and no mark.")
         response = item, self._model(row), condition_of(row), cells.repeat(row)
-        return GradeRecord(
-            *response, field, self.name(row, "grader"), _source(row), assessment, cells.flag(row, "blind")
-        )
+        flags = cells.flag(row, "blind"), cells.flag(row, "judge_counts")
+        return GradeRecord(*response, field, self.name(row, "grader"), _source(row), assessment, *flags)
 
     def _model(self, row: Row) -> str:
         return self.name(row, "model", self.upload.options.model)
@@ -153,6 +178,33 @@ def _matching(text: str, points: Sequence[tuple[int, str]]) -> list[int]:
 
 def _source(row: Row) -> Grade.Source:
     return cells.word(row, "source", Grade.Source) or Grade.Source.HUMAN
+
+
+def _harm(row: Row) -> tuple[bool | None, str]:
+    harm, severity = cells.flag(row, "harm"), cells.word(row, "harm_severity", Grade.Severity)
+    if severity and harm is False:
+        raise row.refuse("harm_severity", "the row says that there is no harm. Correct one of the two.")
+    return (True, severity.value) if severity else (harm, "")
+
+
+def _tags(row: Row, task: Task) -> tuple[str, ...]:
+    cell, offered = row["error_tags"], {fold(tag): tag for tag in task.rubric.error_tags}
+    if fold(cell) not in offered and cells.is_absent(cell):
+        return ()
+    listed = cells.structure(cell)
+    names = [str(name) for name in (listed if isinstance(listed, list) else re.split("[;|]", cell)) if fold(str(name))]
+    for name in names:
+        if fold(name) not in offered:
+            hint = cells.suggestion(name, offered.values()) or " Add it to the task's rubric first."
+            raise row.refuse("error_tags", f"the rubric has no error tag {cells.quoted(name.strip())}.{hint}")
+    return tuple(dict.fromkeys(offered[fold(name)] for name in names))
+
+
+def _rank(row: Row) -> int | None:
+    rank = row.decimal("preference_rank")
+    if rank is not None and not (rank.is_integer() and 1 <= rank <= _LAST_RANK):
+        raise row.refuse("preference_rank", f"{rank:g} is no rank. Number them from 1, the best, to {_LAST_RANK}.")
+    return None if rank is None else int(rank)
 
 
 def _marks(row: Row, task: Task) -> dict[str, float]:

@@ -13,6 +13,7 @@ from ecgreview.imports.tables.answers import AnswerTable
 from ecgreview.imports.tables.probabilities import Probabilities
 from ecgreview.imports.tables.table import Conflict, Record
 from evaluations.llm.messages import Finish
+from evaluations.results.exports.replies import CALL_COLUMNS
 from evaluations.runs.imported import completed, contradiction, counting_run, import_response
 from evaluations.runs.models import CLEAN, Response
 from evaluations.runs.replies import read_reply
@@ -54,6 +55,7 @@ class ResponseTable(AnswerTable[ResponseRecord]):
         "raw_text": "Raw reply",
         _MISSING: "Fields that are missing",
         "probabilities": "Probabilities",
+        **dict.fromkeys(CALL_COLUMNS, "Left out"),
     }
     conflict_advice = "Number them in a repeat column, or remove one."
 

@@ -13,21 +13,19 @@ from evaluations.grading.judge.quotations import occurs
 from evaluations.grading.models import Verdict
 from evaluations.llm.messages import Finish
 from evaluations.parsing.reply import strip_reasoning
+from evaluations.runs.errands import Unusable
 
 _OF_POINT = {value.value: value for value in Verdict.Value}
 _OF_CLAIM = {"claimed": Verdict.Value.COVERED, "not_claimed": Verdict.Value.MISSED}
 _OBJECT_START = re.compile(r'\{\s*+"')
 
 
-class Unusable(Exception):
-    """The message goes back to the judge and is shown to the lead, so it repeats nothing that either model wrote."""
-
-
 def read_answer(text: str, brief: Brief, finish: Finish = Finish.COMPLETE) -> Assessment:
+    """The message of an Unusable goes to the judge and the lead, so it repeats nothing that either model wrote."""
     if finish == Finish.REFUSED:
-        raise Unusable("It was a refusal.")
+        raise Unusable("The judge refused to answer.")
     if finish == Finish.CUT_OFF:
-        raise Unusable("It was cut off at the limit on tokens.")
+        raise Unusable("The answer was cut off at the limit on tokens.")
     answer = _the_object(strip_reasoning(text), brief.reply)
     verdicts, quotes = {}, {}
     for point, given in _paired(brief.points, answer.get("points") or []):
@@ -53,9 +51,9 @@ def _the_object(text: str, reply: str) -> dict[str, Any]:
     planted = list(_grades_in(reply))
     found = [each for each in _grades_in(text) if each not in planted]
     if not found:
-        raise Unusable("It held no valid JSON object of the form asked for.")
+        raise Unusable("The answer held no valid JSON object of the form asked for.")
     if any(each != found[0] for each in found):
-        raise Unusable("It held several different JSON objects.")
+        raise Unusable("The answer held several different JSON objects.")
     return found[0]
 
 

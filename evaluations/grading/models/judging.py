@@ -27,6 +27,7 @@ class Judge(models.Model):
     """A language model under one prompt and one set of settings, or a name in an imported table of grades."""
 
     study = models.ForeignKey(Study, models.PROTECT, related_name="judges")
+    name = models.CharField(max_length=150)
     model = models.ForeignKey(Model, models.PROTECT, null=True, blank=True, related_name="+")
     prompt_version = models.PositiveSmallIntegerField(null=True, blank=True)
     temperature = models.FloatField(null=True, blank=True)
@@ -40,11 +41,12 @@ class Judge(models.Model):
         constraints = [
             models.CheckConstraint(
                 condition=Q(model__isnull=True) ^ Q(member__isnull=True), name="judge_is_a_model_or_imported"
-            )
+            ),
+            models.UniqueConstraint(fields=["study", "name"], name="judges_differ_in_name"),
         ]
 
     def __str__(self) -> str:
-        return str(self.model or self.member)
+        return self.name
 
     @property
     def its_grades(self) -> Q:

@@ -28,7 +28,7 @@ def value_cells(item: Item, values: Mapping[str, Value], columns: Mapping[str, s
     for field in item.task.field_list:
         value = values.get(field.slug)
         if isinstance(value, list):
-            value = _labels_cell(value) if value else _no_labels_cell(item.options_of(field))
+            value = labels_cell(value) if value else _no_labels_cell(item.options_of(field))
         cells[columns[fold(field.slug)]] = trim(value) if isinstance(value, str) else value
     return cells
 
@@ -52,7 +52,7 @@ def json_cell(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, sort_keys=True) if value else ""
 
 
-def _labels_cell(labels: list[str]) -> str:
+def labels_cell(labels: list[str]) -> str:
     if labels[0].startswith("[") or any(separator in label for label in labels for separator in LABEL_SEPARATORS):
         return json_cell(labels)
     return ";".join(labels)

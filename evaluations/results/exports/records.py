@@ -1,7 +1,7 @@
-"""The tables that list a study's records. docs/tables.md describes their columns."""
+"""The tables of cases, of what people said about them, and of the audit log. docs/tables.md describes their columns."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from operator import itemgetter
 from typing import Any
 
@@ -9,22 +9,19 @@ from django.db.models import Max
 
 from annotations.cases.models import Case, CaseAttachment, Item
 from annotations.reads.answers import Point
-from annotations.reads.models import ListedPoint, Read, Reference
+from annotations.reads.models import Read, Reference
 from annotations.reads.models.reading import unticked
 from annotations.studies.design import find_tasks
-from annotations.studies.models import Study, Task
+from annotations.studies.models import Study
 from annotations.tables.cells import as_text, trim
 from annotations.tables.names import fold
-from evaluations.grading.models import Grade, Verdict
 from evaluations.results.exports.cells import field_columns, json_cell, points_cell, value_cells
 from evaluations.results.exports.order import by_item, case_chunks, items_by_case
-from evaluations.runs.models import Response
 
 Row = Mapping[str, object]
 Contents = tuple[list[str], Iterable[Row]]
 
 ITEM_COLUMNS = ["case_id", "task", "item_id"]
-RESPONSE_COLUMNS = [*ITEM_COLUMNS, "model", "condition", "repeat"]
 _CASE_COLUMNS = [
     *("case_id", "patient_id", "context", "task", "item_id", "question", "verbatim", "item_context"),
     *("options", "turns", "exclusion", "attachments"),
@@ -118,55 +115,6 @@ def reads(study: Study) -> Contents:
     return [*ITEM_COLUMNS, "reader", *fields.values(), *_ANSWER_COLUMNS, "reader_comment", *as_stored], rows
 
 
-def responses(study: Study) -> Contents:
-    tasks, counting = find_tasks(study, ()), Response.objects.counting(study)
-    fields = field_columns(tasks)
-    text = "raw_text" if "text" in fields else "text"
-
-    def fetch(ids: list[int]) -> Iterator[tuple[int, Response]]:
-        found = counting.filter(item__case__in=ids).prefetch_related("run__model")
-        return ((response.item_id, response) for response in sorted(found, key=_response_name))
-
-    rows = (
-        {
-            **value_cells(item, response.values, fields),
-            **names,
-            **dict(zip(("model", "condition", "repeat"), _response_name(response), strict=True)),
-            "status": response.status,
-            text: trim(response.text),
-            "missing_fields": ";".join(response.missing),
-            "probabilities": json_cell(response.probabilities),
-        }
-        for names, item, response in by_item(study, tasks, fetch)
-    )
-    return [*RESPONSE_COLUMNS, "status", *fields.values(), text, "missing_fields", "probabilities"], rows
-
-
-def grades(study: Study) -> Contents:
-    tasks, counting = find_tasks(study, ()), Response.objects.counting(study)
-    marks = _mark_columns(tasks)
-
-    def fetch(ids: list[int]) -> Iterator[tuple[int, Row]]:
-        standing = Grade.objects.standing().filter(response__in=counting.filter(item__case__in=ids))
-        given = Verdict.objects.filter(grade__in=standing).values_list("grade", "key_point", "value")
-        verdicts = {(grade, point): value for grade, point, value in given}
-        listed = ListedPoint.objects.filter(reference__is_current=True, reference__item__case__in=ids)
-        points = defaultdict(list)
-        for item, point, text in listed.values_list("reference__item", "key_point", "key_point__text"):
-            points[item].append((point, trim(text)))
-        found = standing.select_related("response__run__model", "field", "grader").defer("response__text")
-        for grade in sorted(found, key=lambda g: (_response_name(g.response), g.field_id, g.grader.name, g.source)):
-            item = grade.response.item_id
-            marked = [
-                (text, verdicts[grade.pk, point]) for point, text in points[item] if (grade.pk, point) in verdicts
-            ]
-            for text, verdict in marked or [("", "")]:
-                yield item, _grade_cells(grade, marks) | {"key_point": text, "verdict": verdict}
-
-    columns = [*RESPONSE_COLUMNS, "field", "grader", "source", "key_point", "verdict", *marks.values()]
-    return [*columns, "harm", "blind", "comment"], ({**row, **names} for names, _, row in by_item(study, tasks, fetch))
-
-
 def audit(study: Study) -> Contents:
     names = dict(study.members.values_list("user", "name"))
     entries = study.audit_entries.select_related("actor").order_by("pk")
@@ -199,25 +147,3 @@ def _metadata_columns(study: Study) -> dict[str, str]:
         taken.add(fold(column))
         columns[key] = column
     return columns
-
-
-def _mark_columns(tasks: Sequence[Task]) -> dict[str, str]:
-    graded = [task for task in tasks if any(field.is_text for field in task.field_list)]
-    return {fold(criterion.slug): criterion.slug for task in graded for criterion in task.rubric.criteria}
-
-
-def _response_name(response: Response) -> tuple[str, str, int]:
-    return response.run.model.name, response.run.condition, response.repeat
-
-
-def _grade_cells(grade: Grade, marks: Mapping[str, str]) -> dict[str, object]:
-    return {
-        **{marks[fold(slug)]: mark for slug, mark in grade.marks.items()},
-        **dict(zip(("model", "condition", "repeat"), _response_name(grade.response), strict=True)),
-        "field": grade.field.slug,
-        "grader": grade.grader.name,
-        "source": grade.source,
-        "harm": grade.harm,
-        "blind": grade.blind,
-        "comment": trim(grade.comment),
-    }

@@ -9,7 +9,7 @@ from annotations.errors import Refusal
 from annotations.studies import audit
 from annotations.studies.models import Study
 from annotations.tables.writer import csv_chunks
-from evaluations.results.exports import records
+from evaluations.results.exports import records, replies
 from evaluations.stats.intervals import Intervals
 
 _ANSWERS = (Exposure.Kind.ANSWERS,)
@@ -43,8 +43,8 @@ EXPORTS = {
         Export("cases", "Each case and its questions, with context and metadata.", records.cases, _ANSWERS),
         Export("references", "The present reference of each item, with its key points.", records.references, _ANSWERS),
         Export("reads", "Each reader's submitted answers, and whether they were blind.", records.reads, _ANSWERS),
-        Export("responses", "Each model's replies and what was read from them.", records.responses, _NAMED_ANSWERS),
-        Export("grades", "Each verdict on a key point, with the grader's marks.", records.grades, _NAMED_ANSWERS),
+        Export("responses", "Each model's replies and what was read from them.", replies.responses, _NAMED_ANSWERS),
+        Export("grades", "Each verdict on a key point, with the grader's marks.", replies.grades, _NAMED_ANSWERS),
         Export("audit", "Who did what and when. It holds no clinical text.", records.audit),
     )
 }

@@ -1,0 +1,76 @@
+"""The judge's side of a call: what to ask, and what to make of the answer."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+
+from annotations.errors import Refusal
+from annotations.studies.models import Field
+from evaluations.grading.grades import Assessment, store_grade
+from evaluations.grading.judge import prompt
+from evaluations.grading.judge.answers import read_answer
+from evaluations.grading.judge.briefs import Dossier, Text, dossiers
+from evaluations.grading.models import Grade, Verdict
+from evaluations.grading.models.judging import Hearing, Judge, Rejection
+from evaluations.llm.messages import Reply, Settings, Turn
+from evaluations.runs.errands import Request, Unusable
+from evaluations.runs.models import Call, Response, Run
+
+
+class JudgeErrand:
+    def load(self, calls: Sequence[Call]) -> None:
+        run = calls[0].run
+        if run.settings["prompt_version"] != prompt.VERSION:
+            raise Refusal("The judge’s prompt has changed with ecgreview since this began. Start the judge again.")
+        self._judge = run.judges.first()
+        hearings = Hearing.objects.filter(call__in=calls).values_list("call", "response", "field")
+        texts = {call: Text(response, field) for call, response, field in hearings}
+        found = dossiers(run.study, self._judge, list(texts.values()))
+        self._dossiers = {call: found[text] for call, text in texts.items() if text in found}
+        self._faults = dict(Rejection.objects.filter(hearing__in=list(texts)).values_list("hearing", "fault"))
+
+    def request(self, call: Call) -> Request:
+        if (dossier := self._dossiers.get(call.pk)) is None:
+            raise Refusal("The reply or its reference has been withdrawn.")
+        # At temperature 0, the same prompt would only bring the same fault.
+        text = prompt.write_prompt(dossier.brief, self._faults.get(call.pk, ""))
+        settings = Settings(call.run.settings["temperature"], call.model.max_tokens)
+        return Request([Turn(text)], settings, dossier.response.item.case_id)
+
+    def accept(self, call: Call, request: Request, reply: Reply) -> None:
+        dossier = self._dossiers[call.pk]
+        try:
+            found = read_answer(reply.text, dossier.brief, reply.finish)
+        except Unusable as fault:
+            cost = call.model.cost_of(reply.input_tokens, reply.output_tokens)
+            Rejection.objects.create(hearing_id=call.pk, reply=reply.text, fault=str(fault), cost=cost)
+            raise
+        if self._judge is None:
+            Hearing.objects.filter(call=call).update(findings=asdict(found))
+            return
+        whole = replace(
+            found,
+            verdicts={kept.key_point_id: Verdict.Value(kept.value) for kept in dossier.kept} | found.verdicts,
+            quotes={kept.key_point_id: kept.quote for kept in dossier.kept} | found.quotes,
+        )
+        store_judgement(self._judge, call.run, _with_the_same_text(dossier), dossier.field, whole)
+
+    def fail(self, call: Call) -> None:
+        """A text without a grade is missing already."""
+
+    def reopen(self, run: Run) -> None:
+        """Nothing but its call says that a text was given up."""
+
+
+def store_judgement(judge: Judge, run: Run, response_ids: Sequence[int], field: Field, found: Assessment) -> None:
+    """The judge's earlier grades are superseded, whichever of its runs gave them."""
+    Grade.objects.standing().filter(judge.its_grades, response__in=response_ids, field=field).update(superseded=True)
+    for response_id in response_ids:
+        store_grade(response_id, field, run, found, source=Grade.Source.JUDGE)
+
+
+def _with_the_same_text(dossier: Dossier) -> list[int]:
+    """Read afresh, since a reply may have arrived or been corrected while the judge was at work."""
+    slug = dossier.field.slug
+    judged = dossier.response.values[slug].strip()
+    others = Response.objects.filter(item=dossier.response.item_id, run__trial=False).values_list("pk", "values")
+    return [pk for pk, values in others if slug in values and values[slug].strip() == judged]

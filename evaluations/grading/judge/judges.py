@@ -1,0 +1,81 @@
+"""A study's judges, of which one counts at a time."""
+
+from dataclasses import replace
+from datetime import UTC, datetime
+from itertools import count
+
+from django.db import transaction
+from django.utils import timezone
+
+from annotations.accounts.models import User
+from annotations.errors import Refusal
+from annotations.studies import audit
+from annotations.studies.models import Field, Member, Study
+from annotations.tables.cells import trim
+from annotations.tables.names import fold
+from evaluations.grading.grades import Assessment, assessment_of
+from evaluations.grading.judge import prompt
+from evaluations.grading.models.judging import Judge
+from evaluations.runs.models import Model, Response
+
+_NEVER = datetime.fromtimestamp(0, UTC)
+
+
+def find_judge(study: Study, model: Model) -> Judge | None:
+    """The judge that this model would be if it were started now."""
+    return study.judges.filter(model=model, prompt_version=prompt.VERSION, temperature=study.temperature).first()
+
+
+def appoint(study: Study, model: Model, actor: User | None) -> Judge:
+    """Make the model the judge that counts. The caller holds the study's lock."""
+    judge = find_judge(study, model)
+    if judge is None:
+        taken = {fold(name) for name in study.judges.values_list("name", flat=True)}
+        names = (model.name if n == 1 else f"{model.name} ({n})" for n in count(1))
+        judge = study.judges.create(
+            name=next(name for name in names if fold(name) not in taken),
+            model=model,
+            prompt_version=prompt.VERSION,
+            temperature=study.temperature,
+            chosen_at=_NEVER,
+        )
+    pick_judge(judge, actor)
+    return judge
+
+
+@transaction.atomic(savepoint=False)
+def pick_judge(judge: Judge, actor: User | None) -> Judge | None:
+    """Make this the judge whose grades are scored. Returns the one that it displaces."""
+    present = Judge.objects.in_order(judge.study).first()
+    if present == judge and judge.chosen_at != _NEVER:
+        return None
+    judge.chosen_at = timezone.now()
+    judge.save(update_fields=["chosen_at"])
+    audit.record(judge.study, actor, "judge.picked", judge, name=judge.name)
+    return None if present == judge else present
+
+
+def import_judge(member: Member, counts: bool | None, actor: User | None) -> Judge | None:
+    """Note a judge that a table names. A new one counts, unless the table says not. Returns the one displaced."""
+    judge, new = Judge.objects.get_or_create(
+        member=member, defaults={"study": member.study, "name": member.name, "chosen_at": _NEVER}
+    )
+    if not new or counts is False:
+        return None
+    displaced = pick_judge(judge, actor)
+    return displaced if displaced and displaced.chosen_at != _NEVER else None
+
+
+def is_copy(study: Study, name: str, response: Response, field: Field, given: Assessment) -> bool:
+    """Whether an imported grade is one that a judge of this name gave here. Any other under that name is refused."""
+    judge = next((judge for judge in study.judges.filter(member=None) if fold(judge.name) == fold(name)), None)
+    if judge is None:
+        return False
+    if grade := response.grades.standing().filter(judge.its_grades, field=field).first():
+        made = assessment_of(grade)
+        # An export lists only the verdicts on present key points, and trims texts.
+        verdicts = {point: value for point, value in made.verdicts.items() if point in given.verdicts}
+        quotes = {point: trim(quote) for point, quote in made.quotes.items() if point in verdicts}
+        if given == replace(made, verdicts=verdicts, quotes=quotes, comment=trim(made.comment)):
+            return True
+    raise Refusal(f"{judge} has judged in this study, and did not give this grade. Import it under another name.")

@@ -1,0 +1,128 @@
+"""The tables of what models said, and of how it was graded. docs/tables.md describes their columns."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+from django.db.models import Max, Sum
+
+from annotations.reads.models import ListedPoint
+from annotations.studies.design import find_tasks
+from annotations.studies.models import Study, Task
+from annotations.tables.cells import trim
+from annotations.tables.names import fold
+from evaluations.grading.models import Grade, Verdict
+from evaluations.grading.models.judging import Judge
+from evaluations.results.exports.cells import field_columns, json_cell, labels_cell, value_cells
+from evaluations.results.exports.order import by_item
+from evaluations.results.exports.records import ITEM_COLUMNS, Contents, Row
+from evaluations.runs.conditions.images import printed_rates
+from evaluations.runs.models import Call, Response
+
+_NAME_COLUMNS = ("model", "condition", "repeat")
+_OVER_TURNS = {
+    "model_version": Max("model_version"),
+    "answered_at": Max("finished_at"),
+    "input_tokens": Sum("input_tokens"),
+    "output_tokens": Sum("output_tokens"),
+    "call_cost": Sum("cost"),
+    "call_seconds": Sum("seconds"),
+}
+_RATE_COLUMNS = ("printed_rate", "measured_rate")
+CALL_COLUMNS = (*_OVER_TURNS, *_RATE_COLUMNS)
+"""What is known only of a reply that was asked for here. An import passes over these."""
+
+
+def responses(study: Study) -> Contents:
+    tasks, counting, rates = find_tasks(study, ()), Response.objects.counting(study), printed_rates(study)
+    fields = field_columns(tasks)
+    text = "raw_text" if "text" in fields else "text"
+    of_calls = [column for column in (CALL_COLUMNS if rates else _OVER_TURNS) if fold(column) not in fields]
+
+    def fetch(ids: list[int]) -> Iterator[tuple[int, tuple[Response, Row]]]:
+        found = counting.filter(item__case__in=ids)
+        answered = Call.objects.filter(response__in=found, state=Call.State.DONE)
+        totals = {pk: sums for pk, *sums in answered.values_list("response").annotate(*_OVER_TURNS.values())}
+        for response in sorted(found.prefetch_related("run__model"), key=_response_name):
+            known: dict[str, object] = dict(zip(_OVER_TURNS, totals.get(response.pk, ()), strict=False))
+            if rate := next((rates[image] for image in response.images if image in rates), None):
+                known |= zip(_RATE_COLUMNS, (rate.printed, rate.measured), strict=True)
+            yield response.item_id, (response, {column: known.get(column) for column in of_calls})
+
+    rows = (
+        {
+            **value_cells(item, response.values, fields),
+            **names,
+            **call_cells,
+            **dict(zip(_NAME_COLUMNS, _response_name(response), strict=True)),
+            "status": response.status,
+            text: trim(response.text),
+            "missing_fields": ";".join(response.missing),
+            "probabilities": json_cell(response.probabilities),
+        }
+        for names, item, (response, call_cells) in by_item(study, tasks, fetch)
+    )
+    said = ["status", *fields.values(), text, "missing_fields", "probabilities"]
+    return [*ITEM_COLUMNS, *_NAME_COLUMNS, *said, *of_calls], rows
+
+
+def grades(study: Study) -> Contents:
+    tasks, counting = find_tasks(study, ()), Response.objects.counting(study)
+    marks, judges = _mark_columns(tasks), Judge.objects.in_order(study)
+    judge_of_run, counting_judge = dict(judges.values_list("runs", "name")), judges.first()
+
+    def grader(grade: Grade) -> str:
+        return grade.grader.name if grade.grader else judge_of_run[grade.judge_run_id]
+
+    def fetch(ids: list[int]) -> Iterator[tuple[int, Row]]:
+        standing = Grade.objects.standing().filter(response__in=counting.filter(item__case__in=ids))
+        # A judge that is started during the export is left for the next one.
+        standing = standing.exclude(judge_run__in=study.runs.exclude(pk__in=[pk for pk in judge_of_run if pk]))
+        counted = set(standing.filter(counting_judge.its_grades).values_list("pk", flat=True)) if counting_judge else ()
+        given = Verdict.objects.filter(grade__in=standing).values_list("grade", "key_point", "value", "quote")
+        verdicts = {(grade, point): {"verdict": value, "quote": trim(quote)} for grade, point, value, quote in given}
+        listed = ListedPoint.objects.filter(reference__is_current=True, reference__item__case__in=ids)
+        points = defaultdict(list)
+        for item, point, text in listed.values_list("reference__item", "key_point", "key_point__text"):
+            points[item].append((point, trim(text)))
+        found = standing.select_related("response__run__model", "field", "grader").defer("response__text")
+        for grade in sorted(found, key=lambda g: (_response_name(g.response), g.field_id, grader(g), g.source)):
+            item, cells = grade.response.item_id, _grade_cells(grade, marks) | {"grader": grader(grade)}
+            if grade.source == Grade.Source.JUDGE:
+                cells["judge_counts"] = grade.pk in counted
+            marked = [
+                {"key_point": text, **verdicts[grade.pk, point]}
+                for point, text in points[item]
+                if (grade.pk, point) in verdicts
+            ]
+            for verdict in marked or [{}]:
+                yield item, cells | verdict
+
+    columns = [
+        *(*ITEM_COLUMNS, *_NAME_COLUMNS, "field", "grader", "source", "key_point", "verdict", "quote", *marks.values()),
+        *("harm", "harm_severity", "error_tags", "preference_rank", "blind", "judge_counts", "comment"),
+    ]
+    return columns, ({**row, **names} for names, _, row in by_item(study, tasks, fetch))
+
+
+def _mark_columns(tasks: Sequence[Task]) -> dict[str, str]:
+    graded = [task for task in tasks if any(field.is_text for field in task.field_list)]
+    return {fold(criterion.slug): criterion.slug for task in graded for criterion in task.rubric.criteria}
+
+
+def _response_name(response: Response) -> tuple[str, str, int]:
+    return response.run.model.name, response.run.condition, response.repeat
+
+
+def _grade_cells(grade: Grade, marks: Mapping[str, str]) -> dict[str, object]:
+    return {
+        **{marks[fold(slug)]: mark for slug, mark in grade.marks.items()},
+        **dict(zip(_NAME_COLUMNS, _response_name(grade.response), strict=True)),
+        "field": grade.field.slug,
+        "source": grade.source,
+        "harm": grade.harm,
+        "harm_severity": grade.severity,
+        "error_tags": labels_cell(grade.tags) if grade.tags else "",
+        "preference_rank": grade.rank,
+        "blind": grade.blind,
+        "comment": trim(grade.comment),
+    }
