@@ -10,7 +10,7 @@ urlpatterns = [
     path("demo/", include("ecgreview.demo.urls")),
     path("", include("ecgreview.home.urls")),
     path("", include("annotations.studies.urls")),
-    path("", include("evaluations.runs.urls")),
+    path("", include("ecgreview.runs.urls")),
     path(STUDY, include("annotations.cases.urls")),
     path(STUDY, include("annotations.reads.urls")),
     path(STUDY, include("annotations.reads.reading_urls")),

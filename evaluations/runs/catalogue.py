@@ -28,7 +28,7 @@ def runnable_models() -> QuerySet[Model]:
     # Baselines compute and never wait, so more threads would only slow them.
     baselines = [Model(name=name, kind=Model.Kind.BASELINE, concurrency=1) for name in BASELINES]
     Model.objects.bulk_create(baselines, ignore_conflicts=True)
-    return Model.objects.filter(kind__in=[Model.Kind.LANGUAGE, Model.Kind.MANUAL, Model.Kind.BASELINE])
+    return Model.objects.filter(kind__in=[*Model.OUTSIDE, Model.Kind.BASELINE])
 
 
 def find_model(name: str) -> Model:
@@ -41,27 +41,33 @@ def find_model(name: str) -> Model:
 @transaction.atomic
 def save_model(model: Model, key: str, actor: User | None) -> Model:
     """Add or change a language model. A blank `key` keeps the stored one, unless a variable is named instead."""
-    action = "model.changed" if model.pk else "model.added"
-    if key:
+    before = Model.objects.filter(pk=model.pk).first()
+    model.kind = Model.Kind.MANUAL if model.provider == Model.Kind.MANUAL else Model.Kind.LANGUAGE
+    if model.kind == Model.Kind.MANUAL:
+        model.sealed_key = model.key_env = ""
+    elif key:
         model.sealed_key, model.key_env = _cipher().encrypt(key.encode()).decode(), ""
     elif model.key_env:
         model.sealed_key = ""
     elif not model.sealed_key and not model.base_url:
         # Only the provider's own address gets its usual key unasked.
         model.key_env = USUAL_KEY_VARIABLES[Provider(model.provider)]
-    model.kind = Model.Kind.LANGUAGE
     model.save()
-    audit.record(None, actor, action, model, name=model.name)
+    audit.record(None, actor, "model.changed" if before else "model.added", model, name=model.name)
+    if before and before.destination != model.destination:
+        # Each lead agreed to where the data would go, not to a name.
+        for study in Study.objects.filter(allowances__model=model):
+            withdraw(study, model, actor, f"{model} has another address now, which a lead has to allow.")
     return model
 
 
 @transaction.atomic
-def withdraw(study: Study, model: Model, actor: User | None) -> None:
+def withdraw(study: Study, model: Model, actor: User | None, reason: str) -> None:
     """Send the model nothing more. Its runs pause, and what it has answered stays."""
     if study.allowances.filter(model=model).delete()[0]:
         audit.record(study, actor, "model.withdrawn", model, name=model.name)
         for run in study.runs.filter(model=model, state=Run.State.RUNNING):
-            pause_run(run, "The study may no longer send data to this model.", actor)
+            pause_run(run, reason, actor)
 
 
 def endpoint_of(model: Model) -> Endpoint:

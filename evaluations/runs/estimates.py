@@ -59,7 +59,7 @@ def _round_figures(plan: Plan, asked: list[Asked]) -> tuple[float, float]:
     items = Item.objects.filter(pk__in=[one.item for one in asked[:_ITEMS_SIZED]])
     question = fmean(
         len(first_question(item, item.task.prompt, plan.setup).encode()) / BYTES_PER_TOKEN
-        + IMAGE_TOKENS * len(item.case.attachment_links.all())
+        + (IMAGE_TOKENS * len(item.case.attachment_links.all()) if plan.setup.condition.image else 0)
         for item in items.prefetch_related("task__fields", "case__attachment_links")
     )
     return question, min(REPLY_TOKENS, plan.model.max_tokens or REPLY_TOKENS)

@@ -1,5 +1,6 @@
 """What a run would ask, worked out before anything is stored or sent."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -7,16 +8,18 @@ from typing import NamedTuple
 
 from django.db.models import QuerySet
 
-from annotations.cases.models import Case, Item
+from annotations.cases.models import Case, Item, ItemQuerySet
 from annotations.errors import Refusal
 from annotations.studies.models import Study, Task
 from evaluations.runs.allowances import Cause, screens, withheld_cases
+from evaluations.runs.conditions.scope import applicable, left_out
 from evaluations.runs.models import CLEAN, Model
-from evaluations.runs.prompts import Setup
+from evaluations.runs.prompts import Setup, setup_for
 from evaluations.runs.selection import Selection
 
 MAX_REPEATS = 100
 MAX_TEMPERATURE = 2
+_FEW = 2000
 
 
 class Asked(NamedTuple):
@@ -36,31 +39,42 @@ class Scope:
     _withheld: dict[bool, dict[int, Cause]] = field(default_factory=dict, init=False)
 
     @property
-    def items(self) -> QuerySet[Item]:
+    def items(self) -> ItemQuerySet:
         """Before the selection, in the study's random order, so that a run that stops early is a fair sample."""
         return Item.objects.included(self.study).filter(task__in=self.tasks).order_by("case__lot", "pk")
 
     @cached_property
     def cases(self) -> set[int]:
-        return self.selection.among(self._candidates)
+        return self.selection.among(self._cases_of(self.items))
 
-    @cached_property
-    def asked(self) -> list[Asked]:
-        rows = self.items.values_list("pk", "task", "case", "turns")
+    def asked_under(self, setup: Setup) -> list[Asked]:
+        rows = applicable(self._narrowed, setup).values_list("pk", "task", "case", "turns")
         return [Asked(item, task, case, 1 + len(turns)) for item, task, case, turns in rows if case in self.cases]
+
+    def left_out_under(self, setup: Setup) -> dict[str, int]:
+        """By reason, how many items the condition would change nothing for."""
+        if not self.selection.narrows:
+            return left_out(self.items, setup)
+        cases, counts = sorted(self.cases), Counter[str]()
+        for start in range(0, len(cases), _FEW):
+            counts.update(left_out(self.items.filter(case__in=cases[start : start + _FEW]), setup))
+        return dict(counts)
 
     def withheld_from(self, model: Model) -> dict[int, Cause]:
         if not model.is_outside:
             return {}
         if (screened := screens(self.study, model)) not in self._withheld:
-            cases = self._candidates if len(self.cases) > 1000 else Case.objects.filter(pk__in=self.cases)
-            found = withheld_cases(self.study, model, cases)
+            found = withheld_cases(self.study, model, self._cases_of(self._narrowed))
             self._withheld[screened] = {case: cause for case, cause in found.items() if case in self.cases}
         return self._withheld[screened]
 
     @property
-    def _candidates(self) -> QuerySet[Case]:
-        return self.study.cases.filter(pk__in=self.items.order_by().values("case"))
+    def _narrowed(self) -> ItemQuerySet:
+        """A superset of the selection's items: a long list of ids is more than a query takes."""
+        return self.items.filter(case__in=self.cases) if len(self.cases) <= _FEW else self.items
+
+    def _cases_of(self, items: ItemQuerySet) -> QuerySet[Case]:
+        return self.study.cases.filter(pk__in=items.order_by().values("case"))
 
 
 @dataclass
@@ -76,18 +90,25 @@ class Plan:
 
     @cached_property
     def setup(self) -> Setup:
-        study = self.scope.study
-        return Setup(
-            temperature=self.temperature, max_tokens=self.model.max_tokens, shown_metadata=study.shown_metadata
-        )
+        usual = setup_for(self.scope.study, self.model, self.condition)
+        return usual.model_copy(update={"temperature": self.temperature})
+
+    @cached_property
+    def asked(self) -> list[Asked]:
+        return self.scope.asked_under(self.setup)
+
+    @cached_property
+    def left_out(self) -> dict[str, int]:
+        return self.scope.left_out_under(self.setup)
 
     @cached_property
     def withheld(self) -> dict[int, Cause]:
-        return self.scope.withheld_from(self.model)
+        withheld = self.scope.withheld_from(self.model)
+        return {one.case: withheld[one.case] for one in self.asked if one.case in withheld}
 
     @cached_property
     def sent(self) -> list[Asked]:
-        return [asked for asked in self.scope.asked if asked.case not in self.withheld]
+        return [asked for asked in self.asked if asked.case not in self.withheld]
 
     @property
     def calls(self) -> int:
@@ -95,7 +116,6 @@ class Plan:
 
     def check(self) -> None:
         """Refuse a plan that could not be carried out as it reads."""
-        self.setup  # noqa: B018  An unknown condition is refused here.
         if not 1 <= self.repeats <= MAX_REPEATS:
             raise Refusal(f"A run has between 1 and {MAX_REPEATS} repeats.")
         if self.temperature is not None and not 0 <= self.temperature <= MAX_TEMPERATURE:
@@ -104,7 +124,9 @@ class Plan:
             raise Refusal("A spending cap must be a number above 0.")
         if self.spending_cap and self.model.kind == Model.Kind.LANGUAGE and not self.model.has_prices:
             raise Refusal(f"{self.model} has no prices, so a cap could not hold. A site administrator can set them.")
-        if not self.scope.asked:
+        if not self.asked:
+            if self.left_out:
+                raise Refusal(f"The condition {self.condition} fits no item, because {' or '.join(self.left_out)}.")
             if self.scope.items.exists():
                 raise Refusal("No case of these tasks has that tag or value.")
             raise Refusal("There is nothing to ask yet. Import cases first.")

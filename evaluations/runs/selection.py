@@ -27,6 +27,10 @@ class Selection(BaseModel, frozen=True):
             parts.append(f"whose {self.name} is {f'“{self.value}”' if self.value else 'given'}")
         return " ".join(parts)
 
+    @property
+    def narrows(self) -> bool:
+        return bool(self.tag or self.name or self.sample)
+
     def among(self, cases: QuerySet[Case]) -> set[int]:
         rows: Iterable[tuple[int, str]] = cases.values_list("pk", "key")
         if self.tag or self.name:

@@ -15,6 +15,7 @@ from evaluations.runs.baselines import MAJORITY
 from evaluations.runs.baselines.majority import commonest_answers
 from evaluations.runs.models import CLEAN, Call, Model, Response, Run
 from evaluations.runs.plans import Asked, Plan, Scope
+from evaluations.runs.prompts import Setup
 from evaluations.runs.selection import Selection
 
 _BATCH = 2000
@@ -28,7 +29,7 @@ def start_run(
     plan.check()
     with transaction.atomic():
         allow(study, model, actor)
-        return _start(plan, plan.scope.asked, actor)
+        return _start(plan, plan.asked, actor)
 
 
 def launch(plans: Sequence[Plan], actor: User | None) -> list[Run]:
@@ -42,8 +43,8 @@ def launch(plans: Sequence[Plan], actor: User | None) -> list[Run]:
             # A second press of the button would pay for every reply twice.
             under_way = study.runs.filter(state=Run.State.RUNNING, trial=False, run_tasks__task__in=plan.scope.tasks)
             if twin := under_way.filter(model=plan.model, condition=plan.condition, imported=False).first():
-                raise Refusal(f"{plan.model} is already being asked this, in run {twin.pk}. Resume or cancel that run.")
-        return [_start(plan, plan.scope.asked, actor) for plan in plans]
+                raise Refusal(f"{plan.model} is already being asked this, in run {twin.pk}. Wait for it, or cancel it.")
+        return [_start(plan, plan.asked, actor) for plan in plans]
 
 
 def start_trial(plan: Plan, item_id: int, actor: User | None) -> Run:
@@ -64,21 +65,18 @@ def extend_run(run: Run, actor: User | None) -> int:
         raise Refusal("A task’s options have changed since this run began. Start a new run.")
     require_allowed(run.study, run.model)
     scope = _scope_now(run)
+    fitting = scope.asked_under(Setup.model_validate(run.settings))
     withheld = scope.withheld_from(run.model)
     with transaction.atomic():
         run = Run.objects.select_for_update(no_key=True).get(pk=run.pk)
         if run.state == Run.State.CANCELLED:
             raise Refusal("This run was cancelled. Start a new run.")
         present = set(run.responses.values_list("item", flat=True))
-        new = [asked for asked in scope.asked if asked.item not in present]
-        free = {asked.item for asked in scope.asked if asked.case not in withheld}
-        released = [one for one in run.responses.filter(status=Response.Status.WITHHELD) if one.item_id in free]
-        for response in released:
-            response.status, response.updated_at = Response.Status.PENDING, timezone.now()
-        Response.objects.bulk_update(released, ["status", "updated_at"], _BATCH)
-        if queued := _queue(run, [*released, *_add_responses(run, new, withheld)]):
+        new = [asked for asked in fitting if asked.item not in present]
+        free = {asked.item for asked in fitting if asked.case not in withheld}
+        if queued := _release(run, free) + _queue(run, _add_responses(run, new, withheld)):
             Run.objects.filter(pk=run.pk, state=Run.State.FINISHED).update(state=Run.State.RUNNING, finished_at=None)
-        if new or released:
+        if new or queued:
             audit.record(run.study, actor, "run.extended", run, responses=queued)
     return queued
 
@@ -86,7 +84,20 @@ def extend_run(run: Run, actor: User | None) -> int:
 def unasked(run: Run) -> int:
     """How many items have come to fit the run since it began."""
     present = set(run.responses.filter(repeat=1).values_list("item", flat=True))
-    return sum(asked.item not in present for asked in _scope_now(run).asked)
+    return sum(asked.item not in present for asked in _scope_now(run).asked_under(Setup.model_validate(run.settings)))
+
+
+def _release(run: Run, items: Collection[int]) -> int:
+    released = [one for one in run.responses.filter(status=Response.Status.WITHHELD) if one.item_id in items]
+    for response in released:
+        response.status, response.updated_at = Response.Status.PENDING, timezone.now()
+    Response.objects.bulk_update(released, ["status", "updated_at"], _BATCH)
+    # One that was withheld only at the moment of sending has its call already.
+    stopped = run.calls.filter(state=Call.State.WITHHELD, response__status=Response.Status.PENDING)
+    with_call = set(stopped.values_list("response", flat=True))
+    stopped.update(state=Call.State.QUEUED, attempts=0, error="", not_before=timezone.now())
+    _queue(run, [response for response in released if response.pk not in with_call])
+    return len(released)
 
 
 def _scope_now(run: Run) -> Scope:

@@ -77,7 +77,7 @@ def test_a_route_admits_exactly_those_who_may_use_it(name, pattern, world, visit
             if response.get("Content-Type", "").startswith("text/html"):
                 assert not re.search(r"<style|\sstyle=|\son[a-z]+=|<script(?![^>]*(src=|application/json))", body)
 
-    if in_study and arguments.keys() - {"table", "kind"}:
+    if in_study and arguments.keys() - {"table", "kind", "model_id"}:
         # Holding every role in a study of one's own opens no row of another.
         response, _ = visit(visitors["other_lead"], route.method, reverse(name, kwargs={**arguments, "study": "other"}))
         assert response.status_code == 404

@@ -18,6 +18,8 @@ class Model(models.Model):
         MANUAL = "manual", "Chat website"
         READER = "reader", "A reader’s own reports"
 
+    OUTSIDE = (Kind.LANGUAGE, Kind.MANUAL)
+
     name = models.CharField(max_length=100, unique=True)
     kind = models.CharField(max_length=16, choices=Kind, default=Kind.LANGUAGE)
     provider = models.CharField(max_length=20, blank=True)
@@ -44,7 +46,7 @@ class Model(models.Model):
     @property
     def is_outside(self) -> bool:
         """Whether asking it takes data out of ecgreview."""
-        return self.kind in (self.Kind.LANGUAGE, self.Kind.MANUAL)
+        return self.kind in self.OUTSIDE
 
     @property
     def destination(self) -> str:

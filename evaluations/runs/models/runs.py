@@ -15,6 +15,9 @@ class RunQuerySet(models.QuerySet["Run"]):
     def answering(self) -> Self:
         return self.filter(purpose=Run.Purpose.ANSWERING)
 
+    def unfinished(self) -> Self:
+        return self.filter(state__in=[Run.State.RUNNING, Run.State.PAUSED])
+
 
 class Run(models.Model):
     class State(models.TextChoices):
@@ -110,7 +113,7 @@ class Response(models.Model):
         # Missing, which is not wrong.
         FAILED = "failed"
         PENDING = "pending"
-        WITHHELD = "withheld"  # Its case may identify a patient, so it has no call.
+        WITHHELD = "withheld"  # Its case may identify a patient, so it is not sent.
 
     MISSING = (Status.FAILED, Status.PENDING, Status.WITHHELD)
 

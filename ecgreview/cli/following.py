@@ -1,0 +1,95 @@
+"""Waiting on the command line until runs have ended."""
+
+import signal
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import TYPE_CHECKING
+
+from annotations.errors import Refusal
+from ecgreview.cli.console import progress, stderr
+
+if TYPE_CHECKING:
+    from evaluations.runs.models import Run
+    from evaluations.runs.progress import Progress
+
+_POLL_SECONDS = 0.5
+
+
+def follow(runs: Sequence["Run"]) -> None:
+    """Say how each run ended, and refuse if one paused, was cancelled or has failures."""
+    from evaluations.runs.progress import progress_of
+    from evaluations.runs.templatetags.runs import dollars
+
+    wait_for(runs)
+    ended = progress_of(runs)
+    for each in ended:
+        spent = "" if each.spent is None else f" It cost {dollars(each.spent)}."
+        stderr.print(f"{_title(each.run)}: {each.summary}.{spent}")
+    for each in ended:
+        if fault := _fault(each):
+            raise Refusal(f"{_title(each.run)}: {fault}" if len(runs) > 1 else fault)
+
+
+def wait_for(runs: Sequence["Run"]) -> None:
+    """Without a broker the calls are made here. An interruption pauses the runs."""
+    from django.conf import settings
+
+    from annotations.work import workers
+    from evaluations.runs.jobs import dispatch
+    from evaluations.runs.lifecycle import pause_run
+    from evaluations.runs.progress import progress_of
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    models = list(dict.fromkeys(run.model for run in runs))
+    with progress(", ".join(model.name for model in models)) as show, ThreadPoolExecutor(len(models)) as pool:
+        try:
+            threads = []
+            for model in models:
+                if settings.REDIS_URL:
+                    dispatch(model)
+                else:
+                    threads.append(pool.submit(_work_through, [run for run in runs if run.model == model]))
+            while running := [run for run in runs if run.state == run.State.RUNNING]:
+                if working := [thread for thread in threads if not thread.done()]:
+                    wait(working, _POLL_SECONDS)
+                else:
+                    time.sleep(_POLL_SECONDS)
+                for thread in threads:
+                    if thread.done():
+                        thread.result()
+                for run in running:
+                    run.refresh_from_db(fields=["state", "pause_reason"])
+                now = progress_of(runs)
+                show(sum(each.ended for each in now), sum(each.total for each in now))
+        except KeyboardInterrupt:
+            for run in runs:
+                pause_run(run, "It was interrupted.")
+                run.refresh_from_db(fields=["state", "pause_reason"])
+            stderr.print("Paused. The replies that are on their way will still be stored.")
+        finally:
+            workers.stopping.set()
+
+
+def _work_through(runs: Sequence["Run"]) -> None:
+    from evaluations.runs.jobs import work_on
+
+    for run in runs:
+        work_on(run)
+
+
+def _title(run: "Run") -> str:
+    from evaluations.runs.models import CLEAN
+
+    return run.model.name if run.condition == CLEAN else f"{run.model}, {run.condition}"
+
+
+def _fault(ended: "Progress") -> str:
+    run = ended.run
+    if run.state == run.State.PAUSED:
+        return f"The run is paused. {run.pause_reason} Continue it with --resume."
+    if run.state == run.State.CANCELLED:
+        return "The run was cancelled."
+    if ended.failed:
+        return f"{ended.failed:,} of {ended.total:,} failed. {ended.errors()[0][0]} Retry them with --resume."
+    return ""
