@@ -11,7 +11,7 @@ _KNOWN = (
     r"(?:chat)?gpt",
     r"open ?ai",
     "anthropic",
-    "claude",
+    "claude(?! bernard)",
     "gemini",
     "google",
     "deepmind",
@@ -19,7 +19,21 @@ _KNOWN = (
     "llama",
     "llava",
     r"meta ai",
-    r"mi[sx]tral(?: ai)?",
+    r"(?<=by )(?-i:Meta)(?!-)",
+    r"med-?palm",
+    r"(?:mi[sx]|pix)tral(?: ai)?",
+    "microsoft",
+    "kimi",
+    r"moonshot(?: ai)?",
+    r"(?:chat)?glm",
+    r"zhipu(?: ai)?",
+    "baidu",
+    "baichuan",
+    "doubao",
+    "bytedance",
+    r"intern(?:vl|lm)",
+    r"huatuo(?:gpt)?",
+    r"hugging ?face",
     "qwen",
     r"alibaba(?: cloud)?",
     "deepseek",
@@ -28,8 +42,16 @@ _KNOWN = (
     "copilot",
     r"smol(?:vlm|lm)",
 )
-_KNOWN_IN_CHINESE = ("通义千问", "阿里云", "文心一言", "深度求索", "智谱", "豆包")
-_VERSION = r"(?:[- ]?\d[a-z0-9]*(?:\.\d+)?|[- ](?:sonnet|opus|haiku|pro|flash|mini|turbo|vl|instruct))*"
+_KNOWN_IN_CHINESE = (
+    *("通义千问", "通义实验室", "千问", "阿里云", "阿里巴巴", "文心一言", "深度求索", "智谱清言", "智谱"),
+    *("豆包", "字节跳动", "月之暗面", "讯飞星火", "科大讯飞", "百川智能", "腾讯", "谷歌", "微软"),
+)
+# Models write their names with non-breaking hyphens and spaces too. A number such as 2:1 or 120 is the reading's own.
+_JOIN = r"[-\u2010\u2011\u2013 \u00a0\u202f]"
+_VERSION = (
+    rf"(?:(?! \d+:\d| \d\d\d?\b){_JOIN}?[rv]?\d[a-z0-9]*+(?:\.\d+)?"
+    rf"|{_JOIN}(?:sonnet|opus|haiku|pro|flash|mini|nano|turbo|vl|instruct))*"
+)
 
 
 def _telltales(study: Study) -> re.Pattern[str]:

@@ -32,7 +32,7 @@ function begin() {
   nameFormula(form);
   const firstFault = form.querySelector(".errorlist")?.parentElement;
   firstFault?.closest("details")?.setAttribute("open", "");
-  const start = firstFault ?? form.querySelector(form.querySelector("[data-step]") ? ".verdicts" : ".panel, .verdicts");
+  const start = firstFault ?? (form.querySelector("[data-step]") ? null : form.querySelector(".panel"));
   const input = start?.querySelector("input:not([type=hidden]), textarea");
   // In a text box "N" would be a letter, and no longer the whole of a normal read.
   if (firstFault || !input?.matches("textarea, [type=search]") || !form.querySelector("[data-fill-normal]")) {
@@ -44,7 +44,7 @@ function begin() {
 function show({ url, page }) {
   if (!page) return location.assign(url);
   const main = parse(page);
-  if (url !== location.pathname) {
+  if (url !== location.pathname || !form.querySelector(".panel")) {
     swapIn(main, url);
     return open();
   }
@@ -66,7 +66,7 @@ document.addEventListener("keydown", (event) => {
 bind("Ctrl+Enter", "Submit");
 bind("Escape", "Leave a text box, so that letters act as keys", ({ target }) => target.blur());
 bind("s", "The study’s instructions", () => document.querySelector("[popovertarget=instructions]")?.click());
-if (document.querySelector("[data-in-place], label-picker, key-points")) {
+if (document.querySelector("[data-in-place] .panel, label-picker, key-points")) {
   bind("d", "Find a diagnosis. End it with ? for probable, ?? for possible", () => {
     form.querySelector("label-picker input:not([type=hidden])")?.focus();
   });

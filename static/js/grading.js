@@ -1,41 +1,77 @@
-// The grid of verdicts: a key marks one and moves down the response's column, and recall follows.
+// The screen of a grader, and of a senior who settles grades. Each one that opens gets a grid of its own.
 
+import { form } from "./desk.js";
+import { Grid } from "./grading/grid.js";
 import { bind } from "./keys.js";
 
-const KEYS = { c: "covered", m: "missed", x: "contradicted" };
-const table = document.querySelector(".verdicts");
+let grid, life;
 
-function showRecall() {
-  const rows = [...table.querySelectorAll("tr[data-counts]")];
-  for (const output of table.querySelectorAll("[data-recall]")) {
-    const verdicts = rows.map((row) => row.cells[output.parentElement.cellIndex].querySelector(":checked")?.value);
-    const covered = verdicts.filter((verdict) => verdict === "covered").length;
-    output.value = rows.length && verdicts.every(Boolean) ? Math.round((100 * covered) / rows.length) : "–";
+/** "Fold the case" and "Whole responses" stay as they are from one item to the next. */
+function remember(button) {
+  const name = button.dataset.toggle;
+  const apply = (on) => {
+    button.ariaPressed = on;
+    form.querySelector(".grading").classList.toggle(name, on);
+    localStorage.setItem(`grading ${name}`, on);
+  };
+  apply(localStorage.getItem(`grading ${name}`) === "true");
+  button.addEventListener("click", () => {
+    apply(button.ariaPressed !== "true");
+    form.querySelector(".grading").scrollTo(0, 0);
+  });
+}
+
+async function loadInputs(dialog) {
+  const content = dialog.querySelector("[data-content]");
+  if (content.childElementCount) return;
+  content.textContent = "Loading…";
+  try {
+    const response = await fetch(dialog.dataset.source, { redirect: "error" });
+    if (!response.ok) throw new Error(response.statusText);
+    content.innerHTML = await response.text();
+  } catch {
+    content.textContent = "This could not be loaded. Close it and try again.";
   }
 }
 
-/** The cells with a verdict or a mark, column by column. */
-function steps() {
-  const cells = [...table.querySelectorAll("td:has(> fieldset, > input)")];
-  return cells.sort((a, b) => a.cellIndex - b.cellIndex);
+function open() {
+  life?.abort();
+  life = new AbortController();
+  form.querySelectorAll("[data-toggle]").forEach(remember);
+  const [shown, challenge] = [form.querySelector("#shown"), form.querySelector("#challenge")];
+  const reason = challenge.querySelector("textarea");
+  reason.autofocus = true;
+  shown.addEventListener("toggle", ({ newState }) => newState === "open" && loadInputs(shown));
+  challenge.querySelector("[formaction]").addEventListener("click", (event) => {
+    reason.setCustomValidity(reason.value.trim() ? "" : "Say what is wrong with the reference.");
+    if (!reason.reportValidity()) event.preventDefault();
+  });
+  reason.addEventListener("input", () => reason.setCustomValidity(""));
+  grid = new Grid(form, life.signal);
 }
 
-function advanceFrom(cell) {
-  const cells = steps();
-  const next = cells[cells.indexOf(cell) + 1];
-  (next?.querySelector(":checked") ?? next?.querySelector("input"))?.focus();
-}
+const press = (selector) => (event) => event.repeat || form.querySelector(selector).click();
+// Behind a dialog nothing can be seen to change, so nothing does.
+const inGrid = (action) => (event) => document.querySelector(":popover-open") || action(event);
+const verdict = (value) => inGrid((event) => event.repeat || grid.decide(value));
 
-table.addEventListener("input", showRecall);
-table.addEventListener("keydown", (event) => {
-  if (event.isComposing || event.ctrlKey || event.metaKey || event.altKey) return;
-  const cell = event.target.closest("td");
-  const verdict = event.target.type === "radio" && cell.querySelector(`[value="${KEYS[event.key.toLowerCase()]}"]`);
-  if (verdict) verdict.click();
-  if (verdict || (event.key === "Enter" && event.target.type === "number")) {
-    event.preventDefault();
-    advanceFrom(cell);
-  }
-});
-for (const [key, verdict] of Object.entries(KEYS)) bind(key, `On a key point: ${verdict}`);
-showRecall();
+bind("c", "Covered, or a forbidden claim is made", verdict("covered"));
+bind("m", "Missed, or a forbidden claim is not made", verdict("missed"));
+bind("x", "Contradicted", verdict("contradicted"));
+bind("Enter", "Go on to the next thing asked");
+bind("↑ ↓", "The row above, or below");
+bind("[", "The previous response", inGrid(() => grid.moveAcross(-1)));
+bind("]", "The next response", inGrid(() => grid.moveAcross(1)));
+bind("PgUp PgDn", "Scroll the response");
+bind(".", "Select the next sentence, to quote with C or X", inGrid(() => grid.selectSentence(1)));
+bind(",", "Select the previous sentence", inGrid(() => grid.selectSentence(-1)));
+bind("Delete", "Remove a key point’s quotation");
+bind("!", "Harm: the next severity", inGrid(() => grid.raiseHarm()));
+bind("n", "Write a comment", inGrid(() => grid.comment()));
+bind("a", "Fold the case away, or bring it back", press("[data-toggle=folded]"));
+bind("d", "What the models saw", press("[popovertarget=shown]"));
+bind("k", "Challenge the reference", press("[popovertarget=challenge]"));
+bind(">", "Skip this item", inGrid(press("[data-skip]")));
+
+document.addEventListener("desk-open", open);
+open();

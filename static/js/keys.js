@@ -11,7 +11,7 @@ export function bind(key, description, action, heading = PAGE) {
 
 function isTyping({ target, key }) {
   if (key === "Escape") return false;
-  if (target.matches("input[type=number]")) return !/^[a-z?!>]$/i.test(key);
+  if (target.matches("input[type=number]")) return !/^[a-z?!>[\]]$/i.test(key);
   return target.matches("textarea, select:not(ecg-viewer *), input:not([type=radio], [type=checkbox], [type=range])");
 }
 

@@ -1,0 +1,57 @@
+"""A response as a grader reads it: its Markdown rendered, and a dialogue's answers under their questions."""
+
+import html
+import re
+from dataclasses import dataclass
+from typing import Self
+
+from django.utils.safestring import SafeString
+
+from annotations.cases.models import Item
+from annotations.studies.templatetags.markup import markdown
+
+_HAN, _KANA = re.compile("[\u4e00-\u9fff]"), re.compile("[\u3040-\u30ff]")
+
+
+@dataclass(frozen=True)
+class Passage:
+    question: str
+    """Blank unless the item is a dialogue."""
+    answer: SafeString | None
+    """None for a turn that got no answer."""
+
+
+@dataclass(frozen=True)
+class Transcript:
+    passages: list[Passage]
+    language: str
+    """`zh` for Chinese, whose characters a browser may otherwise draw in their Japanese forms."""
+
+    @classmethod
+    def of(cls, text: str, item: Item) -> Self:
+        questions = [item.question or item.task.prompt, *item.turns]
+        turns = zip(questions, _answers(text, len(questions)), strict=True)
+        is_dialogue = bool(item.turns) and text.startswith(_heading(1))
+        passages = [
+            Passage(question, markdown(answer) if answer.strip() else None)
+            for question, answer in (turns if is_dialogue else [("", text)])
+        ]
+        return cls(passages, "zh" if _HAN.search(text) and not _KANA.search(text) else "")
+
+    def contains(self, quote: str) -> bool:
+        """Whether the words are on the screen. Browsers differ in the spaces that they put between blocks."""
+        shown = html.unescape(re.sub("<[^>]*>", "", "".join(passage.answer or "" for passage in self.passages)))
+        return "".join(quote.split()) in "".join(shown.split())
+
+
+def _heading(turn: int) -> str:
+    return f"### Turn {turn}\n"
+
+
+def _answers(text: str, turns: int) -> list[str]:
+    """Undoes `join_turns`. A dialogue that broke off has blanks at its end."""
+    answers, rest = [], f"{text}\n".removeprefix(_heading(1))
+    for following in range(2, turns + 1):
+        answer, _, rest = rest.partition(f"\n{_heading(following)}")
+        answers.append(answer)
+    return [*answers, rest]

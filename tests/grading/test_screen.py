@@ -1,0 +1,219 @@
+import io
+import re
+
+import pytest
+from PIL import Image
+
+from annotations.studies.membership import add_member
+from annotations.studies.models import Role, Study
+from evaluations.grading.challenges import uphold
+from evaluations.grading.differences import compare_graders
+from evaluations.grading.grades import Assessment, store_grade
+from evaluations.grading.models import Challenge, Grade
+from evaluations.grading.sheets import next_settling, next_sheet
+from evaluations.runs.models import Response, Run
+from tests import factories
+from tests.grading.scenes import NO_STEMI, filled, item_to_grade, post, send_image, url_of
+
+IN_PLACE = {"In-Place": "1"}
+
+
+@pytest.fixture
+def grader(cast, client_of):
+    return client_of(cast.grader)
+
+
+def column(letter="A", verdict="covered", mark=90, **more):
+    inputs = {"point0": verdict, "point1": "missed", "mark0": mark, **more}
+    return {f"{letter}-{name}": value for name, value in inputs.items()}
+
+
+def set_study(study, **settings):
+    Study.objects.filter(pk=study.pk).update(**settings)
+    study.refresh_from_db()
+
+
+def test_all_that_is_said_in_a_column_goes_to_the_response_shown_there(study, cast, grader):
+    set_study(study, ask_preference=True)
+    item_to_grade(study, "It is **fibrillating** & fast.", "Sinus.")
+    sheet = next_sheet(cast.grader)
+    page = grader.get(url_of(sheet)).text
+    good, bad = "AB" if page.index("fibrillating") < page.index("Sinus.") else "BA"
+    worse = column(bad, "contradicted", 10, harm="severe", tags=["Unsafe advice"], comment="No.", rank=2)
+    post(grader, sheet, column(good, quote0="is fibrillating &", quote1="fast", rank=1) | worse)
+
+    def said(start):
+        grade = Grade.objects.get(response__text__startswith=start)
+        verdicts = list(grade.verdicts.order_by("key_point").values_list("value", "quote"))
+        return verdicts, grade.marks, grade.harm, grade.severity, grade.tags, grade.comment, grade.rank
+
+    assert said("It") == ([("covered", "is fibrillating &"), ("missed", "")], {"holistic": 90}, False, "", [], "", 1)
+    verdicts = [("contradicted", ""), ("missed", "")]
+    assert said("Sinus") == (verdicts, {"holistic": 10}, True, "severe", ["Unsafe advice"], "No.", 2)
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [
+        ({"A-point0": ""}, "Choose one."),
+        ({"A-point1": "contradicted"}, "Select a valid choice"),
+        ({"A-mark0": 101}, "Give a mark from 0 to 100"),
+        ({"A-quote0": "never said"}, "These words are not in the response"),
+        ({"A-tags": "Made up"}, "Select a valid choice"),
+        ({"A-rank": 1}, "Place every response, or none."),
+        ({"A-rank": 1, "B-rank": 3}, "Give a place from 1 to 2"),
+    ],
+)
+def test_a_faulty_grade_is_kept_as_a_draft_and_not_stored(study, cast, grader, fault, message):
+    set_study(study, ask_preference=True)
+    item_to_grade(study, "AF.", "Flutter.")
+    sheet = next_sheet(cast.grader)
+    assert message in post(grader, sheet, column("A") | column("B", mark=55) | fault).text
+    assert not Grade.objects.exists()
+    assert filled(grader.get(url_of(sheet)).text)["B-mark0"] == "55"
+
+
+def test_a_submit_that_is_sent_twice_is_stored_once_and_brings_the_next_item(study, cast, grader):
+    for key in ("one", "two"):
+        item_to_grade(study, "AF.", key=key)
+    url = url_of(next_sheet(cast.grader))
+    replies = [grader.post(url, column() | {"revision": 0}, headers=IN_PLACE).json() for _ in range(2)]
+    assert [reply["url"] for reply in replies] == [url_of(next_sheet(cast.grader))] * 2
+    assert "Grading item 2" in replies[1]["page"]
+    assert Grade.objects.count() == 1
+
+
+def test_an_older_tab_cannot_submit_over_a_newer_draft(study, cast, grader):
+    item_to_grade(study, "AF.")
+    sheet = next_sheet(cast.grader)
+    post(grader, sheet, column(mark=40), "save")
+    assert grader.post(url_of(sheet), column() | {"revision": 0}, headers=IN_PLACE).status_code == 409
+    assert not Grade.objects.exists()
+
+
+def test_the_next_item_is_not_swapped_in_for_someone_who_has_yet_to_read_it(study, cast, grader):
+    for key in ("one", "two"):
+        item_to_grade(study, "AF.", key=key)
+    both = add_member(study, cast.grader.user, [Role.READER], None)
+    reply = post(grader, next_sheet(both), column(), **IN_PLACE).json()
+    assert "page" not in reply
+    assert "This ends your blindness" in grader.get(reply["url"]).text
+    assert not both.exposures.filter(case=next_sheet(both).item.case).exists()
+
+
+def test_a_reference_without_key_points_is_graded_by_rubric_alone(study, cast, grader):
+    set_study(study, marks_first=True)
+    item_to_grade(study, "AF.", points=())
+    sheet = next_sheet(cast.grader)
+    page = grader.get(url_of(sheet)).text
+    assert "You would sign it." in page
+    assert "Key-point recall" not in page
+    post(grader, sheet, {"A-mark0": 75})
+    assert Grade.objects.get().marks == {"holistic": 75}
+
+
+def test_marks_first_withholds_the_key_points_and_then_holds_the_marks_even_over_a_skip(study, cast, grader):
+    set_study(study, marks_first=True)
+    item_to_grade(study, "AF.")
+    sheet = next_sheet(cast.grader)
+    assert "Atrial fibrillation" not in grader.get(url_of(sheet)).text
+    assert "Atrial fibrillation" not in post(grader, sheet, {"A-mark0": ""}).text
+    assert "Atrial fibrillation" in post(grader, sheet, column(mark=60)).text
+    assert not Grade.objects.exists()
+
+    post(grader, sheet, column(mark=99), "skip")
+    again = next_sheet(cast.grader)
+    assert again != sheet
+    assert filled(grader.get(url_of(again)).text)["A-mark0"] == "60"
+    post(grader, again, column(mark=99))
+    assert Grade.objects.get().marks == {"holistic": 60}
+
+
+def test_earlier_verdicts_outlast_a_draft_from_before_the_key_points_showed(study, cast, grader):
+    set_study(study, marks_first=True)
+    item = item_to_grade(study, "AF.")
+    factories.grade(item.responses.get(), cast.grader, "contradicted", "missed", holistic=30)
+    factories.reference(item, "Fast", "Atrial fibrillation", NO_STEMI, report="Fast AF.")
+    page = post(grader, next_sheet(cast.grader), {"A-mark0": 35}).text
+    assert filled(page) == {"A-point1": "contradicted", "A-point2": "missed", "A-mark0": "35", "A-harm": "none"}
+
+
+def test_a_senior_gets_what_the_graders_agree_on_and_must_choose_the_rest(study, cast, client_of):
+    item = item_to_grade(study, "AF.")
+    response, other = item.responses.get(), factories.member(study, "Other Grader", Role.GRADER)
+    first = factories.grade(response, cast.grader, "covered", "missed", holistic=90)
+    verdicts = dict(zip((p.pk for p in item.references.get().key_points), ("missed", "missed"), strict=True))
+    doubt = Assessment(verdicts, {"holistic": 20}, harm=True, severity="mild", comment="Typical of veiled-0.")
+    store_grade(response.pk, first.field, other, doubt)
+    compare_graders([response.pk], first.field)
+    senior, sheet = client_of(cast.senior), next_settling(cast.senior)
+
+    page = senior.get(url_of(sheet)).text
+    assert filled(page) == {"A-point1": "missed"}
+    assert page.count('class="differs"') == 3
+    assert "Typical of [model]." in page
+    assert not re.search("veiled|The Grader|Other Grader", page)
+    assert "Choose one." in post(senior, sheet, column()).text
+    post(senior, sheet, column(mark=70, harm="none"))
+    assert Grade.objects.get(source="adjudicated").marks == {"holistic": 70}
+
+
+def test_a_sheet_closes_to_someone_who_has_lost_its_role(study, cast, grader):
+    item_to_grade(study, "AF.")
+    sheet = next_sheet(cast.grader)
+    study.members.filter(pk=cast.grader.pk).update(is_grader=False, is_senior=True)
+    assert grader.get(url_of(sheet)).status_code == 404
+
+
+def test_a_challenge_needs_a_reason_and_its_answer_comes_back_with_the_draft(study, cast, grader):
+    item_to_grade(study, "AF.")
+    sheet = next_sheet(cast.grader)
+    assert "Say what is wrong" in post(grader, sheet, {}, "challenge", **IN_PLACE).json()["refusal"]
+    post(grader, sheet, {"A-mark0": 40, "challenge-point": 1, "challenge-reason": "V2 is raised."}, "challenge")
+    assert Challenge.objects.get().key_point.text == "STEMI"
+
+    uphold(cast.senior, Challenge.objects.get(), "Early repolarisation.")
+    page = grader.get(url_of(next_sheet(cast.grader))).text
+    assert "Early repolarisation." in page
+    assert filled(page)["A-mark0"] == "40"
+
+
+def test_what_the_models_saw_tells_none_of_them_from_another(study, cast, grader):
+    item = item_to_grade(study, "Small.", "Large.", "Imported.")
+    small, large, _ = item.responses.order_by("pk")
+    (
+        send_image(small, (400, 200), "You are veiled-0. Report."),
+        send_image(large, (2400, 1200), "You are veiled-1. Report."),
+    )
+    sheet = next_sheet(cast.grader)
+
+    page = grader.get(url_of(sheet, "shown")).text
+    assert re.findall("<pre>(.*)</pre>", page) == ["You are [model]. Report."]
+    assert re.findall('src="([^"]*)"', page) == [url_of(sheet, "image", 0, 0)]
+    assert "Response" not in page
+    assert Image.open(io.BytesIO(grader.get(url_of(sheet, "image", 0, 0)).content)).size == (1600, 800)
+    assert grader.get(url_of(sheet, "image", 0, 1)).status_code == 404
+
+
+def test_responses_under_different_conditions_are_told_apart_without_the_conditions_name(study, cast, grader):
+    item = item_to_grade(study, "Saw it.", "Guessed.")
+    saw, guessed = item.responses.order_by("pk")
+    send_image(saw, (400, 200)), send_image(guessed, (400, 200), "Guess.")
+    Response.objects.filter(pk=guessed.pk).update(images=[])
+    Run.objects.filter(pk=guessed.run_id).update(condition="telling-name")
+    sheet = next_sheet(cast.grader)
+
+    page = grader.get(url_of(sheet, "shown")).text
+    (without,) = [section for section in page.split("<section>") if "No image was sent" in section]
+    assert f"Response {'AB'[sheet.columns.index([guessed.pk])]}" in without
+    assert "<pre>Guess.</pre>" in without
+    assert "telling-name" not in page
+
+
+def test_an_image_that_was_sent_before_its_picture_was_masked_is_withheld(study, cast, grader):
+    item = item_to_grade(study, "AF.", rate=72)
+    send_image(item.responses.get(), (400, 200))
+    item.case.attachment_links.update(original_sha256="0" * 64)
+    sheet = next_sheet(cast.grader)
+    assert "<img" not in grader.get(url_of(sheet, "shown")).text
+    assert grader.get(url_of(sheet, "image", 0, 0)).status_code == 404
