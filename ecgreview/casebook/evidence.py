@@ -1,8 +1,9 @@
 """Everything that was said about one case, gathered so that a score can be followed back to it."""
 
 from dataclasses import dataclass
+from typing import Any
 
-from django.db.models import Prefetch
+from django.db.models import Prefetch, prefetch_related_objects
 
 from annotations.cases.models import Case, CaseAttachment, Item
 from annotations.reads.models import Read, Reference
@@ -43,10 +44,10 @@ class ItemEvidence:
 def evidence_of(case: Case) -> list[ItemEvidence]:
     references = Reference.objects.with_points().select_related("author").order_by("-version")
     reads = Read.objects.exclude(state=Read.State.DRAFT).select_related("reader").order_by("reader__name", "pk")
-    grades = Grade.objects.select_related("grader", "field").order_by("superseded", "grader__name", "-pk")
     responses = (
         Response.objects.counting(case.study)
         .select_related("run__model")
+        .prefetch_related(*_of_response())
         .order_by("run__model__name", "run__condition", "repeat")
     )
     items = case.items.order_by("task", "pk").prefetch_related(
@@ -54,9 +55,6 @@ def evidence_of(case: Case) -> list[ItemEvidence]:
         Prefetch("references", references),
         Prefetch("reads", reads),
         Prefetch("responses", responses),
-        Prefetch("responses__calls", Call.objects.order_by("turn")),
-        Prefetch("responses__grades", grades),
-        Prefetch("responses__grades__verdicts", Verdict.objects.select_related("key_point").order_by("key_point")),
     )
     links = list(case.attachment_links.prefetch_related("attachment__renderings"))
     return [
@@ -70,6 +68,13 @@ def evidence_of(case: Case) -> list[ItemEvidence]:
     ]
 
 
+def exchange_of(response: Response) -> Exchange:
+    """Of any response, even one that does not count."""
+    case = response.item.case
+    prefetch_related_objects([response], *_of_response())
+    return _exchange(case, response, list(case.attachment_links.prefetch_related("attachment__renderings")))
+
+
 def images_sent(response: Response, links: list[CaseAttachment]) -> list[SentImage]:
     """A response's images are in the order of its case's attachments."""
     masked = {
@@ -78,6 +83,16 @@ def images_sent(response: Response, links: list[CaseAttachment]) -> list[SentIma
         if link.original_sha256
     }
     return [SentImage(sha256, n in masked and sha256 not in masked[n]) for n, sha256 in enumerate(response.images)]
+
+
+def _of_response() -> list["Prefetch[Any]"]:
+    grades = Grade.objects.select_related("grader", "field").order_by("superseded", "grader__name", "-pk")
+    verdicts = Verdict.objects.select_related("key_point").order_by("key_point")
+    return [
+        Prefetch("calls", Call.objects.order_by("turn")),
+        Prefetch("grades", grades),
+        Prefetch("grades__verdicts", verdicts),
+    ]
 
 
 def _exchange(case: Case, response: Response, links: list[CaseAttachment]) -> Exchange:

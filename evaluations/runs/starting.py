@@ -32,15 +32,17 @@ def start_run(
         return _start(plan, plan.asked, actor)
 
 
-def launch(plans: Sequence[Plan], actor: User | None) -> list[Run]:
-    """Start all of these runs or none. Workers find them by their sweep, or at once through `jobs.dispatch`."""
+def launch(plans: Sequence[Plan], actor: User | None, *, again: bool = False) -> list[Run]:
+    """Start all of these runs or none. Workers find them by their sweep, or at once through `jobs.dispatch`.
+
+    Only `again` starts a run whose like is under way, since a second press of a button would pay for it twice.
+    """
     # Screening the cases takes a while, and on SQLite a transaction keeps everyone else from writing.
     for plan in plans:
         plan.check()
     with transaction.atomic():
         study = Study.objects.select_for_update(no_key=True).get(pk=plans[0].scope.study.pk)
-        for plan in plans:
-            # A second press of the button would pay for every reply twice.
+        for plan in [] if again else plans:
             under_way = study.runs.filter(state=Run.State.RUNNING, trial=False, run_tasks__task__in=plan.scope.tasks)
             if twin := under_way.filter(model=plan.model, condition=plan.condition, imported=False).first():
                 raise Refusal(f"{plan.model} is already being asked this, in run {twin.pk}. Wait for it, or cancel it.")

@@ -100,9 +100,13 @@ def run_model(lead, name, server, leave_out=()):
     lead.get_by_label("Address").fill(server.url)
     lead.get_by_label("API key").fill(server.key)
     click(lead, "Save model")
-    lead.get_by_role("radio", name=name).check()
+    lead.get_by_role("checkbox", name=f"{name} (").check()
     for task in leave_out:
         lead.get_by_role("checkbox", name=task).uncheck()
+    click(lead, "Review")
+    click(lead, f"Check what is sent to {name}", "link")
+    lead.get_by_label("I have checked").check()
+    click(lead, "Allow this model")
     click(lead, "Start run")
     expect(lead.get_by_role("heading", name="Finished")).to_be_visible(timeout=300_000)
 

@@ -38,10 +38,6 @@ def flag(world):
     return {"flag_id": world.case.flags.create(member=world.cast.reader, kind="unreadable").pk}
 
 
-def run(world):
-    return {"run_id": world.run.pk}
-
-
 ROUTES = {
     "health": Route(EVERYONE),
     "account_login": Route(EVERYONE),
@@ -77,12 +73,4 @@ ROUTES = {
     "grading:grade": Route({"grader"}, sheet),
     "grading:save": Route({"grader"}, sheet, "post"),
     "grading:skip": Route({"grader"}, sheet, "post"),
-    "runs:models": Route({"admin"}),
-    "runs:add_model": Route({"admin"}),
-    "runs:edit_model": Route({"admin"}, lambda world: {"model_id": world.run.model_id}),
-    "runs:list": Route({"lead"}),
-    "runs:run": Route({"lead"}, run),
-    "runs:pause": Route({"lead"}, run, "post"),
-    "runs:resume": Route({"lead"}, run, "post"),
-    "runs:pick": Route({"lead"}, run, "post"),
 }
