@@ -13,10 +13,11 @@ from django.db import close_old_connections
 from annotations.work import workers
 from ecgreview import erasure
 from ecgreview.imports import jobs as import_jobs
+from evaluations.grading import sweeping
 from evaluations.runs import jobs as run_jobs
 
 SWEEP_SECONDS = 2
-SWEEPS = (import_jobs.sweep, run_jobs.sweep, erasure.sweep)
+SWEEPS = (import_jobs.sweep, run_jobs.sweep, sweeping.sweep, erasure.sweep)
 
 logger = logging.getLogger(__name__)
 

@@ -14,6 +14,7 @@ from annotations.studies.design import create_study
 from annotations.studies.membership import add_member
 from annotations.studies.models import Role
 from annotations.studies.templates import load_template, parse_template
+from evaluations.grading.differences import compare_graders
 from evaluations.grading.grades import Assessment, store_grade
 from evaluations.runs.models import Model, Response, Run
 from evaluations.runs.replies import read_reply
@@ -115,4 +116,6 @@ def grade(response, grader, *verdicts, harm=False, **marks):
     points = response.item.references.current().get().key_points
     field = next(field for field in response.item.task.field_list if field.is_text)
     assessment = Assessment({p.pk: verdict for p, verdict in zip(points, verdicts, strict=True)}, marks, harm)
-    return store_grade(response.pk, field, grader, assessment)
+    made = store_grade(response.pk, field, grader, assessment)
+    compare_graders([response.pk], field)
+    return made

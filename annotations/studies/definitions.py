@@ -130,6 +130,10 @@ class Rubric(Definition):
         "Ignores the question",
     )
 
+    def with_usual_tags(self) -> "Rubric":
+        """The part of it that decides a score."""
+        return Rubric(metric=self.metric, criteria=self.criteria)
+
     @field_validator("metric")
     @classmethod
     def _check_metric(cls, metric: str) -> str:
@@ -142,6 +146,14 @@ class Rubric(Definition):
     def _check_criteria(cls, criteria: tuple[Criterion, ...]) -> tuple[Criterion, ...]:
         _require_distinct("criterion", (criterion.slug for criterion in criteria))
         return criteria
+
+    @field_validator("error_tags")
+    @classmethod
+    def _check_tags(cls, tags: tuple[str, ...]) -> tuple[str, ...]:
+        if not all(tags) or any(mark in tag for tag in tags for mark in ";|"):
+            raise ValueError("an error tag cannot be blank, or hold ';' or '|', which part the tags in a table")
+        _require_distinct("error tag", tags)
+        return tags
 
 
 class FieldDefinition(Definition):
@@ -288,6 +300,10 @@ class Settings(Definition):
     multi_read_share: float = Field(1, ge=0, le=1)
     qtc_formula: QtcFormula = QtcFormula.BAZETT
     shown_metadata: list[str] = []
+    marks_first: bool = False
+    ask_preference: bool = False
+    double_grade_share: float = Field(0, ge=0, le=1)
+    grade_threshold: float = Field(25, ge=0, le=100)
     recall_weight: float = Field(0.5, ge=0, le=1)
     min_support: int = Field(10, ge=1, le=1_000_000)
     temperature: float | None = Field(0, ge=0, le=2)

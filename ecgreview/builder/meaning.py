@@ -21,8 +21,12 @@ class Objection:
 
 def objections(old: TaskDefinition, new: TaskDefinition, usage: Usage) -> Iterator[Objection]:
     yield from _to_the_items(old, new, usage)
-    if new.rubric != old.rubric and usage.graded:
+    if new.rubric.with_usual_tags() != old.rubric.with_usual_tags() and usage.graded:
         yield Objection(("rubric",), f"Responses have been graded by this rubric. To use another, {_COPY}.")
+    elif set(old.rubric.error_tags) - set(new.rubric.error_tags) and usage.graded:
+        yield Objection(
+            ("rubric", "error_tags"), "Responses have been graded with these tags, so you can only add more."
+        )
     if _as_asked(old) != _as_asked(new) and (run := usage.unfinished_run):
         yield Objection(
             (),
@@ -37,6 +41,8 @@ def consequences(old: TaskDefinition, new: TaskDefinition, usage: Usage) -> Iter
     """What the lead should know about a change that is allowed."""
     if not usage.answered:
         return
+    if set(new.rubric.error_tags) - set(old.rubric.error_tags) and usage.graded:
+        yield "Earlier grades were given without the new error tags."
     before = {field.slug: field for field in old.fields}
     for field in new.fields:
         if (was := before.get(field.slug)) is None:

@@ -38,6 +38,22 @@ class SettingsForm(forms.Form):
         label="Metadata shown to readers, graders and models",
         help_text="Everything else about a case is for leads only. Runs that have started keep what they had.",
     )
+    marks_first = forms.BooleanField(
+        required=False,
+        label="Marks before key points",
+        help_text="Graders fix the rubric’s marks before they see the key points, so that recall cannot anchor them.",
+    )
+    ask_preference = forms.BooleanField(
+        required=False, label="Ask for a preference", help_text="Graders may also rank the responses, with ties."
+    )
+    double_grade_share = Number(
+        "Share of cases graded twice", "From 0 to 1, drawn at random. Raising it keeps the cases that it had."
+    )
+    grade_threshold = Number(
+        "Difference that goes to a senior",
+        "Out of 100, in the rubric’s marks or in the share of key points on which two graders differ. "
+        "Any difference on harm or on a critical key point counts as 100.",
+    )
     recall_weight = Number("Weight of recall in the composite", "From 0 to 1. Holistic quality has the rest.")
     min_support = forms.IntegerField(
         required=False,
@@ -59,8 +75,10 @@ class SettingsForm(forms.Form):
         shown.choices = [(key, key) for key in dict.fromkeys([*study.shown_metadata, *sorted(keys)])]
 
     def clean(self) -> None:
-        # A browser posts nothing for a list with no tick. It does post `seen`.
-        posted = {*self.data, "shown_metadata"} if "seen" in self.data else set(self.data)
+        # A browser posts nothing for a box or a list with no tick. It does post `seen`.
+        posted = (
+            {*self.data, "shown_metadata", "marks_first", "ask_preference"} if "seen" in self.data else set(self.data)
+        )
         given = {name: value for name, value in self.cleaned_data.items() if name in posted - {"seen"}}
         try:
             self.settings = Settings.model_validate(dict(self._present) | given)

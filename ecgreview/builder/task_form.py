@@ -81,6 +81,15 @@ class Anchors(Line):
         return anchors
 
 
+class Tags(Line):
+    def prepare_value(self, value: Any) -> Any:
+        return "\n".join(value) if isinstance(value, list | tuple) else value
+
+    def clean(self, value: Any) -> list[str] | None:
+        """None if the input was not posted, which leaves the rubric its usual tags."""
+        return None if value is None else list(filter(None, map(str.strip, super().clean(value).split("\n"))))
+
+
 class NamedPart(Part):
     slug = Line("Short name", widget=forms.TextInput({"placeholder": "Made from the name"}))
 
@@ -164,11 +173,13 @@ class TaskForm(NamedPart):
     primary_metric = Line("Primary metric", "The task’s headline score.", forms.Select())
     rubric = Line("Graders mark text for", widget=forms.Select({"class": "rubric"}))
     metric = Line("Name of the rubric’s score", "As tables will have it, such as “clarity”.")
+    error_tags = Tags("Error tags", "One a line. Graders tick those that apply.", forms.Textarea({"rows": 5}))
     benchmark = Line("", widget=forms.HiddenInput())
     seen = Line("", widget=forms.HiddenInput())
 
     def __init__(self, data: MultiValueDict[str, str] | None, start: TaskDefinition | None = None) -> None:
-        super().__init__(data, "task", _shown(start) if start else {"fields": [{}], "criteria": [{}]})
+        blank = {"fields": [{}], "criteria": [{}], "error_tags": built_in_rubrics()["holistic"].error_tags}
+        super().__init__(data, "task", _shown(start) if start else blank)
         self.fields["primary_metric"].widget.choices = _metric_choices()
         self.fields["rubric"].widget.choices = _rubric_choices()
 
@@ -177,13 +188,16 @@ class TaskForm(NamedPart):
         document = self.document()
         document.pop("seen", None)
         own = {"metric": document.pop("metric", ""), "criteria": document.pop("criteria")}
+        tags = {"error_tags": document.pop("error_tags")} if "error_tags" in document else {}
+        built_in = built_in_rubrics().get(document.get("rubric", "holistic"))
         if document.get("rubric") == _OWN_RUBRIC:
-            document["rubric"] = own
+            document["rubric"] = own | tags
         else:
+            if built_in:
+                document["rubric"] = built_in.model_dump() | tags
             self.rows["criteria"] = [row for row in self.rows["criteria"] if not row.errors]
         if document.get("primary_metric") == _RUBRICS_METRIC:
-            rubric = built_in_rubrics().get(self.cleaned_data.get("rubric", ""))
-            document["primary_metric"] = rubric.metric if rubric else own["metric"]
+            document["primary_metric"] = built_in.metric if built_in else own["metric"]
         try:
             definition = TaskDefinition.model_validate(document)
         except ValidationError as error:
@@ -208,7 +222,7 @@ def _shown(definition: TaskDefinition) -> dict[str, Any]:
     return {
         **settings,
         **settings["rubric"],
-        "rubric": name_of_rubric(definition.rubric) or _OWN_RUBRIC,
+        "rubric": name_of_rubric(definition.rubric.with_usual_tags()) or _OWN_RUBRIC,
         "primary_metric": _RUBRICS_METRIC if by_rubric else definition.primary_metric,
         "seen": definition.fingerprint,
     }

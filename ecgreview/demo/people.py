@@ -3,6 +3,7 @@
 import random
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 
 from annotations.accounts.models import User
 from annotations.accounts.registration import create_account
@@ -13,7 +14,8 @@ from annotations.reads.models import KeyPoint
 from annotations.studies.membership import add_member
 from annotations.studies.models import Field, Member, Role, Study
 from ecgreview.demo.findings import Findings
-from evaluations.grading.backlog import gradable
+from evaluations.grading.backlog import Backlog, count_items
+from evaluations.grading.challenges import challenge
 from evaluations.grading.grades import Assessment
 from evaluations.grading.models import Verdict
 from evaluations.grading.sheets import next_sheet, submit_grades
@@ -28,6 +30,7 @@ ACCOUNTS = {
 }
 # The shares of the cases that get one read, both reads and a reference, and of the references that get grades.
 _BEGUN, _READ, _SETTLED, _GRADED = 0.94, 0.85, 0.75, 0.85
+_SECOND_GRADES = 9
 
 
 def email_of(account: str) -> str:
@@ -59,12 +62,26 @@ def simulate_reading(study: Study, cases: Mapping[Case, Findings]) -> None:
 
 
 def simulate_grading(study: Study) -> None:
-    """Grade most of the reports by matching words. The holistic mark is made up from the recall."""
-    grader, chance = _simulated(study, "Simulated grader", Role.GRADER), random.Random(3)
-    for _ in range(int(gradable(study).count() * _GRADED)):
-        if sheet := next_sheet(grader):
-            texts = [Response.objects.get(pk=ids[0]).text for ids in sheet.columns]
-            submit_grades(sheet, [_assess(text, sheet.reference.key_points, chance) for text in texts])
+    """Grade most of the reports by matching words, some of them twice. The holistic mark is made up from the recall."""
+    first, second = (_simulated(study, f"Simulated grader {n}", Role.GRADER) for n in (1, 2))
+    backlog, chance = Backlog(study), random.Random(3)
+    for _ in range(int(count_items(backlog.gradable()) * _GRADED)):
+        _grade_next(first, chance)
+    for n in range(min(count_items(backlog.graded_once()), _SECOND_GRADES)):
+        _grade_next(second, chance, contrary=n % 3 == 0)
+    if sheet := next_sheet(second):
+        doubt = "Simulated challenge: I cannot see this on the tracing. Should it be a key point?"
+        challenge(sheet, doubt, next(iter(sheet.key_points), None))
+
+
+def _grade_next(grader: Member, chance: random.Random, *, contrary: bool = False) -> None:
+    """A contrary grader marks the first response far enough from the other's to need a senior."""
+    if sheet := next_sheet(grader):
+        texts = dict(Response.objects.filter(pk__in=sheet.response_ids).values_list("pk", "text"))
+        given = [_assess(texts[ids[0]], sheet.key_points, chance) for ids in sheet.columns]
+        if contrary:
+            given[0] = replace(given[0], marks={"holistic": (given[0].marks["holistic"] + 50) % 100})
+        submit_grades(sheet, given)
 
 
 def _simulated(study: Study, name: str, role: Role) -> Member:
@@ -77,7 +94,9 @@ def _assess(text: str, points: list[KeyPoint], chance: random.Random) -> Assessm
     harm = any(point.critical and not found for point, found in stated.items())
     holistic = 35 + 55 * sum(wanted) / len(wanted) - 20 * harm + chance.gauss(0, 5)
     verdicts = {point.pk: Verdict.Value.COVERED if found else Verdict.Value.MISSED for point, found in stated.items()}
-    return Assessment(verdicts, {"holistic": min(max(5 * round(holistic / 5), 0), 100)}, harm)
+    return Assessment(
+        verdicts, {"holistic": min(max(5 * round(holistic / 5), 0), 100)}, harm, severity="moderate" if harm else ""
+    )
 
 
 def _states(text: str, point: str) -> bool:

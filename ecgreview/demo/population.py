@@ -41,7 +41,8 @@ def populate(data: Path | None, say: Callable[[str], None]) -> None:
 def _create(data: Path | None) -> Study:
     name = "Demo: PTB-XL ECGs" if data else "Demo: generated ECGs"
     # The demo has too few cases of any one diagnosis for the usual minimum of ten.
-    template = load_template("ecg-report").model_copy(update={"name": name, "simulated": True, "min_support": 2})
+    settings = {"name": name, "simulated": True, "min_support": 2, "double_grade_share": 0.4}
+    template = load_template("ecg-report").model_copy(update=settings)
     study = create_study(SLUG, template, None)
     people.add_accounts(study)
     people.simulate_reading(study, ptbxl.add_cases(study, data) if data else generated.add_cases(study))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import QuerySet
 
 from annotations.cases.models import Item
 from annotations.reads.adjudication import adjudicable, lack_of_seniors
@@ -13,8 +13,9 @@ from annotations.reads.shares import awaiting_reads, stranded
 from annotations.studies.definitions import Kind, Workflow
 from annotations.studies.models import Member, Role, Study
 from annotations.work.models import Draft
-from evaluations.grading.backlog import Backlog, gradable
-from evaluations.grading.models import Grade
+from evaluations.grading import progress as grading
+from evaluations.grading.backlog import Backlog, count_items
+from evaluations.grading.challenges import answerable
 from evaluations.runs.models import Response, Run
 
 
@@ -25,7 +26,10 @@ class Queue:
     noun: str
     waiting: int
     done: int
-    when_empty: str
+    when_empty: str = ""
+    """Without it, the queue shows only while something waits."""
+    action: str = ""
+    """The button's words, where they are not "Start" or "Continue" and the title."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +50,7 @@ class Stage:
 
 
 def queues_of(member: Member) -> list[Queue]:
-    submitted, queues = Draft.State.SUBMITTED, []
+    submitted, backlog, queues = Draft.State.SUBMITTED, Backlog(member.study), []
     if member.is_reader:
         waiting, done = _cases(left_to_read(member)), member.assignments.filter(state=submitted).count()
         queues.append(Queue("Reading", "reads:next", "case", waiting, done, "No case needs your read."))
@@ -54,11 +58,20 @@ def queues_of(member: Member) -> list[Queue]:
         waiting, done = _cases(adjudicable(member)), member.adjudications.filter(state=submitted).count()
         empty = "Cases come here once other people have read them and need a senior."
         queues.append(Queue("Adjudication", "reads:next_adjudication", "case", waiting, done, empty))
+        waiting = count_items(backlog.settleable(member))
+        done = member.sheets.filter(state=submitted, settling=True).count()
+        queues.append(
+            Queue("Graders who differ", "grading:next_settling", "item", waiting, done, action="Settle grades")
+        )
+    if member.is_senior or member.is_lead:
+        waiting, route = answerable(member).count(), "grading_plan:next_challenge"
+        queues.append(Queue("Challenged references", route, "challenge", waiting, 0, action="Answer challenges"))
     if member.is_grader:
-        waiting, done = gradable(member.study, member).count(), member.sheets.filter(state=submitted).count()
+        waiting = count_items(backlog.gradable(member))
+        done = member.sheets.filter(state=submitted, settling=False).count()
         empty = "Items come here once they have a reference and a model has answered."
         queues.append(Queue("Grading", "grading:next", "item", waiting, done, empty))
-    return queues
+    return [queue for queue in queues if queue.waiting or queue.when_empty]
 
 
 def stages_of(study: Study) -> list[Stage]:
@@ -95,7 +108,7 @@ def stages_of(study: Study) -> list[Stage]:
 
 
 def _responses(study: Study) -> Stage:
-    responses = Response.objects.counting(study)
+    responses = Response.objects.counting(study).exclude(status=Response.Status.WITHHELD)
     total, stored = responses.count(), responses.exclude(status__in=Response.MISSING).count()
     paused = Run.objects.filter(state=Run.State.PAUSED, pk__in=responses.values("run")).first()
     summary = f"{stored:,} of {total:,} stored" if total else "No model has been run"
@@ -104,12 +117,16 @@ def _responses(study: Study) -> Stage:
 
 
 def _grades(study: Study) -> Stage:
-    grades = Grade.objects.complete().filter(response=OuterRef("pk")).exclude(source=Grade.Source.JUDGE)
-    waiting = Backlog(study).ungraded().count()
-    graded = Response.objects.counting(study).filter(Exists(grades)).exclude(pk__in=Backlog(study).ungraded()).count()
-    summary = f"{graded:,} of {graded + waiting:,} responses graded" if graded + waiting else "Nothing to grade yet"
-    nobody = waiting and not study.members.able_to(Role.GRADER).exists()
-    return Stage("Grades", graded, graded + waiting, summary, obstacle="The study has no grader yet." if nobody else "")
+    backlog = Backlog(study)
+    total = backlog.texts().count()
+    graded = total - backlog.ungraded().count()
+    summary = f"{graded:,} of {total:,} responses graded" if total else "Nothing to grade yet"
+    if second := backlog.graded_once().count():
+        summary += f", {second:,} to be graded again"
+    if disputed := backlog.disputed().count():
+        summary += f", {disputed:,} with a senior"
+    done = graded - second - disputed
+    return Stage("Grades", done, total, summary, "grading_plan:page", "Plan grading", grading.obstacle(backlog))
 
 
 def _lack_of_readers(study: Study) -> str:

@@ -7,7 +7,7 @@ from functools import cached_property
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.db.models.lookups import LessThan
 
-from annotations.cases.models import Item, lot_below
+from annotations.cases.models import lot_below
 from annotations.reads.models import ListedPoint, Reference
 from annotations.studies.definitions import Kind
 from annotations.studies.models import Field, Member, Role, Study
@@ -44,6 +44,21 @@ class Backlog:
     def ungraded(self) -> ResponseQuerySet:
         """Those without a complete grade by a person, whether or not they have a reference yet."""
         return self._where(lambda fields: ~Q(Exists(_grades(fields).complete())))
+
+    def unreferenced(self) -> ResponseQuerySet:
+        return self._where(lambda fields: ~Q(Exists(_references(fields))))
+
+    def stale(self) -> ResponseQuerySet:
+        """Those whose grades all lack a verdict on some key point of the present reference."""
+        return self._where(
+            lambda fields: Q(Exists(_grades(fields).standing())) & ~Q(Exists(_grades(fields).complete()))
+        )
+
+    def graded_once(self) -> ResponseQuerySet:
+        """Those that wait for their second grade."""
+        if not self.study.double_grade_share:
+            return self.responses.none()
+        return self._where(lambda fields: self._short(fields, None) & Q(Exists(_grades(fields).complete())))
 
     def due(self, member: Member | None = None) -> ResponseQuerySet:
         """Those that lack a first or a second grade. For a member, one that they could give."""
@@ -144,11 +159,6 @@ class Backlog:
 
 def count_items(responses: ResponseQuerySet) -> int:
     return responses.values("item").distinct().count()
-
-
-def gradable(study: Study, member: Member | None = None) -> QuerySet[Item]:
-    """The items of a grader's queue."""
-    return Item.objects.filter(pk__in=Backlog(study).gradable(member).values("item"))
 
 
 def _grades(fields: Sequence[Field]) -> GradeQuerySet:

@@ -27,7 +27,7 @@ def chosen(study: Study) -> ResponseQuerySet:
 
 @transaction.atomic
 def choose_repeats(study: Study, repeats: Mapping[Run, int | None], actor: User | None) -> None:
-    """Grade that many repeats of each run, or with None all of them. Grades that were given stay, and count."""
+    """Grade that many repeats of each run, or with None all of them. Grades left out are kept, but not scored."""
     present = quotas_of(study)
     for run, wanted in repeats.items():
         if wanted is not None and not 0 <= wanted <= run.repeats:

@@ -54,6 +54,8 @@ def submit_grades(sheet: Sheet, assessments: Sequence[Assessment]) -> bool:
             store_grade(response_id, sheet.field, member, assessment, source=source, blind=unswayed, sheet=sheet)
     if not sheet.settling:
         compare_graders(sheet.response_ids, sheet.field)
+    if sheet.item.responses.filter(updated_at__gt=sheet.opened_at).exists():
+        share_grades(Backlog(member.study), sheet.item, [sheet.field])
     action = "grades.settled" if sheet.settling else "grades.submitted"
     audit.record(member.study, member.user, action, sheet, blind=blind and not own)
     return True

@@ -102,8 +102,14 @@ def _of_graders(replies: Replies, field: Field) -> Iterator[_Ratings]:
     verdicts: _Rated = []
     marks: _Rated = []
     codes = {value: n for n, value in enumerate(Verdict.Value.values)}
+    judged = set()
     for reply in replies.rows:
         own = [g for g in reply.gradings if g.field == field.pk and g.blind and g.source == Grade.Source.HUMAN]
+        # Identical replies shared a column, so their grades are one judgement and not several that agree.
+        columns = frozenset((g.sheet, reply.values.get(field.slug, "").strip()) for g in own)
+        if columns in judged and all(g.sheet for g in own):
+            continue
+        judged.add(columns)
         for point in reply.question.points_of(field):
             verdicts.append((reply.question, {g.grader: codes[g.verdicts[point.pk]] for g in own}))
         qualities = {g.grader: quality(replies.task.rubric, g.marks) for g in own}

@@ -5,12 +5,15 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
 from typing import Any, NamedTuple
+from uuid import UUID
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from annotations.studies.models import Field, Study, Task
 from evaluations.grading.models import Grade, Verdict
+from evaluations.grading.models.judging import Judge
+from evaluations.grading.selection import quotas_of
 from evaluations.results.questions import Question, Questions, load_questions
 from evaluations.runs.models import Response, ResponseQuerySet, Run
 from evaluations.stats.samples import Ints, Sample
@@ -20,21 +23,23 @@ class Status(IntEnum):
     """What became of one field of a response. Over several fields, the response has the highest of theirs."""
 
     NO_REFERENCE = 0
-    ANSWERED = 1
-    UNPARSED = 2
-    REFUSED = 3
-    EMPTY = 4
-    CUT_OFF = 5
-    UNGRADED = 6
-    MISSING = 7
-    FAILED = 8
-    PENDING = 9
-    NOT_ASKED = 10
+    NOT_CHOSEN = 1
+    ANSWERED = 2
+    UNPARSED = 3
+    REFUSED = 4
+    EMPTY = 5
+    CUT_OFF = 6
+    UNGRADED = 7
+    MISSING = 8
+    FAILED = 9
+    PENDING = 10
+    WITHHELD = 11
+    NOT_ASKED = 12
 
 
 NON_ANSWERS = (Status.UNPARSED, Status.REFUSED, Status.EMPTY, Status.CUT_OFF)
 ATTEMPTS = (Status.ANSWERED, *NON_ANSWERS)
-OUTSTANDING = (Status.UNGRADED, Status.MISSING, Status.FAILED, Status.PENDING, Status.NOT_ASKED)
+OUTSTANDING = (Status.UNGRADED, Status.MISSING, Status.FAILED, Status.PENDING, Status.WITHHELD, Status.NOT_ASKED)
 
 
 class Entrant(NamedTuple):
@@ -52,6 +57,7 @@ class Grading(NamedTuple):
     marks: dict[str, float]
     harm: bool | None
     verdicts: dict[int, str]
+    sheet: UUID | None = None
 
 
 @dataclass
@@ -66,6 +72,8 @@ class Reply:
     probabilities: dict[str, dict[str, float]] = field(default_factory=dict)
     missing: list[str] = field(default_factory=list)
     gradings: list[Grading] = field(default_factory=list)
+    chosen: bool = True
+    """False in a run or repeat that the lead has left out of grading."""
 
     def status_of(self, slug: str) -> Status:
         if self.status not in (Status.ANSWERED, Status.UNPARSED):
@@ -134,14 +142,14 @@ def load_evidence(study: Study) -> Evidence:
         pk: Entrant(model, condition)
         for pk, model, condition in Run.objects.filter(study=study).values_list("pk", "model__name", "condition")
     }
-    gradings = _gradings(counting)
+    gradings, quotas = _gradings(study, counting), quotas_of(study)
     rows: dict[int, list[Reply]] = defaultdict(list)
     runs: dict[int, dict[Entrant, int]] = defaultdict(dict)
     columns = ("pk", "run", "item", "repeat", "status", "values", "probabilities", "missing")
     for pk, run, item, repeat, status, *said in counting.values_list(*columns):
         if question := questions.by_item.get(item):
             reply = Reply(entrants[run], question, repeat, Status[status.upper()], *said)
-            points = question.points
+            points, reply.chosen = question.points, repeat <= quotas.get(run, repeat)
             reply.gradings = [g for g in gradings[pk] if all(p.pk in g.verdicts for p in points if p.field == g.field)]
             rows[question.task].append(reply)
             runs[question.task][reply.entrant] = run
@@ -163,14 +171,14 @@ def _place(reply: Reply) -> tuple[Entrant, int, int]:
     return reply.entrant, reply.question.number, reply.repeat
 
 
-def _gradings(responses: ResponseQuerySet) -> dict[int, list[Grading]]:
-    standing = Grade.objects.standing().filter(response__in=responses)
-    columns = ("pk", "response", "field", "grader__name", "source", "blind", "marks", "harm")
+def _gradings(study: Study, responses: ResponseQuerySet) -> dict[int, list[Grading]]:
+    standing = Grade.objects.standing().filter(Judge.objects.counted_grades(study), response__in=responses)
+    columns = ("pk", "response", "field", "grader__name", "source", "blind", "marks", "harm", "sheet")
     grades = list(standing.complete().order_by("pk").values_list(*columns))
     verdicts: dict[int, dict[int, str]] = defaultdict(dict)
     for grade, point, value in Verdict.objects.filter(grade__in=standing).values_list("grade", "key_point", "value"):
         verdicts[grade][point] = value
     gradings = defaultdict(list)
-    for pk, response, field_id, grader, source, blind, marks, harm in grades:
-        gradings[response].append(Grading(field_id, grader, source, blind, marks, harm, verdicts[pk]))
+    for pk, response, field_id, grader, source, blind, marks, harm, sheet in grades:
+        gradings[response].append(Grading(field_id, grader or "", source, blind, marks, harm, verdicts[pk], sheet))
     return gradings

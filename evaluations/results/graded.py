@@ -54,6 +54,9 @@ def _measures(
     rubric, kinds = replies.task.rubric, _PRECEDENCE[source]
     points = [reply.question.points_of(field) for reply in replies.rows]
     status = replies.statuses_against_reference(field)
+    # Non-answers leave with the texts of their repeat, or they alone would stand for it.
+    left_out = np.array([not reply.chosen for reply in replies.rows], bool) & (status != Status.NO_REFERENCE)
+    status = np.where(left_out, Status.NOT_CHOSEN, status)
     answered, silent = status == Status.ANSWERED, np.isin(status, NON_ANSWERS)
     earned = np.array([_combine(rubric, *of_reply, kinds) for of_reply in zip(points, gradings, strict=True)])
     of_silence = np.array([_of_silence(of_reply) for of_reply in points])

@@ -17,6 +17,8 @@ _STATUS_WORDS = {
     Status.MISSING: "left blank",
     Status.FAILED: "failed",
     Status.PENDING: "pending",
+    Status.WITHHELD: "withheld",
+    Status.NOT_CHOSEN: "left out of grading",
     Status.NOT_ASKED: "not asked",
     Status.NO_REFERENCE: "without a reference",
 }

@@ -177,6 +177,8 @@ def _explain(estimate: Estimate, interval: Interval | None, counts: Counts, note
         return note or "Undefined: no case enters its denominator, or the answers do not vary."
     if counts.statuses[Status.UNGRADED]:
         return "Not graded yet."
+    if counts.statuses[Status.NOT_CHOSEN]:
+        return "Left out of grading."
     if counts.statuses[Status.NO_REFERENCE] == sum(counts.statuses.values()):
         return "No reference to score against."
     return note or "Nothing to count."

@@ -1,3 +1,4 @@
+from functools import cached_property
 from typing import Self
 
 from django.db import models
@@ -32,9 +33,10 @@ class Sheet(Draft):
             )
         ]
 
-    @property
+    @cached_property
     def key_points(self) -> list[KeyPoint]:
-        return [point for point in self.reference.key_points if point.field_id == self.field_id]
+        listed = KeyPoint.objects.filter(listings__reference=self.reference_id, field=self.field_id)
+        return list(listed.order_by("listings__position"))
 
     @property
     def response_ids(self) -> list[int]:
