@@ -36,14 +36,14 @@ class Box:
             raise Refusal("A box must have an area and lie within the picture; draw it again.")
 
 
-def encode(image: Image.Image, media_type: str = PNG) -> Picture:
+def encode(image: Image.Image, media_type: str = PNG, quality: int = 95) -> Picture:
     """The image as 8-bit grey or RGB on white, without metadata. Equal pixels give equal bytes."""
     plain = _eight_bit(image)
     plain.info = {}  # Pillow would carry comments and profiles over.
     buffer = io.BytesIO()
     if media_type == JPEG:
         # Full colour resolution keeps a thin red grid sharp.
-        plain.save(buffer, "JPEG", quality=95, subsampling=0)
+        plain.save(buffer, "JPEG", quality=quality, subsampling=0)
     else:
         plain.save(buffer, "PNG")
     return Picture(buffer.getvalue(), media_type, plain.width, plain.height)

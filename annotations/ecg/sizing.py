@@ -11,6 +11,7 @@ _NEARLY_WHITE = 245
 _MARGIN = 0.005  # Of the longer side.
 _WORTH_CROPPING = 0.97  # Of the area.
 _SHRINK = 0.85
+_JPEG_QUALITY = 90
 
 Size = tuple[int, int]
 
@@ -48,13 +49,17 @@ def crop_margins(image: Image.Image) -> Image.Image:
     return image.crop((left, top, right, bottom))
 
 
+def shrink(image: Image.Image, scale: float) -> Image.Image:
+    width, height = (max(1, int(side * scale + 1e-6)) for side in image.size)
+    return image.resize((width, height), Image.Resampling.BICUBIC)
+
+
 def fit(image: Image.Image, limit: SizeLimit, media_type: str) -> Picture:
     """As large as the limit allows. One with too many bytes becomes a JPEG first, and smaller only after that."""
     scale = limit.scale_for(image.size)
     while True:
-        width, height = (max(1, int(side * scale + 1e-6)) for side in image.size)
-        picture = encode(image.resize((width, height), Image.Resampling.BICUBIC), media_type)
-        if limit.image_bytes is None or len(picture.data) <= limit.image_bytes or width == height == 1:
+        picture = encode(shrink(image, scale), media_type, _JPEG_QUALITY)
+        if limit.takes(picture) or picture.width == picture.height == 1:
             return picture
         if media_type == JPEG:
             scale *= _SHRINK

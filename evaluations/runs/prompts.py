@@ -3,7 +3,7 @@
 from pydantic import BaseModel
 
 from annotations.cases.models import Item
-from annotations.ecg.render import usual_size
+from annotations.ecg.render import USUAL_DPI, usual_size
 from annotations.ecg.sizing import SizeLimit
 from annotations.errors import Refusal
 from annotations.studies.models import Study
@@ -39,9 +39,11 @@ def setup_under(study: Study, model: Model, chosen: Condition) -> Setup:
     limit = limit_of(model)
     if model.kind == Model.Kind.BASELINE and chosen.name != CLEAN:
         raise Refusal(f"{model.name} looks at no image or prompt, so it runs only under the condition {CLEAN}.")
-    if chosen.dpi and limit.scale_for(size := usual_size(chosen.layout or USUAL_LAYOUT, chosen.dpi)) < 1:
+    page = usual_size(chosen.layout or USUAL_LAYOUT, chosen.dpi or USUAL_DPI)
+    wanted, taken = min(chosen.width or page[0], page[0]), round(page[0] * limit.scale_for(page))
+    if (chosen.dpi or chosen.width) and taken < wanted:
         raise Refusal(
-            f"At {chosen.dpi} dpi a page is {size[0]} × {size[1]} pixels, which is more than {model.name} takes. "
+            f"The condition {chosen.name} makes a page {wanted} pixels wide, and {model.name} takes only {taken}. "
             "Choose another condition, or have an administrator raise the model’s largest image side."
         )
     return Setup(

@@ -68,7 +68,7 @@ def add_noise(sheet: Sheet, strength: int, chance: Generator) -> None:
         return Image.fromarray(table[chance.integers(2**16, size=shape, dtype=np.uint16)])
 
     fine = grain((y.size, x.size), spread).convert("RGB")
-    blotches = grain((y.size // 3, x.size // 3, 3), spread / 3).resize(fine.size, Image.Resampling.NEAREST)
+    blotches = grain((y.size // 3, x.size // 3, 3), spread / 5).resize(fine.size, Image.Resampling.NEAREST)
     noise = ImageChops.add(fine, blotches, offset=-128).resize(image.size, Image.Resampling.NEAREST)
     # Darkened a little, or the grain on white paper would be clipped away.
     sheet.replace(ImageChops.add(image, noise, offset=-128 - spread))

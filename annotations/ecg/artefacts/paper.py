@@ -1,4 +1,7 @@
-"""What age and handling do to paper. Tuples hold the mild, moderate and severe amounts."""
+"""What age and handling do to paper. Tuples hold the mild, moderate and severe amounts.
+
+Folds change the light and never bend the trace, which could fake an ST shift and make the reference untrue.
+"""
 
 import math
 
@@ -10,7 +13,7 @@ from annotations.ecg.artefacts.sheet import Field, Sheet
 
 _SAMPLES = 700
 # What white becomes: yellowed, browned, under a warm lamp, under a cold one, and a scanner's green cast.
-_CASTS = ((238, 218, 150), (222, 192, 146), (250, 204, 160), (184, 204, 236), (200, 222, 184))
+_CASTS = ((238, 218, 150), (222, 192, 146), (250, 204, 160), (204, 216, 240), (200, 222, 184))
 
 
 def tint(sheet: Sheet, strength: int, chance: Generator) -> None:
@@ -44,12 +47,13 @@ def wrinkle(sheet: Sheet, strength: int, chance: Generator) -> None:
     """Crumpled and smoothed out: flat facets of several sizes, each tilted its own way, and the ridges between."""
     x, y = sheet.plane(_SAMPLES)
     relief = np.zeros((y.size, x.size), np.float32)
-    for across, weight in ((4, 1.0), (9, 0.8), (19, 0.55), (37, 0.3))[: strength + 2]:
+    for across, weight in ((6, 1.0), (13, 0.9), (27, 0.65), (47, 0.4))[: strength + 2]:
         facets = _facets((x.size, y.size), across, chance)
         sharp, soft = (np.asarray(facets.filter(ImageFilter.BoxBlur(r)), np.float32) for r in (0.5, 70 / across))
         # Paper is steepest beside a ridge, and relaxes away from it.
-        relief += weight * (sharp - 0.65 * soft - 0.35 * 128)
-    depth = (0.028, 0.045, 0.065)[strength]
+        relief += weight * (sharp - 0.8 * soft - 0.2 * 128)
+    relief = _buckle(relief, chance)
+    depth = (0.024, 0.04, 0.06)[strength]
     sheet.dim(1 - 1.8 * depth + depth * relief / np.float32(relief.std() + 1e-6))
 
 
@@ -71,6 +75,21 @@ def _facets(size: tuple[int, int], across: int, chance: Generator) -> Image.Imag
         draw.polygon([*a, *b, *c], first)
         draw.polygon([*a, *c, *d], second)
     return image
+
+
+def _buckle(relief: Field, chance: Generator) -> Field:
+    """No ridge in paper runs quite straight."""
+    height, width = relief.shape
+
+    def drift(knots: int, reach: float) -> Field:
+        coarse = Image.fromarray(chance.normal(0, reach, (knots, knots)).astype(np.float32))
+        return np.asarray(coarse.resize((_SAMPLES, _SAMPLES), Image.Resampling.BILINEAR))[:height, :width]
+
+    rows, columns = (
+        (place + drift(14, 5) + drift(60, 0.9)).clip(0, place.size - 1).astype(np.int32)
+        for place in np.ogrid[:height, :width]
+    )
+    return np.asarray(relief[rows, columns])
 
 
 def _wander(along: Field, knots: int, chance: Generator) -> Field:

@@ -14,7 +14,7 @@ from annotations.ecg.measure import measure
 from annotations.ecg.pictures import JPEG, PNG, Picture
 from annotations.ecg.recording import Recording
 from annotations.ecg.render import USUAL_DPI, as_png, draw_page
-from annotations.ecg.sizing import SizeLimit, crop_margins, fit
+from annotations.ecg.sizing import SizeLimit, crop_margins, fit, shrink
 from annotations.errors import Refusal
 from evaluations.runs.conditions.definition import Header, Look
 
@@ -35,7 +35,7 @@ class Drawing:
 
 
 def draw(attachment: Attachment, look: Look, limit: SizeLimit) -> Drawing:
-    """Artefacts go on at full size and the limit comes last, so every model is shown the same sheet of paper."""
+    """Artefacts go on the very image that the model gets when clean, so that nothing else differs between the two."""
     if look.width:
         limit = limit.model_copy(update={"width": look.width})
     seed = int(storage.digest(f"{look.seed} {attachment.sha256}".encode())[:16], 16)
@@ -74,7 +74,7 @@ def _of_signal(recording: Recording, look: Look, limit: SizeLimit, seed: int) ->
         look.dpi or USUAL_DPI,
         grid=look.grid,
         header=f"Vent. rate  {printed} bpm" if look.header else "",
-        limit=None if look.artefacts else limit,
+        limit=limit,
     )
     if look.artefacts:
         picture = fit(spoil(page, look.artefacts, seed), limit, JPEG)
@@ -87,5 +87,5 @@ def _of_picture(original: Picture, look: Look, limit: SizeLimit, seed: int) -> P
     whole = Image.open(io.BytesIO(original.data), formats=("PNG", "JPEG"))
     image = crop_margins(whole)
     if look.artefacts:
-        return fit(spoil(image, look.artefacts, seed), limit, JPEG)
+        return fit(spoil(shrink(image, limit.scale_for(image.size)), look.artefacts, seed), limit, JPEG)
     return original if image is whole and limit.takes(original) else fit(image, limit, original.media_type)

@@ -52,7 +52,7 @@ class ConditionForm(forms.Form):
         help_text="In pixels.",
     )
     seed = forms.IntegerField(
-        required=False, min_value=0, max_value=definition.MAX_SEED, help_text="Another seed gives other folds."
+        required=False, min_value=0, max_value=definition.MAX_SEED, help_text="Varies the artefacts."
     )
     before = _text("Before everything", "You are an emergency physician.")
     after = _text("After the question", "Be brief.")
@@ -72,6 +72,10 @@ class ConditionForm(forms.Form):
         self._tasks = list(study.tasks.all())
         for task in self._tasks:
             self.fields[f"prompt-{task.slug}"] = _text(task.name, task.prompt)
+
+    @property
+    def sending(self) -> list[forms.BoundField]:
+        return [self["image"], self["context"]]
 
     @property
     def artefacts(self) -> list[forms.BoundField]:

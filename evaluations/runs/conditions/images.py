@@ -55,11 +55,10 @@ def images_of_case(case: Case, condition: Condition, limit: SizeLimit = _NO_LIMI
 def image_of(attachment: Attachment, look: Look, limit: SizeLimit = _NO_LIMIT) -> KeptImage:
     settings = [each.model_dump(mode="json", exclude_defaults=True) for each in (look, limit)]
     recipe = storage.digest(json.dumps(settings, sort_keys=True).encode())
-    with _locks[hash((attachment.pk, recipe)) % len(_locks)]:
-        try:
-            rendering = Rendering.objects.get(attachment=attachment.pk, recipe=recipe)
-        except Rendering.DoesNotExist:
-            rendering = _render(attachment, look, limit, recipe)
+    kept = Rendering.objects.filter(attachment=attachment.pk, recipe=recipe)
+    if (rendering := next(iter(kept), None)) is None:
+        with _locks[hash((attachment.pk, recipe)) % len(_locks)]:
+            rendering = kept.all().first() or _render(attachment, look, limit, recipe)
     data = storage.get(rendering.sha256)
     return KeptImage(data, rendering.media_type, rendering.sha256, rendering.width, rendering.height)
 

@@ -10,8 +10,10 @@ REQUEST_BYTES = 14_000_000
 
 _ANTHROPIC_LONGEST = 8000
 _USUAL = SizeLimit(long_side=3072, image_bytes=_IMAGE_BYTES)
+_TILED = SizeLimit(long_side=2048, short_side=768, image_bytes=_IMAGE_BYTES)
 _BY_PROVIDER: dict[str, SizeLimit] = {
-    Provider.OPENAI: SizeLimit(long_side=2048, short_side=768, image_bytes=_IMAGE_BYTES),
+    Provider.OPENAI: _TILED,
+    Provider.AZURE: _TILED,
     Provider.ANTHROPIC: SizeLimit(long_side=1568, pixels=1_150_000, image_bytes=_IMAGE_BYTES),
 }
 
