@@ -64,10 +64,11 @@ def simulate_reading(study: Study, cases: Mapping[Case, Findings]) -> None:
 def simulate_grading(study: Study) -> None:
     """Grade most of the reports by matching words, some of them twice. The holistic mark is made up from the recall."""
     first, second = (_simulated(study, f"Simulated grader {n}", Role.GRADER) for n in (1, 2))
-    backlog, chance = Backlog(study), random.Random(3)
-    for _ in range(int(count_items(backlog.gradable()) * _GRADED)):
+    chance = random.Random(3)
+    for _ in range(int(count_items(Backlog(study).gradable(first)) * _GRADED)):
         _grade_next(first, chance)
-    for n in range(min(count_items(backlog.graded_once()), _SECOND_GRADES)):
+    graded_once = count_items(text for text in Backlog(study).texts if text.is_graded and text.is_due)
+    for n in range(min(graded_once, _SECOND_GRADES)):
         _grade_next(second, chance, contrary=n % 3 == 0)
     if sheet := next_sheet(second):
         doubt = "Simulated challenge: I cannot see this on the tracing. Should it be a key point?"

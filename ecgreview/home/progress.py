@@ -10,9 +10,10 @@ from annotations.reads.assignment import left_to_read
 from annotations.reads.models.reading import Flag
 from annotations.reads.settlement import fully_read, unsettled
 from annotations.reads.shares import awaiting_reads, stranded
-from annotations.studies.definitions import Kind, Workflow
+from annotations.studies.definitions import Workflow
 from annotations.studies.models import Member, Role, Study
 from annotations.work.models import Draft
+from evaluations.desk.resolving import waiting_for
 from evaluations.grading import progress as grading
 from evaluations.grading.backlog import Backlog, count_items
 from evaluations.grading.challenges import answerable
@@ -49,8 +50,9 @@ class Stage:
         return 0 < self.total == self.done
 
 
-def queues_of(member: Member) -> list[Queue]:
-    submitted, backlog, queues = Draft.State.SUBMITTED, Backlog(member.study), []
+def queues_of(member: Member, backlog: Backlog | None = None) -> list[Queue]:
+    """A page that counts for several people passes them one `backlog`, which is then read once."""
+    submitted, backlog, queues = Draft.State.SUBMITTED, backlog or Backlog(member.study), []
     if member.is_reader:
         waiting, done = _cases(left_to_read(member)), member.assignments.filter(state=submitted).count()
         queues.append(Queue("Reading", "reads:next", "case", waiting, done, "No case needs your read."))
@@ -71,10 +73,13 @@ def queues_of(member: Member) -> list[Queue]:
         done = member.sheets.filter(state=submitted, settling=False).count()
         empty = "Items come here once they have a reference and a model has answered."
         queues.append(Queue("Grading", "grading:next", "item", waiting, done, empty))
+    if member.is_lead or member.is_grader:
+        waiting, done = waiting_for(member), member.resolutions.filter(state=submitted).count()
+        queues.append(Queue("Unparsed replies", "replies:next_resolution", "answer", waiting, done, action="Resolve"))
     return [queue for queue in queues if queue.waiting or queue.when_empty]
 
 
-def stages_of(study: Study) -> list[Stage]:
+def stages_of(study: Study, backlog: Backlog | None = None) -> list[Stage]:
     n_cases = _cases(Item.objects.included(study))
     n_unsettled, n_disputed = _cases(unsettled(study)), _cases(fully_read(study))
     n_unread = _cases(awaiting_reads(study))
@@ -102,8 +107,8 @@ def stages_of(study: Study) -> list[Stage]:
     ]
     if not study.tasks.exists():
         stages.insert(0, Stage("Tasks", 0, 1, "The study asks nothing yet", "builder:tasks", "Add a task"))
-    if study.tasks.filter(fields__kind=Kind.TEXT).exists():
-        stages.append(_grades(study))
+    if (backlog := backlog or Backlog(study)).fields:
+        stages.append(_grades(backlog))
     return stages
 
 
@@ -116,17 +121,15 @@ def _responses(study: Study) -> Stage:
     return Stage("Responses", stored, total, summary, "runs:list", "Run a model", obstacle)
 
 
-def _grades(study: Study) -> Stage:
-    backlog = Backlog(study)
-    total = backlog.texts().count()
-    graded = total - backlog.ungraded().count()
-    summary = f"{graded:,} of {total:,} responses graded" if total else "Nothing to grade yet"
-    if second := backlog.graded_once().count():
-        summary += f", {second:,} to be graded again"
-    if disputed := backlog.disputed().count():
-        summary += f", {disputed:,} with a senior"
-    done = graded - second - disputed
-    return Stage("Grades", done, total, summary, "grading_plan:page", "Plan grading", grading.obstacle(backlog))
+def _grades(backlog: Backlog) -> Stage:
+    tally = grading.tally(backlog)
+    summary = f"{tally.graded:,} of {tally.texts:,} responses graded" if tally.texts else "Nothing to grade yet"
+    if tally.graded_once:
+        summary += f", {tally.graded_once:,} to be graded again"
+    if tally.disputed:
+        summary += f", {tally.disputed:,} with a senior"
+    obstacle = grading.obstacle(backlog)
+    return Stage("Grades", tally.finished, tally.texts, summary, "grading_plan:page", "Plan grading", obstacle)
 
 
 def _lack_of_readers(study: Study) -> str:

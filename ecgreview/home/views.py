@@ -7,6 +7,7 @@ from annotations.studies.design import may_create_studies
 from annotations.studies.membership import without_a_lead
 from annotations.work.models import Draft
 from ecgreview.home.progress import queues_of, stages_of
+from evaluations.grading.backlog import Backlog
 
 
 def studies(request: SignedInRequest) -> HttpResponse:
@@ -21,7 +22,8 @@ def studies(request: SignedInRequest) -> HttpResponse:
 
 @member_required()
 def overview(request: StudyRequest) -> HttpResponse:
-    stages = stages_of(request.study) if request.member.is_lead else []
+    backlog = Backlog(request.study)
+    stages = stages_of(request.study, backlog) if request.member.is_lead else []
     returned = request.member.manuscripts.filter(state=Draft.State.OPEN).exclude(returned="").count()
-    context = {"queues": queues_of(request.member), "stages": stages, "returned": returned}
+    context = {"queues": queues_of(request.member, backlog), "stages": stages, "returned": returned}
     return render(request, "home/overview.html", context)

@@ -16,7 +16,7 @@ from annotations.studies.models import Role
 from annotations.studies.queues import go_to
 from annotations.work import drafts
 from evaluations.grading import challenges, progress
-from evaluations.grading.backlog import Backlog, count_items
+from evaluations.grading.backlog import Backlog
 from evaluations.grading.models import Challenge, Sheet
 from evaluations.grading.reader_reports import enter_reports, enterable
 from evaluations.grading.revealing import reveal
@@ -29,20 +29,14 @@ _CHALLENGES_LISTED = 50
 @member_required(Role.LEAD)
 def page(request: StudyRequest) -> HttpResponse:
     study, backlog = request.study, Backlog(request.study)
-    runs = progress.by_run(backlog)
     made = Challenge.objects.filter(member__study=study, reference__item__case__exclusion="")
     made = made.select_related("member", "reference__item__case", "reference__item__task")
     waiting = challenges.open_challenges(study)
     reports = dict(enterable(study).values_list("reader").annotate(Count("pk")))
     context = {
         "has_text": bool(backlog.fields),
-        "runs": runs,
-        "texts": sum(row.texts for row in runs),
-        "graded": sum(row.graded for row in runs),
-        "unreferenced": backlog.unreferenced().count(),
-        "stale": backlog.stale().count(),
-        "graded_once": backlog.graded_once().count(),
-        "disputed": count_items(backlog.disputed()),
+        "runs": progress.by_run(backlog),
+        "tally": progress.tally(backlog),
         "obstacle": progress.obstacle(backlog),
         "graders": progress.by_grader(backlog),
         "n_challenges": waiting.count(),

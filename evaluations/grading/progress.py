@@ -1,16 +1,30 @@
 """How far grading has come, by run and by person."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from statistics import median
 
 from django.db.models import Count, Q
 
-from annotations.studies.models import Member, Role
-from evaluations.grading.backlog import Backlog
+from annotations.studies.models import Member
+from evaluations.grading.backlog import Backlog, count_responses
 from evaluations.grading.models import Grade, Sheet
 from evaluations.grading.selection import quotas_of
-from evaluations.runs.models import Response, ResponseQuerySet, Run, RunTask
+from evaluations.runs.models import Response, Run, RunTask
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Counts of responses."""
+
+    texts: int
+    graded: int
+    finished: int
+    """Graded as often as they need, and settled if their graders differed."""
+    unreferenced: int
+    stale: int
+    graded_once: int
+    disputed: int
 
 
 @dataclass(frozen=True)
@@ -44,14 +58,28 @@ def gradable_runs(backlog: Backlog) -> list[Run]:
     return list(runs.select_related("model", "reader_run").order_by("model__name", "condition", "pk"))
 
 
+def tally(backlog: Backlog) -> Tally:
+    texts = backlog.texts
+    total, due = count_responses(texts), [text for text in texts if text.is_due]
+    return Tally(
+        texts=total,
+        graded=total - count_responses(text for text in due if not text.is_graded),
+        finished=total - count_responses([*due, *backlog.disputed]),
+        unreferenced=count_responses(text for text in due if not text.referenced),
+        stale=count_responses(text for text in due if text.is_stale),
+        graded_once=count_responses(text for text in due if text.is_graded),
+        disputed=count_responses(backlog.disputed),
+    )
+
+
 def by_run(backlog: Backlog) -> list[RunProgress]:
     asked = backlog.responses.filter(item__task__in=[field.task_id for field in backlog.fields])
-    replied = _per_run(asked.exclude(status__in=Response.MISSING))
-    texts, ungraded, quotas = _per_run(backlog.texts()), _per_run(backlog.ungraded()), quotas_of(backlog.study)
+    replied = Counter(asked.exclude(status__in=Response.MISSING).values_list("run", flat=True))
+    texts = Counter({text.response: text.run for text in backlog.texts}.values())
+    ungraded = Counter({text.response: text.run for text in backlog.texts if not text.is_graded}.values())
+    quotas, graded, silent = quotas_of(backlog.study), texts - ungraded, replied - texts
     return [
-        RunProgress(
-            run, quotas.get(run.pk), texts[run.pk], texts[run.pk] - ungraded[run.pk], replied[run.pk] - texts[run.pk]
-        )
+        RunProgress(run, quotas.get(run.pk), texts[run.pk], graded[run.pk], silent[run.pk])
         for run in gradable_runs(backlog)
     ]
 
@@ -75,9 +103,8 @@ def by_grader(backlog: Backlog) -> list[GraderProgress]:
     for member, spent in timed.values_list("member", "active_seconds"):
         seconds[member].append(spent)
     holding = set(sheets.held().values_list("member", flat=True))
-    shown = Q(pk__in=study.members.able_to(Role.GRADER)) | Q(pk__in=[*tallies, *holding])
     people = []
-    for person in study.members.filter(shown).order_by("name"):
+    for person in study.members.filter(pk__in={*backlog.graders, *tallies, *holding}).order_by("name"):
         items, responses, n_settled = tallies.get(person.pk, (0, 0, 0))
         usual = median(seconds[person.pk]) if seconds[person.pk] else None
         people.append(GraderProgress(person, items, responses, n_settled, usual, person.pk in holding))
@@ -86,15 +113,11 @@ def by_grader(backlog: Backlog) -> list[GraderProgress]:
 
 def obstacle(backlog: Backlog) -> str:
     """What the lead must do before grading can finish. Blank if nothing."""
-    graders = list(backlog.study.members.able_to(Role.GRADER))
-    if not graders and backlog.due().exists():
+    due = [text for text in backlog.texts if text.is_due]
+    if due and not backlog.graders:
         return "The study has no grader yet. Give someone the role under Members."
-    if len(graders) == 1 and backlog.graded_once().exclude(pk__in=backlog.due(graders[0])).exists():
+    if any(not any(map(text.is_due_from, backlog.graders)) for text in due):
         return "Grading a share twice takes a second grader. Give someone the role under Members."
-    if backlog.without_a_senior().exists():
+    if any(not any(backlog.may_settle(senior, text) for senior in backlog.seniors) for text in backlog.disputed):
         return "Some differences wait for a senior who gave neither grade. Give someone the role under Members."
     return ""
-
-
-def _per_run(responses: ResponseQuerySet) -> dict[int, int]:
-    return defaultdict(int, responses.values_list("run").annotate(Count("pk")))

@@ -7,10 +7,13 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
 from annotations.cases.exposure import expose
-from annotations.cases.models import Case, Exposure
+from annotations.cases.models import Case, Exposure, Item
 from annotations.reads.assignment import left_to_read
 from annotations.studies.access import StudyRequest
+from annotations.studies.models import Member
 from evaluations.grading.backlog import Backlog
+
+_FEW_CASES = 200
 
 
 def reveal(request: StudyRequest, cases: QuerySet[Case], kinds: Collection[Exposure.Kind]) -> HttpResponse | None:
@@ -29,10 +32,19 @@ def reveal(request: StudyRequest, cases: QuerySet[Case], kinds: Collection[Expos
 def _at_stake(request: StudyRequest, cases: QuerySet[Case], kind: Exposure.Kind) -> int:
     member = request.member
     if kind == Exposure.Kind.ANSWERS and member.is_reader:
-        waiting = left_to_read(member).values_list("case")
-    elif kind == Exposure.Kind.MODELS and member.is_grader:
-        waiting = Backlog(request.study).due(member).values_list("item__case")
+        waiting = set(left_to_read(member).filter(case__in=cases.values("pk")).values_list("case", flat=True))
+    elif kind == Exposure.Kind.MODELS and (member.is_grader or member.is_senior):
+        waiting = _left_to_grade(member, set(cases.values_list("pk", flat=True)))
     else:
         return 0
-    seen = member.exposures.filter(kind=kind).values("case")
-    return Case.objects.filter(pk__in=cases.values("pk")).filter(pk__in=waiting).exclude(pk__in=seen).count()
+    return len(waiting - set(member.exposures.filter(kind=kind).values_list("case", flat=True)))
+
+
+def _left_to_grade(member: Member, case_ids: set[int]) -> set[int]:
+    backlog, few = Backlog(member.study), len(case_ids) <= _FEW_CASES
+    texts = backlog.load(list(Item.objects.filter(case__in=case_ids).values_list("pk", flat=True)) if few else None)
+    return case_ids & {
+        text.case
+        for text in texts
+        if (member.is_grader and text.is_due_from(member.pk)) or (member.is_senior and backlog.may_settle(member, text))
+    }

@@ -4,23 +4,23 @@ import random
 from collections.abc import Sequence
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from annotations.accounts.models import User
 from annotations.cases.exposure import is_blind
 from annotations.cases.models import Exposure, Item
 from annotations.errors import Refusal
-from annotations.reads.assignment import left_to_read
 from annotations.reads.references import lock
 from annotations.studies import audit
-from annotations.studies.models import Field, Member
+from annotations.studies.models import Member
 from annotations.work import drafts
 from evaluations.grading.backlog import Backlog
 from evaluations.grading.carrying import own_responses
 from evaluations.grading.differences import compare_graders
 from evaluations.grading.grades import Assessment, store_grade
 from evaluations.grading.models import Grade, Sheet
+from evaluations.grading.order import first_to_grade, first_to_settle
+from evaluations.grading.texts import Text
 from evaluations.grading.twins import by_text, share_grades
 
 
@@ -76,7 +76,7 @@ def release_sheet(sheet: Sheet, actor: User | None) -> None:
 
 
 def _next(member: Member, *, settling: bool) -> Sheet | None:
-    backlog = Backlog(member.study)
+    first = first_to_settle if settling else first_to_grade
     # A transaction for each try, since two graders who each held one case while trying another could deadlock.
     while True:
         with transaction.atomic():
@@ -85,9 +85,10 @@ def _next(member: Member, *, settling: bool) -> Sheet | None:
                 if present.revision or present.first_marks or _is_fresh(present):
                     return present
                 drafts.close(present, Sheet.State.RELEASED)
-            if (item_id := _first_in_queue(backlog, member, settling)) is None:
+            backlog = Backlog(member.study)
+            if (item_id := first(backlog, member)) is None:
                 return None
-            item = Item.objects.select_related("task").filter(pk=item_id).first()
+            item = Item.objects.filter(pk=item_id).first()
             if item and (sheet := _open(backlog, member, item, settling)):
                 return sheet
 
@@ -98,32 +99,15 @@ def _is_fresh(sheet: Sheet) -> bool:
     return held and sheet.reference.is_current and not sheet.item.case.exclusion
 
 
-def _first_in_queue(backlog: Backlog, member: Member, settling: bool) -> int | None:
-    """Items that the member has skipped come last. Before them come those that are better left for now."""
-    sheets = member.sheets.filter(settling=settling)
-    put_off = Q(item__in=sheets.filter(state=Sheet.State.SKIPPED).values("item"))
-    later = [drafts.skipped_last(sheets.filter(item=OuterRef("item")))]
-    if member.is_reader:  # A reference would unblind a member who has yet to read the case.
-        unread = Exists(left_to_read(member).filter(case=OuterRef("item__case")))
-        put_off, later = put_off | unread, [unread.asc(), *later]
-    if not settling:
-        usual = backlog.gradable(member, leave_to_others=True).exclude(put_off)
-        if item_id := usual.order_by("item__case__lot").values_list("item", flat=True).first():
-            return item_id
-    rest = backlog.settleable(member) if settling else backlog.gradable(member)
-    return rest.order_by(*later, "item__case__lot").values_list("item", flat=True).first()
-
-
 def _open(backlog: Backlog, member: Member, item: Item, settling: bool) -> Sheet | None:
     """None if someone else got there first, or if its replies only repeat ones that have been graded."""
     lock(item.case_id)
     fields = [field for field in backlog.fields if field.task_id == item.task_id]
     share_grades(backlog, item, fields)
-    for field in fields:
-        if columns := _columns(backlog, member, item, field, settling):
-            break
-    else:
+    if not (texts := _wanted(backlog, member, item, settling)):
         return None
+    field = next(field for field in fields if any(text.field == field.pk for text in texts))
+    columns = by_text(item.responses.filter(pk__in=[text.response for text in texts if text.field == field.pk]), field)
     random.SystemRandom().shuffle(columns)
     reference = item.references.current().get()
     # What was typed belongs to its columns, so a skipped sheet resumes only if they are the same.
@@ -138,11 +122,14 @@ def _open(backlog: Backlog, member: Member, item: Item, settling: bool) -> Sheet
     )
 
 
-def _columns(backlog: Backlog, member: Member, item: Item, field: Field, settling: bool) -> list[list[int]]:
+def _wanted(backlog: Backlog, member: Member, item: Item, settling: bool) -> list[Text]:
+    if item.pk in backlog.blocked(member, settling=settling):
+        return []
+    texts = backlog.load([item.pk])
     if settling:
-        return by_text(backlog.settleable(member, field).filter(item=item), field)
-    usual = by_text(backlog.gradable(member, field, leave_to_others=True).filter(item=item), field)
-    return usual or by_text(backlog.gradable(member, field).filter(item=item), field)
+        return [text for text in texts if backlog.may_settle(member, text)]
+    due = [text for text in texts if backlog.may_grade(member, text)]
+    return [text for text in due if not backlog.left_to_others(member, text)] or due
 
 
 def _require_whole(sheet: Sheet, assessments: Sequence[Assessment]) -> None:

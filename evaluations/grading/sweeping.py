@@ -1,6 +1,6 @@
 """Catching up with replies and references that have arrived since, which the apps below never announce."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef
@@ -11,12 +11,10 @@ from annotations.reads.models import Reference
 from annotations.reads.references import lock
 from evaluations.grading.backlog import Backlog
 from evaluations.grading.models import Grade
+from evaluations.grading.order import OVERLAP
 from evaluations.grading.reader_reports import mark_favoured
 from evaluations.grading.twins import share_grades
 from evaluations.runs.models import Response
-
-# A row is stamped before its transaction commits, so each sweep looks this far behind the last.
-_OVERLAP = timedelta(seconds=10)
 
 
 class Sweep:
@@ -30,7 +28,7 @@ class Sweep:
         _share_with_late_twins(self._since)
         if Reference.objects.filter(created_at__gt=self._since, author__reader_runs__favoured=False).exists():
             mark_favoured()
-        self._since = began - _OVERLAP
+        self._since = began - OVERLAP
 
 
 def _share_with_late_twins(since: datetime) -> None:

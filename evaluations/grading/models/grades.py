@@ -59,8 +59,7 @@ class GradeQuerySet(models.QuerySet["Grade"]):
             reference__is_current=True,
             key_point__field=OuterRef("field"),
         )
-        # A sheet is submitted whole, so its verdicts need no counting until its reference is replaced.
-        return self.standing().filter(Q(sheet__reference__is_current=True) | ~Exists(unmarked))
+        return self.standing().filter(~Exists(unmarked))
 
 
 class Grade(models.Model):
@@ -104,7 +103,6 @@ class Grade(models.Model):
     objects = GradeQuerySet.as_manager()
 
     class Meta:
-        indexes = [models.Index(fields=["field", "spread"], condition=Q(spread__isnull=False), name="graded_twice")]
         constraints = [
             models.UniqueConstraint(
                 fields=["response", "field", "grader", "source"],

@@ -1,0 +1,122 @@
+"""Each text that is to be graded, with the grades that people have given it.
+
+The queries are flat and the rules are in Python: as subqueries, they misled PostgreSQL into plans that took seconds.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from django.db.models import Q
+
+from annotations.cases.models import lot_below
+from annotations.reads.models import ListedPoint, Reference
+from annotations.studies.models import Field, Study
+from evaluations.grading.models import Grade
+from evaluations.runs.models import ResponseQuerySet
+
+# A multiplier of the Lehmer generator. The lot itself orders the queue and picks the cases that are read twice.
+_REDRAW = 48271
+
+
+class Given(NamedTuple):
+    grader: int
+    settled: bool
+    complete: bool
+    """With a verdict on every key point of the present reference."""
+    spread: float | None
+
+
+@dataclass(slots=True)
+class Text:
+    """One text field of one response. A refusal or an empty reply has none, and needs no grader."""
+
+    response: int
+    field: int
+    run: int
+    item: int
+    case: int
+    lot: int
+    referenced: bool
+    wanted: int
+    """How many graders it needs."""
+    grades: Sequence[Given]
+
+    @property
+    def is_graded(self) -> bool:
+        return any(grade.complete for grade in self.grades)
+
+    @property
+    def is_stale(self) -> bool:
+        return bool(self.grades) and not self.is_graded
+
+    @property
+    def is_settled(self) -> bool:
+        return any(grade.complete and grade.settled for grade in self.grades)
+
+    @property
+    def is_due(self) -> bool:
+        return not self.grades or (sum(grade.complete for grade in self.grades) < self.wanted and not self.is_settled)
+
+    def is_due_from(self, grader: int) -> bool:
+        return self.is_due and not any(grade.complete and grade.grader == grader for grade in self.grades)
+
+    def is_disputed(self, threshold: float) -> bool:
+        """Its graders differ by more than the threshold, or the grade that settled it has gone stale."""
+        raised = any(grade.settled or (grade.complete and (grade.spread or 0) > threshold) for grade in self.grades)
+        return raised and not self.is_settled and not self.is_due
+
+    @property
+    def graders(self) -> set[int]:
+        return {grade.grader for grade in self.grades if not grade.settled}
+
+
+def load_texts(
+    study: Study, responses: ResponseQuerySet, fields: Sequence[Field], item_ids: Collection[int] | None
+) -> list[Text]:
+    """Those of the items, or with None of the whole study."""
+    if not fields:
+        return []
+    slugs = sorted({field.slug for field in fields})
+    of_task = defaultdict(list)
+    for field in fields:
+        of_task[field.task_id].append((field.pk, slugs.index(field.slug)))
+    scope = Q(item__task__in=of_task) if item_ids is None else Q(item__in=item_ids)
+    has_text = [Q(values__has_key=slug) for slug in slugs]
+
+    referenced: set[tuple[int, int]] = set()
+    references, wordless = Reference.objects.current().filter(scope), False
+    for item, task, *has in references.values_list("item", "item__task", *has_text):
+        referenced.update((item, field) for field, n in of_task[task] if has[n])
+        wordless |= not all(has[n] for _, n in of_task[task])
+    if wordless:
+        listed = ListedPoint.objects.filter(reference__in=references)
+        referenced.update(listed.values_list("reference__item", "key_point__field").distinct())
+
+    grades, cycle, twice = _grades(fields, item_ids), lot_below(1), lot_below(study.double_grade_share)
+    texts = []
+    columns = ("pk", "run", "item", "item__task", "item__case", "item__case__lot")
+    for pk, run, item, task, case, lot, *has in responses.filter(scope).values_list(*columns, *has_text):
+        wanted = 2 if lot * _REDRAW % cycle < twice else 1
+        for field, n in of_task[task]:
+            if has[n]:
+                given = grades.get((pk, field), ())
+                texts.append(Text(pk, field, run, item, case, lot, (item, field) in referenced, wanted, given))
+    return texts
+
+
+def _grades(fields: Sequence[Field], item_ids: Collection[int] | None) -> dict[tuple[int, int], list[Given]]:
+    """By response and field."""
+    standing = Grade.objects.standing().by_people()
+    standing = standing.filter(Q(field__in=fields) if item_ids is None else Q(response__item__in=item_ids))
+    columns = ("pk", "response", "field", "grader", "source", "spread", "sheet__reference__is_current")
+    rows = list(standing.values_list(*columns))
+    # A sheet is submitted whole, so its verdicts need no counting until its reference is replaced.
+    complete: set[int] = set()
+    if not all(row[-1] for row in rows):
+        complete.update(standing.exclude(sheet__reference__is_current=True).complete().values_list("pk", flat=True))
+    grades, settled = defaultdict(list), Grade.Source.ADJUDICATED.value
+    for pk, response, field, grader, source, spread, is_current in rows:
+        grades[response, field].append(Given(grader, source == settled, is_current or pk in complete, spread))
+    return grades
