@@ -140,10 +140,6 @@ class Migration(migrations.Migration):
             model_name='sheet',
             constraint=models.UniqueConstraint(condition=models.Q(('state', 'open')), fields=('member', 'settling'), name='one_open_sheet_each'),
         ),
-        migrations.AddIndex(
-            model_name='grade',
-            index=models.Index(condition=models.Q(('spread__isnull', False)), fields=['field', 'spread'], name='graded_twice'),
-        ),
         migrations.AddConstraint(
             model_name='grade',
             constraint=models.UniqueConstraint(condition=models.Q(('superseded', False)), fields=('response', 'field', 'grader', 'source'), name='one_standing_grade_per_grader'),
