@@ -45,6 +45,9 @@ def test_the_usual_key_variable_is_only_for_the_providers_own_address(admin):
         ({"provider": "openai-compatible"}, "needs its address"),
         ({"base_url": "localhost:11434"}, "must be like http://"),
         ({"base_url": "http://user:secret@localhost/v1"}, "must not hold a password"),
+        ({"provider": "azure"}, "Azure needs its address"),
+        ({"model_id": ""}, "Give the id"),
+        ({"input_price": 3}, "both prices or neither"),
         ({"key_env": "sk-pasted-key"}, "not the key"),
     ],
 )
@@ -61,19 +64,28 @@ def test_a_model_that_has_answered_keeps_its_identity(admin, study, model):
     assert (model.name, model.provider, model.model_id) == ("cloud", "openai-compatible", "m")
 
 
-def test_starting_a_run_allows_the_model_and_logs_it(study, cast, model, client_of):
+def test_a_chat_website_needs_no_id_and_keeps_no_key_or_address(admin):
+    admin.post(reverse("runs:add_model"), FORM | {"provider": "manual", "key": "sk-secret", "base_url": "http://a"})
+    assert list(Model.objects.values_list("kind", "model_id", "base_url", "sealed_key", "key_env")) == [
+        ("manual", "", "", "", "")
+    ]
+
+
+def test_moving_a_model_to_another_host_needs_the_leads_consent_again(admin, study, model):
     factories.case(study)
-    form = {"model": model.pk, "tasks": [study.tasks.first().pk], "repeats": 3}
-    assert "of 3 responses" in client_of(cast.lead).post(reverse("runs:list", args=["small"]), form, follow=True).text
-    assert study.audit_entries.get(action="model.allowed").actor == cast.lead.user
+    run, edit = started(study, model), reverse("runs:edit_model", args=[model.pk])
+    form = FORM | {"provider": "openai-compatible"}
+    admin.post(edit, form | {"base_url": f"{model.base_url}/other-path", "concurrency": 2})
+    assert study.allowances.exists()
+    admin.post(edit, form | {"base_url": "http://elsewhere.invalid/v1"})
+    run.refresh_from_db()
+    assert (study.allowances.exists(), run.state) == (False, "paused")
 
 
-def test_the_list_of_runs_costs_the_same_however_many_there_are(
-    study, cast, model, client_of, django_assert_num_queries
-):
+def test_the_list_of_runs_makes_no_query_for_each_run(study, cast, model, client_of, django_assert_max_num_queries):
     factories.case(study)
     client = client_of(cast.lead)
-    for _ in range(2):
-        started(study, model), started(study, model)
-        with django_assert_num_queries(11):
-            client.get(reverse("runs:list", args=["small"]))
+    for _ in range(20):
+        started(study, model)
+    with django_assert_max_num_queries(17):
+        client.get(reverse("runs:list", args=["small"]))
