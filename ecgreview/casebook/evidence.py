@@ -3,12 +3,15 @@
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Prefetch, prefetch_related_objects
+from django.db.models import Exists, OuterRef, Prefetch, Subquery, prefetch_related_objects
+from django.db.models.functions import Coalesce
 
 from annotations.cases.models import Case, CaseAttachment, Item
 from annotations.reads.models import Read, Reference
 from evaluations.grading.models import Grade, Verdict
+from evaluations.grading.models.judging import Judge
 from evaluations.runs.models import Call, Response
+from evaluations.runs.models.desk import Correction
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,7 @@ def evidence_of(case: Case) -> list[ItemEvidence]:
     responses = (
         Response.objects.counting(case.study)
         .select_related("run__model")
-        .prefetch_related(*_of_response())
+        .prefetch_related(*_of_response(case))
         .order_by("run__model__name", "run__condition", "repeat")
     )
     items = case.items.order_by("task", "pk").prefetch_related(
@@ -71,7 +74,7 @@ def evidence_of(case: Case) -> list[ItemEvidence]:
 def exchange_of(response: Response) -> Exchange:
     """Of any response, even one that does not count."""
     case = response.item.case
-    prefetch_related_objects([response], *_of_response())
+    prefetch_related_objects([response], *_of_response(case))
     return _exchange(case, response, list(case.attachment_links.prefetch_related("attachment__renderings")))
 
 
@@ -85,11 +88,18 @@ def images_sent(response: Response, links: list[CaseAttachment]) -> list[SentIma
     return [SentImage(sha256, n in masked and sha256 not in masked[n]) for n, sha256 in enumerate(response.images)]
 
 
-def _of_response() -> list["Prefetch[Any]"]:
-    grades = Grade.objects.select_related("grader", "field").order_by("superseded", "grader__name", "-pk")
+def _of_response(case: Case) -> list["Prefetch[Any]"]:
+    counted = Grade.objects.filter(Judge.objects.counted_grades(case.study), pk=OuterRef("pk"))
+    judge = Judge.objects.filter(runs=OuterRef("judge_run")).values("name")
+    grades = (
+        Grade.objects.select_related("field")
+        .annotate(by=Coalesce("grader__name", Subquery(judge)), set_aside=~Exists(counted))
+        .order_by("superseded", "set_aside", "by", "-pk")
+    )
     verdicts = Verdict.objects.select_related("key_point").order_by("key_point")
     return [
         Prefetch("calls", Call.objects.order_by("turn")),
+        Prefetch("corrections", Correction.objects.standing().select_related("field", "resolution__member")),
         Prefetch("grades", grades),
         Prefetch("grades__verdicts", verdicts),
     ]

@@ -163,9 +163,3 @@ def _try(plan: "Plan") -> None:
     response = tried.responses.get()
     stderr.print(f"{plan.model} on case {response.item.case.key}: {response.get_status_display().lower()}.")
     print(response.text)
-
-
-def wait_for(run: "Run") -> None:
-    from ecgreview.cli import following
-
-    following.wait_for([run])

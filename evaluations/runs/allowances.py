@@ -1,6 +1,6 @@
 """Which models a study may send its data to, and which cases stay at home all the same."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from enum import StrEnum
 
 from django.db import transaction
@@ -50,11 +50,14 @@ def screens(study: Study, model: Model) -> bool:
     return not study.allowances.filter(model=model, screened=False).exists()
 
 
-def withheld_cases(study: Study, model: Model, cases: QuerySet[Case]) -> dict[int, Cause]:
-    """By id, those of the cases that must not be sent to the model."""
+def withheld_cases(
+    study: Study, model: Model, cases: QuerySet[Case], metadata: Collection[str] | None = None
+) -> dict[int, Cause]:
+    """By id, those of the cases that must not be sent to the model with this metadata, or with what the study shows."""
     if not model.is_outside:
         return {}
-    suspects = (case.pk for case in with_likely_identifiers(study, cases)) if screens(study, model) else ()
+    shown = study.shown_metadata if metadata is None else metadata
+    suspects = (case.pk for case in with_likely_identifiers(cases, shown)) if screens(study, model) else ()
     return dict.fromkeys(suspects, Cause.SCREENED) | dict.fromkeys(flagged_cases(cases), Cause.FLAGGED)
 
 
@@ -68,9 +71,9 @@ def refuse_if_flagged(case_id: int) -> None:
         raise Refusal("Withheld, because a reader has flagged the case as showing identifiers. See the Work page.")
 
 
-def with_likely_identifiers(study: Study, cases: QuerySet[Case]) -> Iterator[Case]:
+def with_likely_identifiers(cases: QuerySet[Case], metadata: Collection[str]) -> Iterator[Case]:
     for case in with_wording(cases).iterator(_BATCH):
-        if any(passage.findings for passage in passages_sent(study, case)):
+        if any(passage.findings for passage in passages_sent(case, metadata)):
             yield case
 
 
@@ -79,14 +82,12 @@ def with_wording(cases: QuerySet[Case]) -> QuerySet[Case]:
     return cases.prefetch_related(Prefetch("items", worded))
 
 
-def passages_sent(study: Study, case: Case) -> list[Passage]:
+def passages_sent(case: Case, metadata: Collection[str]) -> list[Passage]:
     """The case's text that a prompt may quote: never its id, nor metadata that the lead has not chosen."""
     return [
         passage
         for passage in passages_of(case)
-        if passage.text
-        and passage.place != Place.KEY
-        and (passage.place != Place.METADATA or passage.name in study.shown_metadata)
+        if passage.text and passage.place != Place.KEY and (passage.place != Place.METADATA or passage.name in metadata)
     ]
 
 

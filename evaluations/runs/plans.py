@@ -36,7 +36,7 @@ class Scope:
     study: Study
     tasks: Sequence[Task]
     selection: Selection = field(default_factory=Selection)
-    _withheld: dict[bool, dict[int, Cause]] = field(default_factory=dict, init=False)
+    _withheld: dict[tuple[object, ...], dict[int, Cause]] = field(default_factory=dict, init=False)
 
     @property
     def items(self) -> ItemQuerySet:
@@ -60,13 +60,14 @@ class Scope:
             counts.update(left_out(self.items.filter(case__in=cases[start : start + _FEW]), setup))
         return dict(counts)
 
-    def withheld_from(self, model: Model) -> dict[int, Cause]:
+    def withheld_from(self, model: Model, setup: Setup) -> dict[int, Cause]:
         if not model.is_outside:
             return {}
-        if (screened := screens(self.study, model)) not in self._withheld:
-            found = withheld_cases(self.study, model, self._cases_of(self._narrowed))
-            self._withheld[screened] = {case: cause for case, cause in found.items() if case in self.cases}
-        return self._withheld[screened]
+        # A run goes on sending the metadata that it began with, whatever the study shows now.
+        if (check := (screens(self.study, model), *setup.shown_metadata)) not in self._withheld:
+            found = withheld_cases(self.study, model, self._cases_of(self._narrowed), setup.shown_metadata)
+            self._withheld[check] = {case: cause for case, cause in found.items() if case in self.cases}
+        return self._withheld[check]
 
     @property
     def _narrowed(self) -> ItemQuerySet:
@@ -103,7 +104,7 @@ class Plan:
 
     @cached_property
     def withheld(self) -> dict[int, Cause]:
-        withheld = self.scope.withheld_from(self.model)
+        withheld = self.scope.withheld_from(self.model, self.setup)
         return {one.case: withheld[one.case] for one in self.asked if one.case in withheld}
 
     @cached_property

@@ -66,9 +66,8 @@ def extend_run(run: Run, actor: User | None) -> int:
     if run.run_tasks.outdated().exists():
         raise Refusal("A task’s options have changed since this run began. Start a new run.")
     require_allowed(run.study, run.model)
-    scope = _scope_now(run)
-    fitting = scope.asked_under(Setup.model_validate(run.settings))
-    withheld = scope.withheld_from(run.model)
+    scope, setup = _scope_now(run), Setup.model_validate(run.settings)
+    fitting, withheld = scope.asked_under(setup), scope.withheld_from(run.model, setup)
     with transaction.atomic():
         run = Run.objects.select_for_update(no_key=True).get(pk=run.pk)
         if run.state == Run.State.CANCELLED:

@@ -1,13 +1,15 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from annotations.accounts.models import User
+from evaluations.runs.jobs import work_on
 from evaluations.runs.models import Run
 from tests import factories
 from tests.browser.test_accessibility import RULES
 from tests.model_server import ModelServer
-from tests.runs.running import work
 
 
 @pytest.fixture
@@ -56,7 +58,9 @@ def test_a_lead_adds_a_model_tries_it_and_follows_its_run(live_server, study, ca
     page.get_by_role("button", name="Resume", exact=True).click()
     expect(page.get_by_role("heading", name="Running")).to_be_visible()
 
-    work(Run.objects.get(trial=False))
+    # Playwright keeps this thread's event loop to itself, and a call needs one.
+    with ThreadPoolExecutor() as pool:
+        pool.submit(work_on, Run.objects.get(trial=False)).result()
     expect(page.get_by_role("heading", name="Finished")).to_be_visible()
     expect(page.get_by_role("link", name="2 withheld")).to_be_visible()
     assert ["Smith" in request.text for request in server.requests] == [False] * 3

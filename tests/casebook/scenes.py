@@ -12,6 +12,7 @@ from annotations.cases.intake import attach, store
 from annotations.ecg.pictures import encode
 from evaluations.llm.messages import Reply
 from evaluations.runs import calls
+from evaluations.runs.allowances import allow
 from evaluations.runs.models import Model
 from evaluations.runs.starting import start_run
 from tests import factories
@@ -38,6 +39,7 @@ def started_run(study):
     model, _ = Model.objects.get_or_create(
         name="scripted", provider="openai-compatible", model_id="m", base_url="http://127.0.0.1/v1"
     )
+    allow(study, model, None, screened=False)
     return start_run(study, model, list(study.tasks.all()), None)
 
 

@@ -224,6 +224,16 @@ def test_cases_that_may_identify_a_patient_are_withheld_and_counted_until_cleare
     assert (statuses(work(run)), len(server.requests)) == (["answered"] * 4, 4)
 
 
+def test_hiding_metadata_clears_no_case_of_a_run_that_still_sends_it(study, model):
+    study.shown_metadata = ["physician"]
+    factories.case(study, "plain")
+    factories.case(study, "named", metadata={"physician": "Dr Jane Doe"})
+    run = started(study, model, "read")
+    study.shown_metadata = []
+    study.save()
+    assert (extend_run(run, None), keys(run, status="withheld")) == (0, ["named"])
+
+
 def test_a_baseline_is_sent_nothing_so_nothing_is_withheld_from_it(study, model):
     factories.case(study, context=NAMED)
     assert statuses(started(study, find_model("rule-based"), "read")) == ["pending"]

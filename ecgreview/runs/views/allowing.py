@@ -56,7 +56,7 @@ def _preview(study: Study, model: Model) -> dict[str, object]:
     included = study.cases.filter(pk__in=items.values("case")).order_by("lot")
     flagged = allowances.flagged_cases(included)
     cases = included.exclude(pk__in=flagged)
-    suspects = [case.pk for case in allowances.with_likely_identifiers(study, cases)]
+    suspects = [case.pk for case in allowances.with_likely_identifiers(cases, study.shown_metadata)]
     worded = allowances.with_wording(cases)
     shown = [*worded.filter(pk__in=suspects[:SUSPECTS_SHOWN])]
     shown += [case for case in worded[: OTHERS_SHOWN + SUSPECTS_SHOWN] if case.pk not in suspects][:OTHERS_SHOWN]
@@ -83,5 +83,5 @@ def _drawn(link: CaseAttachment, setup: Setup) -> KeptImage:
 
 
 def _highlighted(study: Study, case: Case) -> list[Flag]:
-    passages = allowances.passages_sent(study, case)
+    passages = allowances.passages_sent(case, study.shown_metadata)
     return [Flag(passage, {str(found.start): found for found in passage.findings}) for passage in passages]

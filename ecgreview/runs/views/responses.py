@@ -9,7 +9,7 @@ from annotations.studies.access import StudyRequest, member_required
 from annotations.studies.models import Role
 from ecgreview.casebook.evidence import exchange_of
 from ecgreview.runs.returning import way_back
-from ecgreview.runs.views.runs import find_run
+from ecgreview.runs.views.runs import by_status, find_run
 from evaluations.grading.revealing import reveal
 from evaluations.runs.models import Response
 from evaluations.runs.progress import progress_of
@@ -27,9 +27,8 @@ def responses(request: StudyRequest, run_id: int) -> HttpResponse:
     cases = {response.item.case_id for response in page if response.status not in Response.MISSING}
     if warning := reveal(request, request.study.cases.filter(pk__in=cases), list(Exposure.Kind)):
         return warning
-    counts = progress_of([run])[0].counts
-    statuses = [(status, counts[status]) for status in Response.Status if counts[status]]
-    return render(request, "runs/responses.html", {"run": run, "page": page, "wanted": wanted, "counts": statuses})
+    counts = by_status(progress_of([run])[0])
+    return render(request, "runs/responses.html", {"run": run, "page": page, "wanted": wanted, "counts": counts})
 
 
 @member_required(Role.LEAD)

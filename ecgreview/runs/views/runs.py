@@ -14,7 +14,7 @@ from evaluations.runs import lifecycle
 from evaluations.runs.allowances import is_allowed
 from evaluations.runs.jobs import dispatch
 from evaluations.runs.models import Model, Response, Run, RunTask
-from evaluations.runs.progress import progress_of
+from evaluations.runs.progress import Progress, progress_of
 from evaluations.runs.prompts import Setup
 from evaluations.runs.selection import Selection
 from evaluations.runs.starting import extend_run, unasked
@@ -50,8 +50,15 @@ def runs(request: StudyRequest) -> HttpResponse:
 def run(request: StudyRequest, run_id: int) -> HttpResponse:
     shown = find_run(request, run_id)
     progress, running = progress_of([shown])[0], shown.state == Run.State.RUNNING
-    counts = [(status, n) for status in Response.Status if (n := progress.counts[status])]
-    context = {"run": shown, "progress": progress, "counts": counts}
+    withheld = progress.counts[Response.Status.WITHHELD]
+    context = {
+        "run": shown,
+        "progress": progress,
+        "counts": by_status(progress),
+        "withheld": withheld,
+        "done": progress.ended - withheld,
+        "due": progress.total - withheld,
+    }
     if "HX-Request" in request.headers:
         # Every button depends on the state, so a change of state takes a new page.
         return render(request, "runs/progress.html", context) if running else HttpResponseClientRefresh()
@@ -65,7 +72,6 @@ def run(request: StudyRequest, run_id: int) -> HttpResponse:
         "extendable": extendable,
         "controllable": extendable and shown.state != Run.State.FINISHED,
         "unasked": unasked(shown) if extendable else 0,
-        "withheld": progress.counts[Response.Status.WITHHELD],
         "unresolved": unresolved(request.study).filter(run=shown).count(),
         "versions": shown.calls.exclude(model_version="").values_list("model_version", flat=True).distinct()[:10],
         "cap_form": CapForm(initial={"spending_cap": shown.spending_cap}),
@@ -136,6 +142,10 @@ def pick(request: StudyRequest, run_id: int) -> HttpResponse:
 
 def find_run(request: StudyRequest, run_id: int) -> Run:
     return get_object_or_404(request.study.runs.answering().select_related("model"), pk=run_id)
+
+
+def by_status(progress: Progress) -> list[tuple[Response.Status, int]]:
+    return [(status, n) for status in Response.Status if (n := progress.counts[status])]
 
 
 def _go_on(run: Run) -> HttpResponse:
