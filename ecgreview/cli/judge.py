@@ -4,7 +4,7 @@ import typer
 
 from annotations.errors import Refusal
 from ecgreview.cli.console import StudyName, open_study, stderr
-from ecgreview.cli.runs import wait_for
+from ecgreview.cli.following import follow
 
 app = typer.Typer()
 
@@ -14,7 +14,7 @@ def judge(
     study: StudyName,
     model: Annotated[str, typer.Option(metavar="NAME", help="Naming a model allows it for the study.")],
     task: Annotated[list[str] | None, typer.Option(help="All tasks with a text field unless named.")] = None,
-    cap: Annotated[float | None, typer.Option(metavar="AMOUNT", help="Pause when this much has been spent.")] = None,
+    cap: Annotated[float | None, typer.Option(metavar="DOLLARS", help="Pause before spending more.")] = None,
     resume: Annotated[
         bool, typer.Option("--resume", help="Continue the latest judging and retry its failures.")
     ] = False,
@@ -26,8 +26,7 @@ def judge(
     from evaluations.grading.judge.starting import resume_judging, start_judging
     from evaluations.runs.allowances import allow
     from evaluations.runs.catalogue import find_model
-    from evaluations.runs.models import Response, Run
-    from evaluations.runs.progress import progress_of
+    from evaluations.runs.models import Run
 
     plan = JudgePlan(opened, find_model(model), find_tasks(opened, task or []), cap)
     plan.check()
@@ -48,17 +47,7 @@ def judge(
             stderr.print(f"{plan.model} now counts in the scores in place of {displaced}.")
         if plan.withheld:
             stderr.print(f"Warning: {len(plan.withheld):,} withheld, because the case may identify a patient.")
-    if run is None:
+    if run:
+        follow([run])
+    else:
         stderr.print(f"{plan.model}: no call was needed.")
-        return
-    wait_for(run)
-
-    ended = progress_of([run])[0]
-    spent = "" if ended.spent is None else f", for {ended.spent:,.2f}"
-    stderr.print(f"{plan.model}: {ended.counts[Response.Status.ANSWERED]:,} of {ended.total:,} graded{spent}.")
-    if run.state == Run.State.PAUSED:
-        raise Refusal(f"The judging is paused. {run.pause_reason} Continue it with --resume.")
-    if run.state == Run.State.CANCELLED:
-        raise Refusal("The judging was cancelled.")
-    if ended.failed:
-        raise Refusal(f"{ended.failed:,} of {ended.total:,} missing. {ended.errors()[0][0]} Retry them with --resume.")

@@ -23,7 +23,7 @@ def import_grade(
     if blind is None:
         blind = present.blind if present else True
     if present:
-        before = replace(assessment_of(present), comment=trim(present.comment))
+        before = as_exported(present)
         harm = before.harm if given.harm is None else given.harm
         upheld = {point for point, value in before.verdicts.items() if given.verdicts.get(point, value) == value}
         given = Assessment(
@@ -42,3 +42,11 @@ def import_grade(
     if source == Grade.Source.HUMAN:
         compare_graders([response.pk], field)
     return True
+
+
+def as_exported(grade: Grade) -> Assessment:
+    """A table holds texts trimmed."""
+    made = assessment_of(grade)
+    return replace(
+        made, comment=trim(made.comment), quotes={point: trim(quote) for point, quote in made.quotes.items()}
+    )

@@ -19,6 +19,7 @@ from evaluations.runs.lifecycle import pause_run
 from tests import factories
 from tests.casebook.scenes import models_holding, picture_case, started_run, stored_files, url, work_off
 from tests.imports.importing import run_import
+from tests.judge.judging import judged
 from tests.runs.running import claim, make
 
 MARKER = "Qxzmarker"
@@ -58,8 +59,13 @@ def worked_case(study, cast, tmp_path, monkeypatch):
     work_off(started_run(study), monkeypatch, lambda _: MARKER)
     verdicts = {point.pk: "covered" for point in item.key_points.all()}
     submit_grades(next_sheet(cast.grader), [Assessment(verdicts, {"holistic": 50}, comment=MARKER)])
+    judged(study, reason=MARKER).calls.get().hearing.rejections.create(reply=MARKER)
     cast.reader.manuscripts.create(item=item, returned=MARKER)
     cast.reader.shares.create(case=case)
+    response = item.responses.get()
+    cast.lead.pastes.create(call=response.calls.get(), text=MARKER, typed={"text": [MARKER]})
+    resolution = cast.lead.resolutions.create(response=response)
+    resolution.corrections.create(response=response, field=item.task.field_list[0], value=MARKER)
     case.flags.create(member=cast.reader, kind="unreadable", comment=MARKER)
     Vacancy.objects.create(case=case, study=study, lot=case.lot, last_reader=cast.reader)
     Calibration.objects.create(link=case.attachment_links.first(), pixels_per_mm=8, speed=25, gain=10)

@@ -18,7 +18,8 @@ class CapForm(forms.Form):
     spending_cap = forms.FloatField(
         required=False,
         min_value=0.01,
-        help_text="The judge pauses when it has spent this much. Blank for no cap.",
+        label="Spending cap in dollars",
+        help_text="The judge pauses before it would spend more. Blank for no cap.",
     )
 
 

@@ -11,9 +11,9 @@ from annotations.accounts.models import User
 from annotations.errors import Refusal
 from annotations.studies import audit
 from annotations.studies.models import Field, Member, Study
-from annotations.tables.cells import trim
 from annotations.tables.names import fold
-from evaluations.grading.grades import Assessment, assessment_of
+from evaluations.grading.grades import Assessment
+from evaluations.grading.imported import as_exported
 from evaluations.grading.judge import prompt
 from evaluations.grading.models.judging import Judge
 from evaluations.runs.models import Model, Response
@@ -72,10 +72,10 @@ def is_copy(study: Study, name: str, response: Response, field: Field, given: As
     if judge is None:
         return False
     if grade := response.grades.standing().filter(judge.its_grades, field=field).first():
-        made = assessment_of(grade)
-        # An export lists only the verdicts on present key points, and trims texts.
+        made = as_exported(grade)
+        # An export lists only the verdicts on present key points.
         verdicts = {point: value for point, value in made.verdicts.items() if point in given.verdicts}
-        quotes = {point: trim(quote) for point, quote in made.quotes.items() if point in verdicts}
-        if given == replace(made, verdicts=verdicts, quotes=quotes, comment=trim(made.comment)):
+        quotes = {point: quote for point, quote in made.quotes.items() if point in verdicts}
+        if given == replace(made, verdicts=verdicts, quotes=quotes):
             return True
     raise Refusal(f"{judge} has judged in this study, and did not give this grade. Import it under another name.")

@@ -1,13 +1,10 @@
 """The lead's pages. Only `call` shows a verdict, and only it and `prompt` show anything of a case."""
 
-from datetime import timedelta
-
 from django.contrib import messages
 from django.db.models import Count, QuerySet, Sum
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
-from django.utils import timezone
 from django.utils.http import urlencode
 from django.views.decorators.http import require_POST
 
@@ -94,13 +91,11 @@ def pick(request: StudyRequest, judge_id: int) -> HttpResponse:
 def run(request: StudyRequest, run_id: int) -> HttpResponse:
     shown = get_object_or_404(_judgings(request), pk=run_id)
     calls = shown.calls.only("run", "state", "error", "attempts", "finished_at")
-    progress = progress_of([shown])[0]
     context = {
         "run": shown,
         "judge": shown.judges.get(),
         "counting": Judge.objects.in_order(request.study).first(),
-        "progress": progress,
-        "time_left": progress.time_left and timezone.now() + progress.time_left + timedelta(minutes=1),
+        "progress": progress_of([shown])[0],
         "overtaken": starting.is_overtaken(shown),
         "cap": CapForm(initial={"spending_cap": shown.spending_cap}),
         "rejections": Rejection.objects.filter(hearing__call__run=shown).aggregate(n=Count("pk"), cost=Sum("cost")),

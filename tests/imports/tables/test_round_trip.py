@@ -8,6 +8,7 @@ from annotations.reads.models import Read, Reference
 from annotations.reads.references import set_reference
 from annotations.studies.models import Role
 from evaluations.grading.grades import Assessment, store_grade
+from evaluations.grading.judge.judges import import_judge
 from evaluations.grading.models import Grade
 from evaluations.runs.models import Response
 from tests import factories
@@ -66,6 +67,8 @@ def origin(db):
             for reader in people:
                 Read(item=item, reader=reader, state="submitted", blind=bool(n % 2), answer=answer).save()
             respond(item, answer, n, people)
+    for judge in people:
+        import_judge(judge, judge == people[0], None)
     return study
 
 
@@ -83,7 +86,9 @@ def respond(item, answer, n, graders):
     for field in (field for field in item.task.field_list if field.is_text):
         verdicts = dict(zip((p.pk for p in points if p.field == field), ["covered", "contradicted"], strict=False))
         marks = {criterion.slug: n + 0.5 for criterion in item.task.rubric.criteria}
-        assessment = Assessment(verdicts, marks, [True, False, None][n % 3], TEXTS[n])
+        quotes, tags = dict.fromkeys(list(verdicts)[:1], TEXTS[n]), item.task.rubric.error_tags[: n % 3]
+        harm, severity = [(True, "mild"), (False, ""), (None, "")][n % 3]
+        assessment = Assessment(verdicts, marks, harm, TEXTS[n], quotes, severity, tags, n or None)
         store_grade(response.pk, field, graders[n % 2], assessment, source=list(Grade.Source)[n % 3], blind=n < 3)
 
 

@@ -1,0 +1,97 @@
+"""Whatever a grader can fetch, found by walking the URLconf and following every address that comes back."""
+
+import html
+import re
+from urllib.parse import urljoin, urlsplit
+
+import pytest
+from django.db import transaction
+from django.urls import reverse
+
+from evaluations.grading.sheets import next_settling, next_sheet
+from evaluations.runs.models import Call
+from tests import factories
+from tests.judge.judging import JUDGE, judged
+from tests.routes.site import MODEL, PATTERNS, ROUTES, populate
+
+RIVAL, VERSION, REASON = "rival-model", "version-as-returned", "reason-of-the-judge"
+SECRETS = (MODEL, RIVAL, JUDGE, VERSION, REASON)  # Each model's id contains its name.
+ADDRESS = re.compile(r"""(?:href|src|action|hx-get|hx-post|data-[a-z-]+)=["']([^"']+)""")
+
+
+@pytest.fixture
+def world(study, cast):
+    """Beside the usual case, one that is waiting for a grader and one that is waiting for a senior."""
+    world, other_grader = populate(study, cast), factories.member(study, "Other Grader", "grader")
+    for key in ("to grade", "to settle"):
+        item = factories.item(factories.case(study, key, rate=72), "report")
+        factories.reference(item, "Sinus rhythm", "LBBB", report="Sinus rhythm and LBBB.")
+        for name, finding in ((MODEL, "Sinus rhythm"), (RIVAL, "LBBB")):
+            response = factories.response(item, name, f"I am {name} ({name}-id). {finding} is what I see.")
+            run = response.run
+            Call.objects.create(model=run.model, run=run, response=response, state="done", model_version=VERSION)
+            if key == "to settle":
+                factories.grade(response, cast.grader, "covered", "covered", holistic=95)
+                factories.grade(response, other_grader, "missed", "missed", holistic=5)
+    return world
+
+
+def fetch(client, method, address):
+    """All that comes back as text, and the site's addresses in it."""
+    response = getattr(client, method)(address)
+    body = (b"".join(response.streaming_content) if response.streaming else response.content).decode(errors="replace")
+    text = html.unescape(f"{address}\n{response.headers}\n{response.cookies}\n{body}")
+    found = (urljoin(address, each) for each in (*ADDRESS.findall(text), response.get("Location", "")))
+    return text, {each for each in found if each.startswith("/studies/") and not urlsplit(each).fragment}
+
+
+def crawl(client, start, fetched):
+    waiting = [start]
+    while waiting:
+        if (address := waiting.pop()) in fetched:
+            continue
+        fetched[address], onward = fetch(client, "get", address)
+        waiting += onward
+        with transaction.atomic():
+            text, onward = fetch(client, "post", address)
+            # Where a POST leads may exist only until it is undone.
+            fetched[address] += text + "".join(fetch(client, "get", each)[0] for each in onward - fetched.keys())
+            transaction.set_rollback(True)
+
+
+def open_sheet(world, role):
+    member = getattr(world.cast, role)
+    sheet = next_sheet(member) if role == "grader" else next_settling(member)
+    return member, reverse("grading:grade", args=[world.study.slug, sheet.pk])
+
+
+@pytest.mark.parametrize("role", ["grader", "senior"])
+def test_nothing_that_can_be_fetched_names_a_model_or_gives_a_judges_verdict(world, role, client_of):
+    member, sheet = open_sheet(world, role)
+    judged(world.study, reason=REASON)
+    fetched = {}
+    crawl(client_of(member), sheet, fetched)
+    for name, pattern in PATTERNS:
+        with transaction.atomic():
+            study = {"study": world.study.slug} if "<slug:study>" in pattern else {}
+            # A new client each time, since one of the routes signs out.
+            crawl(client_of(member), reverse(name, kwargs=ROUTES[name].arguments(world) | study), fetched)
+            transaction.set_rollback(True)
+
+    assert "is what I see" in fetched[sheet]
+    assert [(address, secret) for address, text in fetched.items() for secret in SECRETS if secret in text] == []
+
+
+@pytest.mark.parametrize("role", ["grader", "senior"])
+def test_a_sheet_is_the_same_whether_or_not_a_judge_has_graded_it(world, role, client_of):
+    """A verdict could also leak as a box already ticked, which no search for words would find."""
+    member, sheet = open_sheet(world, role)
+    client = client_of(member)
+
+    def page():
+        return re.sub(r"\b[A-Za-z0-9]{64}\b", "", client.get(sheet).text)  # The CSRF token differs each time.
+
+    before = page()
+    judged(world.study)
+    assert "is what I see" in before
+    assert page() == before
