@@ -62,7 +62,8 @@ def ptbxl(folder, codes=("{'NORM': 100.0, 'SR': 0.0}", "{'IMI': 0.0, 'LVH': 50.0
 def references(study, task):
     """By case id, the value of the task's only field."""
     current = Reference.objects.current().filter(item__case__study=study, item__task__slug=task)
-    return {key: next(iter(values.values())) for key, values in current.values_list("item__case__key", "values")}
+    rows = current.order_by("item__case__key", "item").values_list("item__case__key", "values")
+    return {key: next(iter(values.values())) for key, values in rows}
 
 
 def signal(study, key):
