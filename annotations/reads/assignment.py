@@ -1,6 +1,5 @@
 """Handing cases to readers, and taking their reads."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -18,7 +17,7 @@ from annotations.reads.answers import Answer
 from annotations.reads.models.reading import Assignment, Flag, Read, ReadQuerySet
 from annotations.reads.reading_order import bookmark_of, next_turn, note_vacancy
 from annotations.reads.references import lock
-from annotations.reads.settlement import count_per_item, reads_due, settle, unsettled
+from annotations.reads.settlement import count_per_item, reads_due, settle_case, unsettled
 from annotations.studies import audit
 from annotations.studies.design import freeze
 from annotations.studies.models import Member, Study
@@ -79,18 +78,18 @@ def assign(member: Member, case_id: int) -> Assignment | None:
 
 @transaction.atomic
 def submit_reads(
-    assignment: Assignment, answers: Mapping[int, Answer], remarks: Remarks | None = None, items: Sequence[Item] = ()
+    assignment: Assignment, answers: Mapping[int, Answer], remarks: Remarks | None = None, reads: Sequence[Read] = ()
 ) -> bool:
     """Store the answers, given by item id, and settle what they complete. False if this was done before.
 
-    A caller that has loaded the `items` with their fields may pass them, to save loading them again.
+    A caller that has loaded the assignment's `reads` under the case's lock may pass them, to save loading them again.
     """
     member, case, remarks = assignment.member, lock(assignment.case_id), remarks or Remarks()
     if not drafts.close(assignment, Assignment.State.SUBMITTED, measurements=list(remarks.measurements)):
         return False
-    reads = _succeed(assignment, answers) if assignment.reopened else list(assignment.reads.select_related("item"))
-    for read in reads if items else ():
-        read.item = next(item for item in items if item.pk == read.item_id)
+    if assignment.reopened:
+        reads = _succeed(assignment, answers)
+    reads = reads or list(assignment.reads.select_related("item"))
     blind = is_blind(member, case, Exposure.Kind.ANSWERS)
     for read in reads:
         if read.state == Read.State.DRAFT:
@@ -105,9 +104,7 @@ def submit_reads(
         read.save()
         audit.record(member.study, member.user, "read.submitted", read)
     freeze(read.item.task for read in reads)
-    short = _short_of_reads(member.study, case)
-    note_vacancy(case, member, bool(short))
-    settle(member.study, [read.item for read in reads if read.item_id not in short])
+    note_vacancy(case, member, settle_case(member.study, case, [read.item for read in reads]))
     return True
 
 
@@ -266,13 +263,6 @@ def _flags_against(member: Member) -> QuerySet[Flag]:
 
 def _with_room(study: Study) -> ItemQuerySet:
     return unsettled(study).alias(taken=count_per_item(Read.objects.occupying())).filter(taken__lt=reads_due(study))
-
-
-def _short_of_reads(study: Study, case: Case) -> set[int]:
-    """The ids of the case's items that need another reader."""
-    rows = list(case.items.filter(accepted=True, references=None).values_list("pk", reads_due(study), "reads__state"))
-    submitted = Counter(pk for pk, _, state in rows if state == Read.State.SUBMITTED)
-    return {pk for pk, due, _ in rows if submitted[pk] < due}
 
 
 def _free_slot(item: Item) -> int:

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 from django.db import transaction
 from django.db.models import Case as Cases
@@ -10,7 +9,7 @@ from django.db.models import Count, Exists, Expression, OuterRef, Subquery, When
 from django.db.models import Value as Constant
 from django.db.models.functions import Coalesce
 
-from annotations.cases.models import Item, ItemQuerySet, lot_below
+from annotations.cases.models import Case, Item, ItemQuerySet, lot_below
 from annotations.reads.comparison import consensus, disputed_fields
 from annotations.reads.models import Read, ReadQuerySet, Reference
 from annotations.reads.references import lock, set_reference
@@ -35,8 +34,13 @@ def reads_due(study: Study) -> Expression:
 
 
 def fully_read(study: Study) -> ItemQuerySet:
-    """Items that have all their reads and no reference. An authored item needs only its author's."""
-    return _fully_read(study, Read.objects.submitted().values("item"))
+    """Items that have all their reads and no reference."""
+    return (
+        Item.objects.filter(pk__in=Read.objects.submitted().values("item"), case__study=study, case__exclusion="")
+        .filter(~Exists(Reference.objects.filter(item=OuterRef("pk"))))
+        .alias(n_reads=count_per_item(Read.objects.submitted()))
+        .filter(n_reads__gte=_reads_to_settle(study))
+    )
 
 
 def sources_of(study: Study) -> dict[str, int]:
@@ -48,29 +52,30 @@ def sources_of(study: Study) -> dict[str, int]:
 
 def settle(study: Study, items: Iterable[Item]) -> None:
     """Give a reference to each of these items that has all its reads and needs no senior."""
-    if study.workflow == Workflow.REVIEW:
-        return
-    by_case: dict[int, dict[int, Item]] = defaultdict(dict)
+    by_case: dict[int, list[Item]] = defaultdict(list)
     for item in items:
-        by_case[item.case_id][item.pk] = item
+        by_case[item.case_id].append(item)
     for case_id, of_case in by_case.items():
         with transaction.atomic(savepoint=False):
-            lock(case_id)
-            complete = Read.objects.submitted().filter(item__in=_fully_read(study, list(of_case)))
-            reads = defaultdict(list)
-            for read in complete.select_related("reader").order_by("pk"):
-                reads[read.item_id].append(read)
-            for item_id, of_item in reads.items():
-                _settle_item(study, of_case[item_id], of_item)
+            settle_case(study, lock(case_id), of_case)
 
 
-def _fully_read(study: Study, among: Iterable[Any]) -> ItemQuerySet:
-    return (
-        Item.objects.filter(pk__in=among, case__study=study, case__exclusion="")
-        .filter(~Exists(Reference.objects.filter(item=OuterRef("pk"))))
-        .alias(n_reads=count_per_item(Read.objects.submitted()))
-        .filter(n_reads__gte=Cases(When(accepted=False, then=1), default=reads_due(study)))
-    )
+def settle_case(study: Study, case: Case, items: Iterable[Item]) -> bool:
+    """As `settle`, for a caller that holds the case's lock. True if any item of the case needs another reader."""
+    due = dict(case.items.filter(references=None).values_list("pk", _reads_to_settle(study)))
+    reads = defaultdict(list)
+    for read in Read.objects.submitted().filter(item__in=list(due)).order_by("pk"):
+        reads[read.item_id].append(read)
+    complete = {pk for pk in due if len(reads[pk]) >= due[pk]}
+    for item in items if study.workflow != Workflow.REVIEW and not case.exclusion else ():
+        if item.pk in complete:
+            _settle_item(study, item, reads[item.pk])
+    return len(complete) < len(due)
+
+
+def _reads_to_settle(study: Study) -> Expression:
+    """An authored item needs only its author's."""
+    return Cases(When(accepted=False, then=1), default=reads_due(study))
 
 
 def _settle_item(study: Study, item: Item, reads: Sequence[Read]) -> None:

@@ -164,8 +164,8 @@ def test_a_lone_person_is_told_the_way_out_of_the_review_workflow(study, case):
     assert (sources_of(study), senior.lack_of_seniors(study)) == ({"single": 2}, "")
 
 
-def test_settling_a_case_that_lacks_a_read_costs_two_queries(study, case, cast, django_assert_num_queries):
+def test_settling_a_case_that_lacks_a_read_costs_three_queries(study, case, cast, django_assert_num_queries):
     factories.read(cast.reader, case)
     items = list(case.items.all())
-    with django_assert_num_queries(2):
+    with django_assert_num_queries(3):
         settle(study, items)

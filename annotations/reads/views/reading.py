@@ -87,7 +87,7 @@ def read(request: StudyRequest, draft_id: UUID) -> HttpResponse:
         said = screen.remarks.cleaned_data
         remarks = assigning.Remarks(said["comment"].replace("\r\n", "\n"), said["measurements"])
         answers = {form.item.pk: form.answer for form in screen.forms}
-        assigning.submit_reads(assignment, answers, remarks, [form.item for form in screen.forms])
+        assigning.submit_reads(assignment, answers, remarks, screen.reads)
         if {name.partition("-")[0] for name in assignment.typed if "-" in name} - {f.prefix for f in screen.forms}:
             messages.warning(request, "Part of that case settled while you revised it. There your earlier read stands.")
         return None
