@@ -22,7 +22,8 @@ export function holdsTwoFacts(text) {
 
 function mentions(text, name) {
   if (HAN.test(name)) return text.includes(name);
-  const words = (phrase) => ` ${folded(phrase).replace(/[^a-z0-9]+/g, " ").trim()} `;
+  const singular = (phrase) => phrase.replace(/(?<=[a-z]{3})(?:(?<=x)es|s)\b/g, "");
+  const words = (phrase) => ` ${singular(folded(phrase)).replace(/[^a-z0-9]+/g, " ").trim()} `;
   return words(name).trim() !== "" && words(text).includes(words(name));
 }
 

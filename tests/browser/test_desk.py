@@ -134,6 +134,12 @@ def test_chinese_is_composed_undisturbed_and_cut_into_key_points(page):
     saved(page)
 
 
+def test_a_label_that_the_report_names_in_the_plural_is_not_drafted_twice(page):
+    drafted = page.evaluate("""async () => (await import("/static/js/facts.js")).draftFacts(
+      "Frequent premature ventricular complexes.", [{ title: "Premature ventricular complex", names: [] }])""")
+    assert drafted == ["Frequent premature ventricular complexes"]
+
+
 def test_no_fault_loses_text(page, cast):
     # A reload straight after a keystroke, with the server out of reach.
     page.route("**/save/", lambda route: route.abort())
