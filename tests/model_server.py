@@ -48,6 +48,10 @@ class Hang:
     """No answer until the server stops."""
 
 
+class Trickle:
+    """Spaces, until the server stops."""
+
+
 @dataclass
 class Raw:
     """Exactly this body: bytes, or anything else as JSON."""
@@ -214,6 +218,12 @@ class _Handler(BaseHTTPRequestHandler):
         if raw is None:
             self.close_connection = True
             return
+        if isinstance(raw, Trickle):
+            self.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nConnection: close\r\n\r\n")
+            while not self.server.stopped.wait(0.02):
+                self.wfile.write(b" ")
+            self.close_connection = True
+            return
         data = raw.body if isinstance(raw.body, bytes) else json.dumps(raw.body).encode()
         self.send_response(raw.status)
         for name, value in ({"Content-Type": "application/json", "Content-Length": len(data)} | raw.headers).items():
@@ -265,7 +275,7 @@ class ModelServer(ThreadingHTTPServer):
                 return Raw(protocol.error(status, message), status, error_headers)
             case OutOfQuota():
                 return protocol.out_of_quota()
-            case Raw() as raw:
+            case (Raw() | Trickle()) as raw:
                 return raw
             case Hang():
                 self.stopped.wait()

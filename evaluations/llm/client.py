@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, cast
 from urllib.parse import urlsplit
 
 from evaluations.llm import detail, faults
+from evaluations.llm.compatible import BROKEN_OFF, FINISHES, Compatible
 from evaluations.llm.messages import Endpoint, Finish, Provider, Reply, Settings, Turn
 from evaluations.llm.providers import address, build_model
 
@@ -17,7 +18,6 @@ if TYPE_CHECKING:
     from pydantic_ai.messages import ModelMessage, ModelResponse
     from pydantic_ai.settings import ModelSettings
 
-_FINISHES = {"length": Finish.CUT_OFF, "content_filter": Finish.REFUSED}
 _NOT_SETTINGS = {"model", "messages", "contents", "stream"}
 _PLAIN_HEADERS = {"host", "accept", "accept-encoding", "connection", "content-length", "content-type", "user-agent"}
 _THIS_MACHINE = {"localhost", "127.0.0.1", "::1"}
@@ -34,20 +34,15 @@ def ask(endpoint: Endpoint, turns: Sequence[Turn], settings: Settings) -> Reply:
 
 
 class _Connection:
-    """One thread's client for one endpoint. It is bound to that thread's event loop, so it cannot be shared."""
+    """One thread's SDK client for one endpoint. It is bound to that thread's event loop, so it cannot be shared."""
 
     def __init__(self, endpoint: Endpoint) -> None:
         import httpx2
 
         self.endpoint = endpoint
         self.settings_sent: dict[str, Any] = {}
-        http = httpx2.AsyncClient(
-            verify=_ssl_context(),
-            timeout=endpoint.timeout_s,
-            # What is meant for a model on this machine must not leave it through a proxy.
-            trust_env=urlsplit(address(endpoint)).hostname not in _THIS_MACHINE,
-            event_hooks={"request": [self._note_settings, self._withhold_credentials]},
-        )
+        hooks = [self._note_settings, self._address_azure]
+        http = httpx2.AsyncClient(event_hooks={"request": hooks}, **_http_options(endpoint))
         self.model = build_model(endpoint, http)
 
     def ask(self, turns: Sequence[Turn], settings: Settings) -> Reply:
@@ -71,33 +66,40 @@ class _Connection:
         if levels := detail.as_sent(body):
             self.settings_sent["image_detail"] = levels
 
-    async def _withhold_credentials(self, request: "Request") -> None:
+    async def _address_azure(self, request: "Request") -> None:
         """OpenAI's SDK adds headers from the environment, which are meant for OpenAI alone."""
-        if self.endpoint.provider not in (Provider.OPENAI_COMPATIBLE, Provider.AZURE):
-            return
-        for name in set(request.headers) - _PLAIN_HEADERS:
-            del request.headers[name]
         if self.endpoint.provider == Provider.AZURE:
+            for name in set(request.headers) - _PLAIN_HEADERS:
+                del request.headers[name]
             request.headers["api-key"] = self.endpoint.key
-        elif self.endpoint.key:
-            request.headers["authorization"] = f"Bearer {self.endpoint.key}"
 
 
 class _PerThread(threading.local):
     def __init__(self) -> None:
-        self.connections: dict[Endpoint, _Connection] = {}
+        self.connections: dict[Endpoint, _Connection | Compatible] = {}
 
 
 _thread = _PerThread()
 _building = threading.Lock()
 
 
-def _connection(endpoint: Endpoint) -> _Connection:
+def _connection(endpoint: Endpoint) -> _Connection | Compatible:
     if endpoint not in _thread.connections:
         # Threads that import an SDK at the same moment can see it half loaded.
         with _building:
-            _thread.connections[endpoint] = _Connection(endpoint)
+            import httpx2
+
+            if endpoint.provider == Provider.OPENAI_COMPATIBLE:
+                _thread.connections[endpoint] = Compatible(endpoint, httpx2.Client(**_http_options(endpoint)))
+            else:
+                _thread.connections[endpoint] = _Connection(endpoint)
     return _thread.connections[endpoint]
+
+
+def _http_options(endpoint: Endpoint) -> dict[str, Any]:
+    # What is meant for a model on this machine must not leave it through a proxy.
+    elsewhere = urlsplit(address(endpoint)).hostname not in _THIS_MACHINE
+    return {"verify": _ssl_context(), "timeout": endpoint.timeout_s, "trust_env": elsewhere}
 
 
 @cache
@@ -126,9 +128,8 @@ def _reply(response: "ModelResponse", settings_sent: dict[str, Any]) -> Reply:
 
     details = response.provider_details or {}
     text = "".join(part.content for part in response.parts if isinstance(part, TextPart))
-    finish = _FINISHES.get(response.finish_reason or "", Finish.COMPLETE)
-    # Neither of these is the model's doing, so neither may be scored as its answer.
-    if response.finish_reason == "error" or details.get("finish_reason") in ("error", "abort"):
+    finish = FINISHES.get(response.finish_reason or "", Finish.COMPLETE)
+    if response.finish_reason == "error" or details.get("finish_reason") in BROKEN_OFF:
         raise ValueError(f"the reply was broken off with {details.get('finish_reason')}")
     if not (response.parts or response.finish_reason or response.usage.input_tokens):
         raise ValueError("no content")

@@ -1,6 +1,12 @@
 """Why a call failed, and what the person running it can do."""
 
+import json
+import math
 import textwrap
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
 from urllib.parse import urlsplit
 
 from evaluations.llm.messages import CallError, Endpoint, Fault, Provider
@@ -31,6 +37,18 @@ _STATUS_FAULTS = {
 }
 
 
+class StatusError(Exception):
+    """An HTTP error that came through no SDK."""
+
+    def __init__(self, status: int, text: str, headers: Mapping[str, str]) -> None:
+        super().__init__(text)
+        self.body: object = text
+        with suppress(ValueError):
+            self.body = json.loads(text)
+        self.kind = Fault.QUOTA if "insufficient_quota" in text else _fault_of(status)
+        self.retry_after = _seconds_to_wait(headers.get("retry-after", ""))
+
+
 def check(endpoint: Endpoint) -> None:
     """Raise for an endpoint that no call could succeed on."""
     if not _host(endpoint):
@@ -49,7 +67,7 @@ def explain(error: Exception, endpoint: Endpoint) -> CallError:
     if endpoint.key:
         said = said.replace(endpoint.key, "[key]")
     said = textwrap.shorten(said, _QUOTE_LENGTH, placeholder="…").rstrip(".")
-    kind = _classify(error)
+    kind = _classify(error) if endpoint.provider == Provider.OPENAI_COMPATIBLE else _classify_from_sdk(error)
     message = _SENTENCES[kind].format(
         host=_host(endpoint),
         model=endpoint.model_id,
@@ -70,6 +88,19 @@ def _host(endpoint: Endpoint) -> str:
 
 
 def _classify(error: Exception) -> Fault:
+    import httpx2
+
+    match error:
+        case StatusError():
+            return error.kind
+        case TimeoutError() | httpx2.TimeoutException():
+            return Fault.TIMEOUT
+        case httpx2.TransportError():
+            return Fault.UNREACHABLE
+    return Fault.MALFORMED
+
+
+def _classify_from_sdk(error: Exception) -> Fault:
     from pydantic_ai import exceptions
 
     # The class comes before the status: an empty account can be a 400 or a 429, and Gemini's bad key is a 400.
@@ -80,10 +111,8 @@ def _classify(error: Exception) -> Fault:
             return Fault.BAD_KEY
         case exceptions.ModelNotFoundError():
             return Fault.NOT_FOUND
-        case exceptions.ModelHTTPError(status_code=status) if status >= 500:
-            return Fault.OVERLOADED
         case exceptions.ModelHTTPError(status_code=status):
-            return _STATUS_FAULTS.get(status, Fault.REJECTED)
+            return _fault_of(status)
         case exceptions.ModelTimeoutError() | exceptions.ModelRequestTimeout():
             return Fault.TIMEOUT
         case exceptions.ModelConnectionError():
@@ -91,6 +120,22 @@ def _classify(error: Exception) -> Fault:
         case exceptions.ModelRequestRejectedError() | exceptions.UserError():
             return Fault.REJECTED
     return Fault.MALFORMED
+
+
+def _fault_of(status: int) -> Fault:
+    return Fault.OVERLOADED if status >= 500 else _STATUS_FAULTS.get(status, Fault.REJECTED)
+
+
+def _seconds_to_wait(retry_after: str) -> float | None:
+    """The header holds seconds or a date."""
+    try:
+        seconds = float(retry_after)
+    except ValueError:
+        try:
+            seconds = parsedate_to_datetime(retry_after).timestamp() - time.time()
+        except (ValueError, OverflowError):
+            return None
+    return seconds if 0 < seconds < math.inf else None
 
 
 def _provider_words(error: Exception) -> str:

@@ -1,10 +1,10 @@
-"""A pydantic-ai model for each provider.
+"""A pydantic-ai model for each provider that has an SDK.
 
 Each SDK is told its address and key, so that it takes neither from the environment, and none retries: the caller
 counts and paces every call.
 """
 
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, cast
 from urllib.parse import urlsplit
 
 from evaluations.llm.messages import Endpoint, Provider
@@ -35,7 +35,6 @@ def build_model(endpoint: Endpoint, http: "AsyncClient") -> "Model":
         Provider.AZURE: _azure,
         Provider.ANTHROPIC: _anthropic,
         Provider.GOOGLE: _google,
-        Provider.OPENAI_COMPATIBLE: _compatible,
     }
     return builders[endpoint.provider](endpoint, http)
 
@@ -89,54 +88,3 @@ def _google(endpoint: Endpoint, http: "AsyncClient") -> "Model":
 def _unversioned(endpoint: Endpoint) -> str:
     """Anthropic's and Google's SDKs add the version themselves."""
     return address(endpoint).removesuffix("/v1").removesuffix("/v1beta")
-
-
-def _compatible(endpoint: Endpoint, http: "AsyncClient") -> "Model":
-    from openai import AsyncOpenAI
-    from openai.types.chat import ChatCompletion
-    from pydantic_ai.models.openai import OpenAIChatModel
-    from pydantic_ai.profiles.openai import OpenAIModelProfile
-    from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
-
-    class TolerantModel(OpenAIChatModel):
-        def validate_completion(self, response: ChatCompletion) -> Any:
-            completion = _mended(response.model_dump(warnings=False))
-            return super().validate_completion(ChatCompletion.model_construct(**completion))
-
-    # The SDK insists on a key. The placeholder is taken off again before the request leaves.
-    client = AsyncOpenAI(base_url=address(endpoint), api_key=endpoint.key or "none", http_client=http, max_retries=0)
-    profile = OpenAIModelProfile(openai_chat_supports_max_completion_tokens=False)
-    provider = OpenAICompatibleProvider(endpoint.provider, openai_client=client, profile=profile)
-    return TolerantModel(endpoint.model_id, provider=provider)
-
-
-def _mended(completion: dict[str, Any]) -> dict[str, Any]:
-    """The parts of a completion that matter, with the bookkeeping that small servers leave out filled in."""
-    if not completion.get("choices"):
-        raise ValueError(completion.get("error") or "no content")
-    choice = completion["choices"][0]
-    message = choice["message"] | {"role": "assistant"}
-    if isinstance(message.get("content"), str):
-        message["content"] = _with_paired_think_tags(message["content"])
-    usage = completion.get("usage") or {}
-    tokens = {name: usage.get(name) or 0 for name in ("prompt_tokens", "completion_tokens", "total_tokens")}
-    return {
-        "id": "",
-        "object": "chat.completion",
-        "created": 0,
-        "model": completion.get("model") or "",
-        "choices": [{"index": 0, "message": message, "finish_reason": choice["finish_reason"]}],
-        "usage": tokens,
-    }
-
-
-def _with_paired_think_tags(content: str) -> str:
-    """Reasoning is only told from the answer between both tags.
-
-    A cut-off reply lacks the closing one, and some chat templates put the opening one in the prompt.
-    """
-    if content.lstrip().startswith("<think>") and "</think>" not in content:
-        return content + "</think>"
-    if "</think>" in content and "<think>" not in content:
-        return "<think>" + content
-    return content

@@ -13,7 +13,18 @@ from PIL import Image as Pillow
 
 from evaluations.llm.client import ask
 from evaluations.llm.messages import CallError, Endpoint, Fault, Finish, Image, Provider, Settings, Turn
-from tests.model_server import MODEL_VERSION, Answer, CutOff, Hang, HttpError, ModelServer, OutOfQuota, Raw, Refuse
+from tests.model_server import (
+    MODEL_VERSION,
+    Answer,
+    CutOff,
+    Hang,
+    HttpError,
+    ModelServer,
+    OutOfQuota,
+    Raw,
+    Refuse,
+    Trickle,
+)
 from tests.needs import ROOT
 
 KEY = "sk-test-0123456789"
@@ -161,7 +172,7 @@ def test_a_wait_may_be_given_as_a_date(server, endpoint):
     assert 3000 < failure(endpoint).retry_after <= 3600
 
 
-@only(Provider.OPENAI)
+@pytest.mark.parametrize("endpoint", [Provider.OPENAI, Provider.OPENAI_COMPATIBLE], indirect=True)
 @pytest.mark.parametrize("wait", ["soon", "-5", "nan", "inf"])
 def test_a_wait_that_makes_no_sense_is_ignored(server, endpoint, wait):
     server.reply = HttpError(429, headers={"Retry-After": wait})
@@ -221,6 +232,11 @@ def test_a_long_complaint_is_shortened_to_one_line(server, endpoint):
 
 def test_a_slow_server_times_out(server, endpoint):
     server.reply = Hang()
+    assert failure(replace(endpoint, timeout_s=0.2)).kind == Fault.TIMEOUT
+
+
+def test_a_server_that_trickles_for_ever_times_out(server, endpoint):
+    server.reply = Trickle()
     assert failure(replace(endpoint, timeout_s=0.2)).kind == Fault.TIMEOUT
 
 
@@ -306,6 +322,7 @@ def test_an_address_without_a_scheme_is_explained(server, endpoint):
     [
         {"choices": [{"message": {"content": "AF"}}]},
         {"id": 7, "created": 1.5, "usage": None, "choices": [{"message": {"content": "AF"}, "finish_reason": "eos"}]},
+        {"usage": {"prompt_tokens": "many", "completion_tokens": -1}, "choices": [{"message": {"content": "AF"}}]},
         {"usage": {"prompt_tokens": 3}, "choices": [{"message": {"content": [{"type": "text", "text": "AF"}]}}]},
     ],
 )
@@ -318,9 +335,15 @@ def test_a_compatible_servers_sloppy_reply_is_read(server, endpoint, body):
 @only(Provider.OPENAI_COMPATIBLE)
 @pytest.mark.parametrize(
     ("scripted", "text"),
-    [("<think>Flutter?</think>AF", "AF"), ("Flutter?</think>AF", "AF"), (CutOff("<think>Flutter?"), "")],
+    [
+        ("<think>Flutter?</think>AF", "AF"),
+        ("Flutter?</think>AF", "AF"),
+        (CutOff("<think>Flutter?"), ""),
+        (Raw({"choices": [{"message": {"content": "AF", "reasoning": "Flutter?"}}]}), "AF"),
+        (Raw({"choices": [{"message": {"content": [{"thinking": [{"text": "Flutter?"}]}, {"text": "AF"}]}}]}), "AF"),
+    ],
 )
-def test_reasoning_in_tags_is_never_taken_for_the_answer(server, endpoint, scripted, text):
+def test_a_compatible_servers_reasoning_is_never_taken_for_the_answer(server, endpoint, scripted, text):
     server.reply = scripted
     reply = call(endpoint)
     assert (reply.text, reply.reasoning) == (text, "Flutter?")
