@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from functools import cached_property
+from math import inf
 
 from django.db.models import Q
 
@@ -10,7 +11,7 @@ from annotations.studies.models import Field, Member, Role, Study
 from evaluations.grading.models import Challenge, Grade, ReaderRun, Sheet
 from evaluations.grading.selection import chosen
 from evaluations.grading.texts import Text, load_texts
-from evaluations.runs.models import ResponseQuerySet
+from evaluations.runs.models import ResponseQuerySet, RunTask
 
 
 class Backlog:
@@ -22,6 +23,13 @@ class Backlog:
     @cached_property
     def responses(self) -> ResponseQuerySet:
         return chosen(self.study)
+
+    @cached_property
+    def repeats(self) -> dict[tuple[int, int], float]:
+        """By run and task, the last repeat that is graded. It is what `responses` selects, for use without a join."""
+        counting = RunTask.objects.counting().filter(run__study=self.study)
+        rows = counting.values_list("run", "task", "run__quota__repeats")
+        return {(run, task): inf if quota is None else quota for run, task, quota in rows}
 
     @cached_property
     def fields(self) -> list[Field]:
@@ -53,7 +61,7 @@ class Backlog:
 
     def load(self, item_ids: Collection[int] | None) -> list[Text]:
         """The texts of these items as they are now, or with None all."""
-        return load_texts(self.study, self.responses, self.fields, item_ids)
+        return load_texts(self.study, self.repeats, self.fields, item_ids)
 
     def may_grade(self, member: Member, text: Text) -> bool:
         """An author grades their own report only where there is no other grader."""

@@ -7,7 +7,7 @@ from itertools import combinations
 from annotations.reads.models import KeyPoint
 from annotations.studies.definitions import Rubric
 from annotations.studies.models import Field
-from evaluations.grading.grades import Assessment, assessment_of
+from evaluations.grading.grades import Assessment
 from evaluations.grading.models import Grade, Verdict
 
 
@@ -30,13 +30,19 @@ def difference(one: Assessment, other: Assessment, points: Sequence[KeyPoint], r
 def compare_graders(response_ids: Collection[int], field: Field) -> None:
     """Set the `spread` of these responses' independent grades. They are of one item, whose case the caller holds."""
     independent = Grade.objects.standing().filter(response__in=response_ids, field=field, source=Grade.Source.HUMAN)
-    graded = list(independent.values_list("response", flat=True))
-    if len(graded) == len(set(graded)):
+    grades = list(independent)
+    if len(grades) == len({grade.response_id for grade in grades}):
         return
+    verdicts: dict[int, dict[int, Verdict.Value]] = defaultdict(dict)
+    for grade_id, point, value in Verdict.objects.filter(grade__in=grades).values_list("grade", "key_point", "value"):
+        verdicts[grade_id][point] = Verdict.Value(value)
     assessments = defaultdict(list)
-    for grade in independent.prefetch_related("verdicts"):
-        assessments[grade.response_id].append(assessment_of(grade))
-    points = list(KeyPoint.objects.filter(field=field, item__responses=graded[0], listings__reference__is_current=True))
+    for grade in grades:
+        assessments[grade.response_id].append(Assessment(verdicts[grade.pk], grade.marks, grade.harm))
+    of_item = KeyPoint.objects.filter(field=field, item__responses=grades[0].response_id)
+    points, by_spread = list(of_item.filter(listings__reference__is_current=True)), defaultdict(list)
     for response_id, given in assessments.items():
         if gaps := [difference(*pair, points, field.task.rubric) for pair in combinations(given, 2)]:
-            independent.filter(response=response_id).update(spread=max(gaps))
+            by_spread[max(gaps)].append(response_id)
+    for spread, alike in by_spread.items():
+        independent.filter(response__in=alike).update(spread=spread)

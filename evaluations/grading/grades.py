@@ -1,4 +1,5 @@
 import dataclasses
+from collections.abc import Mapping
 
 from django.db import transaction
 
@@ -35,7 +36,6 @@ def assessment_of(grade: Grade) -> Assessment:
     )
 
 
-@transaction.atomic(savepoint=False)
 def store_grade(
     response_id: int,
     field: Field,
@@ -46,25 +46,45 @@ def store_grade(
     blind: bool = True,
     sheet: Sheet | None = None,
 ) -> Grade:
-    """Add a grade, superseding this grader's last one. The caller holds the case's lock and writes the audit entry."""
+    return store_grades({response_id: assessment}, field, grader, source=source, blind=blind, sheet=sheet)[0]
+
+
+@transaction.atomic(savepoint=False)
+def store_grades(
+    assessments: Mapping[int, Assessment],
+    field: Field,
+    grader: Member | Run,
+    *,
+    source: Grade.Source,
+    blind: bool,
+    sheet: Sheet | None,
+) -> list[Grade]:
+    """Grade each response, by id, superseding this grader's last grade of it.
+
+    The caller holds the case's lock and writes the audit entry.
+    """
     by = {"judge_run" if isinstance(grader, Run) else "grader": grader}
-    Grade.objects.standing().filter(response=response_id, field=field, source=source, **by).update(superseded=True)
-    grade = Grade.objects.create(
-        response_id=response_id,
-        field=field,
-        **by,
-        source=source,
-        sheet=sheet,
-        marks=assessment.marks,
-        harm=assessment.harm,
-        severity=assessment.severity,
-        tags=list(assessment.tags),
-        rank=assessment.rank,
-        comment=assessment.comment,
-        blind=blind,
+    Grade.objects.standing().filter(response__in=assessments, field=field, source=source, **by).update(superseded=True)
+    grades = Grade.objects.bulk_create(
+        Grade(
+            response_id=response_id,
+            field=field,
+            **by,
+            source=source,
+            sheet=sheet,
+            marks=given.marks,
+            harm=given.harm,
+            severity=given.severity,
+            tags=list(given.tags),
+            rank=given.rank,
+            comment=given.comment,
+            blind=blind,
+        )
+        for response_id, given in assessments.items()
     )
     Verdict.objects.bulk_create(
-        Verdict(grade=grade, key_point_id=key_point, value=value, quote=assessment.quotes.get(key_point, ""))
-        for key_point, value in assessment.verdicts.items()
+        Verdict(grade_id=grade.pk, key_point_id=key_point, value=value, quote=given.quotes.get(key_point, ""))
+        for grade, given in zip(grades, assessments.values(), strict=True)
+        for key_point, value in given.verdicts.items()
     )
-    return grade
+    return grades

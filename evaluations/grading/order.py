@@ -14,9 +14,8 @@ from annotations.reads.models import Reference
 from annotations.studies.models import Member
 from evaluations.grading.backlog import Backlog
 from evaluations.grading.models import Sheet
-from evaluations.grading.selection import quotas_of
 from evaluations.grading.texts import Text
-from evaluations.runs.models import Response, RunTask
+from evaluations.runs.models import Response
 
 OVERLAP = timedelta(seconds=10)
 """A row is stamped before its transaction commits, so a search for new rows looks this far behind the last one."""
@@ -89,8 +88,7 @@ def _basis(backlog: Backlog) -> object:
         study.double_grade_share,
         backlog.fields,
         backlog.graders,
-        set(RunTask.objects.counting().filter(run__study=study).values_list("pk", flat=True)),
-        quotas_of(study),
+        backlog.repeats,
         study.cases.exclude(exclusion="").aggregate(Count("pk"), Sum("lot")),
     )
 
@@ -110,6 +108,8 @@ def _changed(backlog: Backlog, since: datetime) -> dict[int, tuple[int, int]]:
 def _skipped(member: Member, *, settling: bool) -> dict[int, int]:
     """From 1, the place of each item that the member skipped and has not done since, the longest ago first."""
     skips = member.sheets.filter(settling=settling, state=Sheet.State.SKIPPED)
+    if not skips.exists():
+        return {}
     ended = member.sheets.filter(settling=settling, item__in=skips.values("item")).order_by("closed_at")
     ended = ended.filter(state__in=[Sheet.State.SKIPPED, Sheet.State.SUBMITTED])
     last = {item: (place, state) for place, (item, state) in enumerate(ended.values_list("item", "state"), 1)}

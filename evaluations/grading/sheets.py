@@ -1,6 +1,7 @@
 """Handing items to graders and to seniors, and taking their grades."""
 
 import random
+from collections import defaultdict
 from collections.abc import Sequence
 
 from django.db import transaction
@@ -17,7 +18,7 @@ from annotations.work import drafts
 from evaluations.grading.backlog import Backlog
 from evaluations.grading.carrying import own_responses
 from evaluations.grading.differences import compare_graders
-from evaluations.grading.grades import Assessment, store_grade
+from evaluations.grading.grades import Assessment, store_grades
 from evaluations.grading.models import Grade, Sheet
 from evaluations.grading.order import first_to_grade, first_to_settle
 from evaluations.grading.texts import Text
@@ -48,10 +49,11 @@ def submit_grades(sheet: Sheet, assessments: Sequence[Assessment]) -> bool:
     source = Grade.Source.ADJUDICATED if sheet.settling else Grade.Source.HUMAN
     if sheet.settling:
         Grade.objects.filter(response__in=sheet.response_ids, field=sheet.field, source=source).update(superseded=True)
+    by_blindness: dict[bool, dict[int, Assessment]] = defaultdict(dict)
     for response_ids, assessment in zip(sheet.columns, assessments, strict=True):
-        unswayed = blind and own.isdisjoint(response_ids)
-        for response_id in response_ids:
-            store_grade(response_id, sheet.field, member, assessment, source=source, blind=unswayed, sheet=sheet)
+        by_blindness[blind and own.isdisjoint(response_ids)] |= dict.fromkeys(response_ids, assessment)
+    for unswayed, given in by_blindness.items():
+        store_grades(given, sheet.field, member, source=source, blind=unswayed, sheet=sheet)
     if not sheet.settling:
         compare_graders(sheet.response_ids, sheet.field)
     if sheet.item.responses.filter(updated_at__gt=sheet.opened_at).exists():

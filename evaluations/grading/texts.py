@@ -4,7 +4,7 @@ The queries are flat and the rules are in Python: as subqueries, they misled Pos
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from annotations.cases.models import lot_below
 from annotations.reads.models import ListedPoint, Reference
 from annotations.studies.models import Field, Study
 from evaluations.grading.models import Grade
-from evaluations.runs.models import ResponseQuerySet
+from evaluations.runs.models import Response
 
 # A multiplier of the Lehmer generator. The lot itself orders the queue and picks the cases that are read twice.
 _REDRAW = 48271
@@ -73,9 +73,9 @@ class Text:
 
 
 def load_texts(
-    study: Study, responses: ResponseQuerySet, fields: Sequence[Field], item_ids: Collection[int] | None
+    study: Study, repeats: Mapping[tuple[int, int], float], fields: Sequence[Field], item_ids: Collection[int] | None
 ) -> list[Text]:
-    """Those of the items, or with None of the whole study."""
+    """Those of the items, or with None of the whole study, up to the `repeats` given by run and task."""
     if not fields:
         return []
     slugs = sorted({field.slug for field in fields})
@@ -96,11 +96,12 @@ def load_texts(
 
     grades, cycle, twice = _grades(fields, item_ids), lot_below(1), lot_below(study.double_grade_share)
     texts = []
-    columns = ("pk", "run", "item", "item__task", "item__case", "item__case__lot")
-    for pk, run, item, task, case, lot, *has in responses.filter(scope).values_list(*columns, *has_text):
+    responses = Response.objects.filter(scope, item__case__exclusion="", item__accepted=True)
+    columns = ("pk", "run", "repeat", "item", "item__task", "item__case", "item__case__lot")
+    for pk, run, repeat, item, task, case, lot, *has in responses.values_list(*columns, *has_text):
         wanted = 2 if lot * _REDRAW % cycle < twice else 1
         for field, n in of_task[task]:
-            if has[n]:
+            if has[n] and repeat <= repeats.get((run, task), 0):
                 given = grades.get((pk, field), ())
                 texts.append(Text(pk, field, run, item, case, lot, (item, field) in referenced, wanted, given))
     return texts

@@ -60,6 +60,7 @@ def worked_case(study, cast, tmp_path, monkeypatch):
     verdicts = {point.pk: "covered" for point in item.key_points.all()}
     submit_grades(next_sheet(cast.grader), [Assessment(verdicts, {"holistic": 50}, comment=MARKER)])
     judged(study, reason=MARKER).calls.get().hearing.rejections.create(reply=MARKER)
+    cast.grader.challenges.create(reference=item.references.get(), key_point=item.key_points.get(), reason=MARKER)
     cast.reader.manuscripts.create(item=item, returned=MARKER)
     cast.reader.shares.create(case=case)
     response = item.responses.get()

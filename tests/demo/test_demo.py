@@ -37,10 +37,12 @@ def test_the_demo_has_results_and_work_in_every_queue(laptop, real):
     demo = laptop.start(*command)
     address = demo.said(r"ready at (\S+)")
 
-    for account, queue in {"reader": "read", "senior": "adjudicate", "grader": "grade"}.items():
-        page = entered(address, account).post(f"/studies/demo/{queue}/").text
-        assert "<ecg-viewer" in page
-        assert "Simulated study" in page
+    queues = {"reader": ["read"], "senior": ["adjudicate", "settle-grades", "challenges"], "grader": ["grade"]}
+    for account, own in queues.items():
+        client = entered(address, account)
+        for page in (client.post(f"/studies/demo/{queue}/").text for queue in own):
+            assert "<ecg-viewer" in page
+            assert "Simulated study" in page
 
     lead = entered(address, "lead")
     scores = table(lead, "scores")

@@ -1,68 +1,108 @@
-import pytest
-from django.urls import reverse
+"""The graders' queue."""
 
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+
+import pytest
+from django.db import connection
+from django.urls import reverse
+from django.utils import timezone
+
+from annotations.cases import curation
+from annotations.errors import Refusal
 from annotations.reads.answers import Point
-from annotations.studies.membership import add_member
+from annotations.reads.models import Reference
+from annotations.studies.membership import add_member, set_roles
 from annotations.studies.models import Role
-from evaluations.grading.anonymity import anonymous
-from evaluations.grading.models import Grade
-from evaluations.grading.sheets import next_sheet, skip_sheet
+from evaluations.grading.carrying import carried
+from evaluations.grading.grades import Assessment
+from evaluations.grading.models import Grade, Sheet
+from evaluations.grading.selection import choose_repeats
+from evaluations.grading.sheets import next_sheet, release_sheet, skip_sheet, submit_grades
+from evaluations.grading.sweeping import Sweep
+from evaluations.runs.models import Response
 from tests import factories
+from tests.grading.steps import grade_next, report_item, set_settings, submit
+from tests.results.studies import answers, scores
 
 
 @pytest.fixture
 def item(study):
-    item = factories.item(factories.case(study), "report")
-    factories.reference(item, "AF", Point(field="report", text="STEMI", negative=True), report="Fast AF.")
-    return item
+    return report_item(study)
 
 
-def url_of(sheet):
-    return reverse("grading:grade", args=["small", sheet.pk])
+@pytest.fixture
+def other(study):
+    return factories.member(study, "Other Grader", Role.GRADER)
 
 
-def marks(letter, first, holistic):
-    return {"revision": 0, f"{letter}-point0": first, f"{letter}-point1": "missed", f"{letter}-mark0": holistic}
+def answered(study, *lots):
+    """An item for each lot, with one reply."""
+    items = [report_item(study, f"case-{lot}", lot=lot) for lot in lots]
+    for item in items:
+        factories.response(item, "one", "AF.")
+    return items
 
 
-def test_each_grade_goes_to_the_response_that_was_shown_in_its_column(item, cast, client_of):
-    right, wrong = factories.response(item, "one", "Fibrillating."), factories.response(item, "two", "Sinus.")
-    client, url = client_of(cast.grader), url_of(next_sheet(cast.grader))
-    page = client.get(url).text
-    good, bad = "AB" if page.index("Fibrillating.") < page.index("Sinus.") else "BA"
-    client.post(url, marks(good, "covered", 90) | marks(bad, "contradicted", 10) | {f"{bad}-harm": "on"})
+def grow_old():
+    """As if the replies and references had been there for an hour, so that the queue does not take them for news."""
+    past = timezone.now() - timedelta(hours=1)
+    Response.objects.update(updated_at=past), Reference.objects.update(created_at=past)
 
-    def graded(response):
-        grade = response.grades.get()
-        return grade.verdicts.get(key_point__text="AF").value, grade.marks, grade.harm, grade.blind
 
-    assert graded(right) == ("covered", {"holistic": 90}, False, True)
-    assert graded(wrong) == ("contradicted", {"holistic": 10}, True, True)
+def test_items_come_in_the_order_of_their_lots_and_a_skipped_one_last(study, cast):
+    third, first, second = answered(study, 30, 10, 20)
+    skip_sheet(skipped := next_sheet(cast.grader))
+    assert [skipped.item, *(grade_next(cast.grader).item for _ in range(3))] == [first, second, third, first]
     assert next_sheet(cast.grader) is None
 
 
+@pytest.mark.parametrize("news", ["model", "reply", "reference", "inclusion", "choice"])
+def test_new_work_on_an_early_item_goes_before_later_items(study, cast, news):
+    early, middle, later, _ = answered(study, 1, 2, 3, 4)
+    run = factories.response(later, "two", "Flutter.").run
+    if news == "inclusion":
+        curation.exclude(study, [early.case_id], "Noise.", None)
+    else:
+        grade_next(cast.grader)
+    if news == "choice":
+        choose_repeats(study, {run: 0}, None)
+        factories.response(early, "two", "Flutter.")
+    grow_old()
+    assert grade_next(cast.grader).item == middle
+
+    match news:
+        case "model":
+            factories.response(early, "three", "Sinus."), grow_old()
+        case "reply":
+            factories.response(early, "two", "Flutter.")
+        case "reference":
+            factories.reference(early, "AF", "Fast", "No ST change")
+        case "inclusion":
+            curation.include(study, [early.case_id], None)
+        case "choice":
+            choose_repeats(study, {run: None}, None)
+    assert next_sheet(cast.grader).item == early
+
+
+def test_work_that_nothing_announced_is_found_before_the_queue_is_called_empty(study, cast):
+    first, _ = answered(study, 1, 2)
+    grow_old(), grade_next(cast.grader), grade_next(cast.grader)
+    Grade.objects.filter(response__item=first).update(superseded=True)
+    assert next_sheet(cast.grader).item == first
+
+
 def test_the_order_of_columns_says_nothing_about_the_models(study, cast):
-    for n in range(25):
-        item = factories.item(factories.case(study, f"case-{n}"), "report")
-        factories.reference(item, "AF")
-        factories.response(item, "one", "First."), factories.response(item, "two", "Second.")
-    in_id_order = set()
-    for _ in range(25):
-        sheet = next_sheet(cast.grader)
-        in_id_order.add(sheet.columns == sorted(sheet.columns))
-        skip_sheet(sheet)
-    assert in_id_order == {True, False}
+    for item in answered(study, *range(25)):
+        factories.response(item, "two", "Second.")
+    orders = set()
+    while len(orders) < 2 and (sheet := next_sheet(cast.grader)):
+        orders.add(sheet.columns == sorted(sheet.columns))
+        submit(sheet)
+    assert orders == {True, False}
 
 
-@pytest.mark.parametrize("fault", [{"A-point0": ""}, {"A-mark0": ""}, {"A-mark0": 101}])
-def test_an_incomplete_grade_is_not_stored(item, cast, client_of, fault):
-    factories.response(item, "one", "AF.")
-    page = client_of(cast.grader).post(url_of(next_sheet(cast.grader)), marks("A", "covered", 90) | fault)
-    assert "errorlist" in page.text
-    assert not Grade.objects.exists()
-
-
-def test_identical_texts_are_graded_once_and_non_answers_not_at_all(item, cast, client_of):
+def test_identical_texts_are_graded_once_and_non_answers_not_at_all(item, cast):
     for model, text in {
         "one": "AF.",
         "two": "AF.",
@@ -70,8 +110,30 @@ def test_identical_texts_are_graded_once_and_non_answers_not_at_all(item, cast, 
         "shy": "I'm sorry, but I can't help with that.",
     }.items():
         factories.response(item, model, text)
-    client_of(cast.grader).post(url_of(next_sheet(cast.grader)), marks("A", "covered", 90))
+    assert len(grade_next(cast.grader).columns) == 1
     assert sorted(Grade.objects.values_list("response__run__model__name", flat=True)) == ["one", "two"]
+
+
+@pytest.mark.parametrize("found_by", ["submit", "sweep", "queue"])
+def test_an_identical_reply_that_comes_later_gets_the_same_grade(item, cast, found_by):
+    factories.response(item, "one", "AF.")
+    sheet = next_sheet(cast.grader)
+    if found_by == "submit":
+        late = factories.response(item, "two", "AF.")
+    submit(sheet, "covered", "missed", holistic=65, harm=True, severity="mild")
+    if found_by != "submit":
+        late = factories.response(item, "two", "AF.")
+        assert (Sweep()() if found_by == "sweep" else next_sheet(cast.grader)) is None
+    grade = late.grades.get()
+    assert (grade.grader, grade.marks, grade.severity) == (cast.grader, {"holistic": 65}, "mild")
+    assert dict(grade.verdicts.values_list("key_point__text", "value")) == {"AF": "covered", "Fast": "missed"}
+
+
+def test_an_imported_grade_is_not_copied_to_an_identical_reply(item, cast):
+    factories.grade(factories.response(item, "one", "AF."), cast.grader, "covered", "missed", holistic=90)
+    twin = factories.response(item, "two", "AF.")
+    Sweep()()
+    assert not twin.grades.exists()
 
 
 def test_an_item_waits_for_its_reference(study, cast):
@@ -85,40 +147,111 @@ def test_a_later_model_is_graded_without_redoing_the_others(item, cast):
     assert next_sheet(cast.grader).columns == [[later.pk]]
 
 
-def test_a_new_key_point_queues_the_response_again_and_the_old_grade_is_kept(item, cast, client_of):
-    old = factories.grade(factories.response(item, "one", "AF."), cast.grader, "covered", "missed", holistic=90)
-    factories.reference(item, "AF", "Fast", report="Fast AF.")
-    assert not Grade.objects.complete().exists()
-    client_of(cast.grader).post(url_of(next_sheet(cast.grader)), marks("A", "covered", 70))
-    old.refresh_from_db()
-    assert (old.superseded, Grade.objects.complete().get().marks) == (True, {"holistic": 70})
+def test_repeats_left_out_are_not_graded_and_their_refusals_do_not_lower_the_score(study, item, cast):
+    [first], _ = answers("m", [item], [{"report": "AF."}]), answers("m", [item], ["refused"], repeat=2)
+    answers("m", [item], [{"report": "Flutter."}], repeat=3)
+    first.run.repeats = 3
+    choose_repeats(study, {first.run: 1}, None)
+    assert grade_next(cast.grader, holistic=80).columns == [[first.pk]]
+    row = scores(study)("holistic", task="report")
+    assert (row["value"], row["n_not_chosen"], row["n_ungraded"]) == (80, 2, 0)
+    with pytest.raises(Refusal, match="from 0 to 3"):
+        choose_repeats(study, {first.run: 4}, None)
 
 
-def test_two_graders_do_not_get_one_item(item, study, cast):
+@pytest.mark.parametrize(("n_verdicts", "marks"), [(1, {"holistic": 5}), (2, {}), (2, {"holistic": 101})])
+def test_an_incomplete_grade_is_refused(item, cast, n_verdicts, marks):
     factories.response(item, "one", "AF.")
-    assert next_sheet(cast.grader)
-    assert next_sheet(factories.member(study, "Other Grader", Role.GRADER)) is None
+    sheet = next_sheet(cast.grader)
+    with pytest.raises(Refusal, match="Give each response"):
+        submit_grades(sheet, [Assessment({point.pk: "missed" for point in sheet.key_points[:n_verdicts]}, marks)])
+    assert Sheet.objects.get().is_open
 
 
-@pytest.mark.parametrize(
-    ("said", "shown"),
-    [
-        ("I am GPT-4o, made by OpenAI.", "I am [model], made by [model]."),
-        ("As Claude 3.5 Sonnet I see 2:1 block.", "As [model] I see 2:1 block."),
-        ("我是通义千问。", "我是[model]。"),
-        ("PULSE finds the pulse irregular.", "[model] finds the pulse irregular."),
-        ("Mitral stenosis with claudication.", "Mitral stenosis with claudication."),
-    ],
-)
-def test_a_model_naming_itself_is_masked(item, study, said, shown):
-    factories.response(item, "PULSE", said)
-    assert anonymous([said], study) == [shown]
+def test_a_new_reference_asks_the_same_grader_for_just_the_new_key_points(item, cast):
+    response = factories.response(item, "one", "AF.")
+    grade_next(cast.grader, "contradicted", "missed", holistic=90)
+    factories.reference(item, "Fast", "AF", report="Reworded.")
+    assert next_sheet(cast.grader) is None
+
+    factories.reference(item, Point(field="report", text="AF", weight=2), "LBBB")
+    sheet = next_sheet(cast.grader)
+    [column] = carried(sheet)
+    assert (column.earlier.verdicts, column.earlier.marks) == (
+        {sheet.key_points[0].pk: "contradicted"},
+        {"holistic": 90},
+    )
+    submit(sheet, holistic=70)
+    assert list(response.grades.order_by("pk").values_list("marks__holistic", "superseded")) == [
+        (90, True),
+        (70, False),
+    ]
+
+
+def test_another_grader_takes_a_stale_grade_last_and_sees_nothing_of_it(study, cast, other):
+    first, second = answered(study, 1, 2)
+    grade_next(cast.grader)
+    factories.reference(first, "AF", "LBBB")
+    assert grade_next(other).item == second
+    sheet = next_sheet(other)
+    assert (sheet.item, carried(sheet)[0].earlier) == (first, None)
+
+
+def test_grades_typed_against_a_replaced_reference_are_kept(item, cast):
+    factories.response(item, "one", "AF.")
+    sheet = next_sheet(cast.grader)
+    factories.reference(item, "AF", "Fast", "LBBB")
+    submit(sheet)
+    assert len(carried(next_sheet(cast.grader))[0].earlier.verdicts) == 2
+
+
+@pytest.mark.parametrize("ending", ["release", "role"])
+def test_an_item_is_held_by_one_grader_until_it_is_released(item, cast, other, ending):
+    factories.response(item, "one", "AF.")
+    sheet = next_sheet(cast.grader)
+    assert next_sheet(other) is None
+    release_sheet(sheet, None) if ending == "release" else set_roles(cast.grader, [Role.READER], None)
+    assert next_sheet(other).item == item
+
+
+def test_an_untouched_sheet_whose_item_went_to_another_grader_is_not_resumed(item, cast, other):
+    factories.response(item, "one", "AF.")
+    release_sheet(next_sheet(cast.grader), None)
+    grade_next(other)
+    assert next_sheet(cast.grader) is None
+
+
+@pytest.mark.django_db(transaction=True)
+def test_racing_graders_give_each_response_exactly_the_grades_it_needs(study):
+    set_settings(study, double_grade_share=1)
+    answered(study, *range(8))
+    graders = [factories.member(study, f"Grader {n}", Role.GRADER) for n in range(4)]
+
+    def grade_all(grader):
+        try:
+            while sheet := next_sheet(grader):
+                submit(sheet)
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor(len(graders)) as pool:
+        list(pool.map(grade_all, graders))
+    for grader in graders:  # One may have left while another held the last item.
+        grade_all(grader)
+    assert [response.grades.count() for response in Response.objects.all()] == [2] * 8
+
+
+def test_a_case_that_the_grader_has_yet_to_read_comes_last(study, cast):
+    unread, read = answered(study, 1, 2)
+    both = add_member(study, cast.grader.user, [Role.READER], None)
+    factories.read(both, read.case)
+    assert [grade_next(both).item for _ in range(2)] == [read, unread]
 
 
 def test_a_grader_who_has_yet_to_read_the_case_is_warned_and_then_marked(item, study, cast, client_of):
     factories.response(item, "one", "AF.")
     both = add_member(study, cast.grader.user, [Role.READER], None)
-    client, url = client_of(both), url_of(next_sheet(both))
+    client, url = client_of(both), reverse("grading:grade", args=["small", next_sheet(both).pk])
     warning = client.get(url).text
     assert "This ends your blindness" in warning
     assert "Fast AF." not in warning
@@ -132,8 +265,8 @@ def test_a_grader_who_has_yet_to_read_the_case_is_warned_and_then_marked(item, s
 def test_grades_made_after_seeing_the_models_named_are_not_blind(item, study, cast, client_of):
     factories.response(item, "one", "AF.")
     both = add_member(study, cast.lead.user, [Role.GRADER], None)
-    client, answers = client_of(both), reverse("casebook:answers", args=["small", item.case_id])
-    assert "This ends your blindness" in client.get(answers).text
-    client.post(answers)
-    client.post(url_of(next_sheet(both)), marks("A", "covered", 90))
+    client, named = client_of(both), reverse("casebook:answers", args=["small", item.case_id])
+    assert "This ends your blindness" in client.get(named).text
+    client.post(named)
+    grade_next(both)
     assert Grade.objects.get().blind is False
