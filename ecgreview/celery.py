@@ -39,8 +39,19 @@ app.set_default()
 def work() -> None:
     """Be a worker until the process is told to stop."""
     worker_shutting_down.connect(lambda **_: workers.stopping.set(), weak=False)
+    for handler in logging.getLogger().handlers:
+        handler.addFilter(_shorten_broker_trouble)
     with _sweeping():
         app.Worker(pool="threads", concurrency=settings.WORKER_THREADS, quiet=True, redirect_stdouts=False).start()
+
+
+def _shorten_broker_trouble(record: logging.LogRecord) -> bool:
+    """Losing Redis loses no work, and Celery connects again by itself, so it is worth a line but no traceback."""
+    from redis import RedisError
+
+    if record.exc_info and isinstance(record.exc_info[1], RedisError):
+        record.exc_info = None
+    return True
 
 
 @contextmanager

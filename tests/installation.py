@@ -80,13 +80,17 @@ class Installation:
             return worker
         return None
 
+    def start_redis(self, port):
+        command = [program("redis-server", "valkey-server")]
+        self.redis = self.start("--port", port, "--bind", "127.0.0.1", "--save", "", command=command)
+        self.redis.said("(Ready to accept)")
+
     def use_postgres_and_redis(self):
         server, name, port = postgres(), f"ecgreview_test_{uuid4().hex}", free_port()
-        redis = program("redis-server", "valkey-server")
         admin = self.cleanup.enter_context(psycopg.connect(server, dbname="postgres", autocommit=True))
         admin.execute(f"CREATE DATABASE {name}")
         self.cleanup.callback(admin.execute, f"DROP DATABASE {name} WITH (FORCE)")
-        self.start("--port", port, "--bind", "127.0.0.1", "--save", "", command=[redis]).said("(Ready to accept)")
+        self.start_redis(port)
         self.environment |= {
             "DATABASE_URL": f"{server.rpartition('/')[0]}/{name}",
             "REDIS_URL": f"redis://127.0.0.1:{port}/0",

@@ -50,7 +50,7 @@ class Answering:
             response.calls.create(model_id=call.model_id, run_id=call.run_id, turn=call.turn + 1)
         else:
             read_turns(response, [*(turn.reply or "" for turn in request.turns[:-1]), reply.text], reply.finish)
-        response.save()
+        response.save(update_fields=["status", "text", "values", "parser_version", "images", "updated_at"])
 
     def fail(self, call: Call) -> None:
         status = Response.Status.WITHHELD if call.state == Call.State.WITHHELD else Response.Status.FAILED

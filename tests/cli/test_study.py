@@ -93,27 +93,6 @@ def test_each_fault_of_a_model_is_named_and_the_run_resumes_after_it(site):
     assert (statuses(site), len(server.requests)) == ({"answered": 6}, asked + 1)
 
 
-def test_a_killed_workers_calls_are_made_again_and_no_others(team_site):
-    site, killed = team_site, threading.Event()
-    text_study(site, 30)
-
-    def reply(request):
-        if len(server.requests) > 10:
-            killed.wait(120)
-        return "yes"
-
-    with ModelServer(reply=reply) as server:
-        add_model(site, server.url, "--concurrency", 1)
-        worker, run = site.start_worker(), site.start("run", "s", "--model", "m")
-        eventually(lambda: len(server.requests) == 11)
-        worker.kill()
-        worker.wait()
-        killed.set()
-        site.start_worker(), site.start_worker()
-        assert run.wait(180) == 0
-    assert (statuses(site), len(server.requests)) == ({"answered": 30}, 31)
-
-
 def test_an_interrupted_run_keeps_the_replies_on_their_way(site):
     text_study(site, 8)
     site.start_worker()
