@@ -338,6 +338,10 @@ class Migration(migrations.Migration):
             model_name='call',
             index=models.Index(fields=['run', 'state', 'id'], name='calls_left_in_run'),
         ),
+        migrations.AddIndex(
+            model_name='call',
+            index=models.Index(fields=['run', 'finished_at', 'cost', 'input_tokens', 'output_tokens'], name='calls_usage'),
+        ),
         migrations.AddConstraint(
             model_name='call',
             constraint=models.UniqueConstraint(fields=('response', 'turn'), name='one_call_per_turn'),
