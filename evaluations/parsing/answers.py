@@ -68,7 +68,10 @@ class _Weigher:
         first = next(index for index, statement in enumerate(statements) if statement is own[0])
         for previous, statement in pairwise(statements[first:]):
             continues = statement.attached and not statement.label.text and self._field.owns(previous.label)
-            for passage in self._prose(statement):
+            prose = self._prose(statement)
+            if prose and prose[0].retracts and self._field.owns(previous.label):
+                return UNCLEAR
+            for passage in prose:
                 adds = self._kind == "labels" and (
                     continues or statement.label.is_conclusion or "also" in passage.text.lower()
                 )

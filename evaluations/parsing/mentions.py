@@ -13,6 +13,7 @@ _LIST_LINKS = words(", / & and or nor")
 _BEFORE_LETTER = words("""
     option options choice choices answer letter is are be it's so thus hence therefore choose select pick with say
     and or nor not either both neither than likely probably maybe perhaps possibly actually definitely only also out
+    leaves
 """)
 _AFTER_LETTER = words("and or nor is are was because since as would seems appears fits matches best vs with but based")
 _NAMES_A_LETTER = words("option options choice choices")

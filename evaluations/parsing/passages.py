@@ -8,9 +8,15 @@ from evaluations.parsing.statements import Statement
 from evaluations.parsing.words import sentences
 
 _REVISION = re.compile(
-    r"\b(?:actually|wait|correction|revised?|on (?:second|closer|reflection|review)|re-?(?:measur|check"
-    r"|consider|examin)\w*"
-    r"|i (?:mean|meant|was wrong)|chang\w+ my|scratch that|alternatively|however)\b|^or\b|更正|修正",
+    r"\b(?:actually|wait|correction|revised?|on (?:second|closer|reflection|review)|sorry|oops|hmm+|edit"
+    r"|re-?(?:measur|check|count|consider|examin)\w*|mis(?:count|read|calculat|tak)\w*|(?:scratch|make) that"
+    r"|i (?:mean|meant|was wrong)|chang\w+ my|alternatively|however)\b|^or\b|更正|修正|等等,|不对,",
+    re.IGNORECASE,
+)
+_RETRACTION = re.compile(
+    r"(?:(?:but|wait|no|actually|hmm),? )*(?:(?:this|that|it)(?: option)?(?: is|'s| does| would be)? )?"
+    r"(?:not (?:fit|correct|right|likely|match)|incorrect|unlikely|wrong|a mistake)"
+    r"(?:\W*$|[,;:]| (?:as|because|since|given|here|the)\b)",
     re.IGNORECASE,
 )
 
@@ -32,6 +38,11 @@ class Passage:
     @property
     def revises(self) -> bool:
         return bool(_REVISION.search(self.text))
+
+    @property
+    def retracts(self) -> bool:
+        """Whether it rejects what the sentence before it said."""
+        return bool(_RETRACTION.match(self.text))
 
 
 def passages(statement: Statement, scope: Scope) -> list[Passage]:

@@ -19,27 +19,28 @@ _NUMBER = r"(?:(?:(?<![\d)])[+-]|minus |negative |负)?(?:\d++(?:[.,]\d++)*+|\.\
 _BRACKETED = re.compile(r"\([^()]*\)")
 _CLAUSE_START = re.compile(r"[,;(]| - |\b(?:and|but|with|while|which|so)\b")
 _OPERAND_BEFORE = re.compile(
-    r"(?:[\d)][a-z ]{0,16}[/×÷^]|\d ?[x+]|\d:|[√±]|\+/-|divided by|multiplied by|times|\bby|\bleads?) ?\(?$"
+    r"(?:[\d)][a-z ]{0,16}[/×÷^]|\d ?[x+]|\d:|[√±]|\+/-|divided by|multiplied by|times|\bby|\bleads?"
+    r"|hundred and) ?\(?$"
 )
 _OPERAND_AFTER = re.compile(r" ?(?:[/×÷^x+] ?[\d(√]|[/×÷]|divided|multiplied|times|out of)|:\d|-[a-z]")
 _RESULT = re.compile(r"(?:[/×÷]|\d ?x\b|\dx)[^=≈,;]*[=≈] ?~?$")
 _BOUND_BEFORE = re.compile(
     r"(?:(?<![-=])>|[<≤≥]|[<>]=|\b(?:than|over|under|above|below|least|most|up to|exceeds?|exceeding"
-    r"|upwards of|excess of"
-    r"|max|maximum|min|minimum)|[大小高低]于|超过|至少|不足) ?(?:about |approximately |~)?$"
+    r"|upwards of|excess of|within|max|maximum|min|minimum)|[大小高低]于|超过|至少|不足) ?(?:about |approximately |~)?$"
 )
 _BOUND_AFTER = re.compile(
     r"\+| ?(?:or|and) (?:more|less|higher|lower|above|below|over|under|faster|slower|greater)|以[上下]"
 )
 _NOT_CLAIMED = re.compile(
-    r"\b(?:not|if|would be (?!about|approx)|previous\w*|prior|earlier|typical\w*|usual\w*|generally|example"
-    r"|limit|threshold"
-    r"|cut-?off|reference|target|set (?:at|to)|programmed|rather than|instead of|a normal \w+ ?\w* is)\b|参考|不是"
+    r"\b(?:not|if|would be (?!about|approx)|previous\w*|prior|earlier|typical\w*|usual\w*|generally|yesterday"
+    r"|predicted|aim|goal|assume|suppose|should (?!be)|limit|threshold|cut-?off|reference|target|set (?:at|to)"
+    r"|programmed|rather than|instead of|a normal \w+ ?\w* is)\b|参考|不是"
 )
-_ATRIAL = re.compile(r"\batrial\b(?! (?:fib|flutter|tach))")
+_ILLUSTRATES = re.compile(r"\b(?:example|for instance)\b|例如")
+_ATRIAL = re.compile(r"\batrial\b(?! (?:fib|flutter|tach))|\b(?:sinus|sa) node")
 _NORMAL = re.compile(r"\b(?:normal|normally|adults?|healthy|resting|within)\b|正常")
 _RUNS_ON = re.compile(r" ?,? ?(?:or|vs|versus|或) (?!so\b)|[ -]\d")
-_CHANGE = re.compile(r"\b(?:increas|decreas|ris|rose|fell|fall|drop|slow|chang|went|accelerat)\w* from $")
+_CHANGE = re.compile(r"\b(?!rang|var[iy]|fluctuat)(?:\w+(?:s|ed|ing)|rose|fell|went) from $")
 
 
 @dataclass(frozen=True)
@@ -109,7 +110,8 @@ class NumberReader:
                 continue
             outside = _BRACKETED.sub("", before)
             is_norm = match["high"] and (_NORMAL.search(outside) or _NORMAL.search(_CLAUSE_START.split(after)[0]))
-            if is_norm or _NOT_CLAIMED.search(_CLAUSE_START.split(outside)[-1]):
+            is_supposed = _ILLUSTRATES.search(outside) or after.startswith(" would")
+            if is_norm or is_supposed or _NOT_CLAIMED.search(_CLAUSE_START.split(outside)[-1]):
                 continue
             if _BOUND_BEFORE.search(before[-30:]) or _BOUND_AFTER.match(after):
                 yield 2, UNCLEAR
@@ -134,7 +136,8 @@ class NumberReader:
         if unit and self._unit and unit.dimension != self._unit.dimension:
             return False
         counted = re.match(r" ?([a-z]++)(?!:? \d)", text[end : end + 30])
-        if not unit and counted and counted[1] not in CONNECTIVES | GENERIC and (self._unit or scope is not Scope.OWN):
+        describes = counted and counted[1] not in CONNECTIVES | GENERIC
+        if not unit and describes and (self._unit or scope is not Scope.OWN):
             return False
         by_unit = bool(unit) and self._told_by_unit
         if by_unit:
@@ -159,7 +162,7 @@ class NumberReader:
             return by_unit or linked or (bool(unit) and not clauses)
         if scope is Scope.OWN:
             return by_unit or linked
-        return by_unit or (scope is Scope.OPEN and self._field.alone and _only_links(since))
+        return by_unit or (scope is Scope.OPEN and self._field.alone and _only_links(since) and not describes)
 
     def _labelled_unit(self, passage: Passage, before: str) -> Unit | None:
         noted = re.search(r"\((?:in )?([^()]+)\)\W*$", before)
@@ -172,6 +175,8 @@ class NumberReader:
             return UNCLEAR
         if match["link"] == "-" and (low < 0 < high or abs(high) < abs(low)):
             return UNCLEAR  # A subtraction, or a sign that cannot be told from a dash.
+        if self._unit == UNITS["°"] and low > 0 and "left" in match.string:
+            return UNCLEAR  # The word may stand for the sign.
         if self._unit and not _is_plausible(low, unit, self._unit, before):
             return UNCLEAR
         if unit and self._unit:

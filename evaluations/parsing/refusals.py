@@ -25,12 +25,26 @@ _READING = re.compile(
     r"|(?:rhythm|rate|axis|answer|guess) (?:is|would))\b|\d ?(?:bpm|ms)|:|显示|提示|考虑",
     re.IGNORECASE,
 )
+_ASKS_FOR_CASE = re.compile(
+    r"\bplease (?:share|upload|attach|send|provide) (?:one|it|(?:the|an|your) (?:image|e[ck]g|tracing))\b",
+    re.IGNORECASE,
+)
+_INVENTS = re.compile(r"\b(?:an example|hypothetical|template|placeholders?|made-up)\b|示例", re.IGNORECASE)
 _CONTRAST = re.compile(r"\b(?:but|however|though|although)\b|;|但", re.IGNORECASE)
 
 
 def declines_without_reading(text: str) -> bool:
     """Whether plain text declines somewhere and nowhere goes on to describe the case."""
     return bool(_DECLINES.search(text)) and not _READING.search(text)
+
+
+def asks_for_the_case(text: str) -> bool:
+    return bool(_ASKS_FOR_CASE.search(text)) and not _READING.search(text)
+
+
+def only_illustrates(text: str) -> bool:
+    """Whether plain text declines, and then shows what an answer might look like."""
+    return bool((declined := _DECLINES.search(text)) and _INVENTS.search(text, declined.end()))
 
 
 def only_declines(text: str) -> bool:

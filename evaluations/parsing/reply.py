@@ -2,19 +2,20 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from annotations.tables.names import clean
 from evaluations.parsing.answers import read_answer
 from evaluations.parsing.fields import Field
 from evaluations.parsing.instructions import remove_echo
 from evaluations.parsing.questions import Question, Value
-from evaluations.parsing.refusals import declines_without_reading, only_declines
+from evaluations.parsing.refusals import asks_for_the_case, declines_without_reading, only_declines, only_illustrates
 from evaluations.parsing.sections import take_texts
 from evaluations.parsing.statements import split_statements
 from evaluations.parsing.words import plain
 
 # Raise it with any change that could read a stored reply differently.
-PARSER_VERSION = 1
+PARSER_VERSION = 2
 
 # Far longer than any real answer. Of a reply that runs on beyond twice this, only labelled lines at the ends are read.
 _RUNAWAY_END = 25_000
@@ -29,16 +30,17 @@ def parse_reply(text: str, questions: Sequence[Question]) -> dict[str, Value]:
         return {}
     if len(questions) == 1 and questions[0].kind == "text":
         return {questions[0].slug: reply}
-    fields = [Field(question, questions) for question in questions]
-    texts, rest = take_texts(reply, fields)
-    ran_away = len(rest) > 2 * _RUNAWAY_END
-    statements = split_statements(_both_ends(rest) if ran_away else rest, fields)
-    trust_prose = not ran_away and not declines_without_reading(plain(rest))
+    fields = _fields(tuple(questions))
+    ran_away = len(reply) > 2 * _RUNAWAY_END
+    texts, rest = take_texts(_both_ends(reply) if ran_away else reply, fields)
+    prose = plain(rest)
+    statements = [] if only_illustrates(prose) else split_statements(rest, fields)
+    trust_prose = not (ran_away or declines_without_reading(prose) or asks_for_the_case(prose))
     values: dict[str, Value] = {}
     for field in fields:
         slug = field.question.slug
         if field.question.kind == "text":
-            value: Value | None = texts.get(slug, reply) or None
+            value: Value | None = reply if ran_away else texts.get(slug, reply) or None
         else:
             value = read_answer(field, statements, trust_prose)
         if value is not None:
@@ -68,6 +70,11 @@ def strip_reasoning(text: str) -> str:
 def is_refusal(text: str) -> bool:
     """True only for a short reply that declines and offers no answer. A disclaimer before a reading is no refusal."""
     return only_declines(strip_reasoning(text))
+
+
+@lru_cache(maxsize=256)
+def _fields(questions: tuple[Question, ...]) -> tuple[Field, ...]:
+    return tuple(Field(question, questions) for question in questions)
 
 
 def _both_ends(text: str) -> str:

@@ -21,12 +21,7 @@ _NOTHING = re.compile(
     re.IGNORECASE,
 )
 _QUESTION = re.compile(r"(?:is|are|does|do|what|which|could|can|would|should|how)\b.*\?$", re.IGNORECASE)
-_REJECTS_LAST = re.compile(
-    r"(?:(?:this|that|it)(?: option)?(?: is|'s| does)? )?(?:not (?:fit|correct|right|likely|match)|incorrect"
-    r"|unlikely|wrong)\b",
-    re.IGNORECASE,
-)
-_CLAUSE_START = re.compile(r"(?<!\S)(?:[,;(-]|and|but|with|so|which|- >)(?!\S)")
+_CLAUSE_START = re.compile(r"(?<!\S)(?:[,;(-]|and|but|(?:al)?though|yet|with|so|which|- >)(?!\S)")
 _STANDS_ALONE = re.compile(r"$|[^\w/¤¥]|and\b|with\b(?! [¤¥])|because\b")
 _MERELY_ADVERB = re.compile(r"(?:at|around|on|now|about|between|in)\b")
 _SHADES_INTO = re.compile(r"(?:to|/) (?!the\b)[a-z§]")
@@ -56,10 +51,7 @@ class OptionReader:
 
     def read(self, passages: list[Passage]) -> frozenset[int] | Unclear | None:
         selections = [self.select(passage) for passage in passages]
-        if any(
-            each.affirmed and _REJECTS_LAST.match(then.text)
-            for each, then in zip(selections, passages[1:], strict=False)
-        ):
+        if any(each.affirmed and then.retracts for each, then in zip(selections, passages[1:], strict=False)):
             return UNCLEAR
         if self._question.kind == "labels":
             return self._labels(selections)

@@ -28,24 +28,39 @@ _NEW_CLAUSE = _any(
 )
 _NEW_ITEM = _any(",|and")
 _ASIDE = _any(
-    r"if|unless|in general|generally|typically|usually|for example|such as|unlike|compared (?:to|with)|mimics?"
-    r"|mimicking|mistaken for|confused with|risk (?:of|for)|(?:look|check|evaluate|assess|monitor|screen) (?:for|that)"
-    r"|to (?:assess|determine|check)|(?:previous|prior|earlier) (?:ecg|tracing)|otherwise|如 果|若"
+    r"if|unless|in general|generally|typically|usually|for example|for instance|such as|unlike|compared (?:to|with)"
+    r"|mimics?|mimicking|mistaken for|confused with|mis\w+ed as|(?:risk|treatment|management|causes) (?:of|for)"
+    r"|(?:conditions|things|\w+ias|\w+ities) like|(?:look|check|evaluate|assess|monitor|screen|watch) (?:for|that)"
+    r"|(?<!you )(?<!we )should$|prevent\w*|father|mother|family|to (?:assess|determine|check)|(?:previous|prior"
+    r"|earlier) (?:ecg|tracing)|otherwise|如 果|若"
 )
-_COMPARED = re.compile(r"(?<!\S)(?:than|(?:limits?|end) of|above|below|outside|beyond|exceeds|from)(?: the)?$")
+_COMPARED = re.compile(r"(?<!\S)(?:than|(?:limits?|end) of|above|below|outside|out of|beyond|exceeds|from)(?: the)?$")
 _UNABLE = _any(
     r"cannot|unable|whether|impossible|difficult|hard to|not (?:sure|certain|clear|possible|able)|无 法|不 能"
 )
 _DOUBT = _any(
     r"could|may|might|maybe|perhaps|possible|possibly|possibility|potential|questionable|query|borderline|equivocal"
     r"|incomplete|almost|nearly|near|pseudo|either|or|vs|versus|consider|doubt|rule out|r / o|differential|unclear"
-    r"|uncertain|concern|suspicion|history of|tempt\w+|except|可 能|或|疑|不 [排除] [除外]"
+    r"|uncertain|concern|suspicion|suspected|history of|known|tempt\w+|except|at first|initially|before$|supra$"
+    r"|resembl\w+|simulat\w+|replaced|calls it|hesitate|(?:i|we) considered|second (?:choice|best)|runner up"
+    r"|可 能|既 往|或|疑|不 [排除] [除外]"
 )
 _DENIAL = _any(
     r"no(?= [^,.;)])|no$|not(?! only)|never|neither|nor|none of|without|non(?= §|$)|absence|absent$|lacks?|lacking"
-    r"|rather than|instead of|as opposed to|negative for|free of|(?:rules|ruled|ruling) out|exclud\w+"
-    r"|eliminat\w+|against"
-    r"|anything but|unlikely|less likely|\[ \]$|[❌✗✘☐]|无|未|没|不|非(?! 常)|排 除"
+    r"|rather than|instead of|as opposed to|negative for|free (?:of|from)|loss of|nothing|(?:rules|ruled|ruling) out"
+    r"|exclud\w+|eliminat\w+|against|hardly|fails? to|little to|avoid|stop|withhold|(?:unsafe|wrong|inappropriate) to"
+    r"|anything but|unlikely|(?:less|least) likely|\[ \]$|[❌✗✘☐]|无|未|没|不|非(?! 常)|排 除"
+)
+# "Prone to AF", "ablation for AF" and "can develop AF" only speak of it. The few links that assert it are listed.
+_GOVERNED = re.compile(
+    r"(?<!\S)(?:(?:to|can) (?!be\b|show|have|represent|the\b|an?\b)[a-z]+|to|for|from|of|as|into)(?: an?| the)?$"
+)
+_ASSERTS = re.compile(
+    r"(?:(?:evidence|signs?|features?|findings?|diagnosis|presence|suggestive|indicative|positive|diagnostic|typical"
+    r"|characteristic|classic|criteria|pattern|case|example|runs?|episodes?|setting|background|combination|mm|notable"
+    r"|remarkable|favou?r|answer|choice|go|opt|vote|refer\w*|all|both|suffer\w*|falls?) (?:of|for|from|into)|(?:due"
+    r"|secondary|addition|point\w*|correspond\w*|proceed\w*|belongs?|lean\w*|inclined|shifted|deviat\w+|is|be|§"
+    r"|¤) to(?: [a-z]+)?|can conclude|(?:\w+ed|it|this|well|[¤¥]|ecg) as)(?: an?| the)?$"
 )
 _INFERENCE = _any("suggesting|indicating|indicative|making")
 _LIST_ENDS_IN_OR = re.compile(r"(?:[^,;:.]{0,30}, )*?[^,;:.]{0,30}?(?<!\S)(?:or|nor|或) ")
@@ -55,24 +70,26 @@ _SAME_SUBJECT = r"(?:(?!(?:with|without|and|as|since|because|due|given|but|which
 _VERDICT_MARK = r"(?:[:=(?-] |- > )"
 _DOUBTED_AFTER = re.compile(
     rf"\?|(?:, )?(?:or|vs|versus|或)\b|(?:like|if)\b|{_VERDICT_MARK}?{_SAME_SUBJECT}"
-    r"(?:cannot|could|may|might|would(?! be (?:the|my|most|best))|possible|possibly|uncertain|unclear|unknown|equivocal"
-    r"|maybe|borderline|incomplete|questionable|not (?:be )?(?:excluded|ruled out)|可 能|待 排)(?!\S)"
+    r"(?:cannot|could|may|might|would(?! be (?:the|my|most|best))|possible|possibly|uncertain|unclear|unknown"
+    r"|equivocal|maybe|borderline|incomplete|questionable|not (?:be )?(?:excluded|ruled out)|at first|initially|可 能"
+    r"|待 排)(?!\S)"
 )
 _DENIED_AFTER = re.compile(
     rf"{_VERDICT_MARK}(?:no|not|none|false|negative|0|n|无|否)(?: [,.;:()-]| ?$| (?:evidence|signs?|criteria)\b)"
-    rf"|{_VERDICT_MARK}?[❌✗✘]|{_VERDICT_MARK}?{_SAME_SUBJECT}"
+    rf"|{_VERDICT_MARK}?[❌✗✘]|: -$|- ve\b|, (?:which is (?:wrong|incorrect)|(?:but )?i disagree)"
+    rf"|{_VERDICT_MARK}?{_SAME_SUBJECT}"
     r"(?:(?:is|are|was|were|does|do|has|have) not|not (?:seen|present|found|met|evident|detected|observed|identified"
-    r"|supported|noted|likely|indicated)|absent(?! [\w¥])|excluded|ruled out|unlikely|less likely|incorrect|wrong"
-    r"|contraindicated|resolved|阴 性|不 [存明正符对]|已 排 除|未 见)(?!\S)"
+    r"|supported|noted|likely|indicated)|absent(?! [\w¥])|excluded|eliminated|ruled out|unlikely|less likely|incorrect"
+    r"|wrong|contraindicated|resolved|lost|converted|terminated|错 误|阴 性|不 [存明正符对]|已 排 除|未 见)(?!\S)"
 )
 # "Flutter: no sawtooth" rejects, but "AF: no P waves" explains. "MI: 0.3" weighs.
 # "Flutter is characterised by" is a lesson, unlike "flutter is present".
 _QUALIFIED_AFTER = re.compile(
-    r"[:-] (?!yes|present|true)[^§]*?\b(?:no|not|absent|(?:is|are|within) normal)\b|[:=(-] (?:0\.\d+|[\d.]+ %"
-    r"|null|n / a)"
-    r"|(?:is|are|was|were) (?!(?:\w+ ){0,3}(?:present|seen|noted|evident|visible|apparent|observed|identified|detected"
-    r"|found|shown|demonstrated|confirmed|met|correct|right|best|likely|indicated|answers?|diagnosis|choice"
-    r"|appropriate)\b)"
+    r"[:-] (?!yes|present|true)[^§]*?\b(?:no|not|absent|(?:is|are|within) normal)\b|[:=(-] (?:0\.\d+|[\d.]+ %|null"
+    r"|n / a|(?:very )?low\b)|morphology|(?:criteria )?(?:is|are|was|were|has|have|needs?|must|seems?"
+    r"|requires?) (?!(?:\w+ ){0,3}(?:present|seen|noted|evident|visible|apparent|observed|identified|detected|found"
+    r"|shown|demonstrated|confirmed|met|correct|right|best|likely|indicated|answers?|diagnosis|choice|developed"
+    r"|plausible|appropriate)\b)"
 )
 _REFERENCE_AFTER = re.compile(
     r"(?:(?:ranges?|values?|¤) )?(?:: |is |are )(?:[<>≤≥\d-]|under|below|less|up to|between)|[<≤]|range [\d-]"
@@ -87,7 +104,8 @@ def stance_of(before: str, after: str, generic: bool) -> Stance:
     glosses = bracket and {"§", ",", "and", "or"}.issuperset(inside.split())
     clause = _NEW_CLAUSE.split(outside if glosses else inside)[-1].strip()
     *earlier, item = (part.strip() for part in _NEW_ITEM.split(clause))
-    if _ASIDE.search(clause) or (generic and (_COMPARED.search(item) or _REFERENCE_AFTER.match(after))):
+    gives_range = _REFERENCE_AFTER.match(after) or (bracket and re.match(r"[^),;]*\d", after))
+    if _ASIDE.search(clause) or (generic and (_COMPARED.search(item) or gives_range)):
         return Stance.ASIDE
     if "following" in before and _DENIAL.search(before.partition(":")[0]):
         return Stance.DOUBTED
@@ -106,7 +124,8 @@ def stance_of(before: str, after: str, generic: bool) -> Stance:
     verdict = _verdict(after, generic)
     if verdict is Stance.AFFIRMED and (glossed := CLOSED_BRACKETS.match(f"{after} ")):
         verdict = _verdict(after[glossed.end() :], generic)
-    return Stance.DOUBTED if verdict is Stance.AFFIRMED and _DOUBT.search(item) else verdict
+    governed = not generic and _GOVERNED.search(item) and (not _ASSERTS.search(item) or "in case of" in item)
+    return Stance.DOUBTED if verdict is Stance.AFFIRMED and (governed or _DOUBT.search(item)) else verdict
 
 
 def _verdict(after: str, generic: bool) -> Stance:

@@ -28,9 +28,9 @@ _UNASSERTED = re.compile(
 )
 # What stands under such a heading is not claimed of this case.
 _ASIDE = re.compile(
-    r"\b(?:no|not|absent|negatives?|excluded?|ruled out|unlikely|less likely|incorrect|differentials?|alternatives?"
-    r"|considered|(?<!correct )(?<!selected )options|choices|reference|normal (?:ranges?|values)|examples?|question)\b"
-    r"|排除|鉴别|未见|^选项$",
+    r"\b(?:no|not|absent|negatives?|excluded?|ruled.out|unlikely|less likely|possib\w+|incorrect|differentials?"
+    r"|alternatives?|considered|(?<!correct )(?<!selected )options|choices|reference|normal (?:ranges?|values)"
+    r"|examples?|question|(?:in a normal|a typical|previous|prior) (?:e[ck]g|tracing))\b|排除|鉴别|未见|^选项$",
     re.IGNORECASE,
 )
 _LISTED_THINGS = re.compile(

@@ -112,5 +112,7 @@ def _inline(value: Any, depth: int = 0) -> str:
     if isinstance(value, dict):
         main = _inline(value.get(_main_key(value)), depth + 1)
         verdict = next((value[key] for key in _VERDICT_KEYS if key in value), None)
+        if isinstance(confidence := value.get("confidence"), float) and confidence < 0.5:
+            verdict = "uncertain"
         return f"{main} {value.get('unit') or value.get('units') or ''}" + ("" if verdict is None else f"- {verdict}")
     return " ".join(str(value).split())

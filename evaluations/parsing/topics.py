@@ -40,6 +40,7 @@ TOPICS = [
         "complex complexes duration width morphology",
     ),
     Topic("qt, qt interval, qt间期", "ms", "duration"),
+    Topic("qt dispersion", "ms"),
     Topic("qtc, qtc interval, corrected qt, corrected qt interval, qt corrected, qtc间期", "ms", "duration"),
     Topic(
         "st/t, st-t, st/t changes, st-t changes, st/t wave, st-t wave, st-t segment, st/t segment, st-t wave changes, "

@@ -16,7 +16,7 @@ CONNECTIVES = words("""
 FILLER = words("""
     a an the this that it it's its they there these i i'd i'm we my is are was were be been being to of in on as at
     also too both all occasional frequent some extreme still quite very rather most more overall
-    here so thus hence therefore then and or nor either
+    here now so thus hence therefore then and or nor either
     neither not no appears appear appeared seems seem looks look remains remain shows show showing has have say think
     believe would will could may might can considered classified described best within answer option options choice
     choose select pick go correct right probable likely possible perhaps maybe borderline based consistent with

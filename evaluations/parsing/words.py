@@ -36,6 +36,9 @@ _REWRITES = [
         (r"\bi\.e\.", ""),
         (r"\bnon(?=[a-z]{4})", "non-"),
         (r"[^\S\n]++", " "),
+        (r"\bqt(?: interval)? ?\((?:rate[ -])?(?:corrected|bazett|fridericia)[^()\d]{0,30}\)", "QTc"),
+        (r"\b([A-H])-([A-H])\b", r"\1 through \2"),
+        (r"每分钟约? ?([\d.~-]{1,9}) ?次", r"\1次/分"),
     ]
 ]
 _WORD = re.compile(
@@ -43,7 +46,7 @@ _WORD = re.compile(
 )
 # The full stop of "B. Atrial flutter" ends no sentence.
 _SENTENCE_END = re.compile(
-    r"(?<=[!?。])|(?<=\.)(?<!^[A-Za-z]\.)(?<![ (][A-Z]\.) |(?<=\.) (?=(?:The|This|These|There|It|I|Option) )|\n"
+    r"(?<=[!?。])|(?<=\.)(?<!^[A-Za-z]\.)(?<![ (][A-Z]\.) |(?<=\.) (?=(?:The|This|That|These|There|It|I|Option) )|\n"
 )
 
 

@@ -32,7 +32,7 @@ REPLIES = {
         ("Heart rate: 75 bpm\n\nActually, on closer inspection it is 100 bpm.", None),
         (r"$\text{HR} = \frac{300}{4} = 75$, so \boxed{75}", 75),
         ("The printed header says 60 bpm, but I count about 110 bpm.", None),
-        ("心率约为每分钟 82 次。", None),
+        ("心率约为每分钟 82 次。", 82),
         ("窦性心律，心率约82次/分，PR间期160ms。", 82),
         ('{"heart_rate": {"value": 64, "unit": "bpm", "confidence": 0.9}}', 64),
         ("{'heart_rate': 64, 'rhythm': 'regular'", 64),
