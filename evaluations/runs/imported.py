@@ -77,7 +77,8 @@ def contradiction(present: Response, new: Response) -> str:
     if present.text and new.text and trim(present.text) != trim(new.text):
         return "text"
     for slug in sorted({*present.values, *new.values} - {*present.missing, *new.missing}):
-        if _trimmed(present.values.get(slug)) != _trimmed(new.values.get(slug)):
+        differs = _trimmed(present.values.get(slug)) != _trimmed(new.values.get(slug))
+        if differs and not _was_resolved(present, new, slug):
             return str(slug)
     for slug in sorted(present.probabilities.keys() & new.probabilities.keys()):
         if present.probabilities[slug] != new.probabilities[slug]:
@@ -102,6 +103,11 @@ def completed(present: Response, new: Response) -> Response:
     if whole.values:
         whole.status = Response.Status.ANSWERED
     return whole
+
+
+def _was_resolved(present: Response, new: Response, slug: str) -> bool:
+    """Whether a person has read the field that `new` leaves unparsed, so that the same table can be imported again."""
+    return bool(present.pk and slug not in new.values and present.corrections.standing().filter(field__slug=slug))
 
 
 def _is_copy(response: Response, run: Run) -> bool:

@@ -117,6 +117,8 @@ class ResponseTable(AnswerTable[ResponseRecord]):
         elif response.text or status:
             read_reply(response, response.text, Finish.CUT_OFF if status == Status.CUT_OFF else Finish.COMPLETE)
             response.values |= given
+            if given or status == Status.CUT_OFF:
+                response.parser_version = None  # The row says more than its text, so re-parsing must leave it alone.
         else:
             response.status = Status.FAILED
             response.missing = [field.slug for field in response.item.task.field_list if field.slug not in given]

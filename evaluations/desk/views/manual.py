@@ -63,6 +63,7 @@ def paste(request: StudyRequest, draft_id: UUID) -> HttpResponse:
         twin = pasting.identical_to(draft, form.pasted.text)
         if not (twin and form.warn()):
             return _submit(request, draft, form.pasted)
+    first = pasting.standing_pastes(call.run).filter(call__response=call.response_id, call__turn=0).first()
     context = {
         "draft": draft,
         "run": call.run,
@@ -72,6 +73,7 @@ def paste(request: StudyRequest, draft_id: UUID) -> HttpResponse:
         "obstacle": attempt.error,
         "prompt": prompt,
         "earlier_turns": turns[:-1],
+        "began_by": first.member if first else None,
         "images": turns[0].images if turns else (),
         "waiting": call.run.calls.waiting().count(),
         "history": call.pastes.exclude(asked_on=None).select_related("member").order_by("-closed_at"),
