@@ -1,21 +1,26 @@
 """Which models a study may send its data to, and which cases stay at home all the same."""
 
+import hashlib
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from enum import StrEnum
 
+from django.core.cache import cache
 from django.db import transaction
-from django.db.models import Prefetch, QuerySet
+from django.db.models import QuerySet
 
 from annotations.accounts.models import User
 from annotations.cases.models import Case, Item
-from annotations.cases.passages import Passage, Place, passages_of
+from annotations.cases.passages import Passage, Place
 from annotations.errors import Refusal
 from annotations.reads.models import Flag
 from annotations.studies import audit
 from annotations.studies.models import Study
+from annotations.tables.cells import as_text
 from evaluations.runs.models import Model
 
 _BATCH = 2000
+_REMEMBERED_SECONDS = 3600
 
 
 class Cause(StrEnum):
@@ -57,39 +62,34 @@ def withheld_cases(
     if not model.is_outside:
         return {}
     shown = study.shown_metadata if metadata is None else metadata
-    suspects = (case.pk for case in with_likely_identifiers(cases, shown)) if screens(study, model) else ()
+    suspects = with_likely_identifiers(cases, shown) if screens(study, model) else ()
     return dict.fromkeys(suspects, Cause.SCREENED) | dict.fromkeys(flagged_cases(cases), Cause.FLAGGED)
 
 
 def flagged_cases(cases: QuerySet[Case]) -> set[int]:
-    return set(_open_flags().filter(case__in=cases).values_list("case", flat=True))
+    flags = Flag.objects.filter(case__in=cases, kind=Flag.Kind.IDENTIFIERS, resolved_at=None)
+    return set(flags.values_list("case", flat=True))
 
 
-def refuse_if_flagged(case_id: int) -> None:
-    """For the moment before sending, since a reader may flag a case after its call was queued."""
-    if _open_flags().filter(case=case_id).exists():
-        raise Refusal("Withheld, because a reader has flagged the case as showing identifiers. See the Work page.")
+def with_likely_identifiers(cases: QuerySet[Case], metadata: Collection[str]) -> list[int]:
+    """The ids, in order, of the cases whose passages to be sent have a finding."""
+    cases_by_passage: dict[tuple[Place, str, str], list[int]] = defaultdict(list)
+    for case, passage in _passages_sent(cases, metadata):
+        cases_by_passage[passage].append(case)
+    # A large study takes seconds to screen and is looked at several times for one launch. Any edit changes the key.
+    key = f"likely-identifiers:{hashlib.sha256(repr(cases_by_passage).encode()).hexdigest()}"
+    suspects: list[int] | None = cache.get(key)
+    if suspects is None:
+        found = (ids for passage, ids in cases_by_passage.items() if Passage(*passage).findings)
+        cache.set(key, suspects := sorted({case for ids in found for case in ids}), _REMEMBERED_SECONDS)
+    return suspects
 
 
-def with_likely_identifiers(cases: QuerySet[Case], metadata: Collection[str]) -> Iterator[Case]:
-    for case in with_wording(cases).iterator(_BATCH):
-        if any(passage.findings for passage in passages_sent(case, metadata)):
-            yield case
-
-
-def with_wording(cases: QuerySet[Case]) -> QuerySet[Case]:
-    worded = Item.objects.exclude(question="", context="", turns=[]).select_related("task")
-    return cases.prefetch_related(Prefetch("items", worded))
-
-
-def passages_sent(case: Case, metadata: Collection[str]) -> list[Passage]:
-    """The case's text that a prompt may quote: never its id, nor metadata that the lead has not chosen."""
-    return [
-        passage
-        for passage in passages_of(case)
-        if passage.text and passage.place != Place.KEY and (passage.place != Place.METADATA or passage.name in metadata)
-    ]
-
-
-def _open_flags() -> QuerySet[Flag]:
-    return Flag.objects.filter(kind=Flag.Kind.IDENTIFIERS, resolved_at=None)
+def _passages_sent(cases: QuerySet[Case], metadata: Collection[str]) -> Iterator[tuple[int, tuple[Place, str, str]]]:
+    """Each with its case's id. Read as bare columns, which is many times quicker than `passages_of`."""
+    for case, context, facts in cases.order_by("pk").values_list("pk", "context", "metadata").iterator(_BATCH):
+        yield case, (Place.CONTEXT, context, "")
+        yield from ((case, (Place.METADATA, as_text(facts.get(name)), name)) for name in metadata)
+    worded = Item.objects.filter(case__in=cases.values("pk")).exclude(question="", context="", turns=[])
+    for case, context, question, turns in worded.order_by("pk").values_list("case", "context", "question", "turns"):
+        yield from ((case, (Place.QUESTION, text, "")) for text in (context, question, *turns))

@@ -224,6 +224,14 @@ def test_cases_that_may_identify_a_patient_are_withheld_and_counted_until_cleare
     assert (statuses(work(run)), len(server.requests)) == (["answered"] * 4, 4)
 
 
+@pytest.mark.parametrize("wording", [{"context": NAMED}, {"question": NAMED}, {"turns": ["Why?", NAMED]}], ids=str)
+def test_an_identifier_written_into_an_item_is_found_by_the_next_look(study, model, wording):
+    case = factories.case(study)
+    assert plan_of(study, model).withheld == {}
+    case.items.update(**wording)
+    assert list(plan_of(study, model).withheld) == [case.pk]
+
+
 def test_hiding_metadata_clears_no_case_of_a_run_that_still_sends_it(study, model):
     study.shown_metadata = ["physician"]
     factories.case(study, "plain")

@@ -83,6 +83,7 @@ def test_a_response_page_has_all_that_was_sent_and_received(study, lead, model, 
         "temperature",
     ):
         assert shown in page
+    assert "found in the reply for: Rhythm, Findings." in page
     assert [lead.get(src).content for src in re.findall(r'<img src="(/studies[^"]+)"', page)] == server.requests[
         0
     ].images

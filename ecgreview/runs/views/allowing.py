@@ -7,6 +7,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from annotations.cases.models import Attachment, Case, CaseAttachment, Item
+from annotations.cases.passages import Place, passages_of
 from annotations.errors import Refusal
 from annotations.studies.access import StudyRequest, member_required
 from annotations.studies.models import Role, Study
@@ -56,8 +57,8 @@ def _preview(study: Study, model: Model) -> dict[str, object]:
     included = study.cases.filter(pk__in=items.values("case")).order_by("lot")
     flagged = allowances.flagged_cases(included)
     cases = included.exclude(pk__in=flagged)
-    suspects = [case.pk for case in allowances.with_likely_identifiers(cases, study.shown_metadata)]
-    worded = allowances.with_wording(cases)
+    suspects = allowances.with_likely_identifiers(cases, study.shown_metadata)
+    worded = cases.prefetch_related("items__task")
     shown = [*worded.filter(pk__in=suspects[:SUSPECTS_SHOWN])]
     shown += [case for case in worded[: OTHERS_SHOWN + SUSPECTS_SHOWN] if case.pk not in suspects][:OTHERS_SHOWN]
     links = CaseAttachment.objects.filter(case__in=cases).select_related("case").order_by("case__lot", "position")
@@ -83,5 +84,9 @@ def _drawn(link: CaseAttachment, setup: Setup) -> KeptImage:
 
 
 def _highlighted(study: Study, case: Case) -> list[Flag]:
-    passages = allowances.passages_sent(case, study.shown_metadata)
+    passages = [
+        passage
+        for passage in passages_of(case)
+        if passage.text and (passage.name in study.shown_metadata if passage.name else passage.place != Place.KEY)
+    ]
     return [Flag(passage, {str(found.start): found for found in passage.findings}) for passage in passages]

@@ -6,7 +6,7 @@ from django.shortcuts import get_object_or_404, render
 
 from annotations.cases.models import Exposure
 from annotations.studies.access import StudyRequest, member_required
-from annotations.studies.models import Role
+from annotations.studies.models import Field, Role
 from ecgreview.casebook.evidence import exchange_of
 from ecgreview.runs.returning import way_back
 from ecgreview.runs.views.runs import by_status, find_run
@@ -44,6 +44,14 @@ def response(request: StudyRequest, response_id: int) -> HttpResponse:
         "item": shown.item,
         "entry": {"references": list(shown.item.references.current().with_points())},
         "counts": Response.objects.counting(request.study).filter(pk=response_id).exists(),
+        "unread": _unread(shown),
         "back": way_back(request),
     }
     return render(request, "runs/response.html", context)
+
+
+def _unread(response: Response) -> list[Field]:
+    """The fields that a reply which answered others has left without a value."""
+    accounted_for = {*response.values, *response.missing}
+    fields = response.item.task.field_list if response.status == Response.Status.ANSWERED else []
+    return [field for field in fields if field.slug not in accounted_for]
