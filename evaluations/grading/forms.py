@@ -12,16 +12,22 @@ from evaluations.grading.transcripts import Transcript
 
 NO_HARM = "none"
 
-_NEGATIVE_VERDICTS = [(Verdict.Value.MISSED.value, "Not claimed"), (Verdict.Value.COVERED.value, "Claimed")]
+_CHOOSE = {"required": "Choose one."}
+# Shared by all forms, which never change them. A sheet has about a hundred.
+_VERDICT = forms.TypedChoiceField(choices=Verdict.Value.choices, coerce=Verdict.Value, error_messages=_CHOOSE)
+_CLAIM = forms.TypedChoiceField(
+    choices=[(Verdict.Value.MISSED.value, "Not claimed"), (Verdict.Value.COVERED.value, "Claimed")],
+    coerce=Verdict.Value,
+    error_messages=_CHOOSE,
+)
+_QUOTE = forms.CharField(required=False)
 
 
 class AssessmentForm(forms.Form):
     """One column of a sheet. Its inputs are named by position, so that nothing in the page identifies a response."""
 
     harm = forms.ChoiceField(
-        choices=[(NO_HARM, "None"), *Grade.Severity.choices],
-        required=False,
-        error_messages={"required": "Choose one."},
+        choices=[(NO_HARM, "None"), *Grade.Severity.choices], required=False, error_messages=_CHOOSE
     )
     comment = forms.CharField(required=False)
 
@@ -39,12 +45,7 @@ class AssessmentForm(forms.Form):
         super().__init__(data, prefix=letter, initial={"harm": NO_HARM})
         self.letter, self.transcript, self.key_points, self.rubric = letter, transcript, key_points, rubric
         for n, point in enumerate(key_points):
-            self.fields[f"point{n}"] = forms.TypedChoiceField(
-                choices=_NEGATIVE_VERDICTS if point.negative else Verdict.Value.choices,
-                coerce=Verdict.Value,
-                error_messages={"required": "Choose one."},
-            )
-            self.fields[f"quote{n}"] = forms.CharField(required=False)
+            self.fields |= {f"point{n}": _CLAIM if point.negative else _VERDICT, f"quote{n}": _QUOTE}
         for n, criterion in enumerate(rubric.criteria):
             self.fields[f"mark{n}"] = _number(0, criterion.maximum, "mark", required=True)
         self.fields["tags"] = forms.MultipleChoiceField(

@@ -1,10 +1,10 @@
-"""A screen's forms turned on their side: a row for each thing asked, with a cell for each response.
-
-The cells hold all that the template needs, since rendering some hundred widgets one by one would be most of a submit.
-"""
+"""A screen's forms turned on their side: a row for each thing asked, with a cell for each response."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
+
+from django.template.loader import render_to_string
 
 from annotations.reads.answers import letter_of
 from annotations.reads.models import KeyPoint
@@ -24,8 +24,8 @@ class Cell:
     letter: str
     name: str
     value: Any
-    options: list[tuple[str, str, bool]]
-    """Each one's value, title and whether it is chosen."""
+    pills: str
+    """The HTML of its options, if it has any."""
     error: str
     given: bool
     """Filled in beforehand, so that the keys step over it."""
@@ -33,6 +33,10 @@ class Cell:
     opinions: list[Opinion]
     differs: bool
     quote: "Cell | None"
+
+    @property
+    def has_remarks(self) -> bool:
+        return bool(self.error or self.opinions)
 
 
 @dataclass(frozen=True)
@@ -80,6 +84,7 @@ def _cell(column: Column, name: str, quote: str = "") -> Cell:
     value = bound.value()
     chosen = value if isinstance(value, list) else [value]
     titles: dict[str, str] = dict(getattr(bound.field, "choices", ()))
+    options = tuple((option, title, option in chosen) for option, title in titles.items())
     said = {letter_of(n): opinion for n, opinion in enumerate(column.opinions) if name in opinion}
     opinions = [
         Opinion(grader, _in_words(name, opinion[name], titles), opinion.get(quote, ""))
@@ -87,18 +92,26 @@ def _cell(column: Column, name: str, quote: str = "") -> Cell:
     ]
     opinions = [opinion for opinion in opinions if opinion.said]
     differs = name != "comment" and len({opinion.said for opinion in opinions}) > 1
+    # What every grader said, and the input holds already, is not repeated under it.
+    held = all(opinion.get(name) == column.given.get(name) and not opinion.get(quote) for opinion in column.opinions)
     return Cell(
         letter=form.letter,
         name=bound.html_name,
         value="" if value is None else value,
-        options=[(option, title, option in chosen) for option, title in titles.items()],
+        pills=_pills(bound.html_name, options, several=name == "tags") if options else "",
         error=form.errors[name][0] if name in form.errors else "",  # type: ignore[arg-type]
         given=column.given.get(name, "") != "" and not differs,
         fixed=bound.field.disabled,
-        opinions=opinions,
+        opinions=[] if held else opinions,
         differs=differs,
         quote=_cell(column, quote) if quote else None,
     )
+
+
+@lru_cache(maxsize=4096)
+def _pills(name: str, options: tuple[tuple[str, str, bool], ...], *, several: bool) -> str:
+    """Each option is a value, a title and whether it is chosen. Names go by position, so most screens' are the same."""
+    return render_to_string("grading/pills.html", {"name": name, "options": options, "several": several})
 
 
 def _in_words(name: str, value: str | list[str], titles: dict[str, str]) -> str:

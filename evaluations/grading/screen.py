@@ -44,7 +44,7 @@ class Screen:
         ranks = len(texts) if self.asks_preference else 0
         self.columns: list[Column] = []
         for n, (text, known, fixed) in enumerate(zip(texts, carried(sheet), self.fixed, strict=True)):
-            transcript = Transcript.of(text, sheet.item)
+            transcript = Transcript(text, sheet.item)
             form = AssessmentForm(data, letter_of(n), transcript, self.key_points, self.rubric, ranks=ranks)
             opinions = [form.inputs_for(self._masked(grade)) for grade in known.disputed]
             given = _agreed(opinions) | (form.inputs_for(self._masked(known.earlier)) if known.earlier else {})

@@ -3,7 +3,7 @@
 import html
 import re
 from dataclasses import dataclass
-from typing import Self
+from functools import cached_property
 
 from django.utils.safestring import SafeString
 
@@ -23,20 +23,21 @@ class Passage:
 
 @dataclass(frozen=True)
 class Transcript:
-    passages: list[Passage]
-    language: str
-    """`zh` for Chinese, whose characters a browser may otherwise draw in their Japanese forms."""
+    text: str
+    item: Item
 
-    @classmethod
-    def of(cls, text: str, item: Item) -> Self:
-        questions = [item.question or item.task.prompt, *item.turns]
-        turns = zip(questions, _answers(text, len(questions)), strict=True)
-        is_dialogue = bool(item.turns) and text.startswith(_heading(1))
-        passages = [
-            Passage(question, markdown(answer) if answer.strip() else None)
-            for question, answer in (turns if is_dialogue else [("", text)])
-        ]
-        return cls(passages, "zh" if _HAN.search(text) and not _KANA.search(text) else "")
+    @cached_property
+    def passages(self) -> list[Passage]:
+        turns = [("", self.text)]
+        if self.item.turns and self.text.startswith(_heading(1)):
+            questions = [self.item.question or self.item.task.prompt, *self.item.turns]
+            turns = list(zip(questions, _answers(self.text, len(questions)), strict=True))
+        return [Passage(question, markdown(answer) if answer.strip() else None) for question, answer in turns]
+
+    @property
+    def is_chinese(self) -> bool:
+        """Unless it is told, a browser may draw the characters in their Japanese forms."""
+        return bool(_HAN.search(self.text)) and not _KANA.search(self.text)
 
     def contains(self, quote: str) -> bool:
         """Whether the words are on the screen. Browsers differ in the spaces that they put between blocks."""

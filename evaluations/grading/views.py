@@ -4,7 +4,6 @@ from collections.abc import Callable
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Prefetch, Q
 from django.http import Http404, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, render
 from django.template.loader import render_to_string
@@ -15,7 +14,6 @@ from annotations.cases.exposure import expose, is_blind
 from annotations.cases.models import Case, Exposure
 from annotations.errors import Refusal
 from annotations.reads.assignment import left_to_read
-from annotations.reads.models import ListedPoint
 from annotations.reads.references import lock
 from annotations.studies.access import StudyRequest, member_required
 from annotations.studies.models import Role
@@ -110,10 +108,13 @@ def image(request: StudyRequest, draft_id: UUID, condition: int, position: int) 
 
 
 def _own(request: StudyRequest, draft_id: UUID) -> Sheet:
-    in_role = Q(settling=False, member__is_grader=True) | Q(settling=True, member__is_senior=True)
-    own = request.member.sheets.filter(in_role).select_related("item__task", "item__case", "field", "reference")
-    listings = Prefetch("reference__listings", ListedPoint.objects.select_related("key_point"))
-    return get_object_or_404(own.prefetch_related(listings), pk=draft_id)
+    member = request.member
+    sheet = get_object_or_404(
+        member.sheets.select_related("item__task", "item__case", "field", "reference"), pk=draft_id
+    )
+    if not (member.is_senior if sheet.settling else member.is_grader):
+        raise Http404
+    return sheet
 
 
 def _restored(sheet: Sheet) -> Screen:
@@ -144,7 +145,7 @@ def _finish(request: StudyRequest, sheet: Sheet, state: Sheet.State, step: Calla
     # Someone who has yet to read the case is first warned, on a page of its own.
     if member.is_reader and left_to_read(member).filter(case=following.item.case_id).exists():
         return go_to(request, _ROUTE, following)
-    return _show(request, _restored(_own(request, following.pk)))
+    return _show(request, _restored(following))
 
 
 def _show(request: StudyRequest, screen: Screen) -> HttpResponse:

@@ -29,7 +29,7 @@ def test_a_model_naming_itself_or_its_maker_is_masked_and_clinical_words_are_not
 
 
 def turns_of(replies):
-    transcript = Transcript.of(join_turns(replies), Item(question="Rhythm?", turns=["Rate?", "Treatment?"]))
+    transcript = Transcript(join_turns(replies), Item(question="Rhythm?", turns=["Rate?", "Treatment?"]))
     return [(each.question, each.answer and re.sub("<[^>]*>", "", each.answer).strip()) for each in transcript.passages]
 
 

@@ -9,6 +9,15 @@ const INPUT = "input:not([type=hidden], :disabled), textarea";
 const inputOf = (cell) => cell.querySelector("[type=radio]:checked") ?? cell.querySelector(INPUT);
 const isFilled = (cell) => Boolean(cell.querySelector(":checked, [type=number]")?.value);
 
+/** Scroll bars may be hidden, and a grader must not take part of a response for the whole. */
+function sayIfMore(texts) {
+  const signs = texts.map((text) => {
+    if (text.scrollHeight - text.scrollTop - text.clientHeight > 4) return "More below ↓";
+    return text.scrollWidth - text.scrollLeft - text.clientWidth > 4 ? "More to the right →" : "";
+  });
+  for (const [n, text] of texts.entries()) text.parentElement.dataset.more = signs[n];
+}
+
 export class Grid {
   #current;
   // Pressing a pill may end the selection before the click, so the words are taken at the press.
@@ -71,19 +80,22 @@ export class Grid {
     on("click", ({ target }, cell) => {
       if (cell?.dataset.asks !== "verdict") return;
       if (target.type === "radio") this.#quote(cell, target.value);
-      if (target.matches(".quotation button")) setQuote(cell, ""), this.#go(cell);
+      if (!target.matches(".quotation button")) return;
+      setQuote(cell, "");
+      this.#go(cell);
     });
 
     const texts = [...this.table.querySelectorAll(".reading")];
-    const sayIfMore = (text) => text.parentElement.classList.toggle("more", text.scrollHeight - text.scrollTop - text.clientHeight > 4);
-    const resizing = new ResizeObserver(() => requestAnimationFrame(() => {
+    const resizing = new ResizeObserver(() => sayIfMore(texts));
+    for (const text of texts) {
+      text.addEventListener("scroll", () => sayIfMore([text]), { passive: true });
+      resizing.observe(text);
+    }
+    signal.addEventListener("abort", () => resizing.disconnect());
+    addEventListener("resize", () => {
       this.groups.arrange();
       this.#refresh();
-      texts.forEach(sayIfMore);
-    }));
-    for (const text of texts) text.addEventListener("scroll", () => sayIfMore(text), { passive: true });
-    for (const element of [this.table.parentElement, ...texts]) resizing.observe(element);
-    signal.addEventListener("abort", () => resizing.disconnect());
+    }, { signal });
   }
 
   #key(event) {

@@ -1,9 +1,16 @@
 // Shows as many responses side by side as can be read, and the others in further groups of about the same size.
 
-const NARROWEST_COLUMN_REM = 17.5;
+// Widths are worked out from the window, since measuring the table would first lay out every column.
+const REM = parseFloat(getComputedStyle(document.documentElement).fontSize);
+const NARROWEST_COLUMN = 17.5 * REM;
+const SCROLL_BAR = 16;
+const firstColumn = (width) => (width < 70 * REM ? 13 : 19) * REM;
+let windowWidth = innerWidth;
+addEventListener("resize", () => (windowWidth = innerWidth));
 
 export class Groups {
   #groups = [];
+  #shown;
   #column = 1;
 
   /** `choose` is given the columns of a group whose button is pressed. Columns count from 1, as cells do. */
@@ -14,10 +21,10 @@ export class Groups {
   }
 
   arrange() {
-    const rem = parseFloat(getComputedStyle(document.documentElement).fontSize);
-    const room = this.table.parentElement.clientWidth - parseFloat(getComputedStyle(this.table).getPropertyValue("--first")) * rem;
+    this.heads[0].style.width = `${firstColumn(windowWidth)}px`;
+    const room = windowWidth - SCROLL_BAR - firstColumn(windowWidth);
     const columns = Array.from({ length: this.heads.length - 1 }, (_, n) => n + 1);
-    const count = Math.ceil(columns.length / Math.max(1, Math.floor(room / (NARROWEST_COLUMN_REM * rem))));
+    const count = Math.ceil(columns.length / Math.max(1, Math.floor(room / NARROWEST_COLUMN)));
     if (count === this.#groups.length) return;
     const edge = (n) => Math.ceil((n * columns.length) / count);
     this.#groups = Array.from({ length: count }, (_, n) => columns.slice(edge(n), edge(n + 1)));
@@ -28,6 +35,8 @@ export class Groups {
   show(column) {
     this.#column = column;
     const group = this.#groups.find((each) => each.includes(column));
+    if (group === this.#shown) return;
+    this.#shown = group;
     for (const row of this.table.rows) {
       if (row.cells.length === 1) row.cells[0].colSpan = group.length + 1;
       for (const cell of [...row.cells].slice(1)) cell.hidden = !group.includes(cell.cellIndex);

@@ -77,8 +77,10 @@ export function setQuote(cell, words) {
 
 export function showQuote(cell) {
   const line = cell.querySelector(".quotation");
-  line.hidden = !storeOf(cell).value;
-  line.title = line.firstChild.textContent = storeOf(cell).value;
+  const { value } = storeOf(cell);
+  if (line.title === value) return;
+  line.hidden = !value;
+  line.title = line.firstChild.textContent = value;
 }
 
 /** Marks the cell's quotation, if it has one, in the response. */
