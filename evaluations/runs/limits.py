@@ -1,6 +1,7 @@
 """Claiming calls within a model's concurrency and rate, and each run's spending cap, over all workers."""
 
 import math
+import sys
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
@@ -17,6 +18,7 @@ from evaluations.runs.models.calls import Pace
 _SLACK = timedelta(seconds=1)
 # After this many replies without a count of tokens, the server is taken never to give one.
 _UNCOUNTED_REPLIES = 3
+_ANY_NUMBER = sys.maxsize
 
 
 @transaction.atomic
@@ -25,7 +27,7 @@ def claim_calls(model_id: int, runs: Sequence[Run], most: int) -> list[Call]:
     # Whoever holds this row is alone in claiming the model's calls.
     pace, _ = Pace.objects.select_for_update(of=["self"]).select_related("model").get_or_create(model_id=model_id)
     model, now = pace.model, timezone.now()
-    room = min(most, model.concurrency - model.calls.held().count(), _room_in_pace(pace, now))
+    room = min(most, _room_in_flight(model), _room_in_pace(pace, now))
     claimed: list[Call] = []
     for run in runs:
         if len(claimed) >= room:
@@ -53,19 +55,24 @@ def _interval(requests_per_minute: int) -> timedelta:
     return (timedelta(minutes=1) + _SLACK) / requests_per_minute
 
 
+def _room_in_flight(model: Model) -> int:
+    # A baseline's answers are computed one after another, however many are claimed.
+    return _ANY_NUMBER if model.kind == Model.Kind.BASELINE else model.concurrency - model.calls.held().count()
+
+
 def _room_in_pace(pace: Pace, now: datetime) -> int:
     if pace.held_until and pace.held_until > now:
         return 0
     if not pace.model.requests_per_minute:
-        return pace.model.concurrency
+        return _ANY_NUMBER
     return (now + _SLACK - max(pace.next_call_at, now)) // _interval(pace.model.requests_per_minute) + 1
 
 
 def _room_under_cap(run: Run) -> int:
     """How many more calls may start, if each of them and of those in flight costs as much as the dearest so far."""
     if run.spending_cap is None or run.model.kind != Model.Kind.LANGUAGE:
-        return run.model.concurrency
-    in_flight = run.calls.held().count()
+        return _ANY_NUMBER
+    in_flight = run.calls.held().filter(model=run.model).count()
     # Read second, so that a call which ends between the two queries is counted twice, not missed.
     past = run.calls.exclude(finished_at=None).aggregate(
         replies=Count("*"), priced=Count("cost"), tokens=Max("input_tokens"), spent=Sum("cost"), dearest=Max("cost")

@@ -69,7 +69,7 @@ class Progress:
 
     @cached_property
     def in_flight(self) -> int:
-        return self.run.calls.held().count()
+        return self.run.calls.held().filter(model=self.run.model_id).count()
 
     @cached_property
     def waiting_until(self) -> datetime | None:

@@ -95,3 +95,11 @@ def _store_patiently(attempts: list[Attempt]) -> None:
             logger.warning("Replies are waiting for the database: %s", error)
             connection.close()
             time.sleep(1)
+        except Exception:
+            # One that cannot be stored must not take the rest of its batch with it.
+            if len(attempts) == 1:
+                logger.exception("Call %s could not be stored", attempts[0].call.pk)
+            else:
+                for attempt in attempts:
+                    _store_patiently([attempt])
+            return None

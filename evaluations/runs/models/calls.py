@@ -55,6 +55,8 @@ class Call(Claimable):
             models.Index(fields=["model", "state", "id"], name="calls_in_queue_order"),
             models.Index(fields=["model", "lease_until"], name="calls_in_flight"),
             models.Index(fields=["run", "state", "id"], name="calls_left_in_run"),
+            # A run's spend is summed before every claim, which must not read its prompts and replies.
+            models.Index(fields=["run", "finished_at", "cost", "input_tokens", "output_tokens"], name="calls_usage"),
         ]
 
 
