@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+REAL_MODEL ?= $(HOME)/.cache/ecgreview/real-model
 
-.PHONY: setup demo test lint bench
+.PHONY: setup demo test lint bench real-model
 
 setup: .venv/installed
 
@@ -26,3 +27,14 @@ lint: setup
 
 bench: setup
 	$(BIN)/python -m benchmarks $(ONLY)
+
+real-model: setup $(REAL_MODEL)/installed
+	$(BIN)/python -m tests.real_model '$(REAL_MODEL)'
+
+# PyTorch and the model take 1.8 GB, so they have an environment of their own.
+$(REAL_MODEL)/installed:
+	$(PYTHON) -m venv '$(REAL_MODEL)'
+	'$(REAL_MODEL)/bin/python' -m pip install --quiet torch==2.13.0 'transformers[serving]' pillow num2words
+	'$(REAL_MODEL)/bin/hf' download HuggingFaceTB/SmolVLM-256M-Instruct --local-dir '$(REAL_MODEL)/smolvlm' \
+		--include '*.json' --include '*.safetensors' --include '*.txt' --include '*.jinja'
+	touch '$@'
