@@ -87,3 +87,13 @@ def test_more_records_take_no_more_queries(study, cast, table):
     for key in "bcd":
         work_on(study, cast, key)
     assert queries() == few
+
+
+def test_a_response_has_the_tokens_and_cost_of_all_its_turns(study):
+    response = factories.response(factories.item(factories.case(study), "report"), "net", "AF.")
+    factories.response(response.item, "pasted", "AF.")
+    for turn in (0, 1):
+        usage = {"input_tokens": 100, "output_tokens": 7, "cost": 0.25, "seconds": 1.5, "model_version": "v2"}
+        response.calls.create(model=response.run.model, run=response.run, turn=turn, state="done", **usage)
+    columns = ("model_version", "input_tokens", "output_tokens", "call_cost", "call_seconds")
+    assert exported_rows(study, "responses", *columns) == [("v2", "200", "14", "0.5", "3"), ("",) * 5]

@@ -65,21 +65,31 @@ def open_sheet(world, role):
     return member, reverse("grading:grade", args=[world.study.slug, sheet.pk])
 
 
-@pytest.mark.parametrize("role", ["grader", "senior"])
-def test_nothing_that_can_be_fetched_names_a_model_or_gives_a_judges_verdict(world, role, client_of):
-    member, sheet = open_sheet(world, role)
+def leaks(fetched):
+    return [(address, secret) for address, text in fetched.items() for secret in SECRETS if secret in text]
+
+
+def test_nothing_that_a_grader_or_senior_can_fetch_names_a_model_or_gives_a_judges_verdict(world, client_of):
+    sheets = dict(open_sheet(world, role) for role in ("grader", "senior"))
     judged(world.study, reason=REASON)
-    fetched = {}
-    crawl(client_of(member), sheet, fetched)
+    fetched = {member: {} for member in sheets}
+    for member, sheet in sheets.items():
+        crawl(client_of(member), sheet, fetched[member])
     for name, pattern in PATTERNS:
         with transaction.atomic():
             study = {"study": world.study.slug} if "<slug:study>" in pattern else {}
-            # A new client each time, since one of the routes signs out.
-            crawl(client_of(member), reverse(name, kwargs=ROUTES[name].arguments(world) | study), fetched)
+            address = reverse(name, kwargs=ROUTES[name].arguments(world) | study)
+            for member in sheets:
+                # A new client each time, since one of the routes signs out.
+                crawl(client_of(member), address, fetched[member])
             transaction.set_rollback(True)
 
-    assert "is what I see" in fetched[sheet]
-    assert [(address, secret) for address, text in fetched.items() for secret in SECRETS if secret in text] == []
+    for member, sheet in sheets.items():
+        assert "is what I see" in fetched[member][sheet]
+        assert leaks(fetched[member]) == [], member
+    # The same search finds every one of them where a lead may look.
+    address = reverse("casebook:answers", args=[world.study.slug, world.study.cases.get(key="to grade").pk])
+    assert len(leaks({address: fetch(client_of(world.cast.lead), "get", address)[0]})) == len(SECRETS)
 
 
 @pytest.mark.parametrize("role", ["grader", "senior"])

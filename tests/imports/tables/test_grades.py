@@ -66,3 +66,21 @@ def test_a_bad_grade_is_rejected(bring, study, rows, reason):
     assert reason in bring("grades", HEADER + rows + "\n").reasons[0]
     assert not Grade.objects.exists()
     assert not study.members.exists()
+
+
+def test_a_grades_details_are_read_and_a_later_table_keeps_them(bring, study):
+    header = "case_id,model,grader,key_point,verdict,quote,harm_severity,error_tags,preference_rank\n"
+    bring("grades", header + "b,net,G,Fast,covered,rapid,Severe,unsafe advice| wrong diagnosis,2\n")
+    bring("grades", HEADER + "b,net,G,,,80\n")
+    assert exported_rows(study, "grades", "quote", "harm", "harm_severity", "error_tags", "preference_rank") == [
+        ("rapid", "true", "severe", "Unsafe advice;Wrong diagnosis", "2")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("cells", "reason"),
+    [("no,mild,,", "there is no harm"), (",,Unsafe advise,", "Did you mean “Unsafe advice”"), (",,,0", "is no rank")],
+)
+def test_a_bad_detail_is_rejected(bring, cells, reason):
+    header = "case_id,model,grader,holistic,harm,harm_severity,error_tags,preference_rank\n"
+    assert reason in bring("grades", f"{header}b,net,G,50,{cells}\n").reasons[0]
