@@ -7,18 +7,18 @@ from dataclasses import replace
 
 from annotations.accounts.models import User
 from annotations.accounts.registration import create_account
-from annotations.cases.models import Case
+from annotations.cases.models import Case, Item
 from annotations.reads.adjudication import adjudicate, open_adjudication
 from annotations.reads.assignment import assign, submit_reads
 from annotations.reads.models import KeyPoint
 from annotations.studies.membership import add_member
 from annotations.studies.models import Field, Member, Role, Study
 from ecgreview.demo.findings import Findings
-from evaluations.grading.backlog import Backlog, count_items
+from evaluations.grading.backlog import Backlog
 from evaluations.grading.challenges import challenge
 from evaluations.grading.grades import Assessment
-from evaluations.grading.models import Verdict
-from evaluations.grading.sheets import next_sheet, submit_grades
+from evaluations.grading.models import Sheet, Verdict
+from evaluations.grading.sheets import open_sheet, submit_grades
 from evaluations.runs.models import Response
 
 ACCOUNTS = {
@@ -64,20 +64,22 @@ def simulate_reading(study: Study, cases: Mapping[Case, Findings]) -> None:
 def simulate_grading(study: Study) -> None:
     """Grade most of the reports by matching words, some of them twice. The holistic mark is made up from the recall."""
     first, second = (_simulated(study, f"Simulated grader {n}", Role.GRADER) for n in (1, 2))
-    chance = random.Random(3)
-    for _ in range(int(count_items(Backlog(study).gradable(first)) * _GRADED)):
-        _grade_next(first, chance)
-    graded_once = count_items(text for text in Backlog(study).texts if text.is_graded and text.is_due)
-    for n in range(min(graded_once, _SECOND_GRADES)):
-        _grade_next(second, chance, contrary=n % 3 == 0)
-    if sheet := next_sheet(second):
-        doubt = "Simulated challenge: I cannot see this on the tracing. Should it be a key point?"
+    backlog, chance = Backlog(study), random.Random(3)
+    wanted = {text.item: text.wanted for text in backlog.gradable(first)}
+    items = list(Item.objects.filter(pk__in=wanted).select_related("task").order_by("case__lot"))
+    graded = items[: int(len(wanted) * _GRADED)]
+    for item in graded:
+        _grade(open_sheet(backlog, first, item), chance)
+    for n, item in enumerate([item for item in graded if wanted[item.pk] > 1][:_SECOND_GRADES]):
+        _grade(open_sheet(backlog, second, item), chance, contrary=n % 3 == 0)
+    if items and (sheet := open_sheet(backlog, second, items[-1])):
+        doubt = "Simulated challenge: I am not sure that the tracing shows this. Should it be a key point?"
         challenge(sheet, doubt, next(iter(sheet.key_points), None))
 
 
-def _grade_next(grader: Member, chance: random.Random, *, contrary: bool = False) -> None:
+def _grade(sheet: Sheet | None, chance: random.Random, *, contrary: bool = False) -> None:
     """A contrary grader marks the first response far enough from the other's to need a senior."""
-    if sheet := next_sheet(grader):
+    if sheet:
         texts = dict(Response.objects.filter(pk__in=sheet.response_ids).values_list("pk", "text"))
         given = [_assess(texts[ids[0]], sheet.key_points, chance) for ids in sheet.columns]
         if contrary:

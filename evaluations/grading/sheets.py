@@ -35,6 +35,30 @@ def next_settling(senior: Member) -> Sheet | None:
     return _next(senior, settling=True)
 
 
+@transaction.atomic(savepoint=False)
+def open_sheet(backlog: Backlog, member: Member, item: Item, *, settling: bool = False) -> Sheet | None:
+    """None if someone else got there first, or if its replies only repeat ones that have been graded."""
+    lock(item.case_id)
+    fields = [field for field in backlog.fields if field.task_id == item.task_id]
+    share_grades(backlog, item, fields)
+    if not (texts := _wanted(backlog, member, item, settling)):
+        return None
+    field = next(field for field in fields if any(text.field == field.pk for text in texts))
+    columns = by_text(item.responses.filter(pk__in=[text.response for text in texts if text.field == field.pk]), field)
+    random.SystemRandom().shuffle(columns)
+    reference = item.references.current().get()
+    # What was typed belongs to its columns, so a skipped sheet resumes only if they are the same.
+    earlier = member.sheets.filter(item=item, field=field, reference=reference, settling=settling)
+    last = earlier.order_by("opened_at").last()
+    if last and sorted(last.columns) == sorted(columns):
+        columns = last.columns
+    else:
+        earlier = earlier.none()
+    return member.sheets.create(
+        item=item, field=field, reference=reference, settling=settling, columns=columns, **drafts.opening(earlier)
+    )
+
+
 @transaction.atomic
 def submit_grades(sheet: Sheet, assessments: Sequence[Assessment]) -> bool:
     """Store one assessment per column. False if this was done before.
@@ -91,7 +115,7 @@ def _next(member: Member, *, settling: bool) -> Sheet | None:
             if (item_id := first(backlog, member)) is None:
                 return None
             item = Item.objects.filter(pk=item_id).first()
-            if item and (sheet := _open(backlog, member, item, settling)):
+            if item and (sheet := open_sheet(backlog, member, item, settling=settling)):
                 return sheet
 
 
@@ -99,29 +123,6 @@ def _is_fresh(sheet: Sheet) -> bool:
     """Whether nobody else can have taken the item, and it is still to be graded against this reference."""
     held = sheet.lease_until is not None and sheet.lease_until > timezone.now()
     return held and sheet.reference.is_current and not sheet.item.case.exclusion
-
-
-def _open(backlog: Backlog, member: Member, item: Item, settling: bool) -> Sheet | None:
-    """None if someone else got there first, or if its replies only repeat ones that have been graded."""
-    lock(item.case_id)
-    fields = [field for field in backlog.fields if field.task_id == item.task_id]
-    share_grades(backlog, item, fields)
-    if not (texts := _wanted(backlog, member, item, settling)):
-        return None
-    field = next(field for field in fields if any(text.field == field.pk for text in texts))
-    columns = by_text(item.responses.filter(pk__in=[text.response for text in texts if text.field == field.pk]), field)
-    random.SystemRandom().shuffle(columns)
-    reference = item.references.current().get()
-    # What was typed belongs to its columns, so a skipped sheet resumes only if they are the same.
-    earlier = member.sheets.filter(item=item, field=field, reference=reference, settling=settling)
-    last = earlier.order_by("opened_at").last()
-    if last and sorted(last.columns) == sorted(columns):
-        columns = last.columns
-    else:
-        earlier = earlier.none()
-    return member.sheets.create(
-        item=item, field=field, reference=reference, settling=settling, columns=columns, **drafts.opening(earlier)
-    )
 
 
 def _wanted(backlog: Backlog, member: Member, item: Item, settling: bool) -> list[Text]:
