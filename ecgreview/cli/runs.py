@@ -57,9 +57,9 @@ def run(
         ]:
             raise Refusal(f"--{frozen[0].replace('_', '-')} is for a new run. A run goes on as it began.")
         runs = [_latest(opened, each, tasks, name) for each in models for name in conditions or [""]]
-        for each in runs:
-            allow(opened, each.model, None, screened=screen)
-            _go_on(each, cap, extend=extend)
+        for earlier in runs:
+            allow(opened, earlier.model, None, screened=screen)
+            _go_on(earlier, cap, extend=extend)
         follow(runs)
         return
 

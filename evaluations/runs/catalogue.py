@@ -25,8 +25,7 @@ USUAL_KEY_VARIABLES = {
 
 
 def runnable_models() -> QuerySet[Model]:
-    # Baselines compute and never wait, so more threads would only slow them.
-    baselines = [Model(name=name, kind=Model.Kind.BASELINE, concurrency=1) for name in BASELINES]
+    baselines = [Model(name=name, kind=Model.Kind.BASELINE) for name in BASELINES]
     Model.objects.bulk_create(baselines, ignore_conflicts=True)
     return Model.objects.filter(kind__in=[*Model.OUTSIDE, Model.Kind.BASELINE])
 
