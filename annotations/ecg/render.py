@@ -81,11 +81,11 @@ def draw_page(
         list(_segments(recording, LAYOUTS[layout])), LAYOUTS[layout].row_height_mm, _HEADER_MM if header else 0
     )
     scale = dpi / _MM_PER_INCH
+    if limit:
+        scale *= limit.scale_for(_size(height_mm, scale))
+        while limit.scale_for(_size(height_mm, scale)) < 1:  # Rounding may leave a pixel too many.
+            scale -= 0.25 / _WIDTH_MM
     size = _size(height_mm, scale)
-    if limit and (shrink := limit.scale_for(size)) < 1:
-        size = (max(2, int(size[0] * shrink + 1e-6)), max(2, int(size[1] * shrink + 1e-6)))
-        scale = min((size[0] - 1) / _WIDTH_MM, (size[1] - 1) / height_mm)
-        size = _size(height_mm, scale)
 
     ink = _draw_traces(segments, size, scale)
     _write_names(ink, segments, scale)

@@ -21,7 +21,7 @@ from evaluations.runs.conditions import images
 from evaluations.runs.conditions.built_in import BUILT_IN
 from evaluations.runs.conditions.definition import Condition
 from evaluations.runs.conditions.drawing import wrong_rate
-from evaluations.runs.conditions.images import images_of_case, printed_rates
+from evaluations.runs.conditions.images import images_in_store, images_of_case, printed_rates
 from evaluations.runs.conditions.limits import limit_of
 from evaluations.runs.models import Model
 from tests import factories
@@ -89,6 +89,19 @@ def test_a_kept_image_takes_two_queries_and_no_drawing(study, monkeypatch, djang
     monkeypatch.delattr(images, "draw")
     with django_assert_num_queries(2):
         assert images_of_case(case, BUILT_IN["no-context"]) == first
+
+
+def test_a_batch_holds_only_the_cases_whose_images_are_all_ready(study, django_assert_num_queries):
+    ready, half, lost, bare = (factories.case(study, key) for key in ("ready", "half", "lost", "bare"))
+    first, second, third, fourth = (store(encode(Image.new("L", (90, 50), grey))) for grey in (50, 100, 150, 200))
+    for case, attachments in ((ready, [second, first]), (half, [first, third]), (lost, [fourth])):
+        attach(case, attachments)
+    expected = {ready.pk: images_of_case(ready, CREASES), bare.pk: []}
+    images_of_case(half, CLEAN)
+    storage.delete(images_of_case(lost, CREASES)[0].sha256)
+    with django_assert_num_queries(1):
+        assert images_in_store([ready.pk, half.pk, lost.pk, bare.pk], CREASES, SizeLimit()) == expected
+    assert images_in_store([bare.pk], BUILT_IN["6x2"], SizeLimit()) == {}
 
 
 def test_threads_that_want_one_image_draw_it_once(transactional_db, monkeypatch):

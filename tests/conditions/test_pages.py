@@ -47,7 +47,7 @@ def test_the_gallery_prefers_a_signal_and_says_what_a_scan_cannot_show(study, le
     signal = factories.case(study, "signal", rate=72)
     first = samples(lead.get(url("list")))[0]
     assert first.startswith(url("sample", signal.pk, 0))
-    assert Image.open(io.BytesIO(lead.get(first).content)).width == pytest.approx(900, abs=3)
+    assert Image.open(io.BytesIO(lead.get(first).content)).width == 900
     assert "because the case has no signal to draw" in lead.get(url("list"), {"case": "scan"}).text
     assert "No included case has the id" in lead.get(url("list"), {"case": "nobody"}).text
 

@@ -70,7 +70,7 @@ def test_a_header_adds_ten_millimetres_above_and_covers_nothing():
 @pytest.mark.parametrize("layout", ["3x4", "12x1"])
 def test_a_page_drawn_to_fit_fills_the_limit_and_keeps_its_boxes_square(layout):
     drawn = draw_page(factories.recording(), layout, limit=SizeLimit(long_side=2048, short_side=768))
-    assert 765 <= min(drawn.size) <= 768
+    assert min(drawn.size) == 768
     bold = (pixels(drawn) == (232, 118, 118)).all(axis=2)
     across, down = (np.diff(np.flatnonzero(bold.mean(axis=axis) > 0.5)) for axis in (0, 1))
     assert across.mean() == pytest.approx(drawn.width / 52, rel=0.01)

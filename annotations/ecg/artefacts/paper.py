@@ -54,7 +54,7 @@ def wrinkle(sheet: Sheet, strength: int, chance: Generator) -> None:
         relief += weight * (sharp - 0.8 * soft - 0.2 * 128)
     relief = _buckle(relief, chance)
     depth = (0.024, 0.04, 0.06)[strength]
-    sheet.dim(1 - 1.8 * depth + depth * relief / np.float32(relief.std() + 1e-6))
+    sheet.dim((1 + depth * (relief / (relief.std() + 1e-6) - 1.8)).astype(np.float32))
 
 
 def _facets(size: tuple[int, int], across: int, chance: Generator) -> Image.Image:

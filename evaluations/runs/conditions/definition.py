@@ -31,12 +31,12 @@ class Look(BaseModel, frozen=True, extra="forbid"):
     """How a case's attachments become images."""
 
     layout: str | None = None
-    dpi: int | None = Field(None, ge=MIN_DPI, le=MAX_DPI)
+    dpi: int | None = Field(default=None, ge=MIN_DPI, le=MAX_DPI)
     grid: bool = True
     header: Header | None = None
-    width: int | None = Field(None, ge=MIN_WIDTH, le=MAX_WIDTH)
+    width: int | None = Field(default=None, ge=MIN_WIDTH, le=MAX_WIDTH)
     artefacts: dict[Artefact, Strength] = {}
-    seed: int = Field(0, ge=0, le=MAX_SEED)
+    seed: int = Field(default=0, ge=0, le=MAX_SEED)
 
     @field_validator("layout")
     @classmethod
@@ -52,7 +52,7 @@ class Look(BaseModel, frozen=True, extra="forbid"):
 
 
 class Condition(Look, frozen=True):
-    name: str = Field(CLEAN, max_length=60, pattern=NAME_PATTERN)
+    name: str = Field(default=CLEAN, max_length=60, pattern=NAME_PATTERN)
     image: bool = True
     context: bool = True
     before: Text = ""

@@ -61,7 +61,8 @@ class ConditionForm(forms.Form):
 
     def __init__(self, study: Study, data: Mapping[str, Any] | None, start: Condition, name: str = "") -> None:
         """With a `name` it edits that condition, which cannot be renamed."""
-        initial = start.model_dump(mode="json") | {"name": name, **start.artefacts}
+        initial = start.model_dump(mode="json") | {"name": name}
+        initial |= {artefact.value: strength.value for artefact, strength in start.artefacts.items()}
         initial |= {f"prompt-{task}": prompt for task, prompt in start.prompts.items()}
         super().__init__(data, initial=initial)
         self.fields["name"].disabled = bool(name)

@@ -109,7 +109,7 @@ class Specimen:
         if firsts := {item.task_id: item for item in asked}:
             return list(reversed(firsts.values()))
         reason = next(iter(left_out(items, setup)), "it has no item")
-        raise Refusal(f"This case would be left out, because {reason}.")
+        raise Refusal(f"Left out, because {reason}.")
 
     def _most_telling(self) -> Case | None:
         """Every condition can be shown on a signal, and many on a picture."""

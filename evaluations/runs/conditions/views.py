@@ -81,7 +81,7 @@ def preview(request: StudyRequest) -> HttpResponse:
 @member_required(Role.LEAD)
 @require_POST
 def remove(request: StudyRequest, name: str) -> HttpResponse:
-    remove_condition(request.study, name, request.user)
+    remove_condition(request.study, _named(request, name).name, request.user)
     messages.success(request, f"The condition {name} is removed.")
     return redirect("conditions:list", request.study.slug)
 
