@@ -31,8 +31,8 @@ _ASIDE = _any(
     r"if|unless|in general|generally|typically|usually|for example|for instance|such as|unlike|compared (?:to|with)"
     r"|mimics?|mimicking|mistaken for|confused with|mis\w+ed as|(?:risk|treatment|management|causes) (?:of|for)"
     r"|(?:conditions|things|\w+ias|\w+ities) like|(?:look|check|evaluate|assess|monitor|screen|watch) (?:for|that)"
-    r"|(?<!you )(?<!we )should$|prevent\w*|father|mother|family|to (?:assess|determine|check)|(?:previous|prior"
-    r"|earlier) (?:ecg|tracing)|otherwise|如 果|若"
+    r"|(?<!you )(?<!we )should$|to (?:assess|determine|check)|(?:previous|prior|earlier) (?:ecg|tracing)"
+    r"|otherwise|如 果|若"
 )
 _COMPARED = re.compile(r"(?<!\S)(?:than|(?:limits?|end) of|above|below|outside|out of|beyond|exceeds|from)(?: the)?$")
 _UNABLE = _any(
@@ -43,7 +43,7 @@ _DOUBT = _any(
     r"|incomplete|almost|nearly|near|pseudo|either|or|vs|versus|consider|doubt|rule out|r / o|differential|unclear"
     r"|uncertain|concern|suspicion|suspected|history of|known|tempt\w+|except|at first|initially|before$|supra$"
     r"|resembl\w+|simulat\w+|replaced|calls it|hesitate|(?:i|we) considered|second (?:choice|best)|runner up"
-    r"|可 能|既 往|或|疑|不 [排除] [除外]"
+    r"|prevent\w*|father|mother|family|可 能|既 往|或|疑|不 [排除] [除外]"
 )
 _DENIAL = _any(
     r"no(?= [^,.;)])|no$|not(?! only)|never|neither|nor|none of|without|non(?= §|$)|absence|absent$|lacks?|lacking"
@@ -62,7 +62,7 @@ _ASSERTS = re.compile(
     r"|secondary|addition|point\w*|correspond\w*|proceed\w*|belongs?|lean\w*|inclined|shifted|deviat\w+|is|be|§"
     r"|¤) to(?: [a-z]+)?|can conclude|(?:\w+ed|it|this|well|[¤¥]|ecg) as)(?: an?| the)?$"
 )
-_INFERENCE = _any("suggesting|indicating|indicative|making")
+_INFERENCE = _any("suggest(?:s|ing)|indicat(?:es|ing|ive)|confirm(?:s|ing)|supports|means|making")
 _LIST_ENDS_IN_OR = re.compile(r"(?:[^,;:.]{0,30}, )*?[^,;:.]{0,30}?(?<!\S)(?:or|nor|或) ")
 _VERB = _any("is|are|was|were|shows?|has|have|present|seen|noted|just|only|a|an|the")
 

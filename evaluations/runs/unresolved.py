@@ -4,7 +4,7 @@ from django.db.models import Exists, F, OuterRef, Q
 
 from annotations.studies.definitions import Kind
 from annotations.studies.models import Field, Study
-from evaluations.runs.models import Response, ResponseQuerySet
+from evaluations.runs.models import Model, Response, ResponseQuerySet
 from evaluations.runs.models.desk import Correction
 
 # A response that was asked before its task's options last changed.
@@ -23,4 +23,6 @@ def unresolved(study: Study, field: Field | None = None) -> ResponseQuerySet:
         # Its letters may since have come to stand for other options.
         lacking |= unread & ~OUTDATED if each.lettered else unread
     readable = (Response.Status.ANSWERED, Response.Status.UNPARSED)
-    return Response.objects.counting(study).filter(lacking, status__in=readable).exclude(text="")
+    responses = Response.objects.counting(study).filter(lacking, status__in=readable).exclude(text="")
+    # These give values, not prose, so what they leave out is not there to be found.
+    return responses.exclude(run__model__kind__in=[Model.Kind.BASELINE, Model.Kind.READER])

@@ -8,7 +8,7 @@ from evaluations.desk.resolving import next_resolution, resolve, skip_resolution
 from evaluations.results.evidence import load_evidence
 from evaluations.results.latest import latest_scores
 from evaluations.runs.imported import import_response
-from evaluations.runs.models import Response
+from evaluations.runs.models import Model, Response
 from evaluations.runs.models.desk import Correction
 from evaluations.runs.replies import read_reply
 from tests import factories
@@ -68,9 +68,10 @@ def test_a_reply_with_no_answer_leaves_the_queue_and_stays_a_non_answer(cast, it
     assert queues_of(cast.lead) == []
 
 
-def test_refusals_empty_replies_and_fields_left_out_of_a_table_are_not_queued(cast, item):
+def test_refusals_empty_replies_baselines_and_fields_left_out_of_a_table_are_not_queued(cast, item):
     factories.response(item, "a", "I'm sorry, I can't help with that.")
     factories.response(item, "b", "")
+    factories.response(item, Model.objects.create(name="rules", kind=Model.Kind.BASELINE).name, "heart_rate: 70")
     Response.objects.filter(pk=factories.response(item, "c", PARTLY).pk).update(missing=["rhythm", "findings"])
     assert next_resolution(cast.grader) is None
 

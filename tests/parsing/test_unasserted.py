@@ -51,6 +51,7 @@ REPLIES = [
     (DRUGS, "Give aspirin, stop heparin.", ["Aspirin"]),
     (CLASSES, "MI: +\nCD: -", ["MI"]),
     (FINDINGS, "RBBB. Recommend Holter to detect AF.", None),
+    (FINDINGS, "RBBB. Absence of P waves suggests AF.", None),
     (FINDINGS, "RBBB; known paroxysmal AF.", None),
     (FINDINGS, "RBBB. Common causes of AF include alcohol.", ["RBBB"]),
     (FINDINGS, "Possible diagnoses:\n- AF\n- PVC", None),

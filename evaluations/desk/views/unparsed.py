@@ -155,5 +155,5 @@ def _reading(correction: Correction) -> tuple[str, str]:
     if isinstance(value, int | float):
         return field.name, f"{value:g} {field.unit}"
     titles = {option.value: option.title for option in field.options}
-    chosen = value if isinstance(value, list) else [value]
+    chosen: list[str] = value if isinstance(value, list) else [value]
     return field.name, "; ".join(titles.get(each, each) for each in chosen) or "None applies"

@@ -1,5 +1,6 @@
 import pytest
 
+from evaluations.desk.rereading import Tally, reparse_batch
 from evaluations.runs.models import Response, Run
 from tests import factories
 from tests.exports.exporting import exported
@@ -90,3 +91,9 @@ def test_an_import_counts_in_place_of_a_run_unless_it_is_that_runs_export(bring,
 def test_a_bad_row_leaves_no_run_behind(bring, table, reason):
     assert bring("responses", table + "\n", model="net").reasons[0].startswith(reason)
     assert not Run.objects.exists()
+
+
+def test_parsing_again_never_overwrites_a_cell(study, bring):
+    bring("responses", "case_id,text,heart_rate\n007,Heart rate: 88,60\nb,Heart rate: 88,\n", model="net")
+    assert reparse_batch(study, None, Tally()).read == 1
+    assert stored("values") == [{"heart_rate": 60}, {"heart_rate": 88}]
