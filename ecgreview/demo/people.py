@@ -56,8 +56,8 @@ def simulate_reading(study: Study, cases: Mapping[Case, Findings]) -> None:
                 seen, items = findings.as_seen(chance), assignment.reads.values_list("item", "item__task")
                 submit_reads(assignment, {item: seen.answer(tasks[task], vocabulary) for item, task in items})
         if share < _SETTLED and (adjudication := open_adjudication(senior, case.pk)):
-            items = adjudication.items.values_list("pk", "task")
-            decisions = {item: findings.answer(tasks[task], vocabulary) for item, task in items}
+            disputed = adjudication.items.values_list("pk", "task")
+            decisions = {item: findings.answer(tasks[task], vocabulary) for item, task in disputed}
             adjudicate(adjudication, decisions, "Simulated decision.")
 
 

@@ -14,7 +14,7 @@ from annotations.reads.disputes import unsigned
 from annotations.studies.access import StudyRequest, member_required
 from annotations.studies.models import Role
 from annotations.studies.queues import go_to
-from annotations.work import drafts
+from annotations.tables.names import clean
 from evaluations.grading import challenges, progress
 from evaluations.grading.backlog import Backlog
 from evaluations.grading.models import Challenge, Sheet
@@ -97,7 +97,7 @@ def challenge(request: StudyRequest, challenge_id: int) -> HttpResponse:
 @member_required(Role.SENIOR, Role.LEAD)
 @require_POST
 def uphold(request: StudyRequest, challenge_id: int) -> HttpResponse:
-    challenged, answer = _challenge(request, challenge_id), (drafts.posted(request) or {}).get("answer", "")
+    challenged, answer = _challenge(request, challenge_id), clean(request.POST.get("answer", ""))
     try:
         challenges.uphold(request.member, challenged, answer)
     except Refusal as refusal:

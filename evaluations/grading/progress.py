@@ -87,11 +87,11 @@ def by_run(backlog: Backlog) -> list[RunProgress]:
 def by_grader(backlog: Backlog) -> list[GraderProgress]:
     """Those who can grade, and those who have graded or settled anything, in the browser or in an import."""
     study = backlog.study
-    grades = Grade.objects.standing().filter(grader__study=study).values_list("grader")
+    grades = Grade.objects.standing().by_people().filter(grader__study=study).values_list("grader")
     human, settled = Q(source=Grade.Source.HUMAN), Q(source=Grade.Source.ADJUDICATED)
     tallies = {
         grader: counts
-        for grader, *counts in grades.by_people().annotate(
+        for grader, *counts in grades.annotate(
             n_items=Count("response__item", distinct=True, filter=human),
             n_responses=Count("response", distinct=True, filter=human),
             n_settled=Count("response", distinct=True, filter=settled),

@@ -40,12 +40,13 @@ def enter_reports(reader: Member, actor: User | None) -> int:
     study, entered = reader.study, 0
     references = Reference.objects.filter(item=OuterRef("item"))
     from_this_read = Q(created_at__gte=OuterRef("submitted_at")) & ~Q(source__in=_NOT_FROM_READS)
+    had_a_hand = Exists(references.filter(from_this_read | Q(author=reader)))
     reads = enterable(study).filter(reader=reader).select_related("item").prefetch_related("item__task__fields")
     with transaction.atomic():
         Member.objects.select_for_update(no_key=True).get(pk=reader.pk)
-        waiting = list(reads.annotate(favoured=Exists(references.filter(from_this_read | Q(author=reader)))))
-        for favoured in {read.favoured for read in waiting}:
-            own = [read for read in waiting if read.favoured == favoured]
+        for favoured in (True, False):
+            if not (own := list(reads.filter(had_a_hand if favoured else ~had_a_hand))):
+                continue
             run = _run_of(reader, {read.item.task_id for read in own}, actor, favoured=favoured)
             entered += len(Response.objects.bulk_create(_response(study, run, read) for read in own))
         if entered:

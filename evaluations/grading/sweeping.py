@@ -32,10 +32,14 @@ class Sweep:
 
 
 def _share_with_late_twins(since: datetime) -> None:
+    late = Response.objects.filter(updated_at__gt=since)
+    if not late.exists():
+        return
     grades = Grade.objects.standing().by_people()
     of_twin = grades.filter(response__item=OuterRef("item"), response__values=OuterRef("values")).exclude(sheet=None)
-    late = Response.objects.filter(updated_at__gt=since, status=Response.Status.ANSWERED)
-    late = late.filter(~Exists(grades.filter(response=OuterRef("pk"))), Exists(of_twin))
+    late = late.filter(
+        ~Exists(grades.filter(response=OuterRef("pk"))), Exists(of_twin), status=Response.Status.ANSWERED
+    )
     for item in Item.objects.filter(pk__in=late.values("item")).select_related("case__study", "task"):
         with transaction.atomic():
             lock(item.case_id)

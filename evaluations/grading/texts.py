@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from django.db.models import Q
+from django.db.models import BooleanField, ExpressionWrapper, Q
 
 from annotations.cases.models import lot_below
 from annotations.reads.models import ListedPoint, Reference
@@ -80,10 +80,10 @@ def load_texts(
         return []
     slugs = sorted({field.slug for field in fields})
     of_task = defaultdict(list)
-    for field in fields:
-        of_task[field.task_id].append((field.pk, slugs.index(field.slug)))
+    for each in fields:
+        of_task[each.task_id].append((each.pk, slugs.index(each.slug)))
     scope = Q(item__task__in=of_task) if item_ids is None else Q(item__in=item_ids)
-    has_text = [Q(values__has_key=slug) for slug in slugs]
+    has_text = [ExpressionWrapper(Q(values__has_key=slug), BooleanField()) for slug in slugs]
 
     referenced: set[tuple[int, int]] = set()
     references, wordless = Reference.objects.current().filter(scope), False

@@ -1,7 +1,7 @@
 """Giving a reply the grades of an identical one, so that nobody grades the same words twice."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from annotations.cases.models import Item
 from annotations.studies import audit
@@ -40,7 +40,7 @@ def share_grades(backlog: Backlog, item: Item, fields: Iterable[Field]) -> None:
             audit.record(backlog.study, None, "grades.shared", item, responses=len(set(shared)))
 
 
-def _share(ids: list[int], grades: list[Grade], authors: dict[int, int | None], field: Field) -> list[int]:
+def _share(ids: list[int], grades: list[Grade], authors: Mapping[int, int | None], field: Field) -> list[int]:
     """`authors` has every response that is to be graded, with the member who wrote it, if one did."""
     alike = [grade for grade in grades if grade.response_id in ids]
     latest = {_voice(grade): grade for grade in alike if grade.sheet}
