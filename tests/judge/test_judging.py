@@ -8,11 +8,10 @@ from ecgreview.erasure import erase_case
 from evaluations.grading.judge import prompt
 from evaluations.grading.judge.judges import pick_judge
 from evaluations.grading.judge.plans import JudgePlan, bias_warning
-from evaluations.grading.judge.starting import resume_judging
+from evaluations.grading.judge.starting import cancel_judging, resume_judging
 from evaluations.grading.models import Grade
 from evaluations.grading.models.judging import Rejection
 from evaluations.runs.calls import prepare, send
-from evaluations.runs.lifecycle import cancel_run
 from evaluations.runs.models import Call, Model
 from evaluations.runs.outcomes import store
 from evaluations.runs.progress import progress_of
@@ -141,6 +140,12 @@ def test_one_judge_counts_at_a_time(study, cast, scene):
     }
 
 
+def test_a_judge_that_was_started_by_mistake_gives_way_when_cancelled(study, judge):
+    judged(study, marks={"holistic": 10})
+    cancel_judging(started(study, judge), None)
+    assert by_judge(study)("holistic")[0] == 10
+
+
 def test_another_prompt_version_is_another_judge(study, monkeypatch):
     judged(study, "j", marks={"holistic": 10})
     monkeypatch.setattr(prompt, "VERSION", prompt.VERSION + 1)
@@ -152,7 +157,7 @@ def test_nothing_is_queued_twice(study, judge):
     first = started(study, judge)
     with pytest.raises(Refusal, match="has not ended"):
         started(study, judge)
-    cancel_run(first, None)
+    cancel_judging(first, None)
     assert started(study, judge).calls.count() == 4
     with pytest.raises(Refusal, match="started again"):
         resume_judging(first, None, None)

@@ -2,6 +2,7 @@
 
 import html
 import re
+from copy import deepcopy
 from urllib.parse import urljoin, urlsplit
 
 import pytest
@@ -38,7 +39,9 @@ def world(study, cast):
 
 def fetch(client, method, address):
     """All that comes back as text, and the site's addresses in it."""
+    cookies = deepcopy(client.cookies)
     response = getattr(client, method)(address)
+    client.cookies = cookies  # One of the routes signs out.
     body = (b"".join(response.streaming_content) if response.streaming else response.content).decode(errors="replace")
     text = html.unescape(f"{address}\n{response.headers}\n{response.cookies}\n{body}")
     found = (urljoin(address, each) for each in (*ADDRESS.findall(text), response.get("Location", "")))
@@ -72,20 +75,20 @@ def leaks(fetched):
 def test_nothing_that_a_grader_or_senior_can_fetch_names_a_model_or_gives_a_judges_verdict(world, client_of):
     sheets = dict(open_sheet(world, role) for role in ("grader", "senior"))
     judged(world.study, reason=REASON)
-    fetched = {member: {} for member in sheets}
+    fetched, clients = {member: {} for member in sheets}, {member: client_of(member) for member in sheets}
     for member, sheet in sheets.items():
-        crawl(client_of(member), sheet, fetched[member])
+        crawl(clients[member], sheet, fetched[member])
     for name, pattern in PATTERNS:
         with transaction.atomic():
             study = {"study": world.study.slug} if "<slug:study>" in pattern else {}
             address = reverse(name, kwargs=ROUTES[name].arguments(world) | study)
-            for member in sheets:
-                # A new client each time, since one of the routes signs out.
-                crawl(client_of(member), address, fetched[member])
+            for member, client in clients.items():
+                crawl(client, address, fetched[member])
             transaction.set_rollback(True)
 
     for member, sheet in sheets.items():
         assert "is what I see" in fetched[member][sheet]
+        assert clients[member].get(sheet).status_code == 200  # Still signed in, and the sheet still open.
         assert leaks(fetched[member]) == [], member
     # The same search finds every one of them where a lead may look.
     address = reverse("casebook:answers", args=[world.study.slug, world.study.cases.get(key="to grade").pk])

@@ -55,6 +55,12 @@ def pick_judge(judge: Judge, actor: User | None) -> Judge | None:
     return None if present == judge else present
 
 
+def set_aside(judge: Judge) -> None:
+    """Let any other judge count before this one."""
+    judge.chosen_at = _NEVER
+    judge.save(update_fields=["chosen_at"])
+
+
 def import_judge(member: Member, counts: bool | None, actor: User | None) -> Judge | None:
     """Note a judge that a table names. A new one counts, unless the table says not. Returns the one displaced."""
     judge, new = Judge.objects.get_or_create(

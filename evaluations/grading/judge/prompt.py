@@ -28,7 +28,8 @@ _DIALOGUE = "This is a dialogue. The reply has a section for each turn that was 
 _POINTS = """\
 Give each numbered point a verdict of its own, without regard to the others.
 - A KEY POINT is "covered" if the reply states it in any words or language, "contradicted" if the reply states \
-something that cannot be true with it, and otherwise "missed". Naming it only as one possibility of many is "missed"."""
+something that cannot be true with it, and otherwise "missed". A point that the reference holds as fact is "missed" \
+if the reply names it only as one possibility of many."""
 _CLAIMS = """\
 - A FORBIDDEN CLAIM is "claimed" if the reply makes it, and otherwise "not_claimed". To deny it is not to claim it."""
 _QUOTES = """\

@@ -1,4 +1,4 @@
-"""Starting, trying and resuming a judge."""
+"""Starting, trying, resuming and cancelling a judge."""
 
 import random
 from collections.abc import Sequence
@@ -12,12 +12,12 @@ from annotations.studies.models import Study
 from evaluations.grading.grades import assessment_of
 from evaluations.grading.judge import prompt
 from evaluations.grading.judge.errand import store_judgement
-from evaluations.grading.judge.judges import appoint
+from evaluations.grading.judge.judges import appoint, set_aside
 from evaluations.grading.judge.plans import JudgePlan, Lacking
 from evaluations.grading.models import Grade
 from evaluations.grading.models.judging import Hearing, Judge
 from evaluations.runs.allowances import require_allowed
-from evaluations.runs.lifecycle import resume_run, set_spending_cap
+from evaluations.runs.lifecycle import cancel_run, resume_run, set_spending_cap
 from evaluations.runs.models import Call, Run
 
 _BATCH = 2000
@@ -63,6 +63,15 @@ def resume_judging(run: Run, actor: User | None, spending_cap: float | None) -> 
     if spending_cap != run.spending_cap:
         set_spending_cap(run, spending_cap, actor)
     resume_run(run, actor)
+
+
+@transaction.atomic
+def cancel_judging(run: Run, actor: User | None) -> None:
+    """A judge that has never finished a judging gives way to the one that it displaced. Its grades are kept."""
+    cancel_run(run, actor)
+    judge = run.judges.get()
+    if not judge.runs.exclude(state=Run.State.CANCELLED).exists():
+        set_aside(judge)
 
 
 def is_overtaken(run: Run) -> bool:

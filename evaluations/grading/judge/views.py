@@ -127,7 +127,7 @@ def resume(request: StudyRequest, run_id: int) -> HttpResponse:
 @member_required(Role.LEAD)
 @require_POST
 def cancel(request: StudyRequest, run_id: int) -> HttpResponse:
-    lifecycle.cancel_run(get_object_or_404(_judgings(request), pk=run_id), request.user)
+    starting.cancel_judging(get_object_or_404(_judgings(request), pk=run_id), request.user)
     return redirect("judge:run", request.study.slug, run_id)
 
 

@@ -68,7 +68,8 @@ def responses(study: Study) -> Contents:
 def grades(study: Study) -> Contents:
     tasks, counting = find_tasks(study, ()), Response.objects.counting(study)
     marks, judges = _mark_columns(tasks), Judge.objects.in_order(study)
-    judge_of_run, counting_judge = dict(judges.values_list("runs", "name")), judges.first()
+    judge_of_run: dict[int | None, str] = dict(judges.filter(runs__isnull=False).values_list("runs", "name"))
+    counting_judge = judges.first()
 
     def grader(grade: Grade) -> str:
         return grade.grader.name if grade.grader else judge_of_run[grade.judge_run_id]
@@ -76,7 +77,7 @@ def grades(study: Study) -> Contents:
     def fetch(ids: list[int]) -> Iterator[tuple[int, Row]]:
         standing = Grade.objects.standing().filter(response__in=counting.filter(item__case__in=ids))
         # A judge that is started during the export is left for the next one.
-        standing = standing.exclude(judge_run__in=study.runs.exclude(pk__in=[pk for pk in judge_of_run if pk]))
+        standing = standing.exclude(judge_run__in=study.runs.exclude(pk__in=list(judge_of_run)))
         counted = set(standing.filter(counting_judge.its_grades).values_list("pk", flat=True)) if counting_judge else ()
         given = Verdict.objects.filter(grade__in=standing).values_list("grade", "key_point", "value", "quote")
         verdicts = {(grade, point): {"verdict": value, "quote": trim(quote)} for grade, point, value, quote in given}
