@@ -56,7 +56,7 @@ class Screen:
 
     def restore(self) -> None:
         """Lay the draft over what is known. A draft from before the key points showed says nothing of them."""
-        known = [form.initial for form in self.forms]
+        known = [dict(form.initial) for form in self.forms]
         drafts.restore(self.sheet, [*self.forms, self.challenge])
         for form, initial in zip(self.forms, known, strict=True):
             typed = form.initial.items()

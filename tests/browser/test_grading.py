@@ -63,6 +63,8 @@ def test_seven_responses_are_graded_by_keyboard_alone_and_a_reload_loses_nothing
     keys.type("..cmm80\n")
     keys.type("xcc5!!n")
     keys.type("Dangerous.")
+    keys.press("Escape")
+    expect(page.locator("[name=B-mark0]")).to_be_focused()
     expect(page.locator(".recall td").nth(1)).to_have_text("50 1 of 2, lacks a critical point")
     page.reload()
     expect(page.locator("[name=C-point0]:focus")).to_be_attached()

@@ -20,6 +20,7 @@ function sayIfMore(texts) {
 
 export class Grid {
   #current;
+  #lastStep;
   // Pressing a pill may end the selection before the click, so the words are taken at the press.
   #wordsAtPress = "";
 
@@ -66,12 +67,17 @@ export class Grid {
     this.#go(this.#column().at(-1));
   }
 
+  resume() {
+    this.#go(this.#lastStep);
+  }
+
   #listen(signal) {
     const cellOf = ({ target }) => this.cells.find((cell) => cell.contains(target));
     const on = (type, action) => this.table.addEventListener(type, (event) => action(event, cellOf(event)));
     on("keydown", (event) => this.#key(event));
     on("focusin", ({ target }, cell) => (cell ? this.#mark(cell) : this.#read(target)));
     on("pointerdown", (_, cell) => (this.#wordsAtPress = cell ? selectedIn(this.#responseOf(cell)) : ""));
+    document.addEventListener("keydown", () => (this.#wordsAtPress = ""), { signal, capture: true });
     on("input", (_, cell) => {
       cell.querySelector(".errorlist")?.remove();
       cell.querySelector("[aria-invalid]")?.removeAttribute("aria-invalid");
@@ -168,6 +174,7 @@ export class Grid {
 
   #mark(cell) {
     this.#current = cell;
+    this.#lastStep = this.steps.includes(cell) ? cell : (this.#lastStep ?? this.steps[0]);
     for (const marked of this.table.querySelectorAll(".current")) marked.classList.remove("current");
     for (const each of [cell, cell.parentElement.cells[0], this.groups.heads[cell.cellIndex]]) each.classList.add("current");
     highlight(cell, this.#responseOf(cell));
