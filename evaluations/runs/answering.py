@@ -8,6 +8,7 @@ from annotations.errors import Refusal
 from evaluations.llm.messages import Finish, Reply, Settings, Turn
 from evaluations.parsing.instructions import format_answer
 from evaluations.runs.baselines import BASELINES
+from evaluations.runs.conditions.images import images_in_store
 from evaluations.runs.errands import Request
 from evaluations.runs.models import Call, Model, Response, Run
 from evaluations.runs.prompts import Setup, first_question, images_of
@@ -24,16 +25,19 @@ class Answering:
         self._images: dict[int, list[str]] = {}
         for response in self._responses.values():
             response.item.task = self._run_tasks[response.item.task_id].task
+        self._baseline = BASELINES[run.model.name] if run.model.kind == Model.Kind.BASELINE else None
+        cases = set() if self._baseline else {response.item.case_id for response in self._responses.values()}
+        self._drawn = images_in_store(cases, self._setup.condition, self._setup.limit)
 
     def request(self, call: Call) -> Request:
         if (response := self._responses.get(call.response_id)) is None:
             raise Refusal("This case has been erased.")
-        item, setup = response.item, self._setup
+        item, setup, baseline = response.item, self._setup, self._baseline
         run_task = self._run_tasks[item.task_id]
-        baseline = BASELINES[call.model.name] if call.model.kind == Model.Kind.BASELINE else None
         questions = [first_question(item, run_task.prompt, setup), *item.turns][: call.turn + 1]
         replies = [earlier.reply for earlier in response.calls.order_by("turn")] if call.turn else []
-        images = () if baseline else tuple(images_of(item, setup))
+        drawn = [] if baseline else self._drawn.get(item.case_id)
+        images = tuple(images_of(item, setup) if drawn is None else drawn)
         self._images[call.pk] = [image.sha256 for image in images]
         turns = [
             Turn(question, images if n == 0 else (), replies[n] if n < call.turn else None)
