@@ -13,8 +13,8 @@ from django.db.models import Avg, Exists, OuterRef, Q
 from annotations.cases.models import Item
 from annotations.errors import Refusal
 from annotations.reads.models import Reference
-from annotations.studies.definitions import Kind
 from annotations.studies.models import Field, Study, Task
+from evaluations.grading.backlog import Backlog
 from evaluations.grading.judge.briefs import Text, dossiers
 from evaluations.grading.judge.judges import find_judge
 from evaluations.grading.judge.prompt import write_prompt
@@ -45,10 +45,6 @@ class Lacking(NamedTuple):
         return Text(self.responses[0], self.field.pk)
 
 
-def text_fields(study: Study) -> list[Field]:
-    return list(Field.objects.filter(task__study=study, kind=Kind.TEXT).order_by("pk"))
-
-
 def judgeable(study: Study, field: Field) -> ResponseQuerySet:
     """The chosen responses that have this text, on items with a reference for it. A non-answer needs no judge."""
     references = Reference.objects.current().filter(
@@ -70,7 +66,7 @@ class JudgePlan:
 
     @cached_property
     def fields(self) -> list[Field]:
-        return [field for field in text_fields(self.study) if field.task_id in {task.pk for task in self.tasks}]
+        return [field for field in Backlog(self.study).fields if field.task_id in {task.pk for task in self.tasks}]
 
     @cached_property
     def lacking(self) -> list[Lacking]:
@@ -158,7 +154,7 @@ def bias_warning(study: Study, model: Model) -> str:
 def coverage(study: Study, judges: Sequence[Judge]) -> tuple[int, dict[Judge, int]]:
     """How many texts there are to judge, and how many of them each judge has graded by the present reference."""
     total, graded = 0, dict.fromkeys(judges, 0)
-    for field in text_fields(study):
+    for field in Backlog(study).fields:
         texts = judgeable(study, field)
         total += texts.count()
         for judge in judges:
