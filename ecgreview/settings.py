@@ -31,6 +31,7 @@ INSTALLED_APPS = [
     "ecgreview.builder",
     "ecgreview.imports",
     "evaluations.results",
+    "evaluations.encoders",
     "evaluations.grading",
     "evaluations.runs",
     "annotations.reads",
