@@ -49,6 +49,7 @@ def test_the_prompt_shown_is_the_prompt_sent_and_the_cap_can_be_raised(study, le
     assert "4</span> of 4 texts graded" in lead.get(url("run", run.pk)).text
 
 
+@pytest.mark.django_db(transaction=True)  # Another thread renews the lease of a slow trial.
 def test_a_trial_shows_its_verdicts_and_never_counts(study, lead, judge, choice):
     allow(study, judge, None)
     page = lead.post(url("plan") + choice, {"try": ""}, follow=True)
