@@ -16,7 +16,7 @@ class Point(Definition):
 
     field: str
     text: Text
-    weight: float = Field(1, gt=0)
+    weight: float = Field(default=1, gt=0)
     critical: bool = False
     negative: bool = False
 
