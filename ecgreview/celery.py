@@ -13,11 +13,12 @@ from django.db import close_old_connections
 from annotations.work import workers
 from ecgreview import erasure
 from ecgreview.imports import jobs as import_jobs
+from evaluations.encoders.embeddings import jobs as embedding_jobs
 from evaluations.grading import sweeping
 from evaluations.runs import jobs as run_jobs
 
 SWEEP_SECONDS = 2
-SWEEPS = (import_jobs.sweep, run_jobs.sweep, sweeping.sweep, erasure.sweep)
+SWEEPS = (import_jobs.sweep, run_jobs.sweep, embedding_jobs.sweep, sweeping.sweep, erasure.sweep)
 
 logger = logging.getLogger(__name__)
 
@@ -28,6 +29,7 @@ app.conf.update(
     broker_transport_options={"socket_connect_timeout": 2} if settings.REDIS_URL else {"polling_interval": 0.1},
     task_ignore_result=True,
     task_publish_retry=False,
+    worker_cancel_long_running_tasks_on_connection_loss=True,  # None is acknowledged late: this only stops a warning.
     worker_enable_remote_control=False,
     worker_hijack_root_logger=False,
     # The in-memory transport stalls for seconds whenever a prefetch limit is reached.
@@ -39,19 +41,8 @@ app.set_default()
 def work() -> None:
     """Be a worker until the process is told to stop."""
     worker_shutting_down.connect(lambda **_: workers.stopping.set(), weak=False)
-    for handler in logging.getLogger().handlers:
-        handler.addFilter(_shorten_broker_trouble)
     with _sweeping():
         app.Worker(pool="threads", concurrency=settings.WORKER_THREADS, quiet=True, redirect_stdouts=False).start()
-
-
-def _shorten_broker_trouble(record: logging.LogRecord) -> bool:
-    """Losing Redis loses no work, and Celery connects again by itself, so it is worth a line but no traceback."""
-    from redis import RedisError
-
-    if record.exc_info and isinstance(record.exc_info[1], RedisError):
-        record.exc_info = None
-    return True
 
 
 @contextmanager
