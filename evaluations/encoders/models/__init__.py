@@ -1,0 +1,3 @@
+from evaluations.encoders.models.embeddings import Embedding, EmbeddingSet, LabelText
+
+__all__ = ["Embedding", "EmbeddingSet", "LabelText"]

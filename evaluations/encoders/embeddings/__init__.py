@@ -1,0 +1,1 @@
+"""Where embeddings come from: files, Hugging Face encoders and the random encoders."""

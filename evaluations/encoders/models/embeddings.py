@@ -1,0 +1,72 @@
+from django.db import models
+
+from annotations.cases.models import Case
+from annotations.studies.models import Field, Study
+from annotations.work.models import Job, LeasedQuerySet
+from evaluations.runs.models import CLEAN
+
+RANDOM = "random-encoder"
+RANDOM_SIGNAL = "random-signal-encoder"
+
+
+class EmbeddingSet(Job):
+    """What one encoder makes of a study's cases under one condition. As a job, it computes what is lacking."""
+
+    class Source(models.TextChoices):
+        FILE = "file", "From a file"
+        HUGGING_FACE = "hugging-face", "Hugging Face"
+        RANDOM = RANDOM, "Random weights, on the image"
+        RANDOM_SIGNAL = RANDOM_SIGNAL, "Random weights, on the signal"
+
+    study = models.ForeignKey(Study, models.PROTECT, related_name="embedding_sets")
+    name = models.CharField(max_length=100, help_text="Of the encoder, as results show it.")
+    condition = models.CharField(max_length=60, default=CLEAN)
+    source = models.CharField(max_length=24, choices=Source)
+    checkpoint = models.CharField(max_length=500, blank=True, help_text="A Hugging Face model's id or folder.")
+    weights_sha256 = models.CharField(max_length=64, blank=True, help_text="Of the weights that computed it.")
+    dimensions = models.PositiveIntegerField(default=0)
+
+    objects = LeasedQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["name", "condition"]
+        constraints = [models.UniqueConstraint(fields=["study", "name", "condition"], name="embedding_sets_differ")]
+
+    def __str__(self) -> str:
+        return self.name if self.condition == CLEAN else f"{self.name} ({self.condition})"
+
+    @property
+    def is_random(self) -> bool:
+        return self.source in (self.Source.RANDOM, self.Source.RANDOM_SIGNAL)
+
+    @property
+    def is_computed(self) -> bool:
+        return self.source != self.Source.FILE
+
+    @property
+    def is_ready(self) -> bool:
+        return self.state == self.State.DONE
+
+
+class Embedding(models.Model):
+    embedding_set = models.ForeignKey(EmbeddingSet, models.CASCADE, related_name="embeddings")
+    case = models.ForeignKey(Case, models.CASCADE, related_name="embeddings")
+    inputs = models.CharField(max_length=64, blank=True, help_text="If computed, a hash of what from.")
+    fault = models.TextField(blank=True, help_text="Why the case could not be encoded, and has no vector.")
+    vector = models.BinaryField(help_text="Little-endian float32.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["embedding_set", "case"], name="embedded_once")]
+
+
+class LabelText(models.Model):
+    """The lead's description of one label, in the same space as the set's cases."""
+
+    embedding_set = models.ForeignKey(EmbeddingSet, models.CASCADE, related_name="texts")
+    field = models.ForeignKey(Field, models.CASCADE, related_name="+")
+    label = models.TextField(help_text="The option's value.")
+    description = models.TextField(blank=True)
+    vector = models.BinaryField(null=True, help_text="Little-endian float32, once it is computed.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["embedding_set", "field", "label"], name="described_once")]
