@@ -163,7 +163,7 @@ def test_a_study_goes_from_an_empty_installation_to_its_scores(site, new_page):
     # 5. The workers ask two models.
     with ModelServer(reply=reply, key="the-key") as server:
         run_model(lead, "alpha", server)
-        expect(lead.locator("#run")).to_contain_text("720 answered")
+        expect(lead.locator("#progress")).to_contain_text("720 answered")
         run_model(lead, "beta", server, leave_out=["Structured read", "Diagnoses", "superclass"])
     assert len(server.requests) == 900
     assert len({image for request in server.requests for image in request.images}) == 180
