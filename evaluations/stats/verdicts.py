@@ -1,0 +1,23 @@
+"""How far two graders agree on whether key points are covered."""
+
+import numpy as np
+
+from evaluations.stats.estimates import Estimate, Figures
+from evaluations.stats.samples import Floats, Sample, ratio, totals
+
+
+def verdict_agreement(sample: Sample, weights: Floats) -> Figures:
+    """Each row counts the points covered by both graders' verdicts, the first's only, the second's only, and neither's.
+
+    Two-class F1 is the mean of the F1 for "covered" and for "not covered" (HealthBench, arXiv 2505.08775). Like
+    Cohen's kappa, it is undefined when all verdicts are the same.
+    """
+    both, first, second, neither = totals(sample.patient, sample.given, weights)
+    differ = first + second
+    chance = (both + first) * (first + neither) + (both + second) * (second + neither)
+    figures = {
+        "two_class_f1": np.mean([ratio(2 * same, 2 * same + differ) for same in (both, neither)], axis=0),
+        "cohen_kappa": ratio(2 * (both * neither - first * second), chance),
+        "raw_agreement": ratio(both + neither, both + neither + differ),
+    }
+    return {(metric, None): Estimate(draws) for metric, draws in figures.items()}
