@@ -31,6 +31,9 @@ class Comparison:
     cases: int
     p: float | None
     p_holm: float | None = None
+    field: str = ""
+    """Blank but for the exploratory comparisons of one field."""
+    metric: str = "score"
 
 
 def compute_comparisons(evidence: Evidence) -> list[Comparison]:

@@ -15,8 +15,10 @@ from evaluations.grading.models import Grade, Verdict
 from evaluations.grading.models.judging import Judge
 from evaluations.grading.selection import quotas_of
 from evaluations.results.questions import Question, Questions, load_questions
+from evaluations.results.scope import EVERYTHING, Scope
 from evaluations.runs.models import Response, ResponseQuerySet, Run
-from evaluations.stats.samples import Ints, Sample
+from evaluations.stats.resampling import bootstrap_weights
+from evaluations.stats.samples import Floats, Ints, Sample
 
 
 class Status(IntEnum):
@@ -58,6 +60,7 @@ class Grading(NamedTuple):
     harm: bool | None
     verdicts: dict[int, str]
     sheet: UUID | None = None
+    rank: int | None = None
 
 
 @dataclass
@@ -74,6 +77,8 @@ class Reply:
     gradings: list[Grading] = field(default_factory=list)
     chosen: bool = True
     """False in a run or repeat that the lead has left out of grading."""
+    pk: int | None = None
+    """The response's id."""
 
     def status_of(self, slug: str) -> Status:
         if self.status not in (Status.ANSWERED, Status.UNPARSED):
@@ -132,24 +137,31 @@ class Evidence:
     questions: Questions
     min_support: int
     recall_weight: float
+    study: Study
+    scope: Scope
+
+    @cached_property
+    def weights(self) -> Floats:
+        """The bootstrap's draws of patients, which all figures share."""
+        return bootstrap_weights(self.questions.strata)
 
 
-def load_evidence(study: Study) -> Evidence:
+def load_evidence(study: Study, scope: Scope = EVERYTHING) -> Evidence:
     """Work goes on meanwhile, so rows that no longer fit what an earlier query read are passed over."""
     counting = Response.objects.counting(study)
-    questions = load_questions(study)
+    questions = load_questions(study, scope)
     entrants = {
         pk: Entrant(model, condition)
         for pk, model, condition in Run.objects.filter(study=study).values_list("pk", "model__name", "condition")
     }
-    gradings, quotas = _gradings(study, counting), quotas_of(study)
+    gradings, quotas = _gradings(study, counting, scope), quotas_of(study)
     rows: dict[int, list[Reply]] = defaultdict(list)
     runs: dict[int, dict[Entrant, int]] = defaultdict(dict)
     columns = ("pk", "run", "item", "repeat", "status", "values", "probabilities", "missing")
     for pk, run, item, repeat, status, *said in counting.values_list(*columns):
         if question := questions.by_item.get(item):
             reply = Reply(entrants[run], question, repeat, Status[status.upper()], *said)
-            points, reply.chosen = question.points, repeat <= quotas.get(run, repeat)
+            points, reply.chosen, reply.pk = question.points, repeat <= quotas.get(run, repeat), pk
             reply.gradings = [g for g in gradings[pk] if all(p.pk in g.verdicts for p in points if p.field == g.field)]
             rows[question.task].append(reply)
             runs[question.task][reply.entrant] = run
@@ -164,21 +176,23 @@ def load_evidence(study: Study) -> Evidence:
         for task in questions.tasks
         if rows[task.pk]
     ]
-    return Evidence(tasks, questions, study.min_support, study.recall_weight)
+    return Evidence(tasks, questions, study.min_support, study.recall_weight, study, scope)
 
 
 def _place(reply: Reply) -> tuple[Entrant, int, int]:
     return reply.entrant, reply.question.number, reply.repeat
 
 
-def _gradings(study: Study, responses: ResponseQuerySet) -> dict[int, list[Grading]]:
+def _gradings(study: Study, responses: ResponseQuerySet, scope: Scope) -> dict[int, list[Grading]]:
     standing = Grade.objects.standing().filter(Judge.objects.counted_grades(study), response__in=responses)
-    columns = ("pk", "response", "field", "grader__name", "source", "blind", "marks", "harm", "sheet")
+    if scope.blind:
+        standing = standing.filter(blind=True)
+    columns = ("pk", "response", "field", "grader__name", "source", "blind", "marks", "harm", "sheet", "rank")
     grades = list(standing.complete().order_by("pk").values_list(*columns))
     verdicts: dict[int, dict[int, str]] = defaultdict(dict)
     for grade, point, value in Verdict.objects.filter(grade__in=standing).values_list("grade", "key_point", "value"):
         verdicts[grade][point] = value
     gradings = defaultdict(list)
-    for pk, response, field_id, grader, source, blind, marks, harm, sheet in grades:
-        gradings[response].append(Grading(field_id, grader or "", source, blind, marks, harm, verdicts[pk], sheet))
+    for pk, response, field_id, grader, source, blind, marks, harm, *rest in grades:
+        gradings[response].append(Grading(field_id, grader or "", source, blind, marks, harm, verdicts[pk], *rest))
     return gradings

@@ -44,9 +44,12 @@ class Plan:
 
 
 def plan_tasks(evidence: Evidence) -> Iterator[Plan]:
-    for replies in evidence.tasks:
-        measures = list(_measures(replies, evidence))
-        yield Plan(replies, measures, list(_primaries(replies, measures)))
+    return (plan_task(evidence, replies) for replies in evidence.tasks)
+
+
+def plan_task(evidence: Evidence, replies: Replies) -> Plan:
+    measures = list(_measures(replies, evidence))
+    return Plan(replies, measures, list(_primaries(replies, measures)))
 
 
 def panels(primaries: Sequence[Primary]) -> dict[Source, list[Primary]]:

@@ -4,10 +4,13 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from django.db.models import Q
+
 from annotations.cases.models import Item
-from annotations.reads.models import ListedPoint, Reference
+from annotations.reads.models import ListedPoint, Read, Reference
 from annotations.studies.definitions import Kind
 from annotations.studies.models import Field, Study, Task
+from evaluations.results.scope import EVERYTHING, Scope
 
 
 class Point(NamedTuple):
@@ -30,6 +33,8 @@ class Question:
     truth: dict[str, Any]
     unknown: dict[str, list[str]]
     points: list[Point]
+    pk: int
+    case_pk: int
 
     def options(self, field: Field) -> list[str]:
         if self.own_options and field == next((other for other in field.task.field_list if other.has_options), None):
@@ -56,12 +61,19 @@ class Questions:
     """How many patients each group of tasks has. Tasks that share a patient are in one group."""
 
 
-def load_questions(study: Study) -> Questions:
+def load_questions(study: Study, scope: Scope = EVERYTHING) -> Questions:
     included = Item.objects.included(study)
     # Sorted here, because databases differ in how they order text.
-    items = sorted(included.values_list("case__key", "task", "key", "pk", "case__patient", "options"))
+    items = sorted(included.values_list("case__key", "task", "key", "pk", "case", "case__patient", "options"))
+    if scope.subgroups:
+        admitted = {pk for pk, metadata in study.cases.values_list("pk", "metadata") if scope.admits(metadata)}
+        items = [item for item in items if item[4] in admitted]
     references = Reference.objects.current().filter(item__in=included)
-    truths = {item: (values, unknown) for item, values, unknown in references.values_list("item", "values", "unknown")}
+    if scope.blind:
+        unblinded = Read.objects.submitted().filter(item__in=included, blind=False).values("item")
+        references = references.filter(~Q(item__in=unblinded) | Q(source=Reference.Source.IMPORTED))
+    truths: dict[int, tuple[dict[str, Any], dict[str, list[str]]]] = defaultdict(lambda: ({}, {}))
+    truths |= {item: (values, unknown) for item, values, unknown in references.values_list("item", "values", "unknown")}
     points = defaultdict(list)
     listed = ListedPoint.objects.filter(reference__in=references)
     for item, *point in listed.values_list("reference__item", *(f"key_point__{name}" for name in Point._fields)):
@@ -73,8 +85,8 @@ def load_questions(study: Study) -> Questions:
     patients = {patient: n for n, patient in enumerate(sorted(stratum_of, key=lambda key: (stratum_of[key], key)))}
     cases = {case: n for n, case in enumerate(patient_of)}
     by_item = {
-        pk: Question(n, cases[case], patients[patient_of[case]], task, options, *truths.get(pk, ({}, {})), points[pk])
-        for n, (case, task, _, pk, _, options) in enumerate(items)
+        pk: Question(n, cases[case], patients[patient_of[case]], task, options, *truths[pk], points[pk], pk, case_pk)
+        for n, (case, task, _, pk, case_pk, _, options) in enumerate(items)
     }
     sizes = Counter(stratum_of.values())
     return Questions(list(study.tasks.prefetch_related("fields")), by_item, [sizes[key] for key in sorted(sizes)])

@@ -39,3 +39,23 @@ def _areas(scores: Floats, true: Bools, share: Floats, patient: Ints, weights: F
     auroc = ratio((found * (negatives - false_so_far + false_at / 2)).sum(axis=0), positives * negatives)
     auprc = ratio(np.nansum(found * ratio(true_so_far, true_so_far + false_so_far), axis=0), positives)
     return Estimate(auroc), Estimate(np.where(np.isnan(auroc), np.nan, auprc))
+
+
+Points = list[tuple[float, float]]
+
+
+def curve_points(sample: Sample, label: int) -> tuple[Points, Points, float] | None:
+    """The corners of the ROC and precision-recall curves, and the prevalence. None unless both classes occur."""
+    rows = sample.counted[:, label]
+    true, share = sample.truth[rows, label] == 1, sample.share[rows, label]
+    if true.all() or not true.any():
+        return None
+    step = np.unique(-sample.given[rows, label], return_inverse=True)[1]
+    found, false = np.bincount(step, share * true), np.bincount(step, share * ~true)
+    tp, fp = found.cumsum(), false.cumsum()
+    recall, precision = tp / tp[-1], tp / (tp + fp)
+    rises = found > 0
+    corners = rises | np.append(rises[1:], True)
+    roc = np.column_stack([fp / fp[-1], recall])[corners].tolist()
+    steps = np.column_stack([recall, precision])[rises].tolist()
+    return [(0, 0), *map(tuple, roc)], [(0, steps[0][1]), *map(tuple, steps)], float(precision[-1])

@@ -1,0 +1,178 @@
+"""Values derived from a study's evidence, kept for as long as its fingerprint stays the same."""
+
+import hashlib
+import pickle
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any, Concatenate, Generic, NamedTuple, ParamSpec, TypeVar
+
+from celery import shared_task
+from django.utils import timezone
+
+from annotations.errors import Refusal
+from annotations.studies.models import Study
+from annotations.work import workers
+from evaluations.results.evidence import Evidence, load_evidence
+from evaluations.results.fingerprint import Fingerprint, era_of, fingerprint_of
+from evaluations.results.scope import Scope
+from evaluations.results.store import store
+
+T = TypeVar("T")
+P = ParamSpec("P")
+
+LARGE = 30_000
+"""With more responses and reads than this, no request waits for a computation."""
+_EVIDENCE_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Latest(Generic[T]):
+    value: T | None
+    """None until it has first been computed."""
+    fresh: bool
+    """If not, the inputs have changed since and it is being computed: say so, and ask again shortly."""
+    computed_at: datetime | None
+
+
+class _Wish(NamedTuple):
+    scope: Scope
+    compute: Callable[..., Any]
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+
+    @property
+    def slot(self) -> str:
+        name = self.compute.__module__, self.compute.__qualname__
+        return hashlib.sha256(repr((self.scope, name, self.args, self.kwargs)).encode()).hexdigest()
+
+
+class _Kept(NamedTuple):
+    digest: str
+    at: datetime
+    value: Any
+    failure: str = ""
+
+
+class _Loaded(NamedTuple):
+    fingerprint: Fingerprint
+    evidence: Evidence
+
+
+_moment: ContextVar[dict[int, Fingerprint] | None] = ContextVar("moment", default=None)
+_loaded: dict[tuple[int, Scope], _Loaded] = {}
+
+
+def derived(
+    study: Study, scope: Scope, compute: Callable[Concatenate[Evidence, P], T], *args: P.args, **kwargs: P.kwargs
+) -> Latest[T]:
+    """`compute(evidence, *args)`, at once for a small study and by a worker for a large one.
+
+    `compute` is a module's function that changes nothing. Its arguments are plain values that `repr` tells apart.
+    """
+    wish, fingerprint = _Wish(scope, compute, args, kwargs), _fingerprint(study)
+    kept = _find(study, wish, fingerprint)
+    if not (kept and kept.digest == fingerprint.digest):
+        if fingerprint.size > LARGE:
+            store().wish(study.pk, pickle.dumps(wish))
+            workers.wake(recompute, study.pk)
+            return Latest(kept.value, False, kept.at) if kept and not kept.failure else Latest(None, False, None)
+        kept = _compute(study, wish, fingerprint)
+    if kept.failure:
+        raise Refusal(kept.failure)
+    return Latest(kept.value, True, kept.at)
+
+
+def derived_now(
+    study: Study, scope: Scope, compute: Callable[Concatenate[Evidence, P], T], *args: P.args, **kwargs: P.kwargs
+) -> T:
+    """The same, but always fresh, however long it takes: for commands, exports and jobs."""
+    wish, fingerprint = _Wish(scope, compute, args, kwargs), _fingerprint(study)
+    value: T = _fresh(study, wish, fingerprint).value
+    return value
+
+
+@contextmanager
+def one_moment() -> Iterator[None]:
+    """Within this, each study's fingerprint is read once. It can decorate a view that only reads."""
+    token = _moment.set({})
+    try:
+        yield
+    finally:
+        _moment.reset(token)
+
+
+def forget(study: Study) -> None:
+    store().forget(study.pk)
+    _loaded.clear()
+
+
+@shared_task
+def recompute(study_id: int) -> None:
+    """A wish that is lost with its worker is made again by the page that waits for it."""
+    with store().turn(study_id) as ours:
+        while ours and not workers.stopping.is_set() and (pickled := store().next_wish(study_id)):
+            study, wish = Study.objects.get(pk=study_id), pickle.loads(pickled)
+            fingerprint = fingerprint_of(study)
+            try:
+                _fresh(study, wish, fingerprint)
+            except Refusal as refusal:
+                _keep(study, wish, fingerprint, None, str(refusal))
+            except Exception:
+                _keep(study, wish, fingerprint, None, "These results could not be computed. The server’s log says why.")
+                raise
+
+
+def _fingerprint(study: Study) -> Fingerprint:
+    known = _moment.get()
+    if known is None:
+        return fingerprint_of(study)
+    if study.pk not in known:
+        known[study.pk] = fingerprint_of(study)
+    return known[study.pk]
+
+
+def _find(study: Study, wish: _Wish, fingerprint: Fingerprint) -> _Kept | None:
+    pickled = store().get(study.pk, f"{fingerprint.era}:{wish.slot}")
+    return pickle.loads(pickled) if pickled else None
+
+
+def _fresh(study: Study, wish: _Wish, fingerprint: Fingerprint) -> _Kept:
+    kept = _find(study, wish, fingerprint)
+    return (
+        kept if kept and kept.digest == fingerprint.digest and not kept.failure else _compute(study, wish, fingerprint)
+    )
+
+
+def _compute(study: Study, wish: _Wish, fingerprint: Fingerprint) -> _Kept:
+    loaded = _evidence(study, wish.scope, fingerprint)
+    return _keep(study, wish, loaded.fingerprint, wish.compute(loaded.evidence, *wish.args, **wish.kwargs))
+
+
+def _keep(study: Study, wish: _Wish, fingerprint: Fingerprint, value: Any, failure: str = "") -> _Kept:
+    kept = _Kept(fingerprint.digest, timezone.now(), value, failure)
+    store().put(study.pk, f"{fingerprint.era}:{wish.slot}", pickle.dumps(kept))
+    if era_of(study) != fingerprint.era:  # A case was erased meanwhile.
+        forget(study)
+    return kept
+
+
+def _evidence(study: Study, scope: Scope, fingerprint: Fingerprint) -> _Loaded:
+    """A page asks for several values in a row, so the last evidence is held for a short while."""
+    held = _loaded.get((study.pk, scope))
+    if held and held.fingerprint == fingerprint:
+        return held
+    del held
+    _loaded.clear()
+    evidence = load_evidence(Study.objects.get(pk=study.pk), scope)
+    if fingerprint_of(study) != fingerprint:
+        # It was read while something changed, so it stands for no one state and is never found fresh again.
+        return _Loaded(replace(fingerprint, digest=""), evidence)
+    loaded = _loaded[study.pk, scope] = _Loaded(fingerprint, evidence)
+    timer = threading.Timer(_EVIDENCE_SECONDS, _loaded.pop, [(study.pk, scope), None])
+    timer.daemon = True
+    timer.start()
+    return loaded
