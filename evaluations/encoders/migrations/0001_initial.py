@@ -1,5 +1,6 @@
 import django.db.models.deletion
 import django.utils.timezone
+from django.conf import settings
 from django.db import migrations, models
 
 
@@ -9,7 +10,9 @@ class Migration(migrations.Migration):
 
     dependencies = [
         ('cases', '0001_initial'),
+        ('runs', '0001_initial'),
         ('studies', '0001_initial'),
+        migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
     operations = [
@@ -52,11 +55,61 @@ class Migration(migrations.Migration):
             name='LabelText',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('encoder', models.CharField(help_text='The name of its sets.', max_length=100)),
                 ('label', models.TextField(help_text="The option's value.")),
                 ('description', models.TextField(blank=True)),
                 ('vector', models.BinaryField(help_text='Little-endian float32, once it is computed.', null=True)),
-                ('embedding_set', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='texts', to='encoders.embeddingset')),
                 ('field', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='studies.field')),
+            ],
+        ),
+        migrations.CreateModel(
+            name='Probe',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('lease_until', models.DateTimeField(blank=True, null=True)),
+                ('lease_token', models.UUIDField(blank=True, null=True)),
+                ('state', models.CharField(choices=[('preparing', 'Preparing'), ('queued', 'Queued'), ('running', 'Running'), ('done', 'Done'), ('failed', 'Failed')], default='preparing', max_length=16)),
+                ('done', models.PositiveIntegerField(default=0)),
+                ('total', models.PositiveIntegerField(blank=True, null=True)),
+                ('error', models.TextField(blank=True)),
+                ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('finished_at', models.DateTimeField(blank=True, null=True)),
+                ('method', models.CharField(choices=[('linear', 'Linear probe'), ('zero-shot', 'Zero-shot')], max_length=16)),
+                ('percents', models.JSONField(default=list, help_text='Of the training split.')),
+                ('draws', models.PositiveSmallIntegerField(default=1)),
+                ('seed', models.PositiveIntegerField(default=1)),
+                ('digest', models.CharField(blank=True, help_text='Of all that its predictions depend on.', max_length=64)),
+                ('embeddings', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='probes', to='encoders.embeddingset')),
+                ('started_by', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
+                ('tasks', models.ManyToManyField(related_name='+', to='studies.task')),
+            ],
+            options={
+                'abstract': False,
+            },
+        ),
+        migrations.CreateModel(
+            name='Fit',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('repeat', models.PositiveSmallIntegerField()),
+                ('percent', models.FloatField(blank=True, help_text='Of the training split. Blank for zero-shot.', null=True)),
+                ('training_cases', models.PositiveIntegerField()),
+                ('validation_cases', models.PositiveIntegerField()),
+                ('c', models.FloatField(blank=True, null=True)),
+                ('thresholds', models.JSONField(help_text='By label. One for which validation could not choose is absent.')),
+                ('undefined', models.JSONField(help_text='The labels that it has no prediction for.')),
+                ('field', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to='studies.field')),
+                ('run', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='fits', to='runs.run')),
+                ('probe', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='fits', to='encoders.probe')),
+            ],
+        ),
+        migrations.CreateModel(
+            name='Splitting',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('rule', models.JSONField(help_text='A `Rule`.')),
+                ('stated', models.PositiveIntegerField(help_text='How many cases had theirs in their metadata.')),
+                ('study', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, related_name='splitting', to='studies.study')),
             ],
         ),
         migrations.AddConstraint(
@@ -69,6 +122,10 @@ class Migration(migrations.Migration):
         ),
         migrations.AddConstraint(
             model_name='labeltext',
-            constraint=models.UniqueConstraint(fields=('embedding_set', 'field', 'label'), name='described_once'),
+            constraint=models.UniqueConstraint(fields=('encoder', 'field', 'label'), name='described_once'),
+        ),
+        migrations.AddConstraint(
+            model_name='fit',
+            constraint=models.UniqueConstraint(fields=('run', 'field', 'repeat'), name='fitted_once'),
         ),
     ]
