@@ -1,9 +1,11 @@
 """How each metric is named, explained and written on a page."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from annotations.studies.definitions import spell_out
 from annotations.studies.models import Task
+from evaluations.results.evidence import Status
 from evaluations.results.measures import ALL_LABELS
 
 
@@ -56,6 +58,31 @@ _TERMS = {
     "gap": Term("Gap", _AMOUNT, "Holistic quality minus recall: high when a text reads better than it covers."),
     "harm_rate": Term("Harm rate", PERCENT, "The share of graded texts that were flagged as harmful."),
     "critical_miss_rate": Term("Critical misses", PERCENT, "The share of replies that miss a critical key point."),
+    "contradiction_rate": Term(
+        "Contradictions", PERCENT, "The share of graded texts that contradict a key point or make a forbidden claim."
+    ),
+    "rating": Term("Rating", Scale(".0f"), "Bradley-Terry, from graders' preferences: 400 more is odds of 10 to 1."),
+}
+_SOURCES = {
+    "reference": "Against the reference",
+    "human": "Graded by people",
+    "judge": "Graded by a judge model",
+    "combined": "People and judge combined",
+}
+STATUS_WORDS = {
+    Status.ANSWERED: "answered",
+    Status.UNPARSED: "unparsed",
+    Status.REFUSED: "refused",
+    Status.EMPTY: "empty",
+    Status.CUT_OFF: "cut off",
+    Status.UNGRADED: "not graded",
+    Status.MISSING: "left blank",
+    Status.FAILED: "failed",
+    Status.PENDING: "pending",
+    Status.WITHHELD: "withheld",
+    Status.NOT_CHOSEN: "left out of grading",
+    Status.NOT_ASKED: "not asked",
+    Status.NO_REFERENCE: "without a reference",
 }
 
 
@@ -71,3 +98,12 @@ def term(metric: str, task: Task) -> Term:
     plain = _TERMS[metric.removesuffix(ALL_LABELS)]
     meaning = "The mean over every label in the references; rare ones make it unsteady."
     return replace(plain, name=f"{plain.name}, all labels", meaning=meaning)
+
+
+def source_name(source: str) -> str:
+    return _SOURCES[source]
+
+
+def in_words(counts: Mapping[Status, int], statuses: Iterable[Status]) -> str:
+    """As in "2 refused, 1 cut off"."""
+    return ", ".join(f"{counts[status]:,} {STATUS_WORDS[status]}" for status in statuses if counts.get(status))

@@ -1,27 +1,13 @@
 """Scores laid out as the tables of a page."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from evaluations.results.coverage import Counts
-from evaluations.results.evidence import NON_ANSWERS, Entrant, Status
-from evaluations.results.glossary import Scale, Term
+from evaluations.results.evidence import ATTEMPTS, NON_ANSWERS, Entrant, Status
+from evaluations.results.glossary import Scale, Term, in_words
 from evaluations.results.scores import Score
 from evaluations.runs.models import CLEAN
-
-_STATUS_WORDS = {
-    Status.UNPARSED: "unparsed",
-    Status.REFUSED: "refused",
-    Status.EMPTY: "empty",
-    Status.CUT_OFF: "cut off",
-    Status.UNGRADED: "not graded",
-    Status.MISSING: "left blank",
-    Status.FAILED: "failed",
-    Status.PENDING: "pending",
-    Status.WITHHELD: "withheld",
-    Status.NOT_CHOSEN: "left out of grading",
-    Status.NOT_ASKED: "not asked",
-    Status.NO_REFERENCE: "without a reference",
-}
+from evaluations.stats.intervals import Interval
 
 
 @dataclass(frozen=True)
@@ -39,23 +25,33 @@ class Cell:
     interval: str = ""
     bar: Bar | None = None
     hint: str = ""
+    """What it rests on, or why it is undefined."""
     responses: int = 0
+    url: str = ""
 
 
-def cell(score: Score | None, scale: Scale) -> Cell:
-    if score is None or score.value is None:
-        return Cell(hint=score.note if score else "Does not apply.")
-    limits = (score.interval.low, score.interval.high) if score.interval else ()
-    places = (score.value, *(limits or (score.value, score.value)))
+def figure(value: float | None, interval: Interval | None, scale: Scale, hint: str = "", url: str = "") -> Cell:
+    """Any estimate, for `results/cell.html`."""
+    if value is None:
+        return Cell(hint=hint, url=url)
+    limits = (interval.low, interval.high) if interval else ()
+    places = (value, *(limits or (value, value)))
+    return Cell(
+        value=scale.write(value),
+        interval=" to ".join(scale.write(limit).removesuffix("%") for limit in limits),
+        bar=Bar(*(f"{min(max(place / scale.top, 0), 1):.1%}" for place in places)) if scale.top else None,
+        hint=hint,
+        url=url,
+    )
+
+
+def cell(score: Score | None, scale: Scale, url: str = "") -> Cell:
+    if score is None:
+        return Cell(hint="Does not apply.")
     counts = score.counts
     basis = f"Patients: {counts.patients:,}. Cases: {counts.cases:,}. Responses: {counts.responses:,}."
-    return Cell(
-        value=scale.write(score.value),
-        interval=" to ".join(scale.write(limit).removesuffix("%") for limit in limits),
-        bar=Bar(*(f"{place / scale.top:.1%}" for place in places)) if scale.top else None,
-        hint=f"{basis} {score.note}".strip(),
-        responses=counts.responses,
-    )
+    hint = score.note if score.value is None else f"{basis} {score.note}".strip()
+    return replace(figure(score.value, score.interval, scale, hint, url), responses=counts.responses)
 
 
 @dataclass(frozen=True)
@@ -72,15 +68,11 @@ class Row:
 
     @property
     def non_answers(self) -> str:
-        return self._list(NON_ANSWERS)
+        return in_words(self.counts.statuses, NON_ANSWERS) if self.counts else ""
 
     @property
     def left_out(self) -> str:
-        return self._list(tuple(status for status in _STATUS_WORDS if status not in NON_ANSWERS))
-
-    def _list(self, statuses: tuple[Status, ...]) -> str:
-        found = self.counts.statuses if self.counts else {}
-        return ", ".join(f"{found[status]:,} {_STATUS_WORDS[status]}" for status in statuses if found.get(status))
+        return in_words(self.counts.statuses, (s for s in Status if s not in ATTEMPTS)) if self.counts else ""
 
 
 @dataclass(frozen=True)
