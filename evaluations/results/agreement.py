@@ -4,25 +4,23 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import combinations
+from itertools import combinations, compress
 from typing import Any
 
 import numpy as np
 
 from annotations.reads.models import Read
 from annotations.studies.definitions import Kind
-from annotations.studies.models import Field, Study
-from evaluations.grading.models import Grade, Verdict
+from annotations.studies.models import Field
 from evaluations.results.coding import indicators, positions, vocabulary
 from evaluations.results.coverage import distinct
-from evaluations.results.evidence import Replies, load_evidence
-from evaluations.results.graded import quality
+from evaluations.results.evidence import Evidence, Replies
 from evaluations.results.measures import Labels, apply
 from evaluations.results.questions import Question
+from evaluations.results.raters.grades import CODES, Earned, Grades
 from evaluations.stats.agreement import cohen_kappa, panel_kappas, two_way_icc
 from evaluations.stats.estimates import Formula
 from evaluations.stats.intervals import Interval, Intervals
-from evaluations.stats.resampling import bootstrap_weights
 from evaluations.stats.samples import Floats, Ints, Sample
 
 _Rated = list[tuple[Question, dict[str, Any]]]
@@ -52,9 +50,12 @@ class _Ratings:
     names: list[str] | None = None
 
 
-def compute_agreement(study: Study) -> Iterator[Agreement]:
-    evidence = load_evidence(study)
-    questions = evidence.questions
+def compute_agreement(evidence: Evidence) -> list[Agreement]:
+    return [each for field, ratings in _all_ratings(evidence) for each in _agreements(field, ratings, evidence)]
+
+
+def _all_ratings(evidence: Evidence) -> Iterator[tuple[Field, _Ratings]]:
+    questions, study = evidence.questions, evidence.study
     reads: dict[int, dict[str, dict[str, Any]]] = defaultdict(dict)
     blind = Read.objects.submitted().filter(item__case__study=study, blind=True)
     unoffered: dict[int, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
@@ -63,7 +64,6 @@ def compute_agreement(study: Study) -> Iterator[Agreement]:
         for slug, labels in unknown.items():
             unoffered[item][slug] += labels
     replies = {replies.task: replies for replies in evidence.tasks}
-    weights = bootstrap_weights(questions.strata)
     for task in questions.tasks:
         read = [
             (replace(question, unknown=unoffered[item]), reads[item])
@@ -76,8 +76,7 @@ def compute_agreement(study: Study) -> Iterator[Agreement]:
             else:
                 said = [(q, {name: v[field.slug] for name, v in by.items() if field.slug in v}) for q, by in read]
                 tables = list(_of_readers(said, field))
-            for ratings in tables:
-                yield from _agreements(field, ratings, weights, study.min_support)
+            yield from ((field, ratings) for ratings in tables)
 
 
 def _of_readers(rated: _Rated, field: Field) -> Iterator[_Ratings]:
@@ -99,35 +98,42 @@ def _of_readers(rated: _Rated, field: Field) -> Iterator[_Ratings]:
 
 def _of_graders(replies: Replies, field: Field) -> Iterator[_Ratings]:
     """The verdicts on each key point of each response, and the rubric's metric for each response."""
-    verdicts: _Rated = []
-    marks: _Rated = []
-    codes = {value: n for n, value in enumerate(Verdict.Value.values)}
-    judged = set()
-    for reply in replies.rows:
-        own = [g for g in reply.gradings if g.field == field.pk and g.blind and g.source == Grade.Source.HUMAN]
-        # Identical replies shared a column, so their grades are one judgement and not several that agree.
-        columns = frozenset((g.sheet, reply.values.get(field.slug, "").strip()) for g in own)
-        if columns in judged and all(g.sheet for g in own):
-            continue
-        judged.add(columns)
-        for point in reply.question.points_of(field):
-            verdicts.append((reply.question, {g.grader: codes[g.verdicts[point.pk]] for g in own}))
-        qualities = {g.grader: quality(replies.task.rubric, g.marks) for g in own}
-        marks.append((reply.question, {grader: mark for grader, mark in qualities.items() if not np.isnan(mark)}))
-    for rated, categories in ((verdicts, len(codes)), (marks, None)):
-        raters, questions, values = _by_rater(rated)
-        if raters:
-            yield _Ratings(raters, questions, np.array(values, float)[..., np.newaxis], categories)
+    grades = Grades(replies, field)
+    own = np.flatnonzero(grades.independent)
+    shared = np.flatnonzero(np.bincount(grades.row[own]) > 1)
+    own = own[np.isin(grades.row[own], grades.first_of_twins(shared.tolist()))]
+    raters = _in_order({grades.gradings[n].grader for n in own.tolist()})
+    rater = np.full(len(grades.row), -1)
+    rater[own] = [raters.index(grades.gradings[n].grader) for n in own.tolist()]
+    grade, point, code = (column[rater[grades.verdicts[0]] >= 0] for column in grades.verdicts)
+    for of, part, values, categories in (
+        (grade, point, code, len(CODES)),
+        (own, 0 * own, grades.values[own, Earned.QUALITY], None),
+    ):
+        span = len(grades.points) + 1
+        subjects, subject = np.unique(grades.row[of] * span + part, return_inverse=True)
+        cells = np.full((len(raters), len(subjects), 1), np.nan)
+        cells[rater[of], subject, 0] = values
+        kept = (~np.isnan(cells[..., 0])).sum(axis=0) > 1
+        if kept.any():
+            questions = [replies.rows[row].question for row in (subjects[kept] // span).tolist()]
+            active = ~np.isnan(cells[:, kept, 0]).all(axis=1)
+            yield _Ratings(list(compress(raters, active)), questions, cells[active][:, kept], categories)
+
+
+def _in_order(raters: set[str]) -> list[str]:
+    return sorted(raters, key=lambda name: (name.casefold(), name))
 
 
 def _by_rater(rated: _Rated) -> tuple[list[str], list[Question], list[list[Any]]]:
     """Of the subjects with two or more raters: the raters, the items, and each rater's values with None for gaps."""
     shared = [(question, said) for question, said in rated if len(said) > 1]
-    raters = sorted({rater for _, said in shared for rater in said}, key=lambda name: (name.casefold(), name))
+    raters = _in_order({rater for _, said in shared for rater in said})
     return raters, [question for question, _ in shared], [[said.get(rater) for _, said in shared] for rater in raters]
 
 
-def _agreements(field: Field, ratings: _Ratings, weights: Floats, min_support: int) -> Iterator[Agreement]:
+def _agreements(field: Field, ratings: _Ratings, evidence: Evidence) -> Iterator[Agreement]:
+    weights, min_support = evidence.weights, evidence.min_support
     case = np.array([question.case for question in ratings.questions], np.intp)
     labels = None
     if ratings.names:

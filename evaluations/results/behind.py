@@ -76,6 +76,9 @@ def _contributions(plan: Plan, measure: Measure, metric: str, key: Key) -> Itera
             values = np.where(counted, given == truth, np.nan)
             if kinds := _IN_DENOMINATOR.get(metric.removesuffix("_majority_vote")):
                 counted = np.isin(cells, kinds.split())
+    elif measure.source == Source.COMBINED:
+        human, judge = sample.given.T
+        values = np.where(np.isnan(human), judge, human)
     elif measure.needs_reference and not measure.labels:
         values = np.fmax.reduce(sample.given, axis=1)
     for row, enters, value, cell in zip(rows.tolist(), counted.tolist(), values.tolist(), cells, strict=True):

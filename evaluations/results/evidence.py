@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from annotations.studies.models import Field, Study, Task
-from evaluations.grading.models import Grade, Verdict
+from evaluations.grading.models import Grade, Sheet, Verdict
 from evaluations.grading.models.judging import Judge
 from evaluations.grading.selection import quotas_of
 from evaluations.results.questions import Question, Questions, load_questions
@@ -61,6 +61,8 @@ class Grading(NamedTuple):
     verdicts: dict[int, str]
     sheet: UUID | None = None
     rank: int | None = None
+    inherited: bool = False
+    """Whether it was copied from an identical reply that was on the sheet."""
 
 
 @dataclass
@@ -193,6 +195,9 @@ def _gradings(study: Study, responses: ResponseQuerySet, scope: Scope) -> dict[i
     for grade, point, value in Verdict.objects.filter(grade__in=standing).values_list("grade", "key_point", "value"):
         verdicts[grade][point] = value
     gradings = defaultdict(list)
-    for pk, response, field_id, grader, source, blind, marks, harm, *rest in grades:
-        gradings[response].append(Grading(field_id, grader or "", source, blind, marks, harm, verdicts[pk], *rest))
+    sheets = Sheet.objects.filter(member__study=study, state=Sheet.State.SUBMITTED).values_list("pk", "columns")
+    shown = {sheet: {response for column in columns for response in column} for sheet, columns in sheets}
+    for pk, response, field_id, grader, source, blind, marks, harm, sheet, rank in grades:
+        rest = verdicts[pk], sheet, rank, sheet in shown and response not in shown[sheet]
+        gradings[response].append(Grading(field_id, grader or "", source, blind, marks, harm, *rest))
     return gradings

@@ -56,7 +56,7 @@ def fingerprint_of(study: Study) -> Fingerprint:
         reads,
         *map(_contents, (Study.objects.filter(pk=study.pk), study.tasks.all(), fields, study.judges.all())),
         _contents(study.members.all(), "name"),
-        _contents(study.cases.all(), "key", "patient", "metadata", "exclusion"),
+        _contents(study.cases.all(), "key", "patient", "metadata", "exclusion", "lot"),
         _contents(CaseAttachment.objects.filter(case__study=study), "attachment"),
         _contents(Item.objects.filter(task__in=tasks), "case", "key", "options", "accepted"),
         _contents(references, "source", "values", "unknown"),

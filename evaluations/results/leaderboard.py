@@ -25,7 +25,7 @@ def leaderboards(scores: Sequence[Score]) -> dict[Source, list[Standing]]:
 
 
 def _standings(scores: Sequence[Score], source: Source) -> list[Standing]:
-    graded = Source.JUDGE if source == Source.JUDGE else Source.HUMAN
+    graded = Source.HUMAN if source == Source.REFERENCE else source
     # Where a dimension has a score both with and without these grades, the one with them comes last and is kept.
     shown = sorted(
         (score for score in scores if score.key.metric in (SCORE, ITEM_WEIGHTED)),

@@ -19,6 +19,7 @@ class Source(StrEnum):
     REFERENCE = "reference"
     HUMAN = "human"
     JUDGE = "judge"
+    COMBINED = "combined"
 
 
 @dataclass(frozen=True)

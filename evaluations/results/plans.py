@@ -53,12 +53,12 @@ def plan_task(evidence: Evidence, replies: Replies) -> Plan:
 
 
 def panels(primaries: Sequence[Primary]) -> dict[Source, list[Primary]]:
-    """The scores that are averaged together: closed tasks with people's grades, and apart from that with a judge's.
+    """The scores that are averaged together: closed tasks with people's grades, with a judge's, and with both.
 
     Each mean is named for the grades in it, or is `reference` when it has none.
     """
     found = {}
-    for graded in (Source.HUMAN, Source.JUDGE):
+    for graded in (Source.HUMAN, Source.JUDGE, Source.COMBINED):
         if members := [primary for primary in primaries if primary.source in (Source.REFERENCE, graded)]:
             found[graded if any(primary.source == graded for primary in members) else Source.REFERENCE] = members
     if Source.HUMAN in found:

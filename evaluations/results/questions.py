@@ -35,6 +35,8 @@ class Question:
     points: list[Point]
     pk: int
     case_pk: int
+    lot: int
+    """Its case's place in the random order of the queues."""
 
     def options(self, field: Field) -> list[str]:
         if self.own_options and field == next((other for other in field.task.field_list if other.has_options), None):
@@ -64,7 +66,8 @@ class Questions:
 def load_questions(study: Study, scope: Scope = EVERYTHING) -> Questions:
     included = Item.objects.included(study)
     # Sorted here, because databases differ in how they order text.
-    items = sorted(included.values_list("case__key", "task", "key", "pk", "case", "case__patient", "options"))
+    columns = ("case__key", "task", "key", "pk", "case", "case__lot", "case__patient", "options")
+    items = sorted(included.values_list(*columns))
     if scope.subgroups:
         admitted = {pk for pk, metadata in study.cases.values_list("pk", "metadata") if scope.admits(metadata)}
         items = [item for item in items if item[4] in admitted]
@@ -85,8 +88,8 @@ def load_questions(study: Study, scope: Scope = EVERYTHING) -> Questions:
     patients = {patient: n for n, patient in enumerate(sorted(stratum_of, key=lambda key: (stratum_of[key], key)))}
     cases = {case: n for n, case in enumerate(patient_of)}
     by_item = {
-        pk: Question(n, cases[case], patients[patient_of[case]], task, options, *truths[pk], points[pk], pk, case_pk)
-        for n, (case, task, _, pk, case_pk, _, options) in enumerate(items)
+        pk: Question(n, cases[case], patients[patient_of[case]], task, options, *truths[pk], points[pk], pk, *ids)
+        for n, (case, task, _, pk, *ids, _, options) in enumerate(items)
     }
     sizes = Counter(stratum_of.values())
     return Questions(list(study.tasks.prefetch_related("fields")), by_item, [sizes[key] for key in sorted(sizes)])

@@ -87,7 +87,7 @@ def agreement(study: Study, intervals: Intervals) -> Table:
             *(each.field.task.slug, each.field.slug, each.label, *each.raters, each.metric),
             *(each.value, *_limits(each.interval), each.cases),
         )
-        for each in compute_agreement(study)
+        for each in compute_agreement(load_evidence(study))
     ]
     return _table(columns, rows)
 

@@ -6,16 +6,18 @@ is for two separate samples. The one here is for n patients who are among the ju
 
 from dataclasses import dataclass
 from functools import cached_property
-from math import sqrt
+from math import inf, sqrt
 from typing import Self
 
 import numpy as np
 
-from evaluations.stats.intervals import TOO_FEW_PATIENTS, Interval
+from evaluations.stats.estimates import Estimate, Figures
+from evaluations.stats.intervals import TOO_FEW_PATIENTS, Interval, Intervals, wilson
 from evaluations.stats.samples import Bools, Floats, Ints, Sample, ratio, sum_by, totals
 
 FEWEST_GRADED = 30
 METHOD = "prediction_powered_t"
+_UNLIKELY = 3.5
 
 
 @dataclass(frozen=True)
@@ -76,9 +78,31 @@ class Powered:
         error = sqrt(self._variances(np.array([self.graded]))[0])
         return float(2 * stdtr(self.graded - 1, -abs(self.value) / error)) if error > 1e-9 else None
 
+    def estimate(self, weights: Floats, limits: tuple[float, float] = (-inf, inf)) -> Estimate:
+        """Undefined with too few patients. Holding it within its scale can only bring it closer to the truth."""
+        if self.graded < FEWEST_GRADED:
+            return Estimate(np.full(weights.shape[1], np.nan))
+        found = self.interval()
+        if limits == (0, 1) and not self.varies:
+            # No harm among 30 patients does not show that there is none.
+            found = wilson(self.value, self.graded, "wilson_effective_n")
+        low, high = np.clip([found.low, found.high], *limits).tolist()
+        held = Interval(low, high, found.method)
+        return Estimate(self.draws(weights).clip(*limits), dict.fromkeys(Intervals, lambda: held))
+
+    @property
+    def looks_picked(self) -> bool:
+        """Whether the judge's mean over the n is more than 3.5 standard errors from that of a random n of the N."""
+        error = sqrt((1 / self.graded - 1 / self.judged) * self.judge.var(ddof=1))
+        return bool(abs(self.judge[self.sampled].mean() - self.judge.mean()) > _UNLIKELY * error + 1e-9)
+
+    @property
+    def varies(self) -> bool:
+        return bool(np.ptp(self.human[self.sampled]) > 1e-9)
+
     @property
     def can_plan(self) -> bool:
-        return self.graded >= TOO_FEW_PATIENTS and bool(np.ptp(self.human[self.sampled]) > 1e-9)
+        return self.graded >= TOO_FEW_PATIENTS and self.varies
 
     @property
     def narrowest(self) -> float:
@@ -108,3 +132,17 @@ class Powered:
 
         widths: Floats = stdtrit(sizes - 1, 0.975) * np.sqrt(self._variances(sizes))
         return widths
+
+
+def combined_mean(metric: str, limits: tuple[float, float], sample: Sample, weights: Floats) -> Figures:
+    """The draws are there for means over fields and tasks. On its own the figure has Student's interval."""
+    return {(metric, None): Powered.of(sample).estimate(weights, limits)}
+
+
+def paired(first: Sample, second: Sample) -> Powered:
+    """The first's values less the second's, item by item. Both samples hold the same items."""
+    means = []
+    for sample in (first, second):
+        patient, sums = sample.per_item(np.stack([np.nan_to_num(sample.given), sample.counted], axis=1))
+        means.append(ratio(sums[:, 0], sums[:, 1]))
+    return Powered.of(Sample.of(np.arange(len(patient)), patient, means[0] - means[1]))
