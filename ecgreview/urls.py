@@ -21,6 +21,7 @@ urlpatterns = [
     path(STUDY, include("evaluations.desk.urls")),
     path(STUDY, include("evaluations.grading.lead_urls")),
     path(STUDY, include("evaluations.grading.judge.urls")),
+    path(STUDY, include("evaluations.encoders.embeddings.urls")),
     path(STUDY, include("evaluations.results.urls")),
     path(STUDY, include("evaluations.results.exports.urls")),
     path(STUDY, include("ecgreview.imports.urls")),

@@ -5,11 +5,24 @@ from typing import Annotated
 import typer
 
 from annotations.errors import Refusal
-from ecgreview.cli import conditions, download, ecg, export, imports, judge, models, reparse, runs, servers, study
+from ecgreview.cli import (
+    conditions,
+    download,
+    ecg,
+    embeddings,
+    export,
+    imports,
+    judge,
+    models,
+    reparse,
+    runs,
+    servers,
+    study,
+)
 from ecgreview.cli.console import stderr
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for commands in (servers, study, imports, models, runs, judge, reparse, conditions, export, ecg, download):
+for commands in (servers, study, imports, models, runs, judge, reparse, conditions, embeddings, export, ecg, download):
     app.add_typer(commands.app)
 
 

@@ -97,13 +97,15 @@ class _Work:
             done += len(batch)
             if workers.stopping.is_set() or not self._keep(self._encode(batch, today), done):
                 return False
-        self._encode_texts()
+        if self.embeddings.source == Source.HUGGING_FACE:
+            self._encode_texts()
         return True
 
     @cached_property
     def _pretrained(self) -> hugging_face.Encoder:
         encoder = hugging_face.Encoder(self.embeddings.checkpoint)
-        if self.embeddings.weights_sha256 not in ("", encoder.weights_sha256):
+        namesakes = self.embeddings.study.embedding_sets.filter(name=self.embeddings.name)
+        if namesakes.exclude(weights_sha256__in=("", encoder.weights_sha256)).exists():
             raise Refusal(
                 f"The weights of {self.embeddings.checkpoint} have changed since these embeddings were begun, "
                 "and the two cannot be mixed. Compute them under another name."

@@ -82,9 +82,12 @@ def remove_set(embeddings: EmbeddingSet, actor: User | None) -> None:
     """Delete its vectors, and stop any work on it."""
     audit.record(embeddings.study, actor, "embeddings.removed", embeddings, name=str(embeddings))
     try:
-        EmbeddingSet.objects.select_for_update().get(pk=embeddings.pk).delete()
+        for locked in EmbeddingSet.objects.select_for_update().filter(pk=embeddings.pk):
+            locked.delete()
     except ProtectedError:
         raise Refusal(f"Results rest on the embeddings of {embeddings}, so they stay.") from None
+    if not embeddings.study.embedding_sets.filter(name=embeddings.name).exists():
+        embeddings.texts.delete()
 
 
 def _set_of(study: Study, name: str, condition: str, source: Source, checkpoint: str = "") -> EmbeddingSet:

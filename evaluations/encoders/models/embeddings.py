@@ -47,6 +47,10 @@ class EmbeddingSet(Job):
     def is_ready(self) -> bool:
         return self.state == self.State.DONE
 
+    @property
+    def texts(self) -> models.QuerySet["LabelText"]:
+        return LabelText.objects.filter(field__task__study=self.study_id, encoder=self.name)
+
 
 class Embedding(models.Model):
     embedding_set = models.ForeignKey(EmbeddingSet, models.CASCADE, related_name="embeddings")
@@ -60,13 +64,13 @@ class Embedding(models.Model):
 
 
 class LabelText(models.Model):
-    """The lead's description of one label, in the same space as the set's cases."""
+    """The lead's description of one label, in the same space as an encoder's cases under every condition."""
 
-    embedding_set = models.ForeignKey(EmbeddingSet, models.CASCADE, related_name="texts")
+    encoder = models.CharField(max_length=100, help_text="The name of its sets.")
     field = models.ForeignKey(Field, models.CASCADE, related_name="+")
     label = models.TextField(help_text="The option's value.")
     description = models.TextField(blank=True)
     vector = models.BinaryField(null=True, help_text="Little-endian float32, once it is computed.")
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["embedding_set", "field", "label"], name="described_once")]
+        constraints = [models.UniqueConstraint(fields=["encoder", "field", "label"], name="described_once")]
