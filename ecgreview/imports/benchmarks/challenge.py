@@ -29,13 +29,15 @@ class _Source:
     numbers: range
     labels: str
     choice: str
+    pooled: tuple[str, ...] = ()
+    """Label sets that it shares with another source."""
 
 
 _CPSC = _Source("cpsc", "CPSC 2018", "A", 4, range(10_000), "cpsc", "cpsc-choice")
 _SOURCES = (
     _CPSC,
-    _Source("chapman", "Chapman-Shaoxing", "JS", 5, range(10_647), "chapman-labels", "csn"),
-    _Source("ningbo", "Ningbo", "JS", 5, range(10_647, 100_000), "ningbo-labels", "csn"),
+    _Source("chapman", "Chapman-Shaoxing", "JS", 5, range(10_647), "chapman-labels", "csn", ("csn-diagnoses",)),
+    _Source("ningbo", "Ningbo", "JS", 5, range(10_647, 100_000), "ningbo-labels", "csn", ("csn-diagnoses",)),
     _Source("georgia", "Georgia", "E", 5, range(100_000), "georgia-labels", "g12"),
 )
 # CPSC's own labels, which the first edition of its headers holds in place of codes.
@@ -65,7 +67,7 @@ def find(upload: Upload) -> Iterator[DataSet]:
         if any(_states_diagnoses(upload, name) for name in names[source] if name.endswith(".hea")):
             yield DataSet(
                 source.title,
-                (source.labels, source.choice),
+                (source.labels, source.choice, *source.pooled),
                 partial(_entries, source, names[source]),
                 [*names[source], *filter(_VOCABULARY_FILE.fullmatch, names[None])],
                 "The Challenge's lists of codes hold no cases.",
@@ -99,7 +101,11 @@ def _load(upload: Upload, source: _Source, header: str, key: str) -> CaseDraft:
     true = [diagnosis for diagnosis in diagnoses_of(source.slug) if diagnosis.codes & codes]
     unknown = sorted(codes.difference(*(diagnosis.codes for diagnosis in true)))
 
-    items = items_for(upload, source.labels, [_label(source, diagnosis) for diagnosis in true] or None)
+    labels = [_label(source, diagnosis) for diagnosis in true] or None
+    items = items_for(upload, source.labels, labels)
+    for label_set in source.pooled:
+        used = {diagnosis.name for diagnosis in diagnoses_of(source.slug)}
+        items += items_for(upload, label_set, labels, {option.value for option in options_of(label_set)} - used)
     warnings = [f"{code} is not a known diagnosis of {source.title}, and is in no reference." for code in unknown]
     if not codes:
         warnings.append("The header states no diagnosis, so the case has no reference.")

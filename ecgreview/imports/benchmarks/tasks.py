@@ -33,23 +33,35 @@ def options_of(label_set: str) -> tuple[Option, ...]:
     return definition(label_set).fields[0].options
 
 
-def items_for(upload: Upload, label_set: str, value: str | Collection[str] | None, **wording: Any) -> list[ItemDraft]:
-    """An item of each chosen task that takes this label set. `wording` is as for `ItemDraft`."""
+def items_for(
+    upload: Upload, label_set: str, value: str | Collection[str] | None, unstated: Collection[str] = (), **wording: Any
+) -> list[ItemDraft]:
+    """An item of each chosen task that takes this label set. `wording` is as for `ItemDraft`.
+
+    `unstated` are labels of the set that this record's source never used.
+    """
     items = []
     for task in upload.tasks.values():
         if task.benchmark == label_set:
             item = ItemDraft(task.slug, **wording)
-            items.append(item if value is None else replace(item, reference=_answer(upload, task, item, value)))
+            items.append(
+                item if value is None else replace(item, reference=_answer(upload, task, item, value, unstated))
+            )
     return items
 
 
 @cache
 def _definitions() -> dict[str, TaskDefinition]:
     library = parse_template(_LIBRARY.read_bytes(), _LIBRARY.name)
-    return {task.benchmark: task for task in (*load_template("ecgbench").tasks, *library.tasks)}
+    # AUROC needs probabilities, so a task that an import adds is led by the usual metric instead.
+    for_encoders = [task.model_copy(update={"primary_metric": ""}) for task in load_template("ecg-encoders").tasks]
+    tasks = (*for_encoders, *load_template("ecgbench").tasks, *library.tasks)
+    return {task.benchmark: task for task in tasks if task.benchmark}
 
 
-def _answer(upload: Upload, task: Task, item: ItemDraft, value: str | Collection[str]) -> Answer:
+def _answer(
+    upload: Upload, task: Task, item: ItemDraft, value: str | Collection[str], unstated: Collection[str]
+) -> Answer:
     field = _field(task)
     if isinstance(value, str):
         return Answer({field.slug: value})
@@ -58,7 +70,7 @@ def _answer(upload: Upload, task: Task, item: ItemDraft, value: str | Collection
 
     # A lead's own task may offer fewer labels than the benchmark has, or some of which it says nothing.
     offered = {fold(option.value): option.value for option in field.options}
-    known = {fold(option.value) for option in options_of(task.benchmark)}
+    known = {fold(option.value) for option in options_of(task.benchmark) if option.value not in unstated}
     chosen = set(map(fold, value))
     for label in value:
         if fold(label) not in offered:
