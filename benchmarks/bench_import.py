@@ -4,11 +4,8 @@ The larger run needs 6 GB of temporary disk space.
 """
 
 import csv
-import os
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +13,7 @@ from numpy.typing import NDArray
 
 from annotations.ecg.recording import STANDARD_LEADS
 from annotations.ecg.synthetic import Traits, generate
-from benchmarks.command import COMMAND, environment_for
+from benchmarks.command import measure
 from benchmarks.figures import Figure, at_least, at_most
 
 SIZES = (2_000, 20_000)
@@ -69,15 +66,9 @@ def _write_record(folder: Path, name: str, counts: NDArray[np.int16], rate_hz: i
 
 def _import(scratch: Path, size: int) -> tuple[float, float | None]:
     """The seconds that the whole command took, and its peak memory in MB where the system reports it."""
-    environment = environment_for(scratch / "home")
-    subprocess.run([*COMMAND, "study", "create", "bench"], env=environment, check=True, capture_output=True)
-    command = [*COMMAND, "import", "cases", "bench", str(scratch / "ptbxl"), *(f"--task={task}" for task in TASKS)]
-    began, peak_mb = time.perf_counter(), None
-    with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True, errors="replace") as process:
-        said = process.stderr.read() if process.stderr else ""
-        if sys.platform != "win32":
-            peak_mb = os.wait4(process.pid, 0)[2].ru_maxrss / (1024**2 if sys.platform == "darwin" else 1024)
-    seconds = time.perf_counter() - began
+    home, tasks = scratch / "home", [f"--task={task}" for task in TASKS]
+    measure(home, ["study", "create", "bench"])
+    seconds, peak_mb, said = measure(home, ["import", "cases", "bench", str(scratch / "ptbxl"), *tasks])
     if f" {size:,} created" not in said or "Warning" in said:
         sys.exit(f"The import did not go as it should:\n{said}")
     return seconds, peak_mb

@@ -3,15 +3,39 @@
 import os
 import subprocess
 import sys
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 COMMAND = (sys.executable, "-c", "from ecgreview.cli.main import main; main()")
 
 
 def environment_for(home: Path) -> dict[str, str]:
     return os.environ | {"ECGREVIEW_HOME": str(home), "DATABASE_URL": "", "REDIS_URL": ""}
+
+
+class Measured(NamedTuple):
+    seconds: float
+    peak_mb: float | None
+    """None where the system does not report it."""
+    said: str
+
+
+def measure(home: Path, arguments: Sequence[str]) -> Measured:
+    """A whole command, from its start to its exit. If it fails, so does the benchmark."""
+    began, peak_mb, status = time.perf_counter(), None, 0
+    with subprocess.Popen(
+        [*COMMAND, *arguments], env=environment_for(home), stderr=subprocess.PIPE, text=True, errors="replace"
+    ) as process:
+        said = process.stderr.read() if process.stderr else ""
+        if sys.platform != "win32":
+            _, status, usage = os.wait4(process.pid, 0)
+            peak_mb = usage.ru_maxrss / (1024**2 if sys.platform == "darwin" else 1024)
+    if status or process.returncode:
+        sys.exit(f"ecgreview {arguments[0]} failed:\n{said}")
+    return Measured(time.perf_counter() - began, peak_mb, said)
 
 
 def demo(home: Path) -> AbstractContextManager[str]:
