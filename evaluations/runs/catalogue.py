@@ -42,6 +42,12 @@ def save_model(model: Model, key: str, actor: User | None) -> Model:
     """Add or change a language model. A blank `key` keeps the stored one, unless a variable is named instead."""
     before = Model.objects.filter(pk=model.pk).first()
     model.kind = Model.Kind.MANUAL if model.provider == Model.Kind.MANUAL else Model.Kind.LANGUAGE
+    moved = False
+    if before and (moved := before.destination != model.destination):
+        # A key is given for one host, and must not follow the model to another.
+        model.sealed_key = ""
+        if model.key_env == before.key_env and model.key_env in USUAL_KEY_VARIABLES.values():
+            model.key_env = ""
     if model.kind == Model.Kind.MANUAL:
         model.sealed_key = model.key_env = ""
     elif key:
@@ -53,7 +59,7 @@ def save_model(model: Model, key: str, actor: User | None) -> Model:
         model.key_env = USUAL_KEY_VARIABLES[Provider(model.provider)]
     model.save()
     audit.record(None, actor, "model.changed" if before else "model.added", model, name=model.name)
-    if before and before.destination != model.destination:
+    if moved:
         # Each lead agreed to where the data would go, not to a name.
         for study in Study.objects.filter(allowances__model=model):
             withdraw(study, model, actor, f"{model} has another address now, which a lead has to allow.")

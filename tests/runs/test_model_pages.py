@@ -82,6 +82,16 @@ def test_moving_a_model_to_another_host_needs_the_leads_consent_again(admin, stu
     assert (study.allowances.exists(), run.state) == (False, "paused")
 
 
+@pytest.mark.parametrize("key", ["", "sk-secret"])
+def test_a_providers_key_does_not_follow_a_model_to_another_host(admin, key):
+    admin.post(reverse("runs:add_model"), FORM | {"key": key})
+    model = Model.objects.get()
+    assert model.key_env or model.sealed_key
+    moved = FORM | {"base_url": "http://127.0.0.1:1/v1", "key_env": model.key_env}
+    admin.post(reverse("runs:edit_model", args=[model.pk]), moved)
+    assert Model.objects.values_list("base_url", "key_env", "sealed_key").get() == ("http://127.0.0.1:1/v1", "", "")
+
+
 def test_the_list_of_runs_makes_no_query_for_each_run(study, cast, model, client_of, django_assert_max_num_queries):
     factories.case(study)
     client = client_of(cast.lead)
