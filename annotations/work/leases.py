@@ -10,7 +10,7 @@ from datetime import timedelta
 from typing import TypeVar
 from uuid import uuid4
 
-from django.db import DatabaseError, connection, transaction
+from django.db import connection, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -81,7 +81,7 @@ class _Heartbeat:
             try:
                 for table, rows in tables.items():
                     _renew(table, rows)
-            except DatabaseError:
+            except Exception:  # The thread must live, or no lease of this process would be renewed again.
                 logger.exception("Leases could not be renewed")
             finally:
                 connection.close()
