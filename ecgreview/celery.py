@@ -24,6 +24,7 @@ logger = logging.getLogger(__name__)
 
 app = Celery("ecgreview", broker=settings.REDIS_URL or "memory://localhost/")
 app.conf.update(
+    imports=["evaluations.results.derived"],
     broker_connection_max_retries=None,
     broker_connection_retry_on_startup=True,
     broker_transport_options={"socket_connect_timeout": 2} if settings.REDIS_URL else {"polling_interval": 0.1},

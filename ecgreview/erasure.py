@@ -14,9 +14,10 @@ from annotations.studies import audit
 from ecgreview.imports import erasure as imports
 from evaluations.grading import erasure as grading
 from evaluations.grading.judge import erasure as judge
+from evaluations.results import erasure as results
 from evaluations.runs import erasure as runs
 
-_FROM_THE_TOP = (imports.erase, judge.erase, grading.erase, runs.erase, reads.erase, cases.erase)
+_FROM_THE_TOP = (imports.erase, results.erase, judge.erase, grading.erase, runs.erase, reads.erase, cases.erase)
 _FILES_AT_ONCE = 500
 _READER_WAIT_MS = 2000
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evaluations.results.evidence import Evidence, Status
-from evaluations.results.measures import ALL_LABELS, Measure, Source
+from evaluations.results.measures import ALL_LABELS, MAJORITY_VOTE, Measure, Source
 from evaluations.results.plans import Plan, plan_task
 from evaluations.results.scores import ITEM_WEIGHTED, SCORE, Key
 
@@ -74,7 +74,7 @@ def _contributions(plan: Plan, measure: Measure, metric: str, key: Key) -> Itera
         elif measure.needs_reference:
             cells = [_CELLS.get(pair, "") for pair in zip(given.tolist(), truth.tolist(), strict=True)]
             values = np.where(counted, given == truth, np.nan)
-            if kinds := _IN_DENOMINATOR.get(metric.removesuffix("_majority_vote")):
+            if kinds := _IN_DENOMINATOR.get(metric.removesuffix(MAJORITY_VOTE)):
                 counted = np.isin(cells, kinds.split())
     elif measure.source == Source.COMBINED:
         human, judge = sample.given.T

@@ -6,21 +6,26 @@ from functools import partial
 
 import numpy as np
 
+from annotations.studies import definitions
 from annotations.studies.definitions import Kind
 from annotations.studies.models import Field
 from evaluations.results.coding import as_set, indicators, vocabulary
-from evaluations.results.evidence import ATTEMPTS, NON_ANSWERS, Replies, Status
-from evaluations.results.measures import Labels, Measure
-from evaluations.results.questions import Question
+from evaluations.results.evidence import ATTEMPTS, NON_ANSWERS, OUTSTANDING, Replies, Status
+from evaluations.results.measures import MAJORITY_VOTE, Labels, Measure
+from evaluations.results.voting import votes
 from evaluations.stats import means
 from evaluations.stats.classification import classification
+from evaluations.stats.estimates import Figures
 from evaluations.stats.ranking import ranking
-from evaluations.stats.samples import Bools, Floats, Ints
+from evaluations.stats.samples import Bools, Floats, Ints, Sample
 
-_BY_LABEL = ("sensitivity", "specificity", "ppv", "npv", "balanced_accuracy", "f1", "weighted_f1")
+_BY_LABEL = ("sensitivity", "specificity", "ppv", "npv", "balanced_accuracy", "f1")
 _AREAS = ("auroc", "auprc")
 # Keeps 0.4 - 0.1 within a tolerance of 0.3.
 _FLOAT_SLACK = 1e-9
+
+_Answers = list[frozenset[str] | None]
+"""For each reply the options that it chose, or None if it gave no answer."""
 
 
 def answer_rate(replies: Replies, field: Field) -> Measure:
@@ -32,80 +37,141 @@ def number_measures(replies: Replies, field: Field) -> Iterator[Measure]:
     status = replies.statuses_against_reference(field)
     pairs = [(reply.values.get(field.slug), reply.question.truth.get(field.slug)) for reply in replies.rows]
     given, truth = np.array(pairs, float).T
-    errors = np.where(status == Status.ANSWERED, np.abs(given - truth), np.nan)
+    signed = np.where(status == Status.ANSWERED, given - truth, np.nan)
+    errors = np.abs(signed)
     yield _rate("within_tolerance", replies, field, status, errors <= field.tolerance + _FLOAT_SLACK)
     yield Measure(field, ("mae",), partial(means.mean_error, "mae"), replies.sample(errors), status)
+    limits = ("bias", "lower_limit", "upper_limit")
+    yield Measure(field, limits, means.limits_of_agreement, replies.sample(signed), status)
 
-    repeated = np.zeros(len(errors), bool)
-    for rows in replies.rows_of.values():
-        repeated[rows] = len(np.unique(replies.repeat[rows])) > 1
     in_repeat = replies.repeat[:, np.newaxis] == np.unique(replies.repeat)
-    by_repeat = replies.sample(np.where(in_repeat & repeated[:, np.newaxis], errors[:, np.newaxis], np.nan))
+    by_repeat = replies.sample(np.where(in_repeat & replies.repeated[:, np.newaxis], errors[:, np.newaxis], np.nan))
     yield Measure(field, ("run_mae_sd",), partial(means.spread_of_means, "run_mae_sd"), by_repeat, status, always=False)
+
+    if field.measure == definitions.Measure.RATE or field.unit.casefold() == "bpm":
+        printed, own = np.array([reply.wrong_rate for reply in replies.rows], float), replies.statuses(field)
+        copied = (own == Status.ANSWERED) & (np.abs(given - printed) <= field.tolerance + _FLOAT_SLACK)
+        yield _rate("copied_rate", replies, field, own, copied, np.isin(own, ATTEMPTS) & ~np.isnan(printed), False)
 
 
 def option_measures(replies: Replies, field: Field, min_support: int) -> Iterator[Measure]:
-    questions = [reply.question for reply in replies.rows]
-    status = replies.statuses_against_reference(field)
-    status[[_is_wholly_unknown(field, question) for question in questions]] = Status.NO_REFERENCE
+    key = _AnswerKey(replies, field)
+    status = np.where(key.wholly_unknown, Status.NO_REFERENCE, replies.statuses_against_reference(field))
     attempted, answered = np.isin(status, ATTEMPTS), status == Status.ANSWERED
-    given = [reply.values[field.slug] if ok else None for reply, ok in zip(replies.rows, answered, strict=True)]
-    matches = [_matches(field, question, as_set(value)) for question, value in zip(questions, given, strict=True)]
-    yield _rate("accuracy", replies, field, status, answered & np.array(matches))
-    yield _rate("majority_baseline", replies, field, status, _majority_matches(replies, field, attempted))
+    given = [
+        as_set(r.values[field.slug]) if ok else None for r, ok in zip(replies.rows, answered.tolist(), strict=True)
+    ]
+    right = key.matches(given)
+    yield _rate("accuracy", replies, field, status, right)
+    yield _rate("majority_baseline", replies, field, status, key.matches(key.commonest(attempted)))
+    yield _rate("accuracy_answered", replies, field, status, right, answered)
+    if any(np.isin(replies.statuses_against_reference(each), OUTSTANDING).any() for each in replies.task.field_list):
+        missing = np.isin(status, OUTSTANDING)
+        yield _rate("accuracy_worst_case", replies, field, status, right, attempted | missing)
+        yield _rate("accuracy_best_case", replies, field, status, right | missing, attempted | missing)
+    if field.kind == Kind.LABELS:
+        overlap = replies.sample(np.where(attempted, key.overlaps(given), np.nan))
+        yield Measure(field, ("jaccard",), partial(means.mean, "jaccard"), overlap, status)
+    voters, voted = votes(replies, field, given, attempted & replies.repeated)
+    if voters.any():
+        yield _rate("accuracy" + MAJORITY_VOTE, replies, field, status, key.matches(voted), voters, False)
 
-    if not (names := vocabulary(field, questions)):
+    if not (names := vocabulary(field, replies.questions)):
         return
-    truth = indicators(field, names, questions, [question.truth.get(field.slug) for question in questions])
-    truth[~attempted] = np.nan
-    for row, question in zip(truth, questions, strict=True):
-        if unknown := question.unscored(field):
-            row[np.isin(names, list(unknown))] = np.nan
+    questions = [reply.question for reply in replies.rows]
+    truth = np.where(attempted[:, np.newaxis], key.indicators(names), np.nan)
     labels = Labels.of(names, replies.case, truth, min_support)
-    metrics = (*_BY_LABEL, "hamming_loss") if field.kind == Kind.LABELS else _BY_LABEL
-    said = np.nan_to_num(indicators(field, names, questions, given))
+    chances, declined = _probabilities(replies, field, names, status)
+    metrics = (*_BY_LABEL, "weighted_f1", *["hamming_loss"] * (field.kind == Kind.LABELS))
+    said = np.where(declined, np.nan, np.nan_to_num(indicators(field, names, questions, given)))
     yield Measure(field, metrics, classification, replies.sample(said, truth), status, labels=labels)
+    if voters.any():
+        said = np.where(voters[:, np.newaxis], np.nan_to_num(indicators(field, names, questions, voted)), np.nan)
+        metrics = tuple(metric + MAJORITY_VOTE for metric in _BY_LABEL)
+        yield Measure(field, metrics, _of_votes, replies.sample(said, truth), status, labels=labels, always=False)
     leads = field.task.primary_metric in _AREAS
-    if leads or any(reply.probabilities.get(field.slug) for reply in replies.rows):
-        sample = replies.sample(_probabilities(replies, field, names, status), truth)
-        yield Measure(field, _AREAS, ranking, sample, status, labels=labels, always=leads)
+    if leads or not np.isnan(chances).all():
+        sample = replies.sample(chances, truth)
+        yield Measure(field, (*_AREAS, "prevalence"), ranking, sample, status, labels=labels, always=leads)
 
 
-def _rate(metric: str, replies: Replies, field: Field, status: Ints, hits: Bools) -> Measure:
-    """The share of hits among all attempts, so that a non-answer counts against the model."""
-    sample = replies.sample(np.where(np.isin(status, ATTEMPTS), hits, np.nan))
-    return Measure(field, (metric,), partial(means.rate, metric), sample, status)
+class _AnswerKey:
+    """One field's references, against which answers to every row of the replies can be held."""
+
+    def __init__(self, replies: Replies, field: Field) -> None:
+        self.replies, self.field, self.index = replies, field, replies.question_index.tolist()
+        self.truths = [as_set(question.truth.get(field.slug)) for question in replies.questions]
+        self.unscored = [question.unscored(field) for question in replies.questions]
+        pairs = zip(replies.questions, self.unscored, strict=True)
+        self.wholly_unknown = np.array([bool(u) and set(q.options(field)) <= u for q, u in pairs])[self.index]
+
+    def matches(self, answers: _Answers) -> Bools:
+        pairs = zip(answers, self.index, strict=True)
+        return np.array([each is not None and each ^ self.truths[n] <= self.unscored[n] for each, n in pairs], bool)
+
+    def overlaps(self, answers: _Answers) -> Floats:
+        """Jaccard's index. It is 1 for rightly giving no labels, and 0 for a non-answer."""
+        found = np.zeros(len(answers))
+        for row, (chosen, n) in enumerate(zip(answers, self.index, strict=True)):
+            if chosen is not None:
+                either = len((chosen | self.truths[n]) - self.unscored[n])
+                found[row] = len((chosen & self.truths[n]) - self.unscored[n]) / either if either else 1
+        return found
+
+    def indicators(self, names: list[str]) -> Floats:
+        cells = indicators(self.field, names, self.replies.questions, self.truths)
+        for row, unknown in zip(cells, self.unscored, strict=True):
+            if unknown:
+                row[[name in unknown for name in names]] = np.nan
+        return cells[self.replies.question_index]
+
+    def commonest(self, attempted: Bools) -> _Answers:
+        """For each model, the commonest reference of the items on which it is scored.
+
+        As for the built-in baseline, an item that does not offer that answer gets its first option.
+        """
+        answers: _Answers = [None] * len(attempted)
+        shared = {option.value for option in self.field.options}
+        for rows in self.replies.rows_of.values():
+            scored = rows[attempted[rows]].tolist()
+            counts = Counter(self.truths[n] for n in {self.index[row] for row in scored})
+            commonest = min(counts, key=lambda labels: (-counts[labels], sorted(labels)), default=frozenset())
+            for row in scored:
+                question = self.replies.rows[row].question
+                offered = question.options(self.field) if question.own_options else shared
+                answers[row] = commonest if commonest.issubset(offered) else as_set(question.options(self.field)[:1])
+        return answers
 
 
-def _is_wholly_unknown(field: Field, question: Question) -> bool:
-    return bool(unscored := question.unscored(field)) and set(question.options(field)) <= unscored
+def _rate(
+    metric: str,
+    replies: Replies,
+    field: Field,
+    status: Ints,
+    hits: Bools,
+    among: Bools | None = None,
+    always: bool = True,
+) -> Measure:
+    """The share of hits, by default among all attempts, so that a non-answer counts against the model."""
+    sample = replies.sample(np.where(np.isin(status, ATTEMPTS) if among is None else among, hits, np.nan))
+    return Measure(field, (metric,), partial(means.rate, metric), sample, status, always=always)
 
 
-def _matches(field: Field, question: Question, chosen: frozenset[str]) -> bool:
-    return (chosen ^ as_set(question.truth.get(field.slug))).issubset(question.unscored(field))
+def _of_votes(sample: Sample, weights: Floats) -> Figures:
+    return {(metric + MAJORITY_VOTE, label): each for (metric, label), each in classification(sample, weights).items()}
 
 
-def _majority_matches(replies: Replies, field: Field, attempted: Bools) -> Bools:
-    """Where it would be right always to give the commonest reference of the items on which that model is scored.
+def _probabilities(replies: Replies, field: Field, names: list[str], status: Ints) -> tuple[Floats, Bools]:
+    """Each label's probability, and where that is null: the label was not predicted, which is neither yes nor no.
 
-    As for the built-in baseline, an item that does not offer that answer gets its first option.
+    From a model that gives probabilities for a label, a non-answer is a probability of 0.
     """
-    matches = np.zeros(len(attempted), bool)
-    for rows in replies.rows_of.values():
-        scored = {row: replies.rows[row].question for row in rows[attempted[rows]]}
-        truths = {question.number: as_set(question.truth[field.slug]) for question in scored.values()}
-        counts = Counter(truths.values())
-        commonest = min(counts, key=lambda labels: (-counts[labels], sorted(labels)), default=frozenset())
-        for row, question in scored.items():
-            options = question.options(field)
-            matches[row] = _matches(field, question, commonest if commonest.issubset(options) else as_set(options[:1]))
-    return matches
-
-
-def _probabilities(replies: Replies, field: Field, names: list[str], status: Ints) -> Floats:
-    """From a model that gives probabilities for a label, a non-answer is a probability of 0."""
-    stated = [reply.probabilities.get(field.slug, {}) for reply in replies.rows]
-    cells = np.array([[by_label.get(name) for name in names] for by_label in stated], float)
+    cells, declined = np.full((len(status), len(names)), np.nan), np.zeros((len(status), len(names)), bool)
+    for row, reply in enumerate(replies.rows):
+        if stated := reply.probabilities.get(field.slug):
+            cells[row] = list(map(stated.get, names))
+            if None in stated.values():
+                declined[row] = [stated.get(name, 0) is None for name in names]
     for rows in replies.rows_of.values():
         cells[np.ix_(rows[np.isin(status[rows], NON_ANSWERS)], ~np.isnan(cells[rows]).all(axis=0))] = 0
-    return cells
+    return cells, declined

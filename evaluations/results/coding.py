@@ -34,13 +34,18 @@ def vocabulary(field: Field, questions: Sequence[Question]) -> list[str]:
 def indicators(field: Field, names: Sequence[str], questions: Sequence[Question], values: Sequence[Any]) -> Floats:
     """For each value and label: 1 if chosen, 0 if not, and NaN if the item does not offer it."""
     column = {name: n for n, name in enumerate(names)}
-    cells = np.zeros((len(values), len(names)))
-    for row, question, value in zip(cells, questions, values, strict=True):
-        if question.own_options or len(names) > len(field.options):
-            row[:] = np.nan
-            row[[column[option] for option in question.options(field)]] = 0
-        for label in as_set(value) & column.keys():
-            row[column[label]] = 1
+    cells, has_others = np.zeros((len(values), len(names))), len(names) > len(field.options)
+    for row, question in enumerate(questions):
+        if question.own_options or has_others:
+            cells[row] = np.nan
+            cells[row, [column[option] for option in question.options(field)]] = 0
+    chosen = [
+        row * len(names) + column[label]
+        for row, value in enumerate(values)
+        for label in as_set(value)
+        if label in column
+    ]
+    cells.flat[chosen] = 1
     return cells
 
 

@@ -23,7 +23,13 @@ def consistency_measures(replies: Replies, field: Field, min_support: int) -> It
     if field.kind == Kind.NUMBER:
         numbers = np.where(_repeated(replies, status == Status.ANSWERED), np.array(values, float), np.nan)
         yield Measure(
-            field, ("icc",), one_way_icc, replies.sample(numbers), status, always=False, needs_reference=False
+            field,
+            ("icc", "within_case_sd"),
+            one_way_icc,
+            replies.sample(numbers),
+            status,
+            always=False,
+            needs_reference=False,
         )
         return
 
@@ -39,7 +45,7 @@ def consistency_measures(replies: Replies, field: Field, min_support: int) -> It
     codes[silent] = codes[silent] * 0 + offered if names else offered
     codes[~_repeated(replies, np.isin(status, ATTEMPTS))] = np.nan
     labels = Labels.of(names, replies.case, codes, min_support) if names else None
-    metrics, formula = ("fleiss_kappa", "gwet_ac1"), partial(panel_kappas, offered)
+    metrics, formula = ("raw_agreement", "fleiss_kappa", "gwet_ac1"), partial(panel_kappas, offered)
     yield Measure(
         field, metrics, formula, replies.sample(codes), status, labels=labels, always=False, needs_reference=False
     )

@@ -1,13 +1,15 @@
 """Which replies a figure rests on, and what became of the others."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from evaluations.results.evidence import OUTSTANDING, Entrant, Replies, Status
 from evaluations.stats.samples import Bools, Ints
+
+_STATUSES = list(Status)
 
 
 @dataclass(frozen=True)
@@ -27,30 +29,34 @@ class Counts:
 
 @dataclass(frozen=True)
 class Coverage:
-    """One model's replies to one task."""
+    """One model's replies to one task. Every array has a row for each."""
 
-    replies: Replies
-    entrant: Entrant
+    run: int
+    patient: Ints
+    case: Ints
+    item: Ints
     status: Ints
     used: Bools
 
-    @cached_property
-    def rows(self) -> Ints:
-        return self.replies.rows_of[self.entrant][self.used]
+    @classmethod
+    def of(cls, replies: Replies, entrant: Entrant) -> Self:
+        rows = replies.rows_of[entrant]
+        unknown = np.zeros(len(rows), np.intp), np.zeros(len(rows), bool)
+        return cls(replies.runs[entrant], replies.patient[rows], replies.case[rows], replies.item[rows], *unknown)
 
 
 def across_fields(parts: Sequence[Coverage]) -> Coverage:
     status, used = np.max([part.status for part in parts], axis=0), np.any([part.used for part in parts], axis=0)
-    return Coverage(parts[0].replies, parts[0].entrant, status, used)
+    return replace(parts[0], status=status, used=used)
 
 
 def count(tasks: Sequence[Coverage]) -> Counts:
-    patients = distinct(*(part.replies.patient[part.rows] for part in tasks))
-    cases = distinct(*(part.replies.case[part.rows] for part in tasks))
-    items = distinct(*(part.replies.item[part.rows] for part in tasks))
-    statuses = _tally([part.status for part in tasks], len(Status))
-    responses = sum(int(part.used.sum()) for part in tasks)
-    return Counts(patients, cases, items, responses, dict(zip(Status, statuses.tolist(), strict=True)))
+    patients = distinct(*(part.patient[part.used] for part in tasks))
+    cases = distinct(*(part.case[part.used] for part in tasks))
+    items = distinct(*(part.item[part.used] for part in tasks))
+    statuses = _tally([part.status for part in tasks], len(_STATUSES))
+    responses = sum(int(np.count_nonzero(part.used)) for part in tasks)
+    return Counts(patients, cases, items, responses, dict(zip(_STATUSES, statuses.tolist(), strict=True)))
 
 
 def distinct(*numbers: Ints) -> int:

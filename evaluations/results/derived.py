@@ -171,7 +171,7 @@ def _evidence(study: Study, scope: Scope, fingerprint: Fingerprint) -> _Loaded:
     if fingerprint_of(study) != fingerprint:
         # It was read while something changed, so it stands for no one state and is never found fresh again.
         return _Loaded(replace(fingerprint, digest=""), evidence)
-    loaded = _loaded[study.pk, scope] = _Loaded(fingerprint, evidence)
+    loaded = _loaded[study.pk, scope] = _Loaded(fingerprint, replace(evidence, fingerprint=fingerprint))
     timer = threading.Timer(_EVIDENCE_SECONDS, _loaded.pop, [(study.pk, scope), None])
     timer.daemon = True
     timer.start()

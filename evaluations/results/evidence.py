@@ -1,24 +1,32 @@
 """Everything that scores are made from, read from the database in a fixed number of queries."""
 
+import json
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
+from itertools import chain, islice
+from sys import intern
 from typing import Any, NamedTuple
 from uuid import UUID
 
 import numpy as np
+from django.db.models import QuerySet, TextField
+from django.db.models.functions import Cast
 from numpy.typing import ArrayLike
 
 from annotations.studies.models import Field, Study, Task
 from evaluations.grading.models import Grade, Sheet, Verdict
 from evaluations.grading.models.judging import Judge
 from evaluations.grading.selection import quotas_of
+from evaluations.results.fingerprint import Fingerprint
 from evaluations.results.questions import Question, Questions, load_questions
 from evaluations.results.scope import EVERYTHING, Scope
-from evaluations.runs.models import Response, ResponseQuerySet, Run
+from evaluations.runs.conditions.images import printed_rates
+from evaluations.runs.models import Model, Response, ResponseQuerySet, Run
 from evaluations.stats.resampling import bootstrap_weights
-from evaluations.stats.samples import Floats, Ints, Sample
+from evaluations.stats.samples import Bools, Floats, Ints, Sample
 
 
 class Status(IntEnum):
@@ -42,6 +50,8 @@ class Status(IntEnum):
 NON_ANSWERS = (Status.UNPARSED, Status.REFUSED, Status.EMPTY, Status.CUT_OFF)
 ATTEMPTS = (Status.ANSWERED, *NON_ANSWERS)
 OUTSTANDING = (Status.UNGRADED, Status.MISSING, Status.FAILED, Status.PENDING, Status.WITHHELD, Status.NOT_ASKED)
+_STATUSES = {status.name.lower(): status for status in Status}
+_BATCH = 2000
 
 
 class Entrant(NamedTuple):
@@ -65,7 +75,7 @@ class Grading(NamedTuple):
     """Whether it was copied from an identical reply that was on the sheet."""
 
 
-@dataclass
+@dataclass(slots=True)
 class Reply:
     """A counting response, or the place of one where a run left out an item that has a reference."""
 
@@ -81,6 +91,8 @@ class Reply:
     """False in a run or repeat that the lead has left out of grading."""
     pk: int | None = None
     """The response's id."""
+    wrong_rate: int | None = None
+    """A heart rate that was printed on its image and is not the signal's."""
 
     def status_of(self, slug: str) -> Status:
         if self.status not in (Status.ANSWERED, Status.UNPARSED):
@@ -121,15 +133,37 @@ class Replies:
             rows[reply.entrant].append(n)
         return {entrant: np.array(numbers, np.intp) for entrant, numbers in rows.items()}
 
+    @cached_property
+    def repeated(self) -> Bools:
+        """The rows of the models that were asked more than once."""
+        found = np.zeros(len(self.rows), bool)
+        for rows in self.rows_of.values():
+            found[rows] = len(np.unique(self.repeat[rows])) > 1
+        return found
+
+    @cached_property
+    def questions(self) -> list[Question]:
+        """Each item once. What is worked out for these is spread over the rows with `question_index`."""
+        return [self.rows[row].question for row in np.unique(self.item, return_index=True)[1].tolist()]
+
+    @cached_property
+    def question_index(self) -> Ints:
+        return np.unique(self.item, return_inverse=True)[1]
+
+    @cached_property
+    def _statuses(self) -> dict[str, Ints]:
+        slugs = (asked.slug for asked in self.task.field_list)
+        return {slug: np.array([reply.status_of(slug) for reply in self.rows], np.intp) for slug in slugs}
+
     def statuses(self, asked: Field) -> Ints:
-        return np.fromiter((reply.status_of(asked.slug) for reply in self.rows), np.intp)
+        return self._statuses[asked.slug].copy()
 
     def statuses_against_reference(self, asked: Field) -> Ints:
-        referenced = [reply.question.has_reference(asked) for reply in self.rows]
-        return np.where(referenced, self.statuses(asked), Status.NO_REFERENCE)
+        referenced = np.array([question.has_reference(asked) for question in self.questions], bool)
+        return np.where(referenced[self.question_index], self.statuses(asked), Status.NO_REFERENCE)
 
     def sample(self, given: ArrayLike, truth: ArrayLike = 0) -> Sample:
-        return Sample.of(self.item, self.patient, given, truth)
+        return Sample.of(self.item, self.patient, given, truth, self.repeat)
 
 
 @dataclass(frozen=True)
@@ -141,6 +175,13 @@ class Evidence:
     recall_weight: float
     study: Study
     scope: Scope
+    fingerprint: Fingerprint | None = None
+    """Known only if nothing changed while this was read."""
+
+    @cached_property
+    def plans(self) -> dict[int, Any]:
+        """Where `plan_task` keeps what it has worked out."""
+        return {}
 
     @cached_property
     def weights(self) -> Floats:
@@ -152,27 +193,38 @@ def load_evidence(study: Study, scope: Scope = EVERYTHING) -> Evidence:
     """Work goes on meanwhile, so rows that no longer fit what an earlier query read are passed over."""
     counting = Response.objects.counting(study)
     questions = load_questions(study, scope)
+    if scope.subgroups:
+        counting = counting.filter(item__in=questions.items)
     entrants = {
         pk: Entrant(model, condition)
         for pk, model, condition in Run.objects.filter(study=study).values_list("pk", "model__name", "condition")
     }
-    gradings, quotas = _gradings(study, counting, scope), quotas_of(study)
+    gradings, quotas, wrong_rates = _gradings(study, scope, questions), quotas_of(study), _wrong_rates(study, counting)
     rows: dict[int, list[Reply]] = defaultdict(list)
     runs: dict[int, dict[Entrant, int]] = defaultdict(dict)
     columns = ("pk", "run", "item", "repeat", "status", "values", "probabilities", "missing")
-    for pk, run, item, repeat, status, *said in counting.values_list(*columns):
-        if question := questions.by_item.get(item):
-            reply = Reply(entrants[run], question, repeat, Status[status.upper()], *said)
-            points, reply.chosen, reply.pk = question.points, repeat <= quotas.get(run, repeat), pk
-            reply.gradings = [g for g in gradings[pk] if all(p.pk in g.verdicts for p in points if p.field == g.field)]
+    for pk, run, item, repeat, status, *said in _decoded(counting, columns, json_from=5):
+        if (question := questions.by_item.get(item)) and run in entrants:
+            reply = Reply(entrants[run], question, repeat, _STATUSES[status], *said)
+            reply.chosen, reply.pk, reply.wrong_rate = repeat <= quotas.get(run, repeat), pk, wrong_rates.get(pk)
+            if pk in gradings:
+                points = question.points
+                reply.gradings = [
+                    g for g in gradings[pk] if all(p.pk in g.verdicts for p in points if p.field == g.field)
+                ]
             rows[question.task].append(reply)
             runs[question.task][reply.entrant] = run
 
-    asked = {(reply.entrant, reply.question.number) for replies in rows.values() for reply in replies}
-    for question in questions.by_item.values():
-        if question.truth or question.points:
-            left_out = [entrant for entrant in runs[question.task] if (entrant, question.number) not in asked]
-            rows[question.task] += [Reply(entrant, question) for entrant in left_out]
+    # An encoder is fitted on the cases that it does not answer, so it has not left them out.
+    encoders = set(Model.objects.filter(kind="encoder").values_list("name", flat=True))
+    for task, replies in rows.items():
+        asked: dict[Entrant, set[int]] = {entrant: set() for entrant in runs[task]}
+        for reply in replies:
+            asked[reply.entrant].add(reply.question.number)
+        due = [q for q in questions.by_item.values() if q.task == task and (q.truth or q.points)]
+        for entrant, numbers in asked.items():
+            if entrant.model not in encoders:
+                replies += [Reply(entrant, question) for question in due if question.number not in numbers]
     tasks = [
         Replies(task, sorted(rows[task.pk], key=_place), dict(sorted(runs[task.pk].items())))
         for task in questions.tasks
@@ -185,19 +237,38 @@ def _place(reply: Reply) -> tuple[Entrant, int, int]:
     return reply.entrant, reply.question.number, reply.repeat
 
 
-def _gradings(study: Study, responses: ResponseQuerySet, scope: Scope) -> dict[int, list[Grading]]:
-    standing = Grade.objects.standing().filter(Judge.objects.counted_grades(study), response__in=responses)
+def _wrong_rates(study: Study, responses: ResponseQuerySet) -> dict[int, int]:
+    wrong = {image: rate.printed for image, rate in printed_rates(study).items() if rate.printed != rate.measured}
+    sent = responses.values_list("pk", "images") if wrong else []
+    return {pk: wrong[image] for pk, images in sent for image in images if image in wrong}
+
+
+def _gradings(study: Study, scope: Scope, questions: Questions) -> dict[int, list[Grading]]:
+    standing = Grade.objects.standing().filter(Judge.objects.counted_grades(study), field__task__study=study)
+    sheets = Sheet.objects.filter(member__study=study, state=Sheet.State.SUBMITTED)
+    if scope.subgroups:
+        standing, sheets = standing.filter(response__item__in=questions.items), sheets.filter(item__in=questions.items)
     if scope.blind:
         standing = standing.filter(blind=True)
-    columns = ("pk", "response", "field", "grader__name", "source", "blind", "marks", "harm", "sheet", "rank")
-    grades = list(standing.complete().order_by("pk").values_list(*columns))
+    columns = ("pk", "response", "field", "grader__name", "source", "blind", "harm", "sheet", "rank", "marks")
+    grades = sorted(_decoded(standing, columns, json_from=9))
     verdicts: dict[int, dict[int, str]] = defaultdict(dict)
-    for grade, point, value in Verdict.objects.filter(grade__in=standing).values_list("grade", "key_point", "value"):
-        verdicts[grade][point] = value
+    given = Verdict.objects.filter(grade__in=standing).values_list("grade", "key_point", "value")
+    for grade, point, value in given.iterator(_BATCH):
+        verdicts[grade][point] = intern(value)
     gradings = defaultdict(list)
-    sheets = Sheet.objects.filter(member__study=study, state=Sheet.State.SUBMITTED).values_list("pk", "columns")
-    shown = {sheet: {response for column in columns for response in column} for sheet, columns in sheets}
-    for pk, response, field_id, grader, source, blind, marks, harm, sheet, rank in grades:
+    shown = {sheet: set(chain(*columns)) for sheet, columns in sheets.values_list("pk", "columns")}
+    for pk, response, field_id, grader, source, blind, harm, sheet, rank, marks in grades:
         rest = verdicts[pk], sheet, rank, sheet in shown and response not in shown[sheet]
-        gradings[response].append(Grading(field_id, grader or "", source, blind, marks, harm, *rest))
+        gradings[response].append(Grading(field_id, intern(grader or ""), intern(source), blind, marks, harm, *rest))
     return gradings
+
+
+def _decoded(rows: QuerySet[Any], columns: Sequence[str], json_from: int) -> Iterator[tuple[Any, ...]]:
+    """Rows whose last columns are JSON. Decoding a batch of them in one call is several times as fast."""
+    texts = [Cast(column, TextField()) for column in columns[json_from:]]
+    found = rows.values_list(*columns[:json_from], *texts).iterator(_BATCH)
+    while batch := list(islice(found, _BATCH)):
+        cells = list(zip(*batch, strict=True))
+        decoded = [json.loads(f"[{','.join(column)}]") for column in cells[json_from:]]
+        yield from zip(*cells[:json_from], *decoded, strict=True)

@@ -7,16 +7,18 @@ from pathlib import Path
 from typing import Any
 
 from django.db.backends.base.base import BaseDatabaseWrapper
-from django.db.models import Aggregate, Count, QuerySet, Sum, TextField
+from django.db.models import Aggregate, Count, QuerySet, TextField
 from django.db.models.sql.compiler import SQLCompiler
 
 import annotations
 import evaluations
-from annotations.cases.models import CaseAttachment, Item
-from annotations.reads.models import ListedPoint, Read, Reference
+from annotations.cases.models import Item
+from annotations.reads.models import Read, Reference
 from annotations.studies.models import Field, Study
-from evaluations.grading.models import Grade, Quota, Verdict
+from evaluations.grading.models import Grade, Quota
 from evaluations.runs.models import Response, Run, RunTask
+
+_OF_MODELS = ("name", "kind", "input_price", "output_price")
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,8 @@ class Fingerprint:
     era: str
     """Changes with the code and with an erasure. A value of another era is never shown, even as out of date."""
     digest: str
+    of_tasks: dict[int, str]
+    """For each task, a digest of only what its own figures depend on."""
     size: int
     """The number of responses and reads."""
 
@@ -41,39 +45,34 @@ class _Contents(Aggregate):
 
 
 def fingerprint_of(study: Study) -> Fingerprint:
-    """Rows that can be edited are read by content, so that no step has to announce a change.
+    """Whatever can be edited is read by content, so that no step has to announce a change.
 
-    Responses are too long for that and have `updated_at`. Verdicts and listed points are only added or deleted.
+    A response is too long for that, and has `updated_at`. Verdicts and key points are stored with their grade or
+    reference, and never change.
     """
-    tasks, runs = study.tasks.values("pk"), Run.objects.filter(study=study)
-    fields = Field.objects.filter(task__in=tasks)
-    grades = Grade.objects.filter(field__in=fields.values("pk"))
-    references = Reference.objects.current().filter(item__task__in=tasks)
-    responses = _contents(Response.objects.filter(run__in=runs.values("pk")), "status", "updated_at")
-    reads = _contents(Read.objects.submitted().filter(item__task__in=tasks), "reader", "blind", "values", "unknown")
-    parts = [
-        responses,
-        reads,
-        *map(_contents, (Study.objects.filter(pk=study.pk), study.tasks.all(), fields, study.judges.all())),
+    tasks = list(study.tasks.values_list("pk", flat=True))
+    runs = Run.objects.filter(study=study)
+    shared = [
+        *map(_contents, (Study.objects.filter(pk=study.pk), study.tasks.all(), study.judges.all())),
+        *map(_contents, (Field.objects.filter(task__in=tasks), Quota.objects.filter(run__study=study))),
         _contents(study.members.all(), "name"),
         _contents(study.cases.all(), "key", "patient", "metadata", "exclusion", "lot"),
-        _contents(CaseAttachment.objects.filter(case__study=study), "attachment"),
         _contents(Item.objects.filter(task__in=tasks), "case", "key", "options", "accepted"),
-        _contents(references, "source", "values", "unknown"),
         _contents(runs, "condition", "trial", "state", *(f"model__{name}" for name in _OF_MODELS)),
-        _contents(RunTask.objects.filter(task__in=tasks), "chosen_at"),
-        _contents(Quota.objects.filter(run__study=study)),
-        _contents(grades, "superseded", "blind", "marks", "harm", "rank"),
-        _presence(Verdict.objects.filter(grade__in=grades.values("pk"))),
-        _presence(ListedPoint.objects.filter(reference__in=references.values("pk"))),
     ]
-    digest = hashlib.sha256()
-    for count, text in parts:
-        digest.update(f"{count}:{text}\n".encode())
-    return Fingerprint(era_of(study), digest.hexdigest(), responses[0] + reads[0])
-
-
-_OF_MODELS = ("name", "kind", "input_price", "output_price")
+    responses = _by_task(Response.objects.all(), "item__task", tasks, "status", "missing", "updated_at")
+    reads = _by_task(Read.objects.submitted(), "item__task", tasks, "reader", "blind", "values", "unknown")
+    own = [
+        responses,
+        reads,
+        _by_task(Reference.objects.current(), "item__task", tasks, "source", "values", "unknown"),
+        _by_task(RunTask.objects.all(), "task", tasks, "chosen_at"),
+        _by_task(Grade.objects.all(), "field__task", tasks, "superseded", "blind", "marks", "harm", "rank"),
+    ]
+    common = _digest(shared)
+    of_tasks = {task: _digest([common, *(part.get(task, (0, ""))[1] for part in own)]) for task in tasks}
+    size = sum(n for n, _ in [*responses.values(), *reads.values()])
+    return Fingerprint(era_of(study), _digest([common, *of_tasks.values()]), of_tasks, size)
 
 
 def era_of(study: Study) -> str:
@@ -81,17 +80,21 @@ def era_of(study: Study) -> str:
     return f"{_code()} {study.created_at.isoformat()} {erasures}"
 
 
-def _contents(rows: QuerySet[Any], *columns: str) -> tuple[int, object]:
+def _contents(rows: QuerySet[Any], *columns: str) -> str:
     """With no columns named, all of them."""
     named = ("pk", *columns) if columns else [field.name for field in rows.model._meta.concrete_fields]
-    found = rows.aggregate(n=Count("*"), contents=_Contents(*named))
-    return found["n"], found["contents"]
+    return _digest([rows.aggregate(contents=_Contents(*named))["contents"] or ""])
 
 
-def _presence(rows: QuerySet[Any]) -> tuple[int, object]:
-    """Ids only ever rise, so new rows cannot add up to the same sum as those that they replace."""
-    found = rows.aggregate(n=Count("*"), ids=Sum("pk"))
-    return found["n"], found["ids"]
+def _by_task(rows: QuerySet[Any], task: str, tasks: list[int], *columns: str) -> dict[int, tuple[int, str]]:
+    """The number of each task's rows, and their digest."""
+    groups = rows.filter(**{f"{task}__in": tasks}).order_by().values_list(task)
+    found = groups.annotate(n=Count("*"), contents=_Contents("pk", *columns))
+    return {pk: (n, _digest([contents])) for pk, n, contents in found}
+
+
+def _digest(texts: list[str]) -> str:
+    return hashlib.sha256("\n".join(texts).encode()).hexdigest()
 
 
 @cache

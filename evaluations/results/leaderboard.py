@@ -1,4 +1,4 @@
-"""Models in the order of their overall score, each with its scores per dimension and task."""
+"""Models ranked by their overall score within each condition, each with its scores per dimension and task."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from evaluations.results.evidence import Entrant
 from evaluations.results.measures import Source
 from evaluations.results.scores import ITEM_WEIGHTED, SCORE, Score
+from evaluations.runs.models import CLEAN
 
 
 @dataclass(frozen=True)
@@ -41,12 +42,15 @@ def _standings(scores: Sequence[Score], source: Source) -> list[Standing]:
     # Rounded, so that equal scores share a rank even if they were summed in another order.
     values = {entrant: round(s.value, 9) for entrant, s in overall.items() if s and s.value is not None}
     standings = []
-    for entrant in sorted(overall, key=lambda entrant: (entrant not in values, -values.get(entrant, 0))):
+    for entrant in sorted(
+        overall, key=lambda e: (e.condition != CLEAN, e.condition, e not in values, -values.get(e, 0))
+    ):
+        rivals = [value for other, value in values.items() if other.condition == entrant.condition]
         own = [score for score in found.values() if score.key.entrant == entrant and score.key.metric == SCORE]
         standings.append(
             Standing(
                 entrant=entrant,
-                rank=1 + sum(value > values[entrant] for value in values.values()) if entrant in values else None,
+                rank=1 + sum(value > values[entrant] for value in rivals) if entrant in values else None,
                 overall=overall[entrant],
                 item_weighted=found.get((entrant, "", "", ITEM_WEIGHTED)),
                 dimensions={s.key.dimension: s for s in own if s.key.dimension and not s.key.task},

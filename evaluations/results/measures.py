@@ -1,7 +1,7 @@
 """A measure is a formula together with the sample that it applies to."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
 from typing import Self
@@ -9,10 +9,13 @@ from typing import Self
 import numpy as np
 
 from annotations.studies.models import Field
+from evaluations.stats.comparisons import Difference
 from evaluations.stats.estimates import Estimate, Formula, average
 from evaluations.stats.samples import Bools, Floats, Ints, Sample
 
 ALL_LABELS = "_all_labels"
+MAJORITY_VOTE = "_majority_vote"
+MEANS_OVER_LABELS = ("f1", "balanced_accuracy", "auroc", "auprc")
 
 
 class Source(StrEnum):
@@ -97,3 +100,16 @@ class Measure:
     def figures(self, sample: Sample, weights: Floats) -> list[Figure]:
         figures = apply(self.formula, sample, weights, self.labels)
         return [figure for figure in figures if figure.metric.removesuffix(ALL_LABELS) in self.metrics]
+
+    def own_difference(self, first: Sample, second: Sample, weights: Floats) -> Difference | None:
+        """For a measure whose paired test is not the swapping of patients."""
+        return None
+
+    def headline(self, metric: str, sample: Sample, weights: Floats) -> Estimate:
+        """The one figure of the whole field, worked out from no more labels than enter it."""
+        plain = metric.removesuffix(ALL_LABELS)
+        if self.labels is None or plain not in MEANS_OVER_LABELS:
+            return next(figure.estimate for figure in self.figures(sample, weights) if figure.metric == metric)
+        columns = np.flatnonzero(self.labels.supported if plain == metric else self.labels.occurring)
+        figures = self.formula(replace(sample, given=sample.given[:, columns], truth=sample.truth[:, columns]), weights)
+        return average([figures[plain, n] for n in range(len(columns))])

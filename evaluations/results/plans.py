@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Protocol, TypeVar
 
 from annotations.studies.definitions import Kind
 from annotations.studies.models import Task
@@ -9,9 +10,15 @@ from evaluations.results.closed import answer_rate, number_measures, option_meas
 from evaluations.results.consistency import consistency_measures
 from evaluations.results.evidence import Evidence, Replies
 from evaluations.results.graded import text_measures
-from evaluations.results.measures import ALL_LABELS, Measure, Source
+from evaluations.results.measures import ALL_LABELS, MEANS_OVER_LABELS, Measure, Source
 
-_MEANS_OVER_LABELS = ("f1", "balanced_accuracy", "auroc", "auprc")
+
+class _Sourced(Protocol):
+    @property
+    def source(self) -> Source: ...
+
+
+S = TypeVar("S", bound=_Sourced)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,16 +50,15 @@ class Plan:
     primaries: list[Primary]
 
 
-def plan_tasks(evidence: Evidence) -> Iterator[Plan]:
-    return (plan_task(evidence, replies) for replies in evidence.tasks)
-
-
 def plan_task(evidence: Evidence, replies: Replies) -> Plan:
-    measures = list(_measures(replies, evidence))
-    return Plan(replies, measures, list(_primaries(replies, measures)))
+    if id(replies) not in evidence.plans:
+        measures = list(_measures(replies, evidence))
+        evidence.plans[id(replies)] = Plan(replies, measures, list(_primaries(replies, measures)))
+    plan: Plan = evidence.plans[id(replies)]
+    return plan
 
 
-def panels(primaries: Sequence[Primary]) -> dict[Source, list[Primary]]:
+def panels(primaries: Sequence[S]) -> dict[Source, list[S]]:
     """The scores that are averaged together: closed tasks with people's grades, with a judge's, and with both.
 
     Each mean is named for the grades in it, or is `reference` when it has none.
@@ -84,4 +90,4 @@ def _primaries(replies: Replies, measures: list[Measure]) -> Iterator[Primary]:
     for source in dict.fromkeys(measure.source for measure in leading):
         own = [measure for measure in leading if measure.source == source]
         unsupported = all(measure.labels and not measure.labels.supported.any() for measure in own)
-        yield Primary(replies, source, metric + ALL_LABELS * (unsupported and metric in _MEANS_OVER_LABELS), own)
+        yield Primary(replies, source, metric + ALL_LABELS * (unsupported and metric in MEANS_OVER_LABELS), own)

@@ -6,11 +6,13 @@ from typing import Any, NamedTuple
 
 from django.db.models import Q
 
-from annotations.cases.models import Item
+from annotations.cases.models import Item, ItemQuerySet
 from annotations.reads.models import ListedPoint, Read, Reference
 from annotations.studies.definitions import Kind
 from annotations.studies.models import Field, Study, Task
 from evaluations.results.scope import EVERYTHING, Scope
+
+_MOST_IDS_IN_A_QUERY = 10_000
 
 
 class Point(NamedTuple):
@@ -61,6 +63,8 @@ class Questions:
     by_item: dict[int, Question]
     strata: list[int]
     """How many patients each group of tasks has. Tasks that share a patient are in one group."""
+    items: ItemQuerySet
+    """For narrowing other queries. It holds all of `by_item`, and for a large subgroup more."""
 
 
 def load_questions(study: Study, scope: Scope = EVERYTHING) -> Questions:
@@ -71,6 +75,8 @@ def load_questions(study: Study, scope: Scope = EVERYTHING) -> Questions:
     if scope.subgroups:
         admitted = {pk for pk, metadata in study.cases.values_list("pk", "metadata") if scope.admits(metadata)}
         items = [item for item in items if item[4] in admitted]
+        if len(items) <= _MOST_IDS_IN_A_QUERY:
+            included = Item.objects.filter(pk__in=[item[3] for item in items])
     references = Reference.objects.current().filter(item__in=included)
     if scope.blind:
         unblinded = Read.objects.submitted().filter(item__in=included, blind=False).values("item")
@@ -92,7 +98,9 @@ def load_questions(study: Study, scope: Scope = EVERYTHING) -> Questions:
         for n, (case, task, _, pk, *ids, _, options) in enumerate(items)
     }
     sizes = Counter(stratum_of.values())
-    return Questions(list(study.tasks.prefetch_related("fields")), by_item, [sizes[key] for key in sorted(sizes)])
+    return Questions(
+        list(study.tasks.prefetch_related("fields")), by_item, [sizes[key] for key in sorted(sizes)], included
+    )
 
 
 def _strata(asked: list[tuple[str, int]]) -> dict[str, int]:

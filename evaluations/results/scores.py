@@ -2,23 +2,25 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from annotations.studies.models import Field
 from evaluations.results.coverage import Counts, Coverage, across_fields, count, distinct
-from evaluations.results.evidence import Entrant, Evidence, Status
+from evaluations.results.evidence import Entrant, Evidence, Replies, Status
+from evaluations.results.kept import kept_for_task
 from evaluations.results.measures import Source, omissions
-from evaluations.results.plans import Plan, Primary, panels, plan_tasks
+from evaluations.results.plans import Plan, panels, plan_task
 from evaluations.stats.estimates import Estimate, average
 from evaluations.stats.intervals import TOO_FEW_PATIENTS, Interval, Intervals
-from evaluations.stats.resampling import bootstrap_weights
 from evaluations.stats.samples import Floats
 
 SCORE = "score"
 ITEM_WEIGHTED = "score_item_weighted"
 FALLBACK = "No label has enough support, so this is the mean over all labels."
-_IN_THE_FIELDS_UNIT = ("mae", "run_mae_sd")
+_IN_THE_FIELDS_UNIT = ("mae", "run_mae_sd", "within_case_sd")
+_OF_ONE_FIELD = ("bias", "lower_limit", "upper_limit")
+_NO_SPREAD = "No interval: every draw of patients gives this value, which does not make it certain."
 
 
 class Key(NamedTuple):
@@ -61,42 +63,61 @@ class _Result:
     positives: int | None = None
 
 
-def compute_scores(evidence: Evidence, intervals: Intervals) -> list[Score]:
+@dataclass(frozen=True)
+class _Lead:
+    """A task's score from one source, for each model."""
+
+    task: str
+    dimension: str
+    source: Source
+    results: dict[Entrant, _Result]
+
+
+def compute_scores(evidence: Evidence) -> list[Score]:
     """Model by model: the overall score, the dimensions, and then each task from its score down to its labels."""
-    weights = bootstrap_weights(evidence.questions.strata if evidence.tasks else [])
-    scores: list[Score] = []
-    task_scores: dict[Primary, dict[Entrant, _Result]] = defaultdict(dict)
-    for plan in plan_tasks(evidence):
-        task = plan.replies.task
-        for entrant in plan.replies.runs:
-            results = _task_results(plan, entrant, weights)
-            for primary in plan.primaries:
-                task_scores[primary][entrant] = results["", "", SCORE, primary.source]
-            scores += [
+    tasks = [kept_for_task(evidence, replies, _score_task) for replies in evidence.tasks]
+    means = _wider_results([lead for _, leads in tasks for lead in leads])
+    wider = [_finish(key, result, evidence.scope.intervals) for key, result in means]
+    return sorted(wider + [score for scores, _ in tasks for score in scores], key=lambda score: score.key.entrant)
+
+
+def task_scores(evidence: Evidence, replies: Replies) -> list[Score]:
+    return _score_task(evidence, replies)[0]
+
+
+def _score_task(evidence: Evidence, replies: Replies) -> tuple[list[Score], list[_Lead]]:
+    plan, task, intervals = plan_task(evidence, replies), replies.task, evidence.scope.intervals
+    leads = [_Lead(task.slug, task.dimension, primary.source, {}) for primary in plan.primaries]
+    scores = []
+    for entrant in replies.runs:
+        results = _task_results(plan, entrant, evidence.weights)
+        for lead in leads:
+            if result := results.get(("", "", SCORE, lead.source)):
+                lead.results[entrant] = replace(result, estimate=result.estimate.settled())
+        for key, result in results.items():
+            scores.append(
                 _finish(Key(entrant.model, entrant.condition, task.dimension, task.slug, *key), result, intervals)
-                for key, result in results.items()
-            ]
-    wider = [_finish(key, result, intervals) for key, result in _wider_results(task_scores)]
-    return sorted(wider + scores, key=lambda score: score.key.entrant)
+            )
+    return scores, leads
 
 
 def _task_results(plan: Plan, entrant: Entrant, weights: Floats) -> dict[tuple[str, str, str, Source], _Result]:
     """By field, label, metric and source."""
     replies, rows = plan.replies, plan.replies.rows_of[entrant]
-    of_fields = {}
+    of_fields, whole = {}, Coverage.of(replies, entrant)
     parts: dict[tuple[str, Source], dict[Field, _Result]] = defaultdict(dict)
     for measure in plan.measures:
-        sample = measure.sample[rows]
+        sample, status = measure.sample[rows], measure.status[rows]
         if not (measure.always or sample.counted.any()):
             continue
         names = measure.labels.names if measure.labels and measure.needs_reference else []
         true = sample.counted & (sample.truth == 1)
         positives = {name: distinct(replies.case[rows[true[:, n]]]) for n, name in enumerate(names)}
         for figure in measure.figures(sample, weights):
-            coverage = Coverage(replies, entrant, measure.status[rows], figure.used)
+            coverage = replace(whole, status=status, used=figure.used)
             result = _Result(figure.estimate, [coverage], figure.note, positives.get(figure.label))
             of_fields[measure.field.slug, figure.label, figure.metric, measure.source] = result
-            if not figure.label:
+            if not (figure.label or figure.metric in _OF_ONE_FIELD):
                 parts[figure.metric, measure.source][measure.field] = result
 
     means = {
@@ -104,13 +125,14 @@ def _task_results(plan: Plan, entrant: Entrant, weights: Floats) -> dict[tuple[s
         for (metric, source), fields in parts.items()
         if metric not in _IN_THE_FIELDS_UNIT or len({field.unit for field in fields}) == 1
     }
-    task_scores = {}
+    leading = {}
     for primary in plan.primaries:
-        mean = means["", "", primary.metric, primary.source]
+        if not (mean := means.get(("", "", primary.metric, primary.source))):
+            continue
         falls_back = primary.falls_back and mean.estimate.value is not None
         note = f"{FALLBACK} {mean.note}".strip() if falls_back else mean.note
-        task_scores["", "", SCORE, primary.source] = _Result(mean.estimate.times(primary.factor), mean.coverage, note)
-    return task_scores | means | of_fields
+        leading["", "", SCORE, primary.source] = _Result(mean.estimate.times(primary.factor), mean.coverage, note)
+    return leading | means | of_fields
 
 
 def _mean_of_fields(fields: dict[Field, _Result]) -> _Result:
@@ -121,20 +143,16 @@ def _mean_of_fields(fields: dict[Field, _Result]) -> _Result:
     return _Result(average(list(estimates.values())), [coverage], note)
 
 
-def _wider_results(task_scores: dict[Primary, dict[Entrant, _Result]]) -> Iterator[tuple[Key, _Result]]:
+def _wider_results(leads: list[_Lead]) -> Iterator[tuple[Key, _Result]]:
     """Means over the tasks for which any model has a score, in the study and in each dimension."""
-    scored = [
-        primary
-        for primary, results in task_scores.items()
-        if any(result.estimate.value is not None for result in results.values())
-    ]
-    entrants = sorted({entrant for results in task_scores.values() for entrant in results})
-    for dimension in dict.fromkeys(["", *(primary.task.dimension for primary in task_scores)]):
-        within = [primary for primary in task_scores if dimension in ("", primary.task.dimension)]
-        for source, members in panels([primary for primary in within if primary in scored]).items():
-            unscored = {primary.task.slug for primary in within} - {primary.task.slug for primary in members}
+    entrants = sorted({entrant for lead in leads for entrant in lead.results})
+    for dimension in dict.fromkeys(["", *(lead.dimension for lead in leads)]):
+        within = [lead for lead in leads if dimension in ("", lead.dimension)]
+        scored = [lead for lead in within if any(each.estimate.value is not None for each in lead.results.values())]
+        for source, members in panels(scored).items():
+            unscored = {lead.task for lead in within} - {lead.task for lead in members}
             for entrant in entrants:
-                parts = {primary.task.slug: task_scores[primary].get(entrant) for primary in members}
+                parts = {lead.task: lead.results.get(entrant) for lead in members}
                 for metric, result in _means_of_tasks(parts, sorted(unscored)):
                     yield Key(*entrant, dimension, "", "", "", metric, source), result
 
@@ -155,24 +173,25 @@ def _means_of_tasks(tasks: dict[str, _Result | None], unscored: Sequence[str]) -
 def _finish(key: Key, result: _Result, intervals: Intervals) -> Score:
     estimate, counts = result.estimate, count(result.coverage)
     # A mean of tasks is no surer than the least of them, whose few patients the draws would make look steady.
-    patients = min((distinct(part.replies.patient[part.rows]) for part in result.coverage), default=0)
+    patients = min((distinct(part.patient[part.used]) for part in result.coverage), default=0)
     interval = estimate.interval(intervals, patients)
     is_drawn = interval is not None and intervals not in estimate.closed_forms
     return Score(
         key=key,
         value=estimate.value,
         interval=interval,
-        runs=sorted({part.replies.runs[part.entrant] for part in result.coverage}),
+        runs=sorted({part.run for part in result.coverage}),
         counts=counts,
         positives=result.positives,
         undefined_draws=int(estimate.undefined.sum()) if is_drawn else None,
-        note=_explain(estimate, interval, counts, result.note),
+        note=_explain(estimate, interval, counts, patients, result.note),
     )
 
 
-def _explain(estimate: Estimate, interval: Interval | None, counts: Counts, note: str) -> str:
+def _explain(estimate: Estimate, interval: Interval | None, counts: Counts, patients: int, note: str) -> str:
     if estimate.value is not None:
-        return note if interval else f"{note} No interval below {TOO_FEW_PATIENTS} patients in a task.".strip()
+        why = f"No interval below {TOO_FEW_PATIENTS} patients in a task." if patients < TOO_FEW_PATIENTS else _NO_SPREAD
+        return note if interval else f"{note} {why}".strip()
     if counts.responses or not any(counts.statuses.values()):
         return note or "Undefined: no case enters its denominator, or the answers do not vary."
     if counts.statuses[Status.UNGRADED]:

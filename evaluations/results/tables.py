@@ -5,8 +5,10 @@ from collections.abc import Callable, Iterable, Mapping
 from annotations.studies.models import Study
 from evaluations.results.agreement import compute_agreement
 from evaluations.results.comparisons import compute_comparisons
-from evaluations.results.evidence import Status, load_evidence
+from evaluations.results.derived import derived_now
+from evaluations.results.evidence import Status
 from evaluations.results.leaderboard import leaderboards
+from evaluations.results.scope import EVERYTHING, Scope
 from evaluations.results.scores import ITEM_WEIGHTED, SCORE, Key, compute_scores
 from evaluations.stats.intervals import Interval, Intervals
 
@@ -34,19 +36,20 @@ def scores(study: Study, intervals: Intervals) -> Table:
             score.undefined_draws,
             score.note,
         )
-        for score in compute_scores(load_evidence(study), intervals)
+        for score in derived_now(study, Scope(intervals=intervals), compute_scores)
     ]
     return _table(columns, rows)
 
 
 def leaderboard(study: Study, intervals: Intervals) -> Table:
-    evidence = load_evidence(study)
-    tasks = [replies.task for replies in evidence.tasks]
+    found = derived_now(study, Scope(intervals=intervals), compute_scores)
+    scored = {score.key.task for score in found}
+    tasks = [task for task in study.tasks.all() if task.slug in scored]
     dimensions = [name for name in dict.fromkeys(task.dimension for task in tasks) if name]
     columns = ["rank", "model", "condition", "source", SCORE, *_LIMITS, ITEM_WEIGHTED]
     columns += [*(f"dimension:{name}" for name in dimensions), *(f"task:{task.slug}" for task in tasks)]
     rows = []
-    for source, standings in leaderboards(compute_scores(evidence, intervals)).items():
+    for source, standings in leaderboards(found).items():
         for standing in standings:
             overall = standing.overall
             others = [standing.item_weighted, *map(standing.dimensions.get, dimensions)]
@@ -67,14 +70,14 @@ def leaderboard(study: Study, intervals: Intervals) -> Table:
 def comparisons(study: Study, intervals: Intervals) -> Table:
     """Always by patient: no protocol has a pooled form of these."""
     columns = ["model_a", "model_b", "condition_a", "condition_b", "task", "field", "metric", "source"]
-    columns += ["difference", *_LIMITS, "p", "p_holm", "n_cases"]
+    columns += ["difference", *_LIMITS, "p", "p_holm", "n_cases", "interim"]
     rows = [
         (
             *(each.first.model, each.second.model, each.first.condition, each.second.condition),
-            *(each.task, "", SCORE, each.source.value),
-            *(each.difference, *_limits(each.interval), each.p, each.p_holm, each.cases),
+            *(each.task, each.field, each.metric, each.source.value),
+            *(each.difference, *_limits(each.interval), each.p, each.p_holm, each.cases, each.interim),
         )
-        for each in compute_comparisons(load_evidence(study))
+        for each in derived_now(study, EVERYTHING, compute_comparisons)
     ]
     return _table(columns, rows)
 
@@ -87,7 +90,7 @@ def agreement(study: Study, intervals: Intervals) -> Table:
             *(each.field.task.slug, each.field.slug, each.label, *each.raters, each.metric),
             *(each.value, *_limits(each.interval), each.cases),
         )
-        for each in compute_agreement(load_evidence(study))
+        for each in derived_now(study, EVERYTHING, compute_agreement)
     ]
     return _table(columns, rows)
 

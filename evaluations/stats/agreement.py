@@ -25,11 +25,9 @@ def panel_kappas(offered: int, sample: Sample, weights: Floats) -> Figures:
         "fleiss_kappa": (shares**2).sum(axis=0),
         "gwet_ac1": ratio((shares * (1 - shares)).sum(axis=0), others),
     }
-    return {
-        (metric, column): Estimate(draws)
-        for metric, expected in chance.items()
-        for column, draws in enumerate(ratio(observed - expected, 1 - expected))
-    }
+    found = {metric: ratio(observed - expected, 1 - expected) for metric, expected in chance.items()}
+    found["raw_agreement"] = observed
+    return {(metric, column): Estimate(draws) for metric in found for column, draws in enumerate(found[metric])}
 
 
 def cohen_kappa(sample: Sample, weights: Floats) -> Figures:
@@ -48,7 +46,7 @@ def cohen_kappa(sample: Sample, weights: Floats) -> Figures:
 def one_way_icc(sample: Sample, weights: Floats) -> Figures:
     """ICC(1,1) = (MSB - MSW)/(MSB + (k - 1)MSW) (Shrout and Fleiss, 1979), over the items with two or more rows.
 
-    With a items of unequal sizes nᵢ that add up to N, k is (N - Σnᵢ²/N)/(a - 1).
+    With a items of unequal sizes nᵢ that add up to N, k is (N - Σnᵢ²/N)/(a - 1). The within-case SD is √MSW.
     """
     values = np.nan_to_num(_standardised(sample.given))
     patient, sums = sample.per_item(np.hstack([sample.counted, values, values**2]))
@@ -59,7 +57,11 @@ def one_way_icc(sample: Sample, weights: Floats) -> Figures:
     between = ratio(item_squares - ratio(total**2, n), items - 1)
     within = ratio(squares - item_squares, n - items)
     k = ratio(n - ratio(n_squared, n), items - 1)
-    return {("icc", None): Estimate(ratio(between - within, between + (k - 1) * within))}
+    unit = np.ptp(sample.given[sample.counted]) if sample.counted.any() else 1
+    return {
+        ("icc", None): Estimate(ratio(between - within, between + (k - 1) * within)),
+        ("within_case_sd", None): Estimate(np.sqrt(np.where(within < 1e-14, 0, within)) * unit),
+    }
 
 
 def two_way_icc(sample: Sample, weights: Floats) -> Figures:

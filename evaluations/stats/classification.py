@@ -3,7 +3,7 @@
 import numpy as np
 
 from evaluations.stats.estimates import Estimate, Figures, proportion
-from evaluations.stats.samples import Floats, Sample, ratio, sum_by, totals
+from evaluations.stats.samples import Floats, Sample, ratio, totals
 
 _TP, _FP, _FN, _TN = range(4)
 # Each is the first cell's share of the two.
@@ -21,15 +21,15 @@ def classification(sample: Sample, weights: Floats) -> Figures:
     kinds = np.stack([said & true, said & ~true, denied & true, denied & ~true], axis=1)
     cells = kinds * sample.share[:, np.newaxis]
     responses = kinds.sum(axis=0)
-    per_patient = sum_by(np.unique(sample.patient, return_inverse=True)[1], cells)
     drawn = totals(sample.patient, cells, weights)
 
     figures: Figures = {}
     rates = {metric: ratio(drawn[hit], drawn[hit] + drawn[miss]) for metric, (hit, miss) in _RATES.items()}
     for metric, (hit, miss) in _RATES.items():
         for label, draws in enumerate(rates[metric]):
-            hits, misses = per_patient[:, hit, label], per_patient[:, miss, label]
-            figures[metric, label] = proportion(draws, hits, hits + misses, int(responses[[hit, miss], label].sum()))
+            hits, misses = cells[:, hit, label], cells[:, miss, label]
+            counted = int(responses[hit, label] + responses[miss, label])
+            figures[metric, label] = proportion(draws, sample.patient, hits, hits + misses, counted)
     tp, fp, fn, _ = drawn
     f1 = ratio(2 * tp, 2 * tp + fp + fn)
     for metric, labels in {"balanced_accuracy": (rates["sensitivity"] + rates["specificity"]) / 2, "f1": f1}.items():

@@ -1,40 +1,92 @@
 """Paired differences between two sets of answers to the same items."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from statistics import NormalDist
 
 import numpy as np
 
-from evaluations.stats.estimates import Estimate
-from evaluations.stats.resampling import swaps
-from evaluations.stats.samples import Floats, Ints, Sample
+from evaluations.stats.estimates import Estimate, average
+from evaluations.stats.resampling import EXACT_UP_TO, every_swap, random_swaps
+from evaluations.stats.samples import Floats, Ints, Sample, Weights
 
-Statistic = Callable[[Sequence[Sample], Floats], Estimate]
-"""One figure from several samples, such as the fields of a task."""
+Statistic = Callable[[Sample, Weights], Estimate]
 
 
 @dataclass(frozen=True)
 class Difference:
     estimate: Estimate
     p: float | None
+    patients: Ints
+    swapped: Floats | None = None
+    """The difference under each pattern of swaps, if `p` is from a permutation test."""
+
+    def times(self, factor: float) -> "Difference":
+        swapped = None if self.swapped is None else self.swapped * factor
+        return replace(self, estimate=self.estimate.times(factor), swapped=swapped)
 
 
-def compare(statistic: Statistic, first: Sequence[Sample], second: Sequence[Sample], weights: Floats) -> Difference:
-    """First minus second, with both in the same bootstrap draws, and a two-sided permutation test (Fisher, 1935).
+def compare(statistic: Statistic, first: Sample, second: Sample, drawn: Estimate, population: int) -> Difference:
+    """Adds a two-sided permutation test (Fisher, 1935) to `drawn`, which is first minus second in the same draws.
 
     Whole patients swap sides and the statistic is computed again. For a mean this flips the sign of each patient's
     summed difference. p is the share of patterns, the observed one included, with a difference at least as large.
     """
-    one, other = statistic(first, weights), statistic(second, weights)
-    estimate = Estimate(one.draws - other.draws)
+    patients = np.unique(first.patient)
+    if drawn.value is None:
+        return Difference(drawn, None, patients)
+    patient = np.concatenate([first.patient, second.patient])
+    if len(patients) <= EXACT_UP_TO:
+        patient, swaps = np.searchsorted(patients, patient), every_swap(len(patients))
+    else:
+        swaps = random_swaps(population)
+    is_first = np.arange(len(patient)) < len(first.patient)
+    both = Sample(
+        2 * np.concatenate([first.item, second.item]) + is_first,
+        np.where(is_first, ~patient, patient),
+        np.concatenate([first.given, second.given]),
+        np.concatenate([first.truth, second.truth]),
+        np.concatenate([first.repeat, second.repeat]),
+    )
+    swapped = statistic(both, swaps).draws - statistic(replace(both, patient=~both.patient), swaps).draws
+    return Difference(drawn, _share_as_large(swapped), patients, swapped)
+
+
+def mean_difference(parts: Sequence[Difference], population: int) -> Difference:
+    """Of the parts that are defined, with a patient swapping in all of them at once.
+
+    If some part has no permutation test, p is from the normal distribution and the draws' standard error.
+    """
+    parts = [part for part in parts if part.estimate.value is not None]
+    if len(parts) == 1:
+        return parts[0]
+    estimate = average([part.estimate for part in parts])
+    patients = np.unique(np.concatenate([np.empty(0, np.intp), *(part.patients for part in parts)]))
     if estimate.value is None:
-        return Difference(estimate, None)
-    patients = np.unique(np.concatenate([sample.patient for sample in first]))
-    both = [_side_by_side(a, b, patients) for a, b in zip(first, second, strict=True)]
-    swapped = swaps(len(patients))
-    sides = np.stack([1 - swapped, swapped], axis=1).reshape(2 * len(patients), -1)
-    sizes = np.abs(statistic(both, sides).draws - statistic(both, 1 - sides).draws)
-    return Difference(estimate, float(np.mean(sizes[~np.isnan(sizes)] >= sizes[0] - 1e-9)))
+        return Difference(estimate, None, patients)
+    aligned = []
+    for part in parts:
+        if part.swapped is None:
+            error = float(np.nanstd(estimate.draws[1:], ddof=1))
+            p = 2 * NormalDist().cdf(-abs(estimate.value) / error) if error > 1e-9 else None
+            return Difference(estimate, p, patients)
+        aligned.append(Estimate(part.swapped[_patterns(part.patients, patients, population)]))
+    swapped = average(aligned).draws
+    return Difference(estimate, _share_as_large(swapped), patients, swapped)
+
+
+def _patterns(own: Ints, everyone: Ints, population: int) -> Ints | slice:
+    """Where each pattern of swaps of everyone is found among the patterns of some of them."""
+    if len(own) > EXACT_UP_TO:
+        return slice(None)
+    exact = len(everyone) <= EXACT_UP_TO
+    bits = every_swap(len(everyone))[np.searchsorted(everyone, own)] if exact else random_swaps(population)[own]
+    places: Ints = (1 << np.arange(len(own))) @ bits
+    return places
+
+
+def _share_as_large(swapped: Floats) -> float:
+    return float(np.mean(np.abs(swapped[~np.isnan(swapped)]) >= abs(swapped[0]) - 1e-9))
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
@@ -43,14 +95,3 @@ def holm(p_values: Sequence[float]) -> list[float]:
     adjusted = np.empty(len(order))
     adjusted[order] = np.maximum.accumulate(np.sort(p_values) * np.arange(len(order), 0, -1))
     return [min(float(p), 1.0) for p in adjusted]
-
-
-def _side_by_side(first: Sample, second: Sample, patients: Ints) -> Sample:
-    """One sample in which the nth patient is 2n for the first side and 2n + 1 for the second, and items likewise."""
-    side = np.repeat([0, 1], [len(first.item), len(second.item)])
-    return Sample(
-        2 * np.concatenate([first.item, second.item]) + side,
-        2 * np.searchsorted(patients, np.concatenate([first.patient, second.patient])) + side,
-        np.concatenate([first.given, second.given]),
-        np.concatenate([first.truth, second.truth]),
-    )

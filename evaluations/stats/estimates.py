@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
 
 from evaluations.stats.intervals import TOO_FEW_PATIENTS, Interval, Intervals, clustered_wilson, percentiles, wilson
-from evaluations.stats.samples import Bools, Floats, Sample
+from evaluations.stats.samples import Bools, Floats, Ints, Sample, per_patient
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,11 @@ class Estimate:
     def times(self, factor: float) -> Self:
         return replace(self, draws=self.draws * factor, scale=self.scale * factor)
 
+    def settled(self) -> Self:
+        """With its closed forms worked out, so that it holds on to no sample and can be stored."""
+        forms = self.closed_forms if self.value is not None else {}
+        return replace(self, closed_forms={method: partial(_known, form()) for method, form in forms.items()})
+
     def interval(self, intervals: Intervals, patients: int) -> Interval | None:
         closed_form = self.closed_forms.get(intervals)
         pools = closed_form is not None and intervals == Intervals.POOLED
@@ -43,6 +49,10 @@ class Estimate:
         return found and replace(found, low=found.low * self.scale, high=found.high * self.scale)
 
 
+def _known(interval: Interval | None) -> Interval | None:
+    return interval
+
+
 Figures = dict[tuple[str, int | None], Estimate]
 """By metric and by the sample's column, which is None for a figure of the whole sample."""
 
@@ -50,15 +60,16 @@ Formula = Callable[[Sample, Floats], Figures]
 """Takes a sample, and weights with a row per patient and a column per draw."""
 
 
-def proportion(draws: Floats, hits: Floats, trials: Floats, responses: float) -> Estimate:
-    """An estimate with Wilson's intervals. `hits` and `trials` are per patient."""
+def proportion(draws: Floats, patient: Ints, hits: Floats, trials: Floats, responses: float) -> Estimate:
+    """An estimate with Wilson's intervals. `patient`, `hits` and `trials` have a row for each answer."""
     draws = draws.clip(0, 1)
+
+    def clustered() -> Interval:
+        by_patient = per_patient(patient, np.column_stack([hits, trials]))
+        return clustered_wilson(by_patient[:, 0], by_patient[:, 1], responses)
+
     return Estimate(
-        draws,
-        {
-            Intervals.CLUSTERED: lambda: clustered_wilson(hits, trials, responses),
-            Intervals.POOLED: lambda: wilson(float(draws[0]), responses),
-        },
+        draws, {Intervals.CLUSTERED: clustered, Intervals.POOLED: lambda: wilson(float(draws[0]), responses)}
     )
 
 

@@ -11,7 +11,7 @@ from evaluations.stats.samples import Floats
 
 FEW_PATIENTS = 30
 TOO_FEW_PATIENTS = 5
-_Z = NormalDist().inv_cdf(0.975)
+Z = NormalDist().inv_cdf(0.975)
 
 
 class Intervals(StrEnum):
@@ -30,8 +30,8 @@ class Interval:
 
 def wilson(p: float, n: float, method: str = "wilson_pooled") -> Interval:
     """(p + z²/2n ± z √(p(1 - p)/n + z²/4n²)) / (1 + z²/n), with no continuity correction (Wilson, 1927)."""
-    centre, spread = p + _Z**2 / (2 * n), _Z * sqrt(p * (1 - p) / n + _Z**2 / (4 * n**2))
-    low, high = ((centre + sign * spread) / (1 + _Z**2 / n) for sign in (-1, 1))
+    centre, spread = p + Z**2 / (2 * n), Z * sqrt(p * (1 - p) / n + Z**2 / (4 * n**2))
+    low, high = ((centre + sign * spread) / (1 + Z**2 / n) for sign in (-1, 1))
     return Interval(low if p > 0 else 0.0, high if p < 1 else 1.0, method)
 
 
@@ -61,9 +61,12 @@ def pooled_t(mean: float, values: Floats) -> Interval | None:
 
 
 def percentiles(draws: Floats) -> Interval | None:
-    """The 2.5th and 97.5th percentiles of the bootstrap draws that are defined (Efron, 1979)."""
+    """The 2.5th and 97.5th percentiles of the bootstrap draws that are defined (Efron, 1979).
+
+    None if they are the same: patients who all give one value show nothing of how far the next might differ.
+    """
     defined = draws[~np.isnan(draws)]
     if not len(defined):
         return None
     low, high = np.quantile(defined, (0.025, 0.975))
-    return Interval(float(low), float(high), "cluster_bootstrap")
+    return Interval(float(low), float(high), "cluster_bootstrap") if high - low > 1e-9 else None

@@ -3,8 +3,8 @@
 import numpy as np
 
 from evaluations.stats.estimates import Estimate, Figures, proportion
-from evaluations.stats.intervals import Intervals, pooled_t
-from evaluations.stats.samples import Floats, Sample, ratio, sum_by, totals
+from evaluations.stats.intervals import Intervals, Z, pooled_t
+from evaluations.stats.samples import Floats, Sample, ratio, totals
 
 
 def mean(metric: str, sample: Sample, weights: Floats) -> Figures:
@@ -19,8 +19,8 @@ def clipped_mean(metric: str, sample: Sample, weights: Floats) -> Figures:
 
 def rate(metric: str, sample: Sample, weights: Floats) -> Figures:
     """The mean of values from 0 to 1, as a proportion."""
-    hits, trials = sum_by(sample.patient, _cells(sample))[:, :, 0].T
-    return {(metric, None): proportion(_column_means(sample, weights)[0], hits, trials, int(sample.counted.sum()))}
+    (hits, trials), draws = _cells(sample)[:, :, 0].T, _column_means(sample, weights)[0]
+    return {(metric, None): proportion(draws, sample.patient, hits, trials, int(sample.counted.sum()))}
 
 
 def mean_error(metric: str, sample: Sample, weights: Floats) -> Figures:
@@ -34,6 +34,19 @@ def spread_of_means(metric: str, sample: Sample, weights: Floats) -> Figures:
     """The standard deviation of the means of the k columns that have values, with divisor k - 1."""
     means = _column_means(sample, weights)[sample.counted.any(axis=0)]
     return {(metric, None): Estimate(means.std(axis=0, ddof=1) if len(means) > 1 else np.array([np.nan]))}
+
+
+def limits_of_agreement(sample: Sample, weights: Floats) -> Figures:
+    """The mean of signed errors, and that ± 1.96 SD (Bland and Altman, 1986). The SD is that of a single answer."""
+    errors = sample.given[sample.counted]
+    # Centred, so that rounding errors cannot pose as variance.
+    centre = float(np.median(errors)) if len(errors) else 0.0
+    centred = np.nan_to_num(sample.given - centre)
+    items, total, squares = totals(sample.patient, np.hstack([centred**0, centred, centred**2]) * sample.share, weights)
+    bias = centre + ratio(total, items)
+    spread = Z * np.sqrt(ratio(squares - ratio(total**2, items), items - 1).clip(0))
+    found = {"bias": bias, "lower_limit": bias - spread, "upper_limit": bias + spread}
+    return {(metric, None): Estimate(draws) for metric, draws in found.items()}
 
 
 def _cells(sample: Sample) -> Floats:

@@ -2,8 +2,10 @@
 
 import numpy as np
 
-from evaluations.stats.estimates import Estimate, Figures
-from evaluations.stats.samples import Bools, Floats, Ints, Sample, ratio
+from evaluations.stats.estimates import Estimate, Figures, average
+from evaluations.stats.samples import Bools, Floats, Ints, Sample, ratio, weighed_sums
+
+Points = list[tuple[float, float]]
 
 
 def ranking(sample: Sample, weights: Floats) -> Figures:
@@ -11,51 +13,83 @@ def ranking(sample: Sample, weights: Floats) -> Figures:
 
     AUROC is the chance that a positive case outranks a negative one, with half credit for a tie (Hanley and McNeil,
     1982). AUPRC is average precision, Σ(Rₙ - Rₙ₋₁)Pₙ over thresholds with no interpolation, as in scikit-learn.
+    Each is the mean of the repeats' areas: repeats may be different fitted models, whose scores do not rank together.
     """
     figures: Figures = {}
     for label in range(sample.given.shape[1]):
-        rows = sample.counted[:, label]
-        figures["auroc", label], figures["auprc", label] = _areas(
-            sample.given[rows, label],
-            sample.truth[rows, label] == 1,
-            sample.share[rows, label],
-            sample.patient[rows],
-            weights,
-        )
+        areas = [
+            _areas(sample.given[rows, label], sample.truth[rows, label] == 1, sample.patient[rows], weights)
+            for rows in _repeats(sample, label)
+        ]
+        for n, metric in enumerate(("auroc", "auprc", "prevalence")):
+            figures[metric, label] = average([Estimate(of_repeat[n]) for of_repeat in areas])
     return figures
 
 
-def _areas(scores: Floats, true: Bools, share: Floats, patient: Ints, weights: Floats) -> tuple[Estimate, Estimate]:
-    from scipy.sparse import csr_array
-
-    # The curves turn only at the scores of positive cases. Going down, step 2n lies above the nth and 2n + 1 is at it.
-    thresholds = np.unique(-scores[true])
-    step = np.searchsorted(thresholds, -scores, "left") + np.searchsorted(thresholds, -scores, "right")
-    shape = (2 * len(thresholds) + 1, len(weights))
-    positive, negative = (csr_array((share[of], (step[of], patient[of])), shape) @ weights for of in (true, ~true))
-    found, false_at = positive[1::2], negative[1::2]
-    true_so_far, false_so_far = found.cumsum(axis=0), negative.cumsum(axis=0)[1::2]
-    positives, negatives = found.sum(axis=0), negative.sum(axis=0)
-    auroc = ratio((found * (negatives - false_so_far + false_at / 2)).sum(axis=0), positives * negatives)
-    auprc = ratio(np.nansum(found * ratio(true_so_far, true_so_far + false_so_far), axis=0), positives)
-    return Estimate(auroc), Estimate(np.where(np.isnan(auroc), np.nan, auprc))
-
-
-Points = list[tuple[float, float]]
-
-
 def curve_points(sample: Sample, label: int) -> tuple[Points, Points, float] | None:
-    """The corners of the ROC and precision-recall curves, and the prevalence. None unless both classes occur."""
-    rows = sample.counted[:, label]
-    true, share = sample.truth[rows, label] == 1, sample.share[rows, label]
-    if true.all() or not true.any():
+    """The corners of the ROC and precision-recall curves, and the prevalence. None unless both classes occur.
+
+    Repeats' curves are averaged vertically, so the areas under these are those of `ranking`.
+    """
+    repeats = [(sample.given[rows, label], sample.truth[rows, label] == 1) for rows in _repeats(sample, label)]
+    counts = [_counts(scores, true) for scores, true in repeats if 0 < true.sum() < len(true)]
+    if not counts:
         return None
-    step = np.unique(-sample.given[rows, label], return_inverse=True)[1]
-    found, false = np.bincount(step, share * true), np.bincount(step, share * ~true)
-    tp, fp = found.cumsum(), false.cumsum()
-    recall, precision = tp / tp[-1], tp / (tp + fp)
-    rises = found > 0
-    corners = rises | np.append(rises[1:], True)
-    roc = np.column_stack([fp / fp[-1], recall])[corners].tolist()
-    steps = np.column_stack([recall, precision])[rises].tolist()
-    return [(0, 0), *map(tuple, roc)], [(0, steps[0][1]), *map(tuple, steps)], float(precision[-1])
+    rates = [(fp / fp[-1], tp / tp[-1]) for tp, fp in counts]
+    across = np.unique(np.concatenate([false for false, _ in rates]))
+    heights = np.mean([_heights(*curve, across) for curve in rates], axis=0)
+    roc = dict.fromkeys(zip(across.repeat(2).tolist(), heights.ravel().tolist(), strict=True))
+    recalls = np.unique(np.concatenate([found for _, found in rates]))[1:]
+    precisions = np.mean([ratio(tp, tp + fp)[np.searchsorted(tp / tp[-1], recalls)] for tp, fp in counts], axis=0)
+    steps = [(0.0, float(precisions[0])), *zip(recalls.tolist(), precisions.tolist(), strict=True)]
+    return list(roc), steps, float(np.mean([tp[-1] / (tp[-1] + fp[-1]) for tp, fp in counts]))
+
+
+def _repeats(sample: Sample, label: int) -> list[Bools]:
+    counted = sample.counted[:, label]
+    return [counted & (sample.repeat == repeat) for repeat in np.unique(sample.repeat[counted])]
+
+
+def _areas(scores: Floats, true: Bools, patient: Ints, weights: Floats) -> tuple[Floats, Floats, Floats]:
+    # The curves turn only at the scores of positive cases, so each negative one counts with the first that it reaches.
+    thresholds = np.unique(-scores[true])
+    n, step = len(thresholds), np.searchsorted(thresholds, -scores)
+    tied = ~true & np.isin(-scores, thresholds)
+    groups, rows = np.where(true, step, n + step), np.flatnonzero(tied)
+    drawn = weighed_sums(np.ones(len(scores)), groups, 2 * n + 1, patient, weights)
+    found, negative = drawn[:n], drawn[n:]
+    positives = found.sum(axis=0)
+    true_so_far, false_so_far = _running(found.copy()), _running(negative)
+    negatives, false_so_far = false_so_far[-1], false_so_far[:-1]
+    outranked = np.einsum("td,td->d", found, false_so_far)
+    if len(rows):
+        outranked -= np.einsum(
+            "td,td->d", found, weighed_sums(np.full(len(rows), 0.5), step[rows], n, patient[rows], weights)
+        )
+    auroc = 1 - ratio(outranked, positives * negatives)
+    # Weights are whole numbers, so a threshold that nothing has reached yet adds 0/1.
+    true_so_far /= np.maximum(true_so_far + false_so_far, 1)
+    auprc = ratio(np.einsum("td,td->d", found, true_so_far), positives)
+    return auroc, np.where(np.isnan(auroc), np.nan, auprc), ratio(positives, positives + negatives)
+
+
+def _running(rows: Floats) -> Floats:
+    """Running totals, in place. This is several times as fast as `cumsum` along the first axis."""
+    for n in range(1, len(rows)):
+        rows[n] += rows[n - 1]
+    return rows
+
+
+def _counts(scores: Floats, true: Bools) -> tuple[Floats, Floats]:
+    """True and false positives from 0, at the thresholds on either side of each rise and at the last."""
+    step = np.unique(-scores, return_inverse=True)[1]
+    found, false = np.bincount(step, true * 1.0), np.bincount(step, ~true * 1.0)
+    corners = (found > 0) | np.append(found[1:] > 0, True)
+    return np.append(0, found.cumsum()[corners]), np.append(0, false.cumsum()[corners])
+
+
+def _heights(x: Floats, y: Floats, at: Floats) -> Floats:
+    """Where a rising curve arrives at each x, and where it leaves."""
+    first, last = np.searchsorted(x, at), np.searchsorted(x, at, "right") - 1
+    on_slope = y[last] + (y[first] - y[last]) * np.nan_to_num(ratio(at - x[last], x[first] - x[last]))
+    return np.where((x[first] == at)[:, np.newaxis], np.column_stack([y[first], y[last]]), on_slope[:, np.newaxis])

@@ -1,11 +1,12 @@
 """The patient weights behind intervals and tests. They are seeded, so the same data give the same result."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import accumulate
 
 import numpy as np
 
-from evaluations.stats.samples import Floats
+from evaluations.stats.samples import Floats, Weights
 
 DRAWS = 2000
 EXACT_UP_TO = 16
@@ -28,15 +29,17 @@ def bootstrap_weights(strata: Sequence[int]) -> Floats:
     return weights
 
 
-def swaps(patients: int) -> Floats:
-    """1 where a patient's answers change sides: every pattern for a few patients, otherwise random ones.
+def every_swap(patients: int) -> Weights:
+    """1 where a patient's answers change sides. Column n has the bits of n, so the first swaps nobody."""
+    return (np.arange(2**patients) >> np.arange(patients)[:, np.newaxis] & 1).astype(np.uint8)
 
-    The first column swaps nobody.
-    """
-    if patients <= EXACT_UP_TO:
-        return (np.arange(2**patients) >> np.arange(patients)[:, np.newaxis] & 1).astype(float)
-    swapped = _generator().randint(2, size=(patients, 1 + DRAWS), dtype=np.uint8).astype(float)
+
+@lru_cache(maxsize=1)
+def random_swaps(patients: int) -> Weights:
+    """The same for all of a study's tests, so that those of several tasks can be joined."""
+    swapped = _generator().randint(2, size=(patients, 1 + DRAWS), dtype=np.uint8)
     swapped[:, 0] = 0
+    swapped.flags.writeable = False
     return swapped
 
 

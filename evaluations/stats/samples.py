@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from math import prod
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,30 +11,39 @@ from numpy.typing import ArrayLike, NDArray
 Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
 Bools = NDArray[np.bool_]
+Weights = NDArray[Any]
+"""A row per patient and a column per draw. Swaps are held as bytes, because there are many."""
+
+_CELLS_AT_ONCE = 2**19
 
 
 @dataclass(frozen=True)
 class Sample:
     """One row per answer and one column per label. A cell of `given` that is NaN is left out.
 
-    Rows with the same `item` are repeats, and `patient` is the row of the weights that applies to each.
+    Rows with the same `item` are repeats, and `patient` is the row of the weights that applies to each. A patient
+    written ~n weighs 1 less the weight of n, which puts both sides of a permutation test in one sample.
     """
 
     item: Ints
     patient: Ints
     given: Floats
     truth: Floats
+    repeat: Ints
 
     @classmethod
-    def of(cls, item: ArrayLike, patient: ArrayLike, given: ArrayLike, truth: ArrayLike = 0) -> "Sample":
+    def of(
+        cls, item: ArrayLike, patient: ArrayLike, given: ArrayLike, truth: ArrayLike = 0, repeat: ArrayLike = 1
+    ) -> "Sample":
         """A flat `given` or `truth` is one column. None stands for NaN, and a cell with no truth is left out."""
         cells, against = np.broadcast_arrays(_as_columns(given), _as_columns(truth))
-        return cls(
-            np.asarray(item, np.intp), np.asarray(patient, np.intp), np.where(np.isnan(against), np.nan, cells), against
+        item, patient, repeat = (
+            np.broadcast_to(np.asarray(each, np.intp), len(cells)) for each in (item, patient, repeat)
         )
+        return cls(item, patient, np.where(np.isnan(against), np.nan, cells), against, repeat)
 
     def __getitem__(self, rows: Ints | Bools) -> "Sample":
-        return Sample(self.item[rows], self.patient[rows], self.given[rows], self.truth[rows])
+        return Sample(self.item[rows], self.patient[rows], self.given[rows], self.truth[rows], self.repeat[rows])
 
     @cached_property
     def counted(self) -> Bools:
@@ -64,20 +74,47 @@ class Sample:
 def sum_by(group: Ints, cells: Floats, groups: int = 0) -> Floats:
     """The sum of the rows in each group, for at least `groups` groups."""
     sums = np.zeros((max(groups, group.max(initial=-1) + 1), *cells.shape[1:]))
+    if np.bincount(group).max(initial=0) <= 1:
+        sums[group] = cells
+        return sums
     order = np.argsort(group, kind="stable")
     present, starts = np.unique(group[order], return_index=True)
     sums[present] = np.add.reduceat(cells[order], starts)
     return sums
 
 
-def totals(patient: Ints, cells: Floats, weights: Floats) -> Floats:
+def totals(patient: Ints, cells: Floats, weights: Weights) -> Floats:
     """The sum of the rows in every draw, each row weighed by its patient. Draws are the result's last axis."""
-    from scipy.sparse import csr_array
+    flat = cells.reshape(len(cells), prod(cells.shape[1:]))
+    row, column = np.nonzero(flat)
+    drawn = weighed_sums(flat[row, column], column, flat.shape[1], patient[row], weights)
+    return drawn.reshape(*cells.shape[1:], weights.shape[1])
+
+
+def weighed_sums(values: Floats, group: Ints, groups: int, patient: Ints, weights: Weights) -> Floats:
+    """For each group and draw, the sum of its values, each weighed by its patient."""
+    from scipy.sparse import csc_array
 
     # Most cells are zero. A sparse product also adds in a fixed order, on one thread, whatever the machine.
-    sums = sum_by(patient, cells, len(weights)).reshape(len(weights), prod(cells.shape[1:]))
-    drawn: Floats = csr_array(sums.T) @ weights
-    return drawn.reshape(*cells.shape[1:], weights.shape[1])
+    opposed = patient < 0
+    places = group, np.where(opposed, ~patient, patient)
+    matrix = csc_array((np.where(opposed, -values, values), places), (groups, len(weights)), float)
+    matrix.eliminate_zeros()
+    if weights.dtype == float:
+        drawn: Floats = matrix @ weights
+    else:
+        drawn, present = np.zeros((groups, weights.shape[1])), np.flatnonzero(np.diff(matrix.indptr))
+        step = max(_CELLS_AT_ONCE // weights.shape[1], 4 * groups, 1)
+        for start in range(0, len(present), step):
+            drawn += matrix[:, present[start : start + step]] @ weights[present[start : start + step]].astype(float)
+    if opposed.any():
+        drawn += np.bincount(group[opposed], values[opposed], groups)[:, np.newaxis]
+    return drawn
+
+
+def per_patient(patient: Ints, cells: Floats) -> Floats:
+    """The sum of each patient's rows."""
+    return sum_by(np.unique(patient, return_inverse=True)[1], cells)
 
 
 def ratio(numerator: Floats, denominator: Floats) -> Floats:

@@ -10,7 +10,6 @@ from ecgreview.builder.tasks import change_task, remove_task
 from evaluations.results.evidence import load_evidence
 from evaluations.results.scores import compute_scores
 from evaluations.runs.models import Response, Run, RunTask
-from evaluations.stats.intervals import Intervals
 from tests import factories
 from tests.builder.editing import change, edited, in_field, in_option, in_task, with_field, with_option
 
@@ -67,7 +66,7 @@ def refused(task, edit, cause):
 
 
 def accuracy(study, field):
-    scores = compute_scores(load_evidence(study), Intervals.CLUSTERED)
+    scores = compute_scores(load_evidence(study))
     return [s.value for s in scores if (s.key.metric, s.key.field, s.key.label) == ("accuracy", field, "")]
 
 

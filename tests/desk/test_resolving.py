@@ -5,8 +5,7 @@ from annotations.errors import Refusal
 from annotations.studies.models import AuditEntry, Role
 from ecgreview.home.progress import queues_of
 from evaluations.desk.resolving import next_resolution, resolve, skip_resolution, undo_resolution, waiting_for
-from evaluations.results.evidence import load_evidence
-from evaluations.results.latest import latest_scores
+from evaluations.results.latest import results_of
 from evaluations.runs.imported import import_response
 from evaluations.runs.models import Model, Response
 from evaluations.runs.models.desk import Correction
@@ -109,7 +108,7 @@ def test_a_skipped_reply_comes_last_and_an_open_one_is_nobody_elses(cast, item):
 
 def test_a_correction_reaches_the_scores_and_undoing_it_takes_it_back(study, cast, item):
     def accuracy():
-        scores = latest_scores(study, load_evidence(study))
+        scores = results_of(study).value.scores
         return next(s.value for s in scores if (s.key.field, s.key.metric) == ("rhythm", "accuracy"))
 
     factories.reference(item, heart_rate=70.0, rhythm="regular", findings=[])

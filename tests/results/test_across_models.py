@@ -55,7 +55,9 @@ def test_a_patient_is_drawn_with_all_their_tasks(study):
     answers("m", items(study, picks("111111"), "a"), picks("111000"))
     answers("m", items(study, picks("111111"), "b"), picks("000111"))
     overall = scores(study)("score", task="", dimension="")
-    assert (overall["ci_low"], overall["ci_high"]) == pytest.approx((50, 50))
+    assert (overall["ci_low"], overall["ci_high"]) == (None, None)
+    assert overall["value"] == 50
+    assert "every draw of patients gives this value" in overall["note"]
 
 
 def test_models_are_compared_on_shared_items_with_patients_flipping_together(study):
@@ -104,9 +106,9 @@ def test_readers_agree_pair_by_pair_on_the_blind_reads_that_they_share(db):
     rows = table(study, "agreement")
     assert {(row["rater_a"], row["rater_b"]) for row in rows} == {("", ""), ("Ann", "Bo"), ("Ann", "Cy")}
     for key in ({"field": "rhythm"}, {"label": "AF"}):
-        pair = one(rows, rater_b="Bo", **key)
+        pair = one(rows, metric="cohen_kappa", rater_b="Bo", **key)
         assert (pair["value"], pair["n_cases"]) == (pytest.approx(cohen_kappa_score(list("001101"), list("001001"))), 6)
         chance = (7 / 16) ** 2 + (9 / 16) ** 2
         assert one(rows, metric="fleiss_kappa", **key)["value"] == pytest.approx((7 / 8 - chance) / (1 - chance))
-    assert one(rows, rater_b="Bo", label="LBBB")["value"] is None
+    assert one(rows, metric="cohen_kappa", rater_b="Bo", label="LBBB")["value"] is None
     assert [one(rows, metric="icc", rater_b=rater)["value"] for rater in ("", "Cy")] == [None, pytest.approx(1)]

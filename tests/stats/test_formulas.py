@@ -125,4 +125,5 @@ def test_without_variation_kappa_icc_and_the_areas_are_undefined():
     assert one_way_icc(repeated(np.full((N, 3), 72.1)), once)["icc", None].value is None
     assert two_way_icc(Sample.of(each, each, np.full((N, 2), 72.1)), once)["icc", None].value is None
     for truth in (0, 1):
-        assert {area.value for area in ranking(Sample.of(each, each, each / N, truth), once).values()} == {None}
+        figures = ranking(Sample.of(each, each, each / N, truth), once)
+        assert [figures[metric, 0].value for metric in ("auroc", "auprc", "prevalence")] == [None, None, truth]

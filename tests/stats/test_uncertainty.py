@@ -17,8 +17,14 @@ def limits(interval):
     return pytest.approx((interval.low, interval.high))
 
 
-def mean_of(samples, weights):
-    return means.mean("x", samples[0], weights)["x", None]
+def mean_of(sample, weights):
+    return means.mean("x", sample, weights)["x", None]
+
+
+def compared(statistic, first, second, patients):
+    weights = bootstrap_weights([patients])
+    drawn = Estimate(statistic(first, weights).draws - statistic(second, weights).draws)
+    return compare(statistic, first, second, drawn, patients)
 
 
 def independent(given, truth=0):
@@ -55,7 +61,7 @@ def test_each_draw_keeps_the_size_of_every_stratum():
 def test_copies_of_a_patients_answers_do_not_narrow_the_bootstrap_interval():
     values = np.random.default_rng(1).normal(50, 10, 200)
     copied = Sample.of(np.arange(1000), np.arange(1000) // 5, values.repeat(5))
-    interval = mean_of([copied], bootstrap_weights([200])).interval(Intervals.CLUSTERED, 200)
+    interval = mean_of(copied, bootstrap_weights([200])).interval(Intervals.CLUSTERED, 200)
     expected = stats.t.interval(0.95, 199, values.mean(), stats.sem(values))
     assert (interval.low, interval.high) == pytest.approx(expected, abs=0.12)
 
@@ -70,7 +76,7 @@ def test_a_mean_keeps_the_same_parts_in_every_draw():
 @pytest.mark.parametrize(("patients", "slack"), [(10, 1e-12), (40, 0.03)], ids=["exact", "random"])
 def test_the_test_of_means_is_scipys_sign_flip(patients, slack):
     a, b = np.random.default_rng(3).integers(0, 10, (2, patients))
-    found = compare(mean_of, [independent(a)], [independent(b)], bootstrap_weights([patients]))
+    found = compared(mean_of, independent(a), independent(b), patients)
     flipped = stats.permutation_test((a - b,), np.mean, permutation_type="samples", random_state=1)
     assert found.estimate.value == pytest.approx(flipped.statistic)
     assert found.p == pytest.approx(flipped.pvalue, abs=slack)
@@ -83,10 +89,10 @@ def test_for_f1_whole_patients_swap_and_it_is_computed_again():
     def f1(said):
         return 2 * (said * truth).sum() / (said.sum() + truth.sum())
 
-    def f1_of(samples, weights):
-        return classification(samples[0], weights)["f1", 0]
+    def f1_of(sample, weights):
+        return classification(sample, weights)["f1", 0]
 
-    found = compare(f1_of, [independent(a, truth)], [independent(b, truth)], bootstrap_weights([9]))
+    found = compared(f1_of, independent(a, truth), independent(b, truth), 9)
     assert found.p == pytest.approx(
         stats.permutation_test((a, b), lambda x, y: f1(x) - f1(y), permutation_type="samples").pvalue
     )

@@ -8,7 +8,8 @@ import numpy as np
 from evaluations.grading.models import Grade
 from evaluations.results.measures import Figure, Measure
 from evaluations.results.raters.grades import Grades
-from evaluations.stats.prediction_powered import FEWEST_GRADED, Powered
+from evaluations.stats.comparisons import Difference
+from evaluations.stats.prediction_powered import FEWEST_GRADED, Powered, paired
 from evaluations.stats.samples import Bools, Floats, Sample
 
 IMPORTED = "Takes the imported grades to be a random sample."
@@ -29,6 +30,11 @@ class CombinedMeasure(Measure):
             notes = [f"{graded}.", *[IMPORTED] * self.imported, *[UNLIKE] * powered.looks_picked]
         used = sample.used & np.isin(sample.patient, powered.patient)
         return [replace(figure, used=used, note=" ".join(notes)) for figure in super().figures(sample, weights)]
+
+    def own_difference(self, first: Sample, second: Sample, weights: Floats) -> Difference:
+        powered = paired(first, second)
+        estimate = powered.estimate(weights)
+        return Difference(estimate, None if estimate.value is None else powered.p, powered.patient)
 
 
 def random_sample(grades: Grades) -> Sequence[Bools]:
