@@ -1,0 +1,1 @@
+"""Every plot. Scores become a `Chart` of plain aggregates, and `drawing` turns that into SVG or PNG."""

@@ -1,0 +1,68 @@
+"""The figures by name, and the set of them that a report holds."""
+
+from collections.abc import Callable, Iterator
+
+from annotations.studies.models import Study
+from evaluations.results.derived import one_moment
+from evaluations.results.figures import forests, heat_maps, lines, scatters
+from evaluations.results.figures.charts import Chart
+from evaluations.results.figures.material import Draft, Material, NothingToDraw, Wanted
+from evaluations.results.measures import Source
+from evaluations.results.scope import EVERYTHING, Scope
+
+FIGURES: dict[str, Callable[[Material, Wanted], Draft | None]] = {
+    "leaderboard": forests.leaderboard,
+    "intervals": forests.intervals,
+    "robustness": forests.robustness,
+    "subgroups": forests.subgroups,
+    "heat_map": heat_maps.heat_map,
+    "confusion": heat_maps.confusion,
+    "gap": scatters.gap,
+    "consistency": scatters.consistency,
+    "cost": scatters.cost,
+    "roc": lines.roc,
+    "precision_recall": lines.precision_recall,
+    "fractions": lines.fractions,
+}
+
+
+def subtitle_of(draft: Draft) -> str:
+    return " · ".join(draft.subject)
+
+
+def chart_of(material: Material, wanted: Wanted) -> Chart | None:
+    """None where the figure does not apply, or no model has a value for it."""
+    if not (draft := FIGURES[wanted.name](material, wanted)):
+        return None
+    try:
+        plot = draft.plot() if callable(draft.plot) else draft.plot
+    except NothingToDraw:
+        return None
+    warnings = ["Simulated"] * material.study.simulated + ["Out of date"] * material.stale
+    return Chart(title=draft.title, subtitle=subtitle_of(draft), caption=draft.caption, plot=plot, warnings=warnings)
+
+
+def chart_now(study: Study, scope: Scope, wanted: Wanted) -> Chart | None:
+    """Always fresh, however long it takes."""
+    return chart_of(Material(study, scope, wait=True), wanted)
+
+
+def study_charts(study: Study, scope: Scope = EVERYTHING) -> list[Chart]:
+    """Those of a report that apply to this study, always fresh."""
+    with one_moment():
+        material = Material(study, scope, wait=True)
+        charts = [chart_of(material, wanted) for wanted in _of_a_report(material)]
+    # Figures of closed tasks are the same whoever graded the others.
+    return list({chart.model_dump_json(): chart for chart in charts if chart}.values())
+
+
+def _of_a_report(material: Material) -> Iterator[Wanted]:
+    sources = {score.key.source for score in material.results.scores if score.value is not None}
+    for source in [source for source in Source if source in sources - {Source.REFERENCE}] or [Source.REFERENCE]:
+        yield from (Wanted(name, source=source) for name in ("leaderboard", "heat_map", "gap", "robustness", "cost"))
+    yield Wanted("fractions")
+    for task in material.tasks.values():
+        yield Wanted("intervals", task.slug, metric="accuracy")
+        yield Wanted("consistency", task.slug)
+        for field in task.field_list:
+            yield from (Wanted(name, task.slug, field.slug) for name in ("roc", "precision_recall"))

@@ -1,0 +1,193 @@
+"""The figures that list estimates with their intervals."""
+
+from collections.abc import Sequence
+from itertools import combinations
+from string import ascii_lowercase
+
+from annotations.studies.definitions import spell_out
+from evaluations.results.comparisons import Comparison
+from evaluations.results.evidence import Entrant
+from evaluations.results.figures.charts import Axis, Forest, Group, Row
+from evaluations.results.figures.material import Draft, Material, Scores, Wanted, best_first
+from evaluations.results.figures.wording import (
+    UNDEFINED,
+    axis_of,
+    caveats,
+    interval_method,
+    term_of,
+    value_of,
+    why_undefined,
+    written,
+)
+from evaluations.results.glossary import POINTS, Scale
+from evaluations.results.latest import compute_results
+from evaluations.results.scores import SCORE, Score
+from evaluations.results.subgroups import subgroups_of
+from evaluations.runs.models import CLEAN
+
+_ALPHA = 0.05
+_COUNTS = ("Cases", "Patients")
+_ESTIMATE = "Estimate (95% CI)"
+_IN_THE_FIELDS_UNIT = ("mae", "run_mae_sd", "bias", "lower_limit", "upper_limit", "within_case_sd")
+_LETTERS = (
+    "Models that share a letter do not differ clearly (paired test, Holm-adjusted p ≥ 0.05), "
+    "which does not show them to be equivalent."
+)
+
+
+def leaderboard(material: Material, wanted: Wanted) -> Draft | None:
+    if not (scores := material.headline(wanted)):
+        return None
+    metric, groups, lettered = term_of(material, scores), [], False
+    for condition, title, members in _by_condition(scores, wanted):
+        ranked = [entrant for entrant, score in members.items() if score.value is not None]
+        letters = shared_letters(ranked, _comparisons(material, scores)) if len(ranked) > 1 else {}
+        rows = [_row(material, entrant, score, metric.scale, condition) for entrant, score in members.items()]
+        rows = [
+            row.model_copy(update={"cells": (*row.cells, letters[entrant])}) if entrant in letters else row
+            for entrant, row in zip(members, rows, strict=True)
+        ]
+        groups.append(Group(title=title, rows=rows))
+        lettered |= bool(letters)
+    notes = [f"Bars are {interval_method(material)}.", *[_LETTERS] * lettered, *caveats(material, scores.values())]
+    columns = ("Score (95% CI)", *_COUNTS, *["Group"] * lettered)
+    plot = Forest(axis=axis_of(metric), columns=columns, groups=groups, notes=notes)
+    caption = f"Models from the highest score down. {metric.meaning}"
+    return Draft("Leaderboard", material.subject(wanted, scores.values()), caption, plot)
+
+
+def intervals(material: Material, wanted: Wanted) -> Draft | None:
+    name = wanted.metric or SCORE
+    if not (scores := material.find(wanted, name)):
+        return None
+    metric, field, task = term_of(material, scores), material.field(wanted), material.tasks.get(wanted.task)
+    is_accuracy = (task.primary_metric if task and name == SCORE else name) == "accuracy"
+    baselines = material.find(wanted, "majority_baseline") if is_accuracy else {}
+    floors = {e: s.value * (100 if name == SCORE else 1) for e, s in baselines.items() if s.value is not None}
+    groups = [
+        Group(
+            title=title,
+            rows=[_row(material, e, score, metric.scale, condition, floors.get(e)) for e, score in members.items()],
+        )
+        for condition, title, members in _by_condition(scores, wanted)
+    ]
+    notes = [f"Bars are {interval_method(material)}."]
+    if floors:
+        levels = {metric.scale.write(floor) for floor in floors.values()}
+        level = f" ({levels.pop()})" if len(levels) == 1 else ""
+        notes.append(f"The upright stroke is the majority baseline{level}: always giving the commonest answer.")
+    plot = Forest(
+        axis=axis_of(metric, field.unit if field and name in _IN_THE_FIELDS_UNIT else ""),
+        columns=(_ESTIMATE, *_COUNTS),
+        groups=groups,
+        line=0 if name in ("gap", "bias") else None,
+        notes=notes + caveats(material, scores.values()),
+    )
+    caption = f"{metric.meaning} Overlapping intervals are not a test of a difference."
+    return Draft(f"{metric.name} by model", material.subject(wanted, scores.values()), caption, plot)
+
+
+def robustness(material: Material, wanted: Wanted) -> Draft | None:
+    if not (scores := material.headline(wanted._replace(condition=""))):
+        return None
+    comparisons, groups, drawn = _comparisons(material, scores), [], []
+    for clean, score in best_first(scores).items():
+        others = [e for e in scores if e.model == clean.model and e != clean and wanted.condition in ("", CLEAN, e[1])]
+        if clean.condition == CLEAN and others:
+            level = "undefined" if score.value is None else POINTS.write(score.value)
+            rows = [_change(material, scores[e], comparisons.get((e, clean))) for e in sorted(others)]
+            groups.append(Group(title=f"{material.name(clean)} (clean: {level})", rows=rows))
+            drawn += [score, *(scores[entrant] for entrant in others)]
+    if not groups:
+        return None
+    plot = Forest(
+        axis=Axis(title="Change in score from the clean condition", span=(-5, 5)),
+        columns=("Change (95% CI)", "Cases", "Holm p"),
+        groups=groups,
+        line=0,
+        notes=["Paired differences, with 95% intervals clustered by patient.", *caveats(material, drawn)],
+    )
+    caption = "Each condition’s score minus the same model’s clean score, on the cases that it answered under both."
+    return Draft("Robustness by condition", material.subject(wanted._replace(condition=""), drawn), caption, plot)
+
+
+def subgroups(material: Material, wanted: Wanted) -> Draft | None:
+    scores = best_first(material.headline(wanted))
+    if not scores or not (members := subgroups_of(material.study).get(wanted.by)):
+        return None
+    metric, source = term_of(material, scores), next(iter(scores.values())).key.source
+
+    def plot() -> Forest:
+        groups, drawn = [], list[Score]()
+        for subgroup in members:
+            scope = material.scope.within(subgroup)
+            within = Material(material.study, scope, material.get(compute_results, scope=scope))
+            own = within.scores(wanted._replace(field="", label=""), SCORE, source)
+            rows = [_row(material, entrant, own.get(entrant), metric.scale, wanted.condition) for entrant in scores]
+            groups.append(Group(title=str(subgroup), rows=rows))
+            drawn += own.values()
+        notes = [f"Bars are {interval_method(material)}. Subgroups are exploratory.", *caveats(material, drawn)]
+        return Forest(axis=axis_of(metric), columns=(_ESTIMATE, *_COUNTS), groups=groups, notes=notes)
+
+    replaced = {str(subgroup) for subgroup in material.scope.subgroups if subgroup.key == wanted.by}
+    subject = [part for part in material.subject(wanted, scores.values()) if part not in replaced]
+    caption = f"{metric.meaning} It is computed afresh within each subgroup."
+    return Draft(f"{metric.name} by {spell_out(wanted.by).lower()}", subject, caption, plot)
+
+
+def shared_letters(
+    ranked: Sequence[Entrant], comparisons: dict[tuple[Entrant, Entrant], Comparison]
+) -> dict[Entrant, str]:
+    """Two models share a letter unless they differ clearly (Piepho's insert-and-absorb method, 2004)."""
+    groups = {frozenset(ranked)}
+    for first, second in combinations(ranked, 2):
+        found = comparisons.get((first, second)) or comparisons.get((second, first))
+        if found and found.p_holm is not None and found.p_holm < _ALPHA:
+            split = {g - {one} if {first, second} <= g else g for g in groups for one in (first, second)}
+            groups = {group for group in split if not any(group < other for other in split)}
+    ordered = sorted(groups, key=lambda group: sorted(map(ranked.index, group)))
+    names = [ascii_lowercase[n % 26] + "′" * (n // 26) for n in range(len(ordered))]
+    return {e: "".join(name for name, group in zip(names, ordered, strict=True) if e in group) for e in ranked}
+
+
+def _by_condition(scores: Scores, wanted: Wanted) -> list[tuple[str, str, Scores]]:
+    """Each condition, with the title that it needs if the figure's own does not name it."""
+    conditions = sorted({entrant.condition for entrant in scores}, key=lambda name: (name != CLEAN, name))
+    titled = conditions != [wanted.condition or CLEAN]
+    return [
+        (name, f"Condition: {name}" * titled, best_first({e: s for e, s in scores.items() if e.condition == name}))
+        for name in conditions
+    ]
+
+
+def _comparisons(material: Material, scores: Scores) -> dict[tuple[Entrant, Entrant], Comparison]:
+    key = next(iter(scores.values())).key
+    return {
+        (each.first, each.second): each
+        for each in material.results.comparisons
+        if (each.task, each.source, each.field) == (key.task, key.source, "")
+    }
+
+
+def _row(
+    material: Material,
+    entrant: Entrant,
+    score: Score | None,
+    scale: Scale,
+    condition: str,
+    baseline: float | None = None,
+) -> Row:
+    name, mark = material.name(entrant, condition), material.mark(entrant)
+    if not (score and (value := value_of(score.value, score.interval))):
+        return Row(name=name, mark=mark, value=None, text=why_undefined(score))
+    cells = (f"{score.counts.cases:,}", f"{score.counts.patients:,}")
+    return Row(name=name, mark=mark, value=value, text=written(value, scale), cells=cells, baseline=baseline)
+
+
+def _change(material: Material, score: Score, comparison: Comparison | None) -> Row:
+    name, mark = score.key.condition, material.mark(score.key.entrant)
+    if not (comparison and (value := value_of(comparison.difference, comparison.interval))):
+        reason = why_undefined(score) if score.value is None else f"{UNDEFINED}. No case is scored under both."
+        return Row(name=name, mark=mark, value=None, text=reason)
+    p = "–" if comparison.p_holm is None else "<0.001" if comparison.p_holm < 0.001 else f"{comparison.p_holm:.3f}"
+    return Row(name=name, mark=mark, value=value, text=written(value, POINTS), cells=(f"{comparison.cases:,}", p))

@@ -1,0 +1,104 @@
+"""The figures that are shaded tables."""
+
+from collections import defaultdict
+
+from evaluations.results.curves import NO_ANSWER, Confusion, confusions
+from evaluations.results.figures.charts import Axis, Cell, GridRow, HeatMap
+from evaluations.results.figures.material import Draft, Material, NothingToDraw, Wanted, best_first, label_title
+from evaluations.results.figures.wording import caveats, listed, sample_size, why_undefined
+from evaluations.results.glossary import POINTS
+from evaluations.results.measures import Source
+from evaluations.results.scores import Score
+from evaluations.runs.models import CLEAN
+
+_NONE = Cell(text="n/a", shade=None)
+_MOST_OPTIONS = 20
+_OUTCOMES = ["Present, found (TP)", "Present, missed (FN)", "Absent, given (FP)", "Absent, not given (TN)"]
+
+
+def heat_map(material: Material, wanted: Wanted) -> Draft | None:
+    whole = wanted._replace(task="", field="", label="")
+    overall = material.headline(whole)
+    source = next((score.key.source for score in overall.values()), wanted.source)
+    tasks = {task: material.headline(one._replace(source=source)) for task, one in material.each_task(whole)}
+    if len(tasks) < 2 or not any(tasks.values()):
+        return None
+    columns = [("Overall", overall)] * bool(overall) + [(task.name, scores) for task, scores in tasks.items()]
+    entrants = dict.fromkeys([*best_first(overall), *sorted({e for scores in tasks.values() for e in scores})])
+    rows = [
+        GridRow(
+            name=material.name(entrant, wanted.condition),
+            mark=material.mark(entrant),
+            cells=[_score_cell(scores.get(entrant)) for _, scores in columns],
+        )
+        for entrant in entrants
+    ]
+    reasons = defaultdict(list)
+    for task, scores in tasks.items():
+        for score in map(scores.get, entrants):
+            if score is None or score.value is None:
+                reasons[why_undefined(score) if scores else "No model has a score yet."].append(task.name)
+    drawn = [score for _, scores in columns for score in scores.values()]
+    notes = [f"n/a in {listed(names)}: {reason}" for reason, names in reasons.items()] + caveats(material, drawn)
+    key = Axis(title="Score: each task’s primary metric", span=(0, 100))
+    plot = HeatMap(columns=[name for name, _ in columns], rows=rows, key=key, notes=notes)
+    caption = "Each task’s primary metric, out of 100, and their mean. Tasks differ in metric and in difficulty."
+    return Draft("Scores by model and task", material.subject(whole, drawn), caption, plot)
+
+
+def confusion(material: Material, wanted: Wanted) -> Draft | None:
+    """Of the model asked for, or else of the most accurate."""
+    wanted, field = wanted._replace(label="", source=Source.REFERENCE), material.field(wanted)
+    scores = [score for score in best_first(material.find(wanted, "accuracy")).values() if score.value is not None]
+    if not (field and field.has_options and scores):
+        return None
+    score = min(scores, key=lambda each: each.key.condition != CLEAN)
+
+    def plot() -> HeatMap:
+        found = material.get(confusions, wanted.task, wanted.field)
+        counts = next((each for each in found if each.entrant == score.key.entrant), None)
+        if counts is None or not counts.options:
+            raise NothingToDraw
+        titles = {option: label_title(field, option) for option in counts.options}
+        notes = [f"Counts are responses, so each repeat counts: {sample_size([score])}.", *caveats(material, [score])]
+        is_square = counts.cells and len(titles) <= _MOST_OPTIONS
+        return _of_choice(counts, titles, notes) if is_square else _of_labels(counts, titles, notes)
+
+    subject = [material.name(score.key.entrant, wanted.condition), *material.subject(wanted)]
+    return Draft("Confusion matrix", subject, "How often each reference answer met each of the model’s answers.", plot)
+
+
+def _of_choice(counts: Confusion, titles: dict[str, str], notes: list[str]) -> HeatMap:
+    options = list(dict.fromkeys([*titles, *(o for pair in sorted(counts.cells) for o in pair if o != NO_ANSWER)]))
+    answers = options + [NO_ANSWER] * any(given == NO_ANSWER for _, given in counts.cells)
+    rows = [
+        GridRow(name=titles.get(truth, truth), cells=_shares([counts.cells.get((truth, a), 0) for a in answers]))
+        for truth in options
+    ]
+    return HeatMap(
+        columns=[titles.get(answer, answer) or "No answer" for answer in answers],
+        rows=rows,
+        key=Axis(title="Share of the row", span=(0, 1), unit="percent"),
+        column_title="Model’s answer",
+        row_title="Reference",
+        notes=notes,
+    )
+
+
+def _of_labels(counts: Confusion, titles: dict[str, str], notes: list[str]) -> HeatMap:
+    rows = [
+        GridRow(name=titles[label], cells=_shares([tp, fn]) + _shares([fp, tn]))
+        for label, (tp, fp, fn, tn) in counts.labels.items()
+    ]
+    key = Axis(title="Share of the responses where the label is present, or absent", span=(0, 1), unit="percent")
+    return HeatMap(columns=_OUTCOMES, rows=rows, key=key, notes=[*notes, "A non-answer counts as giving no label."])
+
+
+def _shares(counts: list[int]) -> list[Cell]:
+    return [Cell(text=f"{count:,}", shade=count / sum(counts) if sum(counts) else None) for count in counts]
+
+
+def _score_cell(score: Score | None) -> Cell:
+    if score is None or score.value is None:
+        return _NONE
+    return Cell(text=POINTS.write(score.value), shade=min(max(score.value / 100, 0), 1))

@@ -1,0 +1,50 @@
+import hashlib
+
+from django.http import Http404, HttpResponse
+from django.utils.http import content_disposition_header
+from django.utils.text import slugify
+from django.views.decorators.http import require_safe
+
+from annotations.studies.access import StudyRequest, member_required
+from annotations.studies.models import Role, Study
+from evaluations.results.derived import one_moment
+from evaluations.results.figures.catalogue import FIGURES, chart_of
+from evaluations.results.figures.charts import Chart
+from evaluations.results.figures.drawing.images import MEDIA_TYPES, Format, draw
+from evaluations.results.figures.material import Material, NotReady, Wanted
+from evaluations.results.fingerprint import era_of
+from evaluations.results.pages.filters import Filters
+from evaluations.results.store import store
+
+_LONGEST_FILE_NAME = 120
+
+
+@member_required(Role.LEAD)
+@require_safe
+@one_moment()
+def image(request: StudyRequest, name: str, extension: Format) -> HttpResponse:
+    """Figures show only aggregates, so they end nobody's blindness to a case."""
+    if name not in FIGURES or extension not in MEDIA_TYPES:
+        raise Http404("There is no such figure.")
+    wanted = Wanted(name, *(request.GET.get(part, "") for part in Wanted._fields[1:]))
+    try:
+        chart = chart_of(Material(request.study, Filters.from_query(request.GET).scope), wanted)
+    except NotReady:
+        return HttpResponse("This figure is being computed.", "text/plain", 202, headers={"Retry-After": "3"})
+    if chart is None:
+        raise Http404("No model has a value for this figure.")
+    response = HttpResponse(_kept_image(request.study, chart, extension), MEDIA_TYPES[extension])
+    words = " ".join((request.study.slug, *wanted)).replace("_", " ")
+    file_name = f"{slugify(words, allow_unicode=True)[:_LONGEST_FILE_NAME]}.{extension}"
+    response["Content-Disposition"] = content_disposition_header("download" in request.GET, file_name) or ""
+    return response
+
+
+def _kept_image(study: Study, chart: Chart, extension: Format) -> bytes:
+    """Kept under what it shows, so a new grade redraws only the figures that it changes."""
+    digest = hashlib.sha256(chart.model_dump_json().encode()).hexdigest()
+    slot = f"{era_of(study)}:{digest}.{extension}"
+    if (kept := store().get(study.pk, slot)) is None:
+        kept = draw(chart, extension)
+        store().put(study.pk, slot, kept)
+    return kept
