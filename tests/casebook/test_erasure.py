@@ -69,6 +69,7 @@ def worked_case(study, cast, tmp_path, monkeypatch):
     resolution.corrections.create(response=response, field=item.task.field_list[0], value=MARKER)
     case.flags.create(member=cast.reader, kind="unreadable", comment=MARKER)
     Vacancy.objects.create(case=case, study=study, lot=case.lot, last_reader=cast.reader)
+    case.embeddings.create(embedding_set=study.embedding_sets.create(name="theirs"), vector=MARKER.encode())
     Calibration.objects.create(link=case.attachment_links.first(), pixels_per_mm=8, speed=25, gain=10)
     for drafts in (case.assignments, case.adjudications, item.sheets, cast.reader.manuscripts):
         drafts.update(typed={"text": [MARKER]})

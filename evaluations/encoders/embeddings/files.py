@@ -22,7 +22,7 @@ from annotations.tables.numbers import BadNumber, parse_column
 from annotations.tables.reader import Row, read_table
 from evaluations.encoders.embeddings.stored import Floats, some_of
 
-_VECTOR_NAMES = ("embedding", "embeddings", "features", "vector", "vectors", "x")
+_VECTOR_NAMES = ("embedding", "embeddings", "features", "vector", "vectors")
 _NUMBERED = re.compile(r"(\D*)([0-9]{1,6})")
 _MOST_VALUES = limits.MAX_FILE_BYTES // 4
 _PICKLE = "Pickles can run code and are never loaded."
@@ -100,7 +100,7 @@ def _from_npz(path: Path, key: str, texts: Sequence[str]) -> Vectors:
         keys = _as_texts(_array(archive, ids, key), ids)
         given = {text: name for text in texts if (name := _named(names, text, f"{text}s"))}
         others = [name for name in names if name not in (ids, *given.values())]
-        if not (chosen := others[0] if len(others) == 1 else _named(others, *_VECTOR_NAMES)):
+        if not (chosen := others[0] if len(others) == 1 else _named(others, *_VECTOR_NAMES, "x")):
             raise Refusal(f"The file needs a matrix named embeddings, but it has {some_of(names)}.")
         matrix = _array(archive, chosen, key)
         found = {text: _as_texts(_array(archive, name, key), name) for text, name in given.items()}
@@ -149,7 +149,7 @@ def _from_parquet(path: Path, key: str, texts: Sequence[str]) -> Vectors:
             if not (ids := _named(names, key)):
                 raise Refusal(f"The table needs a column named {key}, but it has {some_of(names)}. Rename or add one.")
             given = {text: name for text in (key, *texts) if (name := _named(names, text))}
-            columns = _vector_columns([name for name in names if name not in given.values()], optional=False)
+            columns = _vector_columns([name for name in names if name not in given.values()])
             found: dict[str, list[str]] = {text: [] for text in given}
             rows: list[Floats] = []
             for batch in file.iter_batches(2048, columns=[*given.values(), *columns], use_threads=False):
@@ -200,7 +200,7 @@ def _from_table(path: Path, key: str, texts: Sequence[str], optional: bool) -> V
     return Vectors(keys, _stacked(rows, keys, key), found, table.warnings + unused)
 
 
-def _vector_columns(names: Sequence[str], *, optional: bool) -> list[str]:
+def _vector_columns(names: Sequence[str], *, optional: bool = False) -> list[str]:
     """One column of lists, or a numbered series. No other is taken for a value: it might be the answer itself."""
     series: dict[str, dict[int, str]] = defaultdict(dict)
     for name in names:
@@ -209,14 +209,13 @@ def _vector_columns(names: Sequence[str], *, optional: bool) -> list[str]:
             if number in series[stem]:
                 raise Refusal(f"The columns {series[stem][number]} and {name} have the same number. Remove one.")
             series[stem][number] = name
-    longest = max(map(len, series.values()), default=0)
-    found = [each for each in series.values() if len(each) > 1 or longest == 1]
-    whole = _named(names, *_VECTOR_NAMES[:-1])
-    if len(found) > 1 and not (whole and longest == 1):
+    found = [each for each in series.values() if len(each) > 1]
+    if whole := _named(names, *_VECTOR_NAMES):
+        found.append({0: whole})
+    found = found or list(series.values())
+    if len(found) > 1:
         firsts = some_of([each[min(each)] for each in found])
-        raise Refusal(f"Several series of columns could be the embedding, starting with {firsts}. Keep one.")
-    if whole and longest <= 1:
-        return [whole]
+        raise Refusal(f"The embedding could start at any of the columns {firsts}. Remove those that are not it.")
     if found:
         numbers = sorted(found[0])
         if gaps := sorted(set(range(min(numbers[0], 1), numbers[-1])) - set(numbers)):

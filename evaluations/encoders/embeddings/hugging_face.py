@@ -14,7 +14,7 @@ import numpy as np
 from PIL import Image
 
 from annotations.errors import Refusal
-from evaluations.encoders.embeddings.stored import Floats
+from evaluations.encoders.numerics import Features
 
 NOT_INSTALLED = (
     "Hugging Face encoders need the optional extra, where the worker runs: pip install 'ecgreview[encoders]'."
@@ -61,7 +61,7 @@ class Encoder:
             raise Refusal(f"{checkpoint} lacks {len(untrained)} of its architecture's weights, such as {untrained[0]}.")
         self._reads_text = hasattr(model, "get_text_features") and hasattr(model, "get_image_features")
 
-    def encode_image(self, image: Image.Image) -> Floats:
+    def encode_image(self, image: Image.Image) -> Features:
         with self._explained("could not encode an image"), self._torch.inference_mode():
             # The page is squeezed to the model's input whole: the usual centre crop would cut off the outer leads.
             page = image.convert("RGB").resize(self._input_size(), Image.Resampling.BICUBIC)
@@ -69,7 +69,7 @@ class Encoder:
             encode = self._model.get_image_features if self._reads_text else self._model
             return self._vector(encode(**inputs.to(self._device)))
 
-    def encode_text(self, text: str) -> Floats:
+    def encode_text(self, text: str) -> Features:
         if not self._reads_text:
             raise Refusal(f"{self._checkpoint} reads no text. Zero-shot needs a CLIP-style model.")
         with self._explained("could not encode a description"), self._torch.inference_mode():
@@ -93,7 +93,7 @@ class Encoder:
         size = dict(self._processor.crop_size if cropped else self._processor.size)
         return size.get("width") or size["shortest_edge"], size.get("height") or size["shortest_edge"]
 
-    def _vector(self, output: Any) -> Floats:
+    def _vector(self, output: Any) -> Features:
         """The model's own summary where it has a trained one, and otherwise the mean of its last layer."""
         if self._pools and getattr(output, "pooler_output", None) is not None:
             pooled = output.pooler_output.flatten(1)

@@ -12,7 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image
 
 from annotations.ecg.recording import STANDARD_LEADS, Recording
-from evaluations.encoders.embeddings.stored import Floats
+from evaluations.encoders.numerics import Features
 
 _PAGE = (512, 384)
 _REGIONS = 4  # Each way: the usual page has four columns of leads, in three rows and a rhythm strip.
@@ -23,7 +23,7 @@ _IMAGE_LAYERS = ((7, 4, 32), (3, 2, 32), (3, 2, 64), (3, 2, 128), (3, 2, 256))
 _SIGNAL_LAYERS = ((15, 2, 64), (7, 2, 64), (7, 2, 128), (7, 2, 128), (7, 2, 256))
 
 
-def encode_image(image: Image.Image) -> Floats:
+def encode_image(image: Image.Image) -> Features:
     """768 values: an early layer averaged over each of 16 regions, which keeps the leads apart, and the last layer."""
     ink = -np.asarray(image.convert("L").resize(_PAGE, Image.Resampling.BICUBIC), np.float32)
     maps = _forward(_standardised(ink)[..., np.newaxis], _IMAGE_LAYERS)
@@ -32,13 +32,13 @@ def encode_image(image: Image.Image) -> Floats:
     return np.concatenate([regions.mean(axis=(1, 3)).ravel(), maps[-1].mean(axis=(0, 1))])
 
 
-def encode_signal(recording: Recording) -> Floats:
+def encode_signal(recording: Recording) -> Features:
     """768 values: the mean and the maximum over time of a middle layer and of the last."""
     maps = _forward(_standardised(_twelve_leads(recording)), _SIGNAL_LAYERS)
     return np.concatenate([pooled for each in (maps[2], maps[-1]) for pooled in (each.mean(axis=0), each.max(axis=0))])
 
 
-def _twelve_leads(recording: Recording) -> Floats:
+def _twelve_leads(recording: Recording) -> Features:
     """The first ten seconds, by time and lead, about each lead's median. What was not recorded is zero."""
     from scipy.signal import resample_poly
 
@@ -51,11 +51,11 @@ def _twelve_leads(recording: Recording) -> Floats:
     return np.asarray(resample_poly(samples, ratio.numerator, ratio.denominator), np.float32)
 
 
-def _standardised(values: Floats) -> Floats:
+def _standardised(values: Features) -> Features:
     return np.asarray((values - values.mean()) / (values.std() or 1), np.float32)
 
 
-def _forward(values: Floats, layers: Sequence[tuple[int, int, int]]) -> list[Floats]:
+def _forward(values: Features, layers: Sequence[tuple[int, int, int]]) -> list[Features]:
     """Each layer's output after its ReLU. Channels are the last axis."""
     axes = tuple(range(values.ndim - 1))
     maps = []
@@ -70,6 +70,6 @@ def _forward(values: Floats, layers: Sequence[tuple[int, int, int]]) -> list[Flo
 
 
 @cache
-def _weights(seed: int, inputs: int, outputs: int) -> Floats:
+def _weights(seed: int, inputs: int, outputs: int) -> Features:
     """He's initialisation. RandomState, unlike Generator, promises the same numbers in every version of NumPy."""
     return np.random.RandomState(seed).normal(0, np.sqrt(2 / inputs), (inputs, outputs)).astype(np.float32)

@@ -48,7 +48,7 @@ def import_texts(embeddings: EmbeddingSet, path: Path, task: str, actor: User | 
         )
     described = list(dict.fromkeys(field for field, _ in texts))
     save_texts(embeddings, described, texts.values(), actor)
-    gaps = {field: [value for value in field.offered if (field, value) not in texts] for field in described}
+    gaps = {field: [o.value for o in field.options if (field, o.value) not in texts] for field in described}
     lacking = [
         f"These labels of {field.task.slug} are not in the file: {some_of(gap)}." for field, gap in gaps.items() if gap
     ]
