@@ -1,7 +1,8 @@
 """Models ranked by their overall score within each condition, each with its scores per dimension and task."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from math import inf
 
 from evaluations.results.evidence import Entrant
 from evaluations.results.measures import Source
@@ -25,6 +26,16 @@ def leaderboards(scores: Sequence[Score]) -> dict[Source, list[Standing]]:
     return {source: _standings(scores, source) for source in sources or [Source.REFERENCE] if scores}
 
 
+def ranks(scores: Mapping[Entrant, Score | None]) -> dict[Entrant, int]:
+    """Among the models under the same condition. One without a score has no rank."""
+    # Rounded, so that equal scores share a rank even if they were summed in another order.
+    values = {entrant: round(s.value, 9) for entrant, s in scores.items() if s and s.value is not None}
+    return {
+        entrant: 1 + sum(other.condition == entrant.condition and theirs > value for other, theirs in values.items())
+        for entrant, value in values.items()
+    }
+
+
 def _standings(scores: Sequence[Score], source: Source) -> list[Standing]:
     graded = Source.HUMAN if source == Source.REFERENCE else source
     # Where a dimension has a score both with and without these grades, the one with them comes last and is kept.
@@ -39,18 +50,14 @@ def _standings(scores: Sequence[Score], source: Source) -> list[Standing]:
     }
     entrants = sorted({score.key.entrant for score in scores})
     overall = {entrant: found.get((entrant, "", "", SCORE)) for entrant in entrants}
-    # Rounded, so that equal scores share a rank even if they were summed in another order.
-    values = {entrant: round(s.value, 9) for entrant, s in overall.items() if s and s.value is not None}
+    rank = ranks(overall)
     standings = []
-    for entrant in sorted(
-        overall, key=lambda e: (e.condition != CLEAN, e.condition, e not in values, -values.get(e, 0))
-    ):
-        rivals = [value for other, value in values.items() if other.condition == entrant.condition]
+    for entrant in sorted(overall, key=lambda e: (e.condition != CLEAN, e.condition, rank.get(e, inf))):
         own = [score for score in found.values() if score.key.entrant == entrant and score.key.metric == SCORE]
         standings.append(
             Standing(
                 entrant=entrant,
-                rank=1 + sum(value > values[entrant] for value in rivals) if entrant in values else None,
+                rank=rank.get(entrant),
                 overall=overall[entrant],
                 item_weighted=found.get((entrant, "", "", ITEM_WEIGHTED)),
                 dimensions={s.key.dimension: s for s in own if s.key.dimension and not s.key.task},
