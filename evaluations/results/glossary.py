@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from annotations.studies.definitions import spell_out
 from annotations.studies.models import Task
 from evaluations.results.evidence import Status
-from evaluations.results.measures import ALL_LABELS
+from evaluations.results.measures import ALL_LABELS, MAJORITY_VOTE
+from evaluations.results.scores import SCORE
 
 
 @dataclass(frozen=True)
@@ -33,13 +34,30 @@ class Term:
 _TERMS = {
     "accuracy": Term("Accuracy", PERCENT, "The share of answers that match the reference exactly."),
     "majority_baseline": Term("Majority baseline", PERCENT, "The accuracy of always giving the commonest answer."),
+    "accuracy_answered": Term(
+        "Accuracy if answered", PERCENT, "Accuracy without the non-answers, which flatters a model that refuses."
+    ),
+    "accuracy_worst_case": Term("Worst case", PERCENT, "Accuracy if every missing answer turned out wrong."),
+    "accuracy_best_case": Term("Best case", PERCENT, "Accuracy if every missing answer turned out right."),
+    "jaccard": Term("Jaccard", SHARE, "The labels in both the answer and the reference, over those in either."),
+    "prevalence": Term("Prevalence", PERCENT, "The share of cases that have the label: the AUPRC of guessing."),
+    "bias": Term("Bias", _UNBOUNDED, "The mean of answer minus reference: above 0, the model overestimates."),
+    "lower_limit": Term("Lower limit", _UNBOUNDED, "Bias less 1.96 SD: about 95% of errors lie between the limits."),
+    "upper_limit": Term("Upper limit", _UNBOUNDED, "Bias plus 1.96 SD, the upper limit of agreement."),
+    "within_case_sd": Term("SD within a case", _UNBOUNDED, "How far the repeats of one case scatter."),
+    "raw_agreement": Term("Raw agreement", PERCENT, "The share of pairs of repeats that give the same answer."),
+    "copied_rate": Term(
+        "Identical replies",
+        PERCENT,
+        "Repeats that are the same word for word: a cache or a fixed seed can fake consistency.",
+    ),
     "answer_rate": Term("Answer rate", PERCENT, "The share of replies in which an answer could be read."),
     "sensitivity": Term("Sensitivity", PERCENT, "Of the cases that have a label, the share in which it was found."),
     "specificity": Term("Specificity", PERCENT, "Of the cases without a label, the share in which it was not given."),
     "ppv": Term("PPV", PERCENT, "Of the cases given a label, the share that have it."),
     "npv": Term("NPV", PERCENT, "Of the cases not given a label, the share that do not have it."),
     "balanced_accuracy": Term("Balanced accuracy", PERCENT, "The mean of sensitivity and specificity."),
-    "f1": Term("F1", SHARE, "Sensitivity and PPV in one figure, over labels with enough cases."),
+    "f1": Term("F1", SHARE, "The harmonic mean of sensitivity and PPV; over labels, the macro mean."),
     "weighted_f1": Term("Weighted F1", SHARE, "Each label's F1 counts as often as the label occurs."),
     "hamming_loss": Term("Hamming loss", SHARE, "The share of labels wrongly given or withheld; lower is better."),
     "auroc": Term("AUROC", SHARE, "The chance that a case with a label gets a higher probability than one without."),
@@ -63,6 +81,15 @@ _TERMS = {
     ),
     "rating": Term("Rating", Scale(".0f"), "Bradley-Terry, from graders' preferences: 400 more is odds of 10 to 1."),
 }
+_VARIANTS = {
+    ALL_LABELS: ("all labels", "Rare labels are included, which makes it unsteady."),
+    MAJORITY_VOTE: (
+        "majority vote",
+        "Each case counts once, with the commonest answer of its repeats; a tie is no answer.",
+    ),
+}
+OVERALL = Term("Overall", POINTS, "The mean of the tasks' scores, each out of 100 and of equal weight (task-macro).")
+BY_ITEM = Term("By item", POINTS, "The same, with each task weighted by its number of scored items.")
 _SOURCES = {
     "reference": "Against the reference",
     "human": "Graded by people",
@@ -95,9 +122,13 @@ def term(metric: str, task: Task) -> Term:
     if metric == task.rubric.metric:
         criteria = ", ".join(criterion.name.lower() for criterion in task.rubric.criteria)
         return Term(spell_out(metric), POINTS, f"The mean of the grader's marks ({criteria}), from 0 to 100.")
-    plain = _TERMS[metric.removesuffix(ALL_LABELS)]
-    meaning = "The mean over every label in the references; rare ones make it unsteady."
-    return replace(plain, name=f"{plain.name}, all labels", meaning=meaning)
+    if metric == SCORE:
+        return Term("Score", POINTS, f"The task's primary metric ({term(task.primary_metric, task).name}), out of 100.")
+    for suffix, (words, meaning) in _VARIANTS.items():
+        if metric.endswith(suffix):
+            plain = term(metric.removesuffix(suffix), task)
+            return replace(plain, name=f"{plain.name}, {words}", meaning=f"{plain.meaning} {meaning}")
+    return Term(spell_out(metric), _UNBOUNDED)
 
 
 def source_name(source: str) -> str:

@@ -1,12 +1,12 @@
 """Scores laid out as the tables of a page."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from evaluations.results.coverage import Counts
-from evaluations.results.evidence import ATTEMPTS, NON_ANSWERS, Entrant, Status
-from evaluations.results.glossary import Scale, Term, in_words
+from evaluations.results.evidence import ATTEMPTS, NON_ANSWERS, Status
+from evaluations.results.glossary import Scale, in_words
 from evaluations.results.scores import Score
-from evaluations.runs.models import CLEAN
 from evaluations.stats.intervals import Interval
 
 
@@ -28,6 +28,7 @@ class Cell:
     """What it rests on, or why it is undefined."""
     responses: int = 0
     url: str = ""
+    shade: int = 0
 
 
 def figure(value: float | None, interval: Interval | None, scale: Scale, hint: str = "", url: str = "") -> Cell:
@@ -54,32 +55,60 @@ def cell(score: Score | None, scale: Scale, url: str = "") -> Cell:
     return replace(figure(score.value, score.interval, scale, hint, url), responses=counts.responses)
 
 
+def shaded(plain: Cell, score: Score | None, scale: Scale) -> Cell:
+    """For a heat map. The shade is of the whole scale, so that a small difference does not look large."""
+    if score is None or score.value is None or not scale.top:
+        return plain
+    return replace(plain, shade=shade_of(score.value / scale.top))
+
+
+def shade_of(share: float) -> int:
+    return 1 + min(max(int(share * 10), 0), 9)
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    meaning: str = ""
+    url: str = ""
+    caption: str = ""
+
+
 @dataclass(frozen=True)
 class Row:
-    entrant: Entrant
+    name: str
     cells: list[Cell]
+    url: str = ""
+    tag: str = ""
+    caption: str = ""
     counts: Counts | None = None
-    rank: int | None = None
-    note: str = ""
+    baseline: bool = False
+    is_mean: bool = False
+    statuses_url: str = ""
+    """Where a status's name, appended, lists the responses that have it."""
 
     @property
-    def condition(self) -> str:
-        return "" if self.entrant.condition == CLEAN else self.entrant.condition
+    def non_answers(self) -> list[tuple[str, str]]:
+        return self._list(NON_ANSWERS)
 
     @property
-    def non_answers(self) -> str:
-        return in_words(self.counts.statuses, NON_ANSWERS) if self.counts else ""
+    def left_out(self) -> list[tuple[str, str]]:
+        return self._list([status for status in Status if status not in ATTEMPTS])
 
-    @property
-    def left_out(self) -> str:
-        return in_words(self.counts.statuses, (s for s in Status if s not in ATTEMPTS)) if self.counts else ""
+    def _list(self, statuses: Sequence[Status]) -> list[tuple[str, str]]:
+        found = self.counts.statuses if self.counts else {}
+        return [
+            (in_words(found, [status]), self.statuses_url + status.name.lower())
+            for status in statuses
+            if found.get(status)
+        ]
 
 
 @dataclass(frozen=True)
 class Grid:
-    """Models by metrics."""
-
-    title: str
-    columns: list[Term]
+    corner: str
+    """What the rows are."""
+    columns: list[Column]
     rows: list[Row]
+    title: str = ""
     note: str = ""

@@ -1,3 +1,7 @@
 from tests.routes.route import Route
 
-ROUTES = {"results:dashboard": Route({"lead"})}
+PAGES = ("dashboard", "tasks", "model", "conditions", "cost", "subgroups", "responses")
+ROUTES = {
+    **{f"results:{page}": Route({"lead"}) for page in PAGES},
+    "results:task": Route({"lead"}, lambda world: {"slug": "read"}),
+}

@@ -28,7 +28,7 @@ class Caveats:
 
 def caveats_of(study: Study, results: Results | None, filters: Filters) -> Caveats:
     outdated = RunTask.objects.counting().outdated().filter(run__study=study).select_related("task", "run__model")
-    sources = (Source.REFERENCE, filters.source or Source.HUMAN)
+    sources = (Source.REFERENCE, filters.source)
     scores = [
         score
         for score in (results.scores if results else ())

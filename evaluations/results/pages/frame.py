@@ -1,6 +1,7 @@
 """What every page of results shares: its filters, its links, and the knowledge of how fresh its figures are."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from datetime import datetime
 from functools import cached_property, wraps
 from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
@@ -19,8 +20,10 @@ from evaluations.results.derived import Latest, derived, one_moment
 from evaluations.results.evidence import Evidence
 from evaluations.results.glossary import source_name
 from evaluations.results.latest import Results, results_of
+from evaluations.results.measures import Source
 from evaluations.results.pages.caveats import Caveats, caveats_of
 from evaluations.results.pages.filters import GRADED, Filters, of_the_page
+from evaluations.results.scope import Subgroup
 from evaluations.results.scores import SCORE, Key, Score
 from evaluations.results.subgroups import subgroups_of
 from evaluations.runs.models import CLEAN
@@ -83,7 +86,14 @@ class Frame:
 
     @cached_property
     def caveats(self) -> Caveats:
-        return caveats_of(self.study, self.results, self.filters)
+        return caveats_of(self.study, self.results, replace(self.filters, source=self.source))
+
+    @cached_property
+    def source(self) -> Source:
+        """Whose grades are shown where there is room for one source: people's, unless only a judge has graded."""
+        valued = {score.key.source for score in self.headlines if score.value is not None}
+        only_judged = Source.JUDGE in valued and Source.HUMAN not in valued
+        return self.filters.source or (Source.JUDGE if only_judged else Source.HUMAN)
 
     @cached_property
     def conditions(self) -> list[str]:
@@ -96,11 +106,15 @@ class Frame:
         return {source: source_name(source) for source in GRADED if source in found}
 
     @cached_property
+    def divisions(self) -> dict[str, dict[Subgroup, int]]:
+        return subgroups_of(self.study)
+
+    @cached_property
     def subgroups(self) -> list[tuple[str, list[tuple[str, str, int]]]]:
         """For the filter bar: under each key, the subgroups' values, titles and sizes."""
         return [
             (spell_out(key), [(urlencode([group.parameter]), str(group), size) for group, size in groups.items()])
-            for key, groups in subgroups_of(self.study).items()
+            for key, groups in self.divisions.items()
         ]
 
     @property
@@ -147,10 +161,12 @@ class Frame:
         """The page of the responses behind a score."""
         return self.url("results:responses", **dict(zip(KEY_PARAMETERS, key, strict=True)), **narrowing)
 
-    def under(self, filters: Filters) -> "Frame":
-        """For the links of a page that shows several scopes."""
+    def within(self, subgroup: Subgroup) -> "Frame":
+        """For a page that shows several subgroups side by side."""
         other = Frame(self.request)
-        other.filters, other.scope, other._paths = filters, filters.scope, self._paths
+        other.scope, other._paths = self.scope.within(subgroup), self._paths
+        other.filters = replace(self.filters, scope=other.scope)
+        other.results, other.source = self.take(results_of(self.study, other.scope)), self.source
         return other
 
 

@@ -1,0 +1,167 @@
+"""A page's scores, arranged for looking up, and the cells and rows that are made of them."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
+
+from annotations.studies.models import Task
+from evaluations.results import grids
+from evaluations.results.comparisons import Comparison
+from evaluations.results.evidence import Entrant
+from evaluations.results.glossary import POINTS, Scale, source_name, term
+from evaluations.results.grids import Cell, Column, Grid, Row
+from evaluations.results.measures import ALL_LABELS, Source
+from evaluations.results.pages.frame import Frame, Link
+from evaluations.results.scores import FALLBACK, SCORE, Score
+from evaluations.runs.models import CLEAN, Model
+
+
+class Place(NamedTuple):
+    """Where a score lies, for any model. A blank part is the mean over it."""
+
+    task: str = ""
+    field: str = ""
+    label: str = ""
+    metric: str = SCORE
+    source: Source = Source.REFERENCE
+    dimension: str = ""
+    """Only for a mean over a dimension's tasks."""
+
+
+class Board:
+    def __init__(self, frame: Frame) -> None:
+        results, self.frame = frame.results, frame
+        self.tasks: list[Task] = results.tasks if results else []
+        self.comparisons: list[Comparison] = results.comparisons if results else []
+        self.found: dict[Place, dict[Entrant, Score]] = {}
+        for score in results.scores if results else ():
+            model, condition, dimension, task, field, label, metric, source = score.key
+            place = Place(task, field, label, metric, source, "" if task else dimension)
+            self.found.setdefault(place, {})[Entrant(model, condition)] = score
+
+    def at(self, place: Place) -> dict[Entrant, Score]:
+        return self.found.get(place, {})
+
+    def headline(self, task: str = "", dimension: str = "", metric: str = SCORE) -> dict[Entrant, Score]:
+        """A task's score or a wider mean: with the page's grades, or else of closed fields alone."""
+        place = Place(task, metric=metric, dimension=dimension)
+        return self.at(place._replace(source=self.frame.source)) or self.at(place)
+
+    @cached_property
+    def everyone(self) -> list[Entrant]:
+        """Condition by condition, the best first. One without an overall score is placed by the tasks that it has."""
+        overall, of_tasks = self.headline(), defaultdict(float)
+        for task in self.tasks:
+            for entrant, score in self.headline(task.slug).items():
+                of_tasks[entrant] += score.value or 0
+
+        def standing(entrant: Entrant) -> tuple[int, bool, float, str]:
+            value = overall[entrant].value if entrant in overall else None
+            worth = of_tasks[entrant] if value is None else value
+            return self.frame.conditions.index(entrant.condition), value is None, -worth, entrant.model
+
+        return sorted({score.key.entrant for score in self.frame.headlines}, key=standing)
+
+    @cached_property
+    def entrants(self) -> list[Entrant]:
+        return list(filter(self.frame.filters.shows, self.everyone))
+
+    @cached_property
+    def dimensions(self) -> list[str]:
+        return [name for name in dict.fromkeys(task.dimension for task in self.tasks) if name]
+
+    @cached_property
+    def baselines(self) -> set[str]:
+        return set(Model.objects.filter(kind=Model.Kind.BASELINE).values_list("name", flat=True))
+
+    @property
+    def sources(self) -> list[Source]:
+        """Those to show where there is room for all."""
+        chosen = self.frame.filters.source
+        return [Source.REFERENCE, chosen] if chosen else list(Source)
+
+    def has_a_score(self, task: str) -> bool:
+        return any(score.value is not None for score in self.headline(task).values())
+
+    def grades_in(self, scores: dict[Entrant, Score]) -> str:
+        """Whose grades these scores rest on. Blank if on nobody's."""
+        source = next((score.key.source for score in scores.values()), Source.REFERENCE)
+        return "" if source == Source.REFERENCE else source_name(source)
+
+    def cell(self, score: Score | None, scale: Scale = POINTS) -> Cell:
+        return grids.cell(score, scale, self.frame.behind(score.key) if score else "")
+
+    def heat(self, score: Score | None, scale: Scale = POINTS) -> Cell:
+        return grids.shaded(self.cell(score, scale), score, scale)
+
+    def model_url(self, entrant: Entrant, task: str = "") -> str:
+        return self.frame.url("results:model", model=entrant.model, under=entrant.condition, task=task)
+
+    def row(self, entrant: Entrant, cells: list[Cell], basis: Score | None = None, task: str = "") -> Row:
+        """A model's row, with the counts of `basis`."""
+        tag = "" if entrant.condition == CLEAN else entrant.condition
+        row = Row(entrant.model, cells, self.model_url(entrant, task), tag, baseline=entrant.model in self.baselines)
+        return self.counted(row, basis)
+
+    def counted(self, row: Row, basis: Score | None) -> Row:
+        if basis is None:
+            return row
+        return replace(row, counts=basis.counts, statuses_url=f"{self.frame.behind(basis.key)}&outcome=")
+
+    def task_column(self, task: Task) -> Column:
+        metric = term(task.primary_metric, task).name
+        return Column(task.name, url=self.frame.url("results:task", task.slug), caption=metric)
+
+    def with_a_value(self, place: Place) -> str:
+        """The metric, or its mean over all labels if only that has a value."""
+        for metric in (place.metric, place.metric + ALL_LABELS):
+            if any(score.value is not None for score in self.at(place._replace(metric=metric)).values()):
+                return metric
+        return place.metric
+
+    def by_metric(self, task: Task, place: Place, metrics: Sequence[str], title: str = "") -> list[Grid]:
+        """Models by those of the metrics that apply: one grid, or none."""
+        columns = [(term(m, task), scores) for m in metrics if (scores := self.at(place._replace(metric=m)))]
+        rows = []
+        for entrant in self.entrants:
+            if own := [scores[entrant] for _, scores in columns if entrant in scores]:
+                cells = [self.cell(scores.get(entrant), each.scale) for each, scores in columns]
+                basis = self.at(place._replace(metric=SCORE)).get(entrant) or own[0]
+                notes = [basis.note] if basis.key.metric == SCORE else [s.note for s in own if s.value is not None]
+                note = " ".join(dict.fromkeys(note.removeprefix(FALLBACK).strip() for note in notes)).strip()
+                row = self.row(entrant, cells, basis, task.slug)
+                rows.append(replace(row, caption=note if any(cell.value for cell in cells) else ""))
+        heads = [Column(each.name, each.meaning) for each, _ in columns]
+        return [sharing_captions(Grid("Model", heads, rows, title))] if rows else []
+
+    def falling_back(self) -> list[Task]:
+        return [
+            task
+            for task in self.tasks
+            if any(score.note.startswith(FALLBACK) for score in self.headline(task.slug).values())
+        ]
+
+    def pick_task(self, usable: Callable[[str], bool], overall: bool = True) -> tuple[Task | None, list[Link]]:
+        """The task in the address, or else the first that is `usable`, and the links to the others.
+
+        With `overall`, the mean of the tasks is one of the choices, and is None.
+        """
+        choices: dict[str, Task | None] = {"-": None} if overall and len(self.tasks) > 1 else {}
+        choices |= {task.slug: task for task in self.tasks}
+        wanted = self.frame.request.GET.get("task", "")
+        if wanted not in choices:
+            wanted = next((slug for slug in choices if usable(slug.strip("-"))), next(iter(choices), ""))
+        links = [
+            Link(task.name if task else "Overall", self.frame.here(task=slug), slug == wanted)
+            for slug, task in choices.items()
+        ]
+        return choices.get(wanted), links
+
+
+def sharing_captions(grid: Grid) -> Grid:
+    """What every row says is said once, under the table."""
+    if len({row.caption for row in grid.rows}) != 1:
+        return grid
+    return replace(grid, rows=[replace(row, caption="") for row in grid.rows], note=grid.rows[0].caption)

@@ -1,0 +1,128 @@
+"""A field in detail: which metrics are shown together, its labels, and its confusion matrices."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from annotations.studies.definitions import Kind
+from annotations.studies.models import Field, Task
+from evaluations.results.curves import NO_ANSWER, Confusion, confusions
+from evaluations.results.evidence import Entrant
+from evaluations.results.glossary import source_name, term
+from evaluations.results.grids import Cell, Column, Grid, Row, shade_of
+from evaluations.results.measures import ALL_LABELS, MAJORITY_VOTE, Source
+from evaluations.results.pages.board import Board, Place
+from evaluations.results.scores import Key
+
+_RATES = ("sensitivity", "specificity", "ppv", "npv", "balanced_accuracy", "f1")
+OF_LABELS = (*_RATES, "auroc", "auprc", "prevalence", *(rate + MAJORITY_VOTE for rate in _RATES))
+_GROUPS = {
+    "Accuracy": (
+        *("accuracy", "majority_baseline", "accuracy_answered", "accuracy_worst_case", "accuracy_best_case"),
+        *("within_tolerance", "answer_rate"),
+    ),
+    "Error": ("mae", "run_mae_sd", "bias", "lower_limit", "upper_limit"),
+    "Mean over labels": _RATES,
+    "Sets of labels": ("f1" + ALL_LABELS, "weighted_f1", "hamming_loss", "jaccard"),
+    "Probabilities": ("auroc", "auroc" + ALL_LABELS, "auprc", "auprc" + ALL_LABELS, "prevalence"),
+    "By majority vote over repeats": tuple(metric + MAJORITY_VOTE for metric in ("accuracy", *_RATES)),
+    "Consistency over repeats": ("raw_agreement", "fleiss_kappa", "gwet_ac1", "icc", "within_case_sd", "copied_rate"),
+}
+_MOST_OPTIONS_IN_A_MATRIX = 12
+
+
+@dataclass(frozen=True)
+class Group:
+    title: str
+    place: Place
+    metrics: list[str]
+
+
+def groups_of(board: Board, task: Task, field: Field) -> list[Group]:
+    """The metrics that the field has, under their headings. Each source of grades has its own."""
+    graded = ("key_point_recall", task.rubric.metric, "composite", "gap", "rubric_score", "rating")
+    safety = ("critical_miss_rate", "contradiction_rate", "harm_rate")
+    wanted = [(source_name(s), s, graded) for s in board.sources if s != Source.REFERENCE]
+    wanted += [(f"Safety: {source_name(s).lower()}", s, safety) for s in board.sources if s != Source.REFERENCE]
+    groups, shown = [], set()
+    for title, source, metrics in [*wanted, *((title, Source.REFERENCE, names) for title, names in _GROUPS.items())]:
+        place = Place(task.slug, field.slug, source=source)
+        names = [board.with_a_value(place._replace(metric=metric)) for metric in metrics]
+        names = [name for name in dict.fromkeys(names) if board.at(place._replace(metric=name))]
+        if names := [name for name in names if (name, source) not in shown]:
+            shown |= {(name, source) for name in names}
+            groups.append(Group("Answers" if names == ["answer_rate"] else title, place, names))
+    return groups
+
+
+def label_metrics(board: Board, task: Task, field: Field) -> list[str]:
+    found = {place.metric for place in board.found if place[:2] == (task.slug, field.slug) and place.label}
+    return [metric for metric in OF_LABELS if metric in found]
+
+
+def label_rows(board: Board, task: Task, field: Field, entrants: Sequence[Entrant]) -> dict[str, Row]:
+    """A heading for each label that is in a reference or in one of these models' answers, the commonest first."""
+    titles, rows = _titles(field), []
+    for place, scores in board.found.items():
+        if place.label and (place.task, place.field, place.metric) == (task.slug, field.slug, "f1"):
+            own = [scores[entrant] for entrant in entrants if entrant in scores]
+            if any(score.value is not None for score in own):
+                fullest = max(own, key=lambda score: score.positives or 0)
+                caption = f"In {fullest.positives or 0:,} of {fullest.counts.cases:,} cases"
+                tag = "Too few cases" if "support" in fullest.note else ""
+                row = Row(titles.get(place.label, place.label), [], tag=tag, caption=caption)
+                rows.append((-(fullest.positives or 0), place.label, row))
+    return {label: row for _, label, row in sorted(rows, key=lambda each: each[0])}
+
+
+def confusions_of(board: Board, task: Task, field: Field) -> dict[Entrant, Confusion]:
+    found = board.frame.get(confusions, task.slug, field.slug) if field.has_options else None
+    return {confusion.entrant: confusion for confusion in found or ()}
+
+
+def matrices(board: Board, task: Task, field: Field, entrants: Sequence[Entrant]) -> list[Grid]:
+    """Rows are the reference and columns the answer. All have the same ones, so that they can be compared by eye."""
+    found = confusions_of(board, task, field) if field.kind == Kind.CHOICE else {}
+    shown = [found[entrant] for entrant in entrants if entrant in found]
+    pairs = {pair for confusion in shown for pair in confusion.cells}
+    used = {option for pair in pairs for option in pair}
+    options = [option for option in shown[0].options if option in used] if shown else []
+    options += sorted(used - {*options, NO_ANSWER})
+    if len(options) > _MOST_OPTIONS_IN_A_MATRIX:
+        return []
+    titles, answers = _titles(field) | {NO_ANSWER: "No answer"}, options + [NO_ANSWER] * (NO_ANSWER in used)
+    columns = [Column(titles.get(answer, answer)) for answer in answers]
+    grids = []
+    for confusion in shown:
+        key = Key(*confusion.entrant, task.dimension, task.slug, field.slug, "", "accuracy", Source.REFERENCE)
+        rows = [
+            Row(titles.get(truth, truth), _counts(board, key, confusion, truth, answers))
+            for truth in options
+            if any(truth == reference for reference, _ in pairs)
+        ]
+        head = board.row(confusion.entrant, [])
+        grids.append(Grid("Reference", columns, rows, f"{head.name}, {head.tag}" if head.tag else head.name))
+    return grids
+
+
+def _counts(board: Board, key: Key, confusion: Confusion, truth: str, answers: list[str]) -> list[Cell]:
+    counts = [confusion.cells.get((truth, answer), 0) for answer in answers]
+    return [
+        Cell(
+            f"{n:,}",
+            f"{n / sum(counts):.0%}",
+            hint="Right" if answer == truth else "Wrong",
+            url=board.frame.behind(key, truth=truth, said=answer),
+            shade=shade_of(n / sum(counts)),
+        )
+        if n
+        else Cell("0", hint="Right" if answer == truth else "Wrong")
+        for answer, n in zip(answers, counts, strict=True)
+    ]
+
+
+def label_columns(task: Task, metrics: Sequence[str]) -> list[Column]:
+    return [Column(each.name, each.meaning) for each in (term(metric, task) for metric in metrics)]
+
+
+def _titles(field: Field) -> dict[str, str]:
+    return {option.value: option.title for option in field.options}

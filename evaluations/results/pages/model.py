@@ -1,0 +1,124 @@
+"""One model under one condition: its scores, how it compares, and one task down to its labels."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from django.http import HttpResponse
+from django.shortcuts import render
+
+from annotations.studies.models import Field, Task
+from evaluations.results.evidence import Entrant
+from evaluations.results.glossary import BY_ITEM, Term, term
+from evaluations.results.grids import Cell, Column, Grid, Row
+from evaluations.results.leaderboard import ranks
+from evaluations.results.measures import MAJORITY_VOTE
+from evaluations.results.pages import differences, fields
+from evaluations.results.pages.board import Board, Place
+from evaluations.results.pages.dashboard import headline_rows
+from evaluations.results.pages.frame import Link, ResultsRequest, results_page
+from evaluations.results.scores import ITEM_WEIGHTED, Score
+
+_TWO_BY_TWO = {"TP": "Found", "FP": "Wrongly given", "FN": "Missed", "TN": "Rightly absent"}
+
+
+@dataclass(frozen=True)
+class Detail:
+    field: Field
+    groups: list[tuple[str, list[tuple[Term, Cell]]]]
+    matrices: list[Grid]
+    labels: list[Grid]
+
+
+@results_page
+def model(request: ResultsRequest) -> HttpResponse:
+    frame, board = request.frame, Board(request.frame)
+    name, under = request.GET.get("model", ""), request.GET.get("under", "")
+    names = list(dict.fromkeys(entrant.model for entrant in board.entrants))
+    own = [entrant for entrant in board.entrants if name in ("", entrant.model)]
+    own = [entrant for entrant in own if entrant.model == own[0].model]
+    entrant = next((each for each in own if each.condition == under), own[0] if own else None)
+    context: dict[str, Any] = {
+        "board": board,
+        "name": entrant.model if entrant else name,
+        "entrant": entrant,
+        "models": [Link(each, frame.here(model=each), bool(entrant and each == entrant.model)) for each in names],
+        "conditions": [Link(each.condition, frame.here(under=each.condition), each == entrant) for each in own],
+    }
+    if entrant:
+        task, links = board.pick_task(lambda slug: entrant in board.headline(slug), overall=False)
+        pairs = [
+            differences.led_by(entrant, each)
+            for each in differences.between_models(board, differences.comparisons_of(board))
+            if entrant in (each.first, each.second)
+        ]
+        context |= {
+            "scores": _scores(board, entrant),
+            "terms": list(dict.fromkeys(term(each.primary_metric, each) for each in board.tasks)),
+            "grades": board.grades_in(board.headline()),
+            "differences": differences.lay_out(board, pairs),
+            "task": task,
+            "tasks": [link._replace(url=link.url + "#task") for link in links],
+            "details": _details(board, task, entrant) if task else [],
+        }
+    return render(request, "results/model.html", context)
+
+
+def _scores(board: Board, entrant: Entrant) -> Grid:
+    headings = headline_rows(board)
+    if len(board.tasks) > 1:
+        row = Row(BY_ITEM.name, [], caption="Tasks weighted by their items", is_mean=True)
+        headings.append((row, board.headline(metric=ITEM_WEIGHTED)))
+    rows = []
+    for row, scores in headings:
+        if score := scores.get(entrant):
+            rank = ranks({other: s for other, s in scores.items() if other.condition == entrant.condition})
+            place = Cell(f"{rank[entrant]} of {len(rank)}") if entrant in rank else Cell()
+            rows.append(board.counted(replace(row, cells=[board.cell(score), place]), score))
+    return Grid("Task", [Column("Score"), Column("Rank")], rows)
+
+
+def _details(board: Board, task: Task, entrant: Entrant) -> list[Detail]:
+    details = []
+    for field in task.field_list:
+        groups = []
+        for group in fields.groups_of(board, task, field):
+            scores = [board.at(group.place._replace(metric=metric)).get(entrant) for metric in group.metrics]
+            if figures := [_figure(board, task, score) for score in scores if score]:
+                groups.append((group.title, figures))
+        if groups:
+            matrices = fields.matrices(board, task, field, [entrant])
+            details.append(Detail(field, groups, matrices, _labels(board, task, field, entrant)))
+    return details
+
+
+def _figure(board: Board, task: Task, score: Score) -> tuple[Term, Cell]:
+    metric = term(score.key.metric, task)
+    note = score.note if score.value is not None else ""
+    return replace(metric, meaning=f"{metric.meaning} {note}"), board.cell(score, metric.scale)
+
+
+def _labels(board: Board, task: Task, field: Field, entrant: Entrant) -> list[Grid]:
+    """Each label's two-by-two table and figures, and then those of the majority vote."""
+    headings, confusion = fields.label_rows(board, task, field, [entrant]), fields.confusions_of(board, task, field)
+    if not headings or entrant not in confusion:
+        return []
+    place, grids = Place(task.slug, field.slug), []
+    metrics = [
+        metric
+        for metric in fields.label_metrics(board, task, field)
+        if any(entrant in board.at(place._replace(label=label, metric=metric)) for label in headings)
+    ]
+    for voted in (False, True):
+        shown, rows = [metric for metric in metrics if metric.endswith(MAJORITY_VOTE) == voted], []
+        for label, row in headings.items():
+            scores = {m: board.at(place._replace(label=label, metric=m)).get(entrant) for m in shown}
+            cells = [board.cell(score, term(metric, task).scale) for metric, score in scores.items()]
+            if of_f1 := scores.get("f1"):
+                counts = zip(_TWO_BY_TWO, confusion[entrant].labels.get(label, (0,) * 4), strict=True)
+                cells[:0] = [Cell(f"{n:,}", url=board.frame.behind(of_f1.key, outcome=kind)) for kind, n in counts]
+            rows.append(replace(row, cells=cells))
+        if shown:
+            counted = [] if voted else [Column(words, caption=kind) for kind, words in _TWO_BY_TWO.items()]
+            columns = fields.label_columns(task, [metric.removesuffix(MAJORITY_VOTE) for metric in shown])
+            grids.append(Grid("Label", counted + columns, rows))
+    return grids

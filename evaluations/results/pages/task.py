@@ -1,0 +1,124 @@
+"""One task: every model's headline, and then one field at a time down to its labels."""
+
+from collections import defaultdict
+from dataclasses import replace
+from typing import Any
+
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+
+from annotations.studies.models import Field, Task
+from evaluations.results.glossary import source_name, term
+from evaluations.results.grids import Column, Grid
+from evaluations.results.measures import Source
+from evaluations.results.pages import differences, fields
+from evaluations.results.pages.board import Board, Place
+from evaluations.results.pages.frame import Link, ResultsRequest, results_page
+
+_OF_CLOSED_TASKS = ("accuracy", "majority_baseline", "f1", "auroc", "within_tolerance")
+
+
+@results_page
+def task(request: ResultsRequest, slug: str) -> HttpResponse:
+    frame, board = request.frame, Board(request.frame)
+    scored = next((each for each in board.tasks if each.slug == slug), None)
+    shown = scored or get_object_or_404(request.study.tasks, slug=slug)
+    context: dict[str, Any] = {
+        "board": board,
+        "task": shown,
+        "primary": term(shown.primary_metric, shown),
+        "tasks": [Link(each.name, frame.url("results:task", each.slug), each == shown) for each in board.tasks],
+    }
+    if scored:
+        wanted = request.GET.get("field")
+        field = next((each for each in shown.field_list if each.slug == wanted), shown.field_list[0])
+        pairs = differences.between_models(board, differences.comparisons_of(board, slug))
+        context |= _of_field(board, shown, field) | {
+            "headlines": _headlines(board, shown),
+            "grades": board.grades_in(board.headline(slug)),
+            "falls_back": shown in board.falling_back(),
+            "differences": differences.lay_out(board, pairs),
+            "by_field": _by_field(board, shown),
+            "fields": [
+                Link(each.name, frame.here(field=each.slug, metric="") + "#field", each == field)
+                for each in shown.field_list
+            ],
+        }
+    return render(request, "results/task.html", context)
+
+
+def _headlines(board: Board, task: Task) -> list[Grid]:
+    grids = []
+    for source in board.sources:
+        closed, place = source == Source.REFERENCE, Place(task.slug, source=source)
+        usual = _OF_CLOSED_TASKS if closed else ("key_point_recall", task.rubric.metric, "composite")
+        metrics = [board.with_a_value(place._replace(metric=name)) for name in (*usual, task.primary_metric)]
+        grids += board.by_metric(task, place, list(dict.fromkeys(metrics)), "" if closed else source_name(source))
+    return grids
+
+
+def _by_field(board: Board, task: Task) -> Grid | None:
+    """Models by fields, each field by the metric that suits its kind."""
+    columns = []
+    for field in task.field_list:
+        source = board.frame.source if field.is_text else Source.REFERENCE
+        metrics = (task.primary_metric, "accuracy", "within_tolerance", "key_point_recall")
+        places = [Place(task.slug, field.slug, "", metric, source) for metric in metrics]
+        if place := next(filter(board.at, places), None):
+            place = place._replace(metric=board.with_a_value(place))
+            columns.append((field, term(place.metric, task), board.at(place)))
+    if len(columns) < 2:
+        return None
+    heads = [
+        Column(field.name, url=board.frame.here(field=field.slug, metric="") + "#field", caption=metric.name)
+        for field, metric, _ in columns
+    ]
+    rows = [
+        board.row(entrant, [board.heat(scores.get(entrant), each.scale) for _, each, scores in columns], task=task.slug)
+        for entrant in board.entrants
+        if any(entrant in scores for *_, scores in columns)
+    ]
+    return Grid("Model", heads, rows)
+
+
+def _of_field(board: Board, task: Task, field: Field) -> dict[str, Any]:
+    details = {
+        "field": field,
+        "grids": [
+            grid
+            for group in fields.groups_of(board, task, field)
+            for grid in board.by_metric(task, group.place, group.metrics, group.title)
+        ],
+        "matrices": fields.matrices(board, task, field, board.entrants),
+        "exploratory": _exploratory(board, task, field),
+    }
+    if not (metrics := fields.label_metrics(board, task, field)):
+        return details
+    metric = next(
+        name for name in (board.frame.request.GET.get("metric"), task.primary_metric, "f1") if name in metrics
+    )
+    links = [Link(term(name, task).name, board.frame.here(metric=name) + "#labels", name == metric) for name in metrics]
+    labels = _labels(board, task, field, metric)
+    return details | {"labels": labels, "label_metrics": links, "label_terms": [term(metric, task)]}
+
+
+def _labels(board: Board, task: Task, field: Field, metric: str) -> Grid:
+    """Labels by models, in one metric."""
+    asked, scale = board.at(Place(task.slug, field.slug, metric="accuracy")), term(metric, task).scale
+    entrants = [entrant for entrant in board.entrants if entrant in asked]
+    rows = []
+    for label, row in fields.label_rows(board, task, field, entrants).items():
+        scores = board.at(Place(task.slug, field.slug, label, metric))
+        rows.append(replace(row, cells=[board.heat(scores.get(entrant), scale) for entrant in entrants]))
+    heads = [board.row(entrant, [], task=task.slug) for entrant in entrants]
+    return Grid("Label", [Column(head.name, url=head.url, caption=head.tag) for head in heads], rows)
+
+
+def _exploratory(board: Board, task: Task, field: Field) -> dict[str, list[differences.Difference]]:
+    """The comparisons of one field, under the name of their metric."""
+    source, found = board.frame.source if field.is_text else Source.REFERENCE, defaultdict(list)
+    for each in board.comparisons:
+        if (each.task, each.field, each.source) == (task.slug, field.slug, source):
+            found[term(each.metric, task)].append(each)
+    pairs = {metric: differences.between_models(board, of_metric) for metric, of_metric in found.items()}
+    return {metric.name: differences.lay_out(board, shown, metric.scale) for metric, shown in pairs.items() if shown}
