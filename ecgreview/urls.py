@@ -23,6 +23,7 @@ urlpatterns = [
     path(STUDY, include("evaluations.grading.judge.urls")),
     path(STUDY, include("evaluations.encoders.embeddings.urls")),
     path(STUDY, include("evaluations.results.urls")),
+    path(STUDY, include("evaluations.results.raters.urls")),
     path(STUDY, include("evaluations.results.exports.urls")),
     path(STUDY, include("evaluations.results.figures.urls")),
     path(STUDY, include("ecgreview.imports.urls")),

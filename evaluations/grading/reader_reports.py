@@ -35,17 +35,20 @@ def enterable(study: Study) -> ReadQuerySet:
     )
 
 
+def had_a_hand() -> Exists:
+    """Of a read: whether a version of its item's reference was made from it, or written by its reader."""
+    from_this_read = Q(created_at__gte=OuterRef("submitted_at")) & ~Q(source__in=_NOT_FROM_READS)
+    return Exists(Reference.objects.filter(from_this_read | Q(author=OuterRef("reader")), item=OuterRef("item")))
+
+
 def enter_reports(reader: Member, actor: User | None) -> int:
     """Make a response of each of the reader's reports that is not one yet, and say how many."""
     study, entered = reader.study, 0
-    references = Reference.objects.filter(item=OuterRef("item"))
-    from_this_read = Q(created_at__gte=OuterRef("submitted_at")) & ~Q(source__in=_NOT_FROM_READS)
-    had_a_hand = Exists(references.filter(from_this_read | Q(author=reader)))
     reads = enterable(study).filter(reader=reader).select_related("item").prefetch_related("item__task__fields")
     with transaction.atomic():
         Member.objects.select_for_update(no_key=True).get(pk=reader.pk)
         for favoured in (True, False):
-            if not (own := list(reads.filter(had_a_hand if favoured else ~had_a_hand))):
+            if not (own := list(reads.filter(had_a_hand() if favoured else ~had_a_hand()))):
                 continue
             run = _run_of(reader, {read.item.task_id for read in own}, actor, favoured=favoured)
             entered += len(Response.objects.bulk_create(_response(study, run, read) for read in own))

@@ -1,30 +1,26 @@
 """Agreement among readers and among graders, from what they submitted blind and before any adjudication."""
 
-from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
-from itertools import combinations, compress
-from typing import Any
+from itertools import combinations
 
 import numpy as np
 
-from annotations.reads.models import Read
-from annotations.studies.definitions import Kind
 from annotations.studies.models import Field
-from evaluations.results.coding import indicators, positions, vocabulary
 from evaluations.results.coverage import distinct
-from evaluations.results.evidence import Evidence, Replies
-from evaluations.results.measures import Labels, apply
-from evaluations.results.questions import Question
-from evaluations.results.raters.grades import CODES, Earned, Grades
-from evaluations.stats.agreement import cohen_kappa, panel_kappas, two_way_icc
-from evaluations.stats.estimates import Formula
-from evaluations.stats.intervals import Interval, Intervals
-from evaluations.stats.samples import Floats, Ints, Sample
+from evaluations.results.evidence import Evidence
+from evaluations.results.measures import Figure, Labels, apply
+from evaluations.results.raters.panels import Panel, panels_of
+from evaluations.stats.agreement import cohen_kappa, one_way_icc, panel_kappas, two_way_icc
+from evaluations.stats.estimates import Figures, Formula
+from evaluations.stats.intervals import TOO_FEW_PATIENTS, Interval, Intervals
+from evaluations.stats.means import limits_of_agreement
+from evaluations.stats.samples import Floats, Sample
+from evaluations.stats.verdicts import raw_agreement
 
-_Rated = list[tuple[Question, dict[str, Any]]]
-"""Subjects, each with its item and with what each rater said of it."""
+EVERYONE = ("", "")
+NO_INTERVAL = f"No interval: it needs {TOO_FEW_PATIENTS} patients, who do not all give the same value."
 
 
 @dataclass(frozen=True)
@@ -37,132 +33,71 @@ class Agreement:
     value: float | None
     interval: Interval | None
     cases: int
-
-
-@dataclass(frozen=True)
-class _Ratings:
-    raters: list[str]
-    questions: list[Question]
-    cells: Floats
-    """By rater, subject and label."""
-    categories: int | None
-    """How many were offered. None for numbers."""
-    names: list[str] | None = None
+    subjects: int
+    """Items for readers; for graders, key points of responses, or responses."""
+    note: str
+    given: dict[str, int] | None
+    """How often the panel chose each option or verdict. None for numbers."""
 
 
 def compute_agreement(evidence: Evidence) -> list[Agreement]:
-    return [each for field, ratings in _all_ratings(evidence) for each in _agreements(field, ratings, evidence)]
+    return [agreement for panel in panels_of(evidence) for agreement in _agreements(panel, evidence)]
 
 
-def _all_ratings(evidence: Evidence) -> Iterator[tuple[Field, _Ratings]]:
-    questions, study = evidence.questions, evidence.study
-    reads: dict[int, dict[str, dict[str, Any]]] = defaultdict(dict)
-    blind = Read.objects.submitted().filter(item__case__study=study, blind=True)
-    unoffered: dict[int, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-    for item, reader, values, unknown in blind.values_list("item", "reader__name", "values", "unknown"):
-        reads[item][reader] = values
-        for slug, labels in unknown.items():
-            unoffered[item][slug] += labels
-    replies = {replies.task: replies for replies in evidence.tasks}
-    for task in questions.tasks:
-        read = [
-            (replace(question, unknown=unoffered[item]), reads[item])
-            for item, question in questions.by_item.items()
-            if question.task == task.pk
-        ]
-        for field in task.field_list:
-            if field.is_text:
-                tables = list(_of_graders(replies[task], field)) if task in replies else []
-            else:
-                said = [(q, {name: v[field.slug] for name, v in by.items() if field.slug in v}) for q, by in read]
-                tables = list(_of_readers(said, field))
-            yield from ((field, ratings) for ratings in tables)
-
-
-def _of_readers(rated: _Rated, field: Field) -> Iterator[_Ratings]:
-    raters, questions, values = _by_rater(rated)
-    if not raters:
-        return
-    if field.kind == Kind.NUMBER:
-        yield _Ratings(raters, questions, np.array(values, float)[..., np.newaxis], None)
-    elif field.kind == Kind.CHOICE:
-        places, offered = zip(*(positions(field, questions, said) for said in values), strict=True)
-        yield _Ratings(raters, questions, np.array(places)[..., np.newaxis], offered[0])
-    elif names := vocabulary(field, questions):
-        cells = np.array([indicators(field, names, questions, said) for said in values])
-        cells[np.array([[value is None for value in said] for said in values])] = np.nan
-        for subject, question in enumerate(questions):
-            cells[:, subject, np.isin(names, list(question.unscored(field)))] = np.nan
-        yield _Ratings(raters, questions, cells, 2, names)
-
-
-def _of_graders(replies: Replies, field: Field) -> Iterator[_Ratings]:
-    """The verdicts on each key point of each response, and the rubric's metric for each response."""
-    grades = Grades(replies, field)
-    own = np.flatnonzero(grades.independent)
-    shared = np.flatnonzero(np.bincount(grades.row[own]) > 1)
-    own = own[np.isin(grades.row[own], grades.first_of_twins(shared.tolist()))]
-    raters = _in_order({grades.gradings[n].grader for n in own.tolist()})
-    rater = np.full(len(grades.row), -1)
-    rater[own] = [raters.index(grades.gradings[n].grader) for n in own.tolist()]
-    grade, point, code = (column[rater[grades.verdicts[0]] >= 0] for column in grades.verdicts)
-    for of, part, values, categories in (
-        (grade, point, code, len(CODES)),
-        (own, 0 * own, grades.values[own, Earned.QUALITY], None),
-    ):
-        span = len(grades.points) + 1
-        subjects, subject = np.unique(grades.row[of] * span + part, return_inverse=True)
-        cells = np.full((len(raters), len(subjects), 1), np.nan)
-        cells[rater[of], subject, 0] = values
-        kept = (~np.isnan(cells[..., 0])).sum(axis=0) > 1
-        if kept.any():
-            questions = [replies.rows[row].question for row in (subjects[kept] // span).tolist()]
-            active = ~np.isnan(cells[:, kept, 0]).all(axis=1)
-            yield _Ratings(list(compress(raters, active)), questions, cells[active][:, kept], categories)
-
-
-def _in_order(raters: set[str]) -> list[str]:
-    return sorted(raters, key=lambda name: (name.casefold(), name))
-
-
-def _by_rater(rated: _Rated) -> tuple[list[str], list[Question], list[list[Any]]]:
-    """Of the subjects with two or more raters: the raters, the items, and each rater's values with None for gaps."""
-    shared = [(question, said) for question, said in rated if len(said) > 1]
-    raters = _in_order({rater for _, said in shared for rater in said})
-    return raters, [question for question, _ in shared], [[said.get(rater) for _, said in shared] for rater in raters]
-
-
-def _agreements(field: Field, ratings: _Ratings, evidence: Evidence) -> Iterator[Agreement]:
-    weights, min_support = evidence.weights, evidence.min_support
-    case = np.array([question.case for question in ratings.questions], np.intp)
+def _agreements(panel: Panel, evidence: Evidence) -> Iterator[Agreement]:
+    case = np.array([question.case for question in panel.questions], np.intp)
     labels = None
-    if ratings.names:
-        labels = Labels.of(ratings.names, np.tile(case, len(ratings.raters)), np.vstack([*ratings.cells]), min_support)
-    for raters, formula, sample in _samples(ratings):
-        for figure in apply(formula, sample, weights, labels):
+    if panel.names:
+        cases, cells = np.tile(case, len(panel.raters)), np.vstack([*panel.cells])
+        labels = Labels.of(panel.names, cases, cells, evidence.min_support)
+    for raters, formula, sample in _samples(panel):
+        for figure in apply(formula, sample, evidence.weights, labels):
+            subjects = sample.item[figure.used]
             interval = figure.estimate.interval(Intervals.CLUSTERED, distinct(sample.patient[figure.used]))
-            cases = distinct(case[sample.item[figure.used]])
-            yield Agreement(field, figure.label, raters, figure.metric, figure.estimate.value, interval, cases)
+            found = figure.estimate.value, interval, distinct(case[subjects]), distinct(subjects)
+            note = _explain(figure, interval, distinct(subjects))
+            yield Agreement(panel.field, figure.label, raters, figure.metric, *found, note, panel.given)
 
 
-def _samples(ratings: _Ratings) -> Iterator[tuple[tuple[str, str], Formula, Sample]]:
+def _explain(figure: Figure, interval: Interval | None, subjects: int) -> str:
+    if figure.estimate.value is not None:
+        return figure.note if interval else f"{figure.note} {NO_INTERVAL}".strip()
+    if figure.note and not figure.label:
+        return figure.note
+    if subjects < 2:
+        return f"Undefined: {'only one answer' if subjects else 'nothing'} was rated by them all."
+    return "Undefined: every answer is the same."
+
+
+def _samples(panel: Panel) -> Iterator[tuple[tuple[str, str], Formula, Sample]]:
     """The panel, and then each pair that has a subject in common."""
-    cells, subject = ratings.cells, np.arange(len(ratings.questions))
-    patient: Ints = np.array([question.patient for question in ratings.questions], np.intp)
+    cells, subject = panel.cells, np.arange(len(panel.questions))
+    patient = np.array([question.patient for question in panel.questions], np.intp)
 
     def crossed(raters: list[int]) -> Sample:
         values = cells[raters, :, 0].T
         return Sample.of(subject, patient, values)[~np.isnan(values.sum(axis=1))]
 
     everyone = list(range(len(cells)))
-    if ratings.categories is None:
-        yield ("", ""), two_way_icc, crossed(everyone)
+    stacked = Sample.of(np.tile(subject, len(cells)), np.tile(patient, len(cells)), np.vstack([*cells]))
+    stacked = stacked[stacked.used]
+    if panel.categories is None:
+        yield EVERYONE, two_way_icc, crossed(everyone)
+        yield EVERYONE, _one_way, stacked
     else:
-        stacked = Sample.of(np.tile(subject, len(cells)), np.tile(patient, len(cells)), np.vstack([*cells]))
-        yield ("", ""), partial(panel_kappas, ratings.categories), stacked
+        yield EVERYONE, partial(panel_kappas, panel.categories), stacked
     for a, b in combinations(everyone, 2):
-        raters, paired = (ratings.raters[a], ratings.raters[b]), Sample.of(subject, patient, cells[a], cells[b])
-        if paired.counted.any():
-            yield (
-                (raters, two_way_icc, crossed([a, b])) if ratings.categories is None else (raters, cohen_kappa, paired)
-            )
+        raters, paired = (panel.raters[a], panel.raters[b]), Sample.of(subject, patient, cells[a], cells[b])
+        if not paired.used.any():
+            continue
+        if panel.categories is None:
+            yield raters, two_way_icc, crossed([a, b])
+            yield raters, limits_of_agreement, Sample.of(subject, patient, cells[a] - cells[b])[paired.used]
+        else:
+            yield from ((raters, formula, paired[paired.used]) for formula in (cohen_kappa, raw_agreement))
+
+
+def _one_way(sample: Sample, weights: Floats) -> Figures:
+    """ICC(1,1) under a name of its own. It holds where each subject has different raters, which ICC(2,1) does not."""
+    figures = one_way_icc(sample, weights)
+    return {("icc_one_way", None): figures.pop(("icc", None)), **figures}

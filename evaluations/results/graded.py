@@ -14,6 +14,7 @@ from evaluations.results.evidence import NON_ANSWERS, Replies, Status
 from evaluations.results.measures import Measure, Source
 from evaluations.results.raters.combined import CombinedMeasure, random_sample
 from evaluations.results.raters.grades import Earned, Grades
+from evaluations.results.raters.ratings import rating_measures
 from evaluations.stats import means
 from evaluations.stats.estimates import Figures
 from evaluations.stats.prediction_powered import combined_mean
@@ -34,6 +35,7 @@ def text_measures(replies: Replies, field: Field, recall_weight: float) -> Itera
     grades = Grades(replies, field)
     human, judge, adjudicated = (grades.of_source(Grade.Source(name)) for name in ("human", "judge", "adjudicated"))
     yield from _plain(grades, Source.HUMAN, _metrics(grades, recall_weight, adjudicated, human))
+    yield from rating_measures(grades)
     if not judge.any():
         return
     judged = _metrics(grades, recall_weight, judge)

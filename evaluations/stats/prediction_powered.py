@@ -66,9 +66,12 @@ class Powered:
     def value(self) -> float:
         return float(np.nanmean(self._residuals) + self.trust * self.judge.mean())
 
+    @property
+    def width(self) -> float:
+        return 2 * float(self._half_widths(np.array([self.graded]))[0])
+
     def interval(self) -> Interval:
-        spread = float(self._half_widths(np.array([self.graded]))[0])
-        return Interval(self.value - spread, self.value + spread, METHOD)
+        return Interval(self.value - self.width / 2, self.value + self.width / 2, METHOD)
 
     @property
     def p(self) -> float | None:
@@ -87,7 +90,7 @@ class Powered:
             # No harm among 30 patients does not show that there is none.
             found = wilson(self.value, self.graded, "wilson_effective_n")
         low, high = np.clip([found.low, found.high], *limits).tolist()
-        held = Interval(low, high, found.method)
+        held = Interval(low, high, found.method) if high - low > 1e-9 else None
         return Estimate(self.draws(weights).clip(*limits), dict.fromkeys(Intervals, lambda: held))
 
     @property

@@ -1,8 +1,8 @@
-"""How far two graders agree on whether key points are covered."""
+"""How far the verdicts of two raters agree."""
 
 import numpy as np
 
-from evaluations.stats.estimates import Estimate, Figures
+from evaluations.stats.estimates import Estimate, Figures, proportion
 from evaluations.stats.samples import Floats, Sample, ratio, totals
 
 
@@ -21,3 +21,13 @@ def verdict_agreement(sample: Sample, weights: Floats) -> Figures:
         "raw_agreement": ratio(both + neither, both + neither + differ),
     }
     return {(metric, None): Estimate(draws) for metric, draws in figures.items()}
+
+
+def raw_agreement(sample: Sample, weights: Floats) -> Figures:
+    """Per column, the share of rows in which `given` and `truth` are the same."""
+    same, rows = (sample.given == sample.truth).astype(float), sample.counted.astype(float)
+    shares = ratio(*totals(sample.patient, np.stack([same, rows], axis=1), weights))
+    return {
+        ("raw_agreement", n): proportion(draws, sample.patient, same[:, n], rows[:, n], rows[:, n].sum())
+        for n, draws in enumerate(shares)
+    }

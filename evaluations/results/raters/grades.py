@@ -1,6 +1,6 @@
 """The grades of one text field as arrays, and what each of them earns its response."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from annotations.studies.models import Field
 from evaluations.grading.models import Grade, Verdict
-from evaluations.results.evidence import Grading, Replies, Status
+from evaluations.results.evidence import Evidence, Grading, Replies, Status
 from evaluations.results.questions import Point, Question
 from evaluations.stats.samples import Bools, Floats, Ints, ratio, sum_by
 
@@ -174,3 +174,10 @@ class Grades:
                 np.ceil(share((code == CONTRADICTED) * wanted + met * negative, wanted + negative)),
             ]
         )
+
+
+def text_grades(evidence: Evidence, task: str = "") -> Iterator[Grades]:
+    """Of each text field of the task with this slug, or with none of every task."""
+    for replies in evidence.tasks:
+        if task in ("", replies.task.slug):
+            yield from (Grades(replies, field) for field in replies.task.field_list if field.is_text)

@@ -3,19 +3,21 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from dataclasses import field as attribute
+from functools import partial
 from itertools import combinations
 from math import inf
 from typing import NamedTuple
 
 import numpy as np
 
-from annotations.studies.models import Field
-from evaluations.results.evidence import NON_ANSWERS, Entrant, Evidence, Replies
+from evaluations.results.evidence import NON_ANSWERS, Entrant, Status
+from evaluations.results.measures import Figure, Measure, Source
 from evaluations.results.raters.grades import Earned, Grades
-from evaluations.stats import bradley_terry
+from evaluations.stats import bradley_terry, means
 from evaluations.stats.estimates import Estimate
 from evaluations.stats.intervals import Interval, Intervals
-from evaluations.stats.samples import Floats
+from evaluations.stats.samples import Floats, Sample, ratio, sum_by
 
 RATING = "rating"
 _POOR = 50
@@ -26,6 +28,7 @@ class Vote(NamedTuple):
 
     first: Entrant
     second: Entrant
+    rows: tuple[int, int]
     patient: int
     case: int
     outcome: float
@@ -48,24 +51,56 @@ class Rated:
     cases: int
 
 
-def votes_of(replies: Replies, field: Field) -> tuple[list[Vote], list[int]]:
-    """The blind preferences, and the replies that they are among."""
-    votes: list[Vote] = []
-    rows: set[int] = set()
-    for rankings in _rankings(replies, field):
+@dataclass(frozen=True)
+class RatingMeasure(Measure):
+    """Ratings are fitted to all models at once. The sample holds each reply's share of wins, and its model's place."""
+
+    votes: Sequence[Vote] = ()
+    entrants: Sequence[Entrant] = ()
+    fitted: list[list[Rated]] = attribute(default_factory=list)
+
+    def figures(self, sample: Sample, weights: Floats) -> list[Figure]:
+        if not self.fitted:
+            self.fitted.extend(rate(self.votes, weights))
+        entrant = self.entrants[int(sample.truth[0, 0])]
+        return [
+            Figure("", RATING, rated.estimate, sample.used, _remark(self.fitted, group))
+            for group in self.fitted
+            for rated in group
+            if rated.entrant == entrant
+        ]
+
+
+def rating_measures(grades: Grades) -> Iterator[Measure]:
+    if not (votes := votes_of(grades)):
+        return
+    replies, (first, second) = grades.replies, np.array([vote.rows for vote in votes]).T
+    outcome, rows = np.array([vote.outcome for vote in votes]), np.append(first, second)
+    won, met = (sum_by(rows, each, len(replies.rows)) for each in (np.append(outcome, 1 - outcome), np.ones(len(rows))))
+    place = {entrant: n for n, entrant in enumerate(replies.rows_of)}
+    sample = replies.sample(ratio(won, met), [place[reply.entrant] for reply in replies.rows])
+    status = np.where(grades.counting & ~sample.used, Status.UNGRADED, grades.status)
+    share = partial(means.mean, "share_of_wins")
+    yield RatingMeasure(
+        grades.field, (RATING,), share, sample, status, Source.HUMAN, always=False, votes=votes, entrants=list(place)
+    )
+
+
+def votes_of(grades: Grades) -> list[Vote]:
+    """People's blind preferences, before any adjudication."""
+    rows, votes = grades.replies.rows, []
+    for rankings in _rankings(grades):
         pairs = [
-            (replies.rows[a.row], replies.rows[b.row], a, b)
+            ((rows[a.row].entrant, rows[b.row].entrant), a, b)
             for ranking in rankings
             for a, b in combinations(sorted(ranking), 2)
-            if replies.rows[a.row].entrant != replies.rows[b.row].entrant
         ]
-        met = Counter((ours.entrant, theirs.entrant) for ours, theirs, *_ in pairs)
-        for ours, theirs, a, b in pairs:
-            pair, asked = (ours.entrant, theirs.entrant), ours.question
-            outcome = 0.5 if a.rank == b.rank else float(a.rank < b.rank)
-            votes.append(Vote(*pair, asked.patient, asked.case, outcome, a.poor and b.poor, 1 / met[pair]))
-            rows.update((a.row, b.row))
-    return votes, sorted(rows)
+        met, asked = Counter(pair for pair, *_ in pairs), rows[rankings[0][0].row].question
+        for pair, a, b in pairs:
+            if pair[0] != pair[1]:
+                said = 0.5 if a.rank == b.rank else float(a.rank < b.rank), a.poor and b.poor, 1 / met[pair]
+                votes.append(Vote(*pair, (a.row, b.row), asked.patient, asked.case, *said))
+    return votes
 
 
 def rate(votes: Sequence[Vote], weights: Floats) -> list[list[Rated]]:
@@ -90,7 +125,7 @@ def rate(votes: Sequence[Vote], weights: Floats) -> list[list[Rated]]:
     ]
 
 
-def remark(groups: list[list[Rated]], group: list[Rated]) -> str:
+def _remark(groups: list[list[Rated]], group: list[Rated]) -> str:
     """What must be known to read a rating of this group."""
     method = f"Bradley-Terry, centred on {bradley_terry.CENTRE}, with a ridge penalty of {bradley_terry.RIDGE}."
     if len(groups) == 1:
@@ -99,21 +134,14 @@ def remark(groups: list[list[Rated]], group: list[Rated]) -> str:
     return f"{method} Comparable only among: {names}."
 
 
-def all_votes(evidence: Evidence, task: str) -> list[Vote]:
-    """Of one task, or with no slug of them all."""
-    tasks = [replies for replies in evidence.tasks if task in ("", replies.task.slug)]
-    fields = [(replies, field) for replies in tasks for field in replies.task.field_list if field.is_text]
-    return [vote for replies, field in fields for vote in votes_of(replies, field)[0]]
-
-
-def _rankings(replies: Replies, field: Field) -> Iterator[list[list[_Placed]]]:
+def _rankings(grades: Grades) -> Iterator[list[list[_Placed]]]:
     """Item by item. A rank holds only among the replies of one sheet, or of one grader in an imported table.
 
     Non-answers reach no sheet. They come last in every ranking of their item, or refusing would raise a rating.
     """
-    if not any(grading.rank for reply in replies.rows for grading in reply.gradings):
+    if not any(grading.rank for grading in grades.gradings):
         return
-    grades = Grades(replies, field)
+    replies = grades.replies
     rankings: dict[int, dict[object, list[_Placed]]] = defaultdict(lambda: defaultdict(list))
     poor = (grades.values[:, Earned.QUALITY] < _POOR).tolist()
     for n in np.flatnonzero(grades.independent & grades.counting[grades.row]).tolist():

@@ -1,0 +1,41 @@
+"""How much more people must grade for a combined interval of a chosen width."""
+
+from dataclasses import dataclass
+from math import ceil
+
+import numpy as np
+
+from annotations.studies.models import Field
+from evaluations.results.evidence import Entrant, Evidence, Status
+from evaluations.results.graded import text_measures
+from evaluations.results.measures import Source
+from evaluations.stats.prediction_powered import Powered
+
+
+@dataclass(frozen=True)
+class Standing:
+    """Of one model's primary metric on one text field."""
+
+    field: Field
+    entrant: Entrant
+    powered: Powered
+    texts_left: int
+    """Of the patients that the judge has graded and people have not."""
+
+    def texts_for(self, patients: int) -> int:
+        return ceil(patients * self.texts_left / max(self.powered.judged - self.powered.graded, 1))
+
+
+def standings(evidence: Evidence) -> list[Standing]:
+    found = []
+    for replies in evidence.tasks:
+        fields = [field for field in replies.task.field_list if field.is_text]
+        for measure in (each for field in fields for each in text_measures(replies, field, evidence.recall_weight)):
+            if measure.source != Source.COMBINED or replies.task.primary_metric not in measure.metrics:
+                continue
+            for entrant, rows in replies.rows_of.items():
+                powered = Powered.of(measure.sample[rows])
+                left = np.isin(replies.patient[rows], powered.patient[~powered.sampled])
+                texts = int((left & (measure.status[rows] == Status.ANSWERED)).sum())
+                found.append(Standing(measure.field, entrant, powered, texts))
+    return found
