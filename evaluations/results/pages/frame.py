@@ -39,10 +39,10 @@ _TABS = (
     ("Conditions", "results:conditions"),
     ("Cost", "results:cost"),
     ("Subgroups", "results:subgroups"),
-    ("Key points", "raters:key_points"),
+    ("Key points", "raters:key_points", "raters:key_point"),
     ("Preferences", "raters:preferences"),
-    ("Agreement", "raters:agreement"),
-    ("Judge", "raters:judge"),
+    ("Agreement", "raters:agreement", "raters:field"),
+    ("Judge", "raters:judge", "raters:disagreements"),
 )
 # What the filters do not already call `condition` and `source`.
 KEY_PARAMETERS = ("model", "under", "dimension", "task", "field", "label", "metric", "by")
