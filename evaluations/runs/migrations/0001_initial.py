@@ -322,6 +322,10 @@ class Migration(migrations.Migration):
             model_name='run',
             constraint=models.UniqueConstraint(condition=models.Q(('imported', True)), fields=('study', 'model', 'condition'), name='one_imported_run'),
         ),
+        migrations.AddIndex(
+            model_name='response',
+            index=models.Index(fields=['item', 'updated_at', 'status'], name='runs_respon_item_id_8cf9a2_idx'),
+        ),
         migrations.AddConstraint(
             model_name='response',
             constraint=models.UniqueConstraint(fields=('run', 'item', 'repeat'), name='one_response_per_repeat'),
