@@ -46,11 +46,7 @@ _TERMS = {
     "upper_limit": Term("Upper limit", _UNBOUNDED, "Bias plus 1.96 SD, the upper limit of agreement."),
     "within_case_sd": Term("SD within a case", _UNBOUNDED, "How far the repeats of one case scatter."),
     "raw_agreement": Term("Raw agreement", PERCENT, "The share of pairs of repeats that give the same answer."),
-    "copied_rate": Term(
-        "Identical replies",
-        PERCENT,
-        "Repeats that are the same word for word: a cache or a fixed seed can fake consistency.",
-    ),
+    "copied_rate": Term("Copied rate", PERCENT, "The share of answers that repeat a wrong rate printed on the image."),
     "answer_rate": Term("Answer rate", PERCENT, "The share of replies in which an answer could be read."),
     "sensitivity": Term("Sensitivity", PERCENT, "Of the cases that have a label, the share in which it was found."),
     "specificity": Term("Specificity", PERCENT, "Of the cases without a label, the share in which it was not given."),
@@ -81,14 +77,15 @@ _TERMS = {
     ),
     "rating": Term("Rating", Scale(".0f"), "Bradley-Terry, from graders' preferences: 400 more is odds of 10 to 1."),
 }
+VOTING = "Each item counts once, with the commonest answer of its repeats. A tie is no answer."
 _VARIANTS = {
     ALL_LABELS: ("all labels", "Rare labels are included, which makes it unsteady."),
     MAJORITY_VOTE: (
         "majority vote",
-        "Each case counts once, with the commonest answer of its repeats; a tie is no answer.",
+        VOTING,
     ),
 }
-OVERALL = Term("Overall", POINTS, "The mean of the tasks' scores, each out of 100 and of equal weight (task-macro).")
+OVERALL = Term("Overall", POINTS, "The mean of the tasks' scores, each out of 100 and of equal weight.")
 BY_ITEM = Term("By item", POINTS, "The same, with each task weighted by its number of scored items.")
 _SOURCES = {
     "reference": "Against the reference",

@@ -1,5 +1,6 @@
 """A page's scores, arranged for looking up, and the cells and rows that are made of them."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -10,12 +11,14 @@ from annotations.studies.models import Task
 from evaluations.results import grids
 from evaluations.results.comparisons import Comparison
 from evaluations.results.evidence import Entrant
-from evaluations.results.glossary import POINTS, Scale, source_name, term
+from evaluations.results.glossary import POINTS, VOTING, Scale, Term, source_name, term
 from evaluations.results.grids import Cell, Column, Grid, Row
-from evaluations.results.measures import ALL_LABELS, Source
+from evaluations.results.measures import ALL_LABELS, MAJORITY_VOTE, Source
 from evaluations.results.pages.frame import Frame, Link
 from evaluations.results.scores import FALLBACK, SCORE, Score
 from evaluations.runs.models import CLEAN, Model
+
+_SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z])")
 
 
 class Place(NamedTuple):
@@ -123,18 +126,16 @@ class Board:
 
     def by_metric(self, task: Task, place: Place, metrics: Sequence[str], title: str = "") -> list[Grid]:
         """Models by those of the metrics that apply: one grid, or none."""
-        columns = [(term(m, task), scores) for m in metrics if (scores := self.at(place._replace(metric=m)))]
-        rows = []
+        columns = [(plain_term(m, task), scores) for m in metrics if (scores := self.at(place._replace(metric=m)))]
+        rows, shown = [], []
         for entrant in self.entrants:
             if own := [scores[entrant] for _, scores in columns if entrant in scores]:
                 cells = [self.cell(scores.get(entrant), each.scale) for each, scores in columns]
                 basis = self.at(place._replace(metric=SCORE)).get(entrant) or own[0]
-                notes = [basis.note] if basis.key.metric == SCORE else [s.note for s in own if s.value is not None]
-                note = " ".join(dict.fromkeys(note.removeprefix(FALLBACK).strip() for note in notes)).strip()
-                row = self.row(entrant, cells, basis, task.slug)
-                rows.append(replace(row, caption=note if any(cell.value for cell in cells) else ""))
+                rows.append(self.row(entrant, cells, basis, task.slug))
+                shown += own
         heads = [Column(each.name, each.meaning) for each, _ in columns]
-        return [sharing_captions(Grid("Model", heads, rows, title))] if rows else []
+        return [Grid("Model", heads, rows, title, remarks_on(shown))] if rows else []
 
     def falling_back(self) -> list[Task]:
         return [
@@ -160,8 +161,24 @@ class Board:
         return choices.get(wanted), links
 
 
-def sharing_captions(grid: Grid) -> Grid:
-    """What every row says is said once, under the table."""
-    if len({row.caption for row in grid.rows}) != 1:
-        return grid
-    return replace(grid, rows=[replace(row, caption="") for row in grid.rows], note=grid.rows[0].caption)
+def plain_term(metric: str, task: Task) -> Term:
+    """For a table whose remark says that it is of the majority vote."""
+    return term(metric.replace(MAJORITY_VOTE, ""), task)
+
+
+def name_of(entrant: Entrant) -> str:
+    return entrant.model if entrant.condition == CLEAN else f"{entrant.model} ({entrant.condition})"
+
+
+def remarks_on(scores: Sequence[Score]) -> str:
+    """Each sentence of their notes once, with its models unless it holds for all. An undefined cell shows its own."""
+    defined = [score for score in scores if score.value is not None]
+    models: dict[str, dict[str, None]] = defaultdict(dict)
+    for score in defined:
+        for sentence in filter(None, _SENTENCE_END.split(score.note.removeprefix(FALLBACK).strip())):
+            models[sentence][name_of(score.key.entrant)] = None
+    everyone = len({score.key.entrant for score in defined})
+    remarks = [VOTING] if any(MAJORITY_VOTE in score.key.metric for score in scores) else []
+    for sentence, names in models.items():
+        remarks.append(sentence if len(names) == everyone else f"{sentence.removesuffix('.')} ({', '.join(names)}).")
+    return " ".join(remarks)

@@ -26,7 +26,7 @@ class Caveats:
     few, too_few = FEW_PATIENTS, TOO_FEW_PATIENTS
 
 
-def caveats_of(study: Study, results: Results | None, filters: Filters) -> Caveats:
+def caveats_of(study: Study, results: Results | None, filters: Filters, task: str) -> Caveats:
     outdated = RunTask.objects.counting().outdated().filter(run__study=study).select_related("task", "run__model")
     sources = (Source.REFERENCE, filters.source)
     scores = [
@@ -34,9 +34,10 @@ def caveats_of(study: Study, results: Results | None, filters: Filters) -> Cavea
         for score in (results.scores if results else ())
         if (key := score.key).metric == SCORE and key.task and key.source in sources and filters.shows(key.entrant)
     ]
+    scores = [score for score in scores if task in ("", score.key.task)]
     statuses: Counter[Status] = sum((Counter(score.counts.statuses) for score in scores), Counter())
     return Caveats(
-        list(outdated),
+        [each for each in outdated if task in ("", each.task.slug)],
         bool(results and results.tasks and not results.has_references),
         in_words(statuses, OUTSTANDING),
         min((score.counts.patients for score in scores if score.value is not None), default=FEW_PATIENTS),

@@ -15,9 +15,10 @@ from evaluations.results.glossary import BY_ITEM, OVERALL, term
 from evaluations.results.grids import Column, Grid, Row
 from evaluations.results.leaderboard import ranks
 from evaluations.results.pages import differences
-from evaluations.results.pages.board import Board
+from evaluations.results.pages.board import Board, remarks_on
 from evaluations.results.pages.frame import ResultsRequest, results_page
-from evaluations.results.scores import FALLBACK, ITEM_WEIGHTED, Score
+from evaluations.results.scores import ITEM_WEIGHTED, Score
+from evaluations.runs.models import CLEAN
 
 _MOST_TASK_COLUMNS = 5
 
@@ -37,7 +38,6 @@ def dashboard(request: ResultsRequest) -> HttpResponse:
     overall = board.headline()
     pairs = differences.between_models(board, differences.comparisons_of(board))
     columns = _columns(board)
-    notes = [score.note for entrant, score in overall.items() if score.value is not None and entrant in board.entrants]
     context = {
         "board": board,
         "grades": board.grades_in(overall),
@@ -46,7 +46,7 @@ def dashboard(request: ResultsRequest) -> HttpResponse:
             condition: _standings(board, list(entrants), [scores for _, scores in columns], pairs)
             for condition, entrants in groupby(board.entrants, lambda entrant: entrant.condition)
         },
-        "notes": [note for note in dict.fromkeys(note.removeprefix(FALLBACK) for note in notes) if note],
+        "remarks": remarks_on([overall[entrant] for entrant in board.entrants if entrant in overall]),
         "differences": differences.lay_out(board, pairs),
         "references": [(Reference.Source(source).label, n) for source, n in sources_of(request.study).items()],
     }
@@ -66,7 +66,9 @@ def tasks(request: ResultsRequest) -> HttpResponse:
             if any(entrant in scores for entrant in entrants)
         ]
         columns = [Column(entrant.model, url=board.model_url(entrant)) for entrant in entrants]
-        grids.append(Grid("Task", columns, rows, condition if len(request.frame.conditions) > 1 else ""))
+        title = f"Condition: {condition}" if request.frame.conditions != [CLEAN] else ""
+        overall = [score for entrant, score in board.headline().items() if entrant in entrants]
+        grids.append(Grid("Task", columns, rows, title, remarks_on(overall)))
     metrics = [term(task.primary_metric, task) for task in board.tasks]
     context = {"board": board, "grids": grids, "terms": list(dict.fromkeys([*metrics, OVERALL]))}
     return render(request, "results/tasks.html", context)

@@ -7,10 +7,10 @@ from annotations.studies.definitions import Kind
 from annotations.studies.models import Field, Task
 from evaluations.results.curves import NO_ANSWER, Confusion, confusions
 from evaluations.results.evidence import Entrant
-from evaluations.results.glossary import source_name, term
+from evaluations.results.glossary import source_name
 from evaluations.results.grids import Cell, Column, Grid, Row, shade_of
 from evaluations.results.measures import ALL_LABELS, MAJORITY_VOTE, Source
-from evaluations.results.pages.board import Board, Place
+from evaluations.results.pages.board import Board, Place, name_of, plain_term
 from evaluations.results.scores import Key
 
 _RATES = ("sensitivity", "specificity", "ppv", "npv", "balanced_accuracy", "f1")
@@ -22,10 +22,11 @@ _GROUPS = {
     ),
     "Error": ("mae", "run_mae_sd", "bias", "lower_limit", "upper_limit"),
     "Mean over labels": _RATES,
-    "Sets of labels": ("f1" + ALL_LABELS, "weighted_f1", "hamming_loss", "jaccard"),
+    "Every label together": ("f1" + ALL_LABELS, "weighted_f1", "hamming_loss", "jaccard"),
     "Probabilities": ("auroc", "auroc" + ALL_LABELS, "auprc", "auprc" + ALL_LABELS, "prevalence"),
     "By majority vote over repeats": tuple(metric + MAJORITY_VOTE for metric in ("accuracy", *_RATES)),
-    "Consistency over repeats": ("raw_agreement", "fleiss_kappa", "gwet_ac1", "icc", "within_case_sd", "copied_rate"),
+    "Consistency over repeats": ("raw_agreement", "fleiss_kappa", "gwet_ac1", "icc", "within_case_sd"),
+    "A misleading header": ("copied_rate",),
 }
 _MOST_OPTIONS_IN_A_MATRIX = 12
 
@@ -99,8 +100,7 @@ def matrices(board: Board, task: Task, field: Field, entrants: Sequence[Entrant]
             for truth in options
             if any(truth == reference for reference, _ in pairs)
         ]
-        head = board.row(confusion.entrant, [])
-        grids.append(Grid("Reference", columns, rows, f"{head.name}, {head.tag}" if head.tag else head.name))
+        grids.append(Grid("Reference", columns, rows, name_of(confusion.entrant)))
     return grids
 
 
@@ -121,7 +121,7 @@ def _counts(board: Board, key: Key, confusion: Confusion, truth: str, answers: l
 
 
 def label_columns(task: Task, metrics: Sequence[str]) -> list[Column]:
-    return [Column(each.name, each.meaning) for each in (term(metric, task) for metric in metrics)]
+    return [Column(each.name, each.meaning) for each in (plain_term(metric, task) for metric in metrics)]
 
 
 def _titles(field: Field) -> dict[str, str]:

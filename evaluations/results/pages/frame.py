@@ -62,6 +62,8 @@ class Frame:
         self.lacking = False
         """Whether something that the page asked for has never been computed yet."""
         self.stale_since: datetime | None = None
+        self.task = ""
+        """The one task that the page is about, if so. Its caveats are then of that task alone."""
         self._paths: dict[tuple[str, ...], str] = {}
 
     def get(self, compute: Callable[Concatenate[Evidence, P], T], *args: P.args, **kwargs: P.kwargs) -> T | None:
@@ -86,7 +88,7 @@ class Frame:
 
     @cached_property
     def caveats(self) -> Caveats:
-        return caveats_of(self.study, self.results, replace(self.filters, source=self.source))
+        return caveats_of(self.study, self.results, replace(self.filters, source=self.source), self.task)
 
     @cached_property
     def source(self) -> Source:

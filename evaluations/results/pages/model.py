@@ -8,15 +8,15 @@ from django.shortcuts import render
 
 from annotations.studies.models import Field, Task
 from evaluations.results.evidence import Entrant
-from evaluations.results.glossary import BY_ITEM, Term, term
+from evaluations.results.glossary import BY_ITEM, VOTING, Term, term
 from evaluations.results.grids import Cell, Column, Grid, Row
 from evaluations.results.leaderboard import ranks
 from evaluations.results.measures import MAJORITY_VOTE
 from evaluations.results.pages import differences, fields
-from evaluations.results.pages.board import Board, Place
+from evaluations.results.pages.board import Board, Place, plain_term, remarks_on
 from evaluations.results.pages.dashboard import headline_rows
 from evaluations.results.pages.frame import Link, ResultsRequest, results_page
-from evaluations.results.scores import ITEM_WEIGHTED, Score
+from evaluations.results.scores import ITEM_WEIGHTED
 
 _TWO_BY_TWO = {"TP": "Found", "FP": "Wrongly given", "FN": "Missed", "TN": "Rightly absent"}
 
@@ -24,7 +24,8 @@ _TWO_BY_TWO = {"TP": "Found", "FP": "Wrongly given", "FN": "Missed", "TN": "Righ
 @dataclass(frozen=True)
 class Detail:
     field: Field
-    groups: list[tuple[str, list[tuple[Term, Cell]]]]
+    groups: list[tuple[str, list[tuple[Term, Cell]], str]]
+    """Each with its title, its figures and the remarks on them."""
     matrices: list[Grid]
     labels: list[Grid]
 
@@ -74,7 +75,8 @@ def _scores(board: Board, entrant: Entrant) -> Grid:
             rank = ranks({other: s for other, s in scores.items() if other.condition == entrant.condition})
             place = Cell(f"{rank[entrant]} of {len(rank)}") if entrant in rank else Cell()
             rows.append(board.counted(replace(row, cells=[board.cell(score), place]), score))
-    return Grid("Task", [Column("Score"), Column("Rank")], rows)
+    remarks = remarks_on([scores[entrant] for _, scores in headings if entrant in scores])
+    return Grid("Task", [Column("Score"), Column("Rank")], rows, note=remarks)
 
 
 def _details(board: Board, task: Task, entrant: Entrant) -> list[Detail]:
@@ -82,19 +84,15 @@ def _details(board: Board, task: Task, entrant: Entrant) -> list[Detail]:
     for field in task.field_list:
         groups = []
         for group in fields.groups_of(board, task, field):
-            scores = [board.at(group.place._replace(metric=metric)).get(entrant) for metric in group.metrics]
-            if figures := [_figure(board, task, score) for score in scores if score]:
-                groups.append((group.title, figures))
+            found = (board.at(group.place._replace(metric=metric)).get(entrant) for metric in group.metrics)
+            if scores := [score for score in found if score]:
+                terms = [plain_term(score.key.metric, task) for score in scores]
+                figures = [(each, board.cell(score, each.scale)) for each, score in zip(terms, scores, strict=True)]
+                groups.append((group.title, figures, remarks_on(scores)))
         if groups:
             matrices = fields.matrices(board, task, field, [entrant])
             details.append(Detail(field, groups, matrices, _labels(board, task, field, entrant)))
     return details
-
-
-def _figure(board: Board, task: Task, score: Score) -> tuple[Term, Cell]:
-    metric = term(score.key.metric, task)
-    note = score.note if score.value is not None else ""
-    return replace(metric, meaning=f"{metric.meaning} {note}"), board.cell(score, metric.scale)
 
 
 def _labels(board: Board, task: Task, field: Field, entrant: Entrant) -> list[Grid]:
@@ -119,6 +117,6 @@ def _labels(board: Board, task: Task, field: Field, entrant: Entrant) -> list[Gr
             rows.append(replace(row, cells=cells))
         if shown:
             counted = [] if voted else [Column(words, caption=kind) for kind, words in _TWO_BY_TWO.items()]
-            columns = fields.label_columns(task, [metric.removesuffix(MAJORITY_VOTE) for metric in shown])
-            grids.append(Grid("Label", counted + columns, rows))
+            columns = fields.label_columns(task, shown)
+            grids.append(Grid("Label", counted + columns, rows, note=VOTING * voted))
     return grids

@@ -21,6 +21,7 @@ _OF_CLOSED_TASKS = ("accuracy", "majority_baseline", "f1", "auroc", "within_tole
 @results_page
 def task(request: ResultsRequest, slug: str) -> HttpResponse:
     frame, board = request.frame, Board(request.frame)
+    frame.task = slug
     scored = next((each for each in board.tasks if each.slug == slug), None)
     shown = scored or get_object_or_404(request.study.tasks, slug=slug)
     context: dict[str, Any] = {
