@@ -54,7 +54,8 @@ def test_a_finished_batch_deletes_its_upload_and_logs_only_counts(queued, django
 
     assert (queued.state, queued.done, queued.total) == ("done", 5, 5)
     assert not queued.folder.exists()
-    assert list(queued.study.audit_entries.filter(action__startswith="import").values_list("action", "details")) == [
+    entries = queued.study.audit_entries.filter(action__startswith="import").order_by("pk")
+    assert list(entries.values_list("action", "details")) == [
         ("import.started", {"kind": "cases", "files": 5}),
         ("import.finished", {"created": 5, "present": 0, "rejected": 0, "ignored": 0}),
     ]
