@@ -15,6 +15,7 @@ from annotations.tables.limits import MAX_ROW_CHARACTERS, MB
 _SEPARATOR_LINE = re.compile(r'"?sep=([^\w"\n])"?[,;\t ]*\n?', re.IGNORECASE)
 _CODE_FENCE = re.compile(r"```\w*\s*")
 _DECIMAL_COMMA = re.compile(r"\s*-?\d+(,\d+)?\s*")
+_NOTHING_TO_TIDY = re.compile(r"[0-9A-Za-z_+\-.,;]*+\n?")
 _BAD_QUOTE = 'a quotation mark is not closed, or text follows it. Inside a quoted cell, write " as "".'
 _CUT_OFF = "the file ends in the middle of this row. Export it again, or complete the row."
 
@@ -54,7 +55,8 @@ def split_rows(lines: Iterable[str], separator: str) -> Iterator[RawRow]:
         elif len(cells) < width and not text.endswith("\n"):
             fault = _CUT_OFF
         feed.accept()
-        cells = [spreadsheet_cell(each) for each in cells]
+        if not _NOTHING_TO_TIDY.fullmatch(text):
+            cells = [spreadsheet_cell(each) for each in cells]
         if any(cells) and not _CODE_FENCE.fullmatch(text):
             width = len(cells)
             yield RawRow(number, cells, fault)

@@ -89,6 +89,16 @@ class Table:
     def has(self, name: str) -> bool:
         return fold(name) in self._places
 
+    def cells_of(self, names: Iterable[str]) -> Callable[[Row], list[str]]:
+        """A quick way to take the same columns, of which there may be thousands, from row after row."""
+        places = [self._places[fold(name)] for name in names]
+
+        def cells(row: Row) -> list[str]:
+            whole = row._cells + [""] * (len(self.columns) - len(row._cells))
+            return [whole[place] for place in places]
+
+        return cells
+
     def __iter__(self) -> Iterator[Row]:
         for row in self._rows():
             yield Row(row.number, row.fault and _at(row), row.cells, self)

@@ -184,6 +184,7 @@ def _from_table(path: Path, key: str, texts: Sequence[str], optional: bool) -> V
     others = [name for name in table.columns if fold(name) not in map(fold, (key, *given))]
     columns = _vector_columns(others, optional=optional)
     listed = len(columns) == 1 and not _NUMBERED.fullmatch(fold(columns[0]))
+    cells_of = table.cells_of(columns)
     keys, rows = [], []
     found: dict[str, list[str]] = {text: [] for text in given}
     for row in table:
@@ -192,7 +193,7 @@ def _from_table(path: Path, key: str, texts: Sequence[str], optional: bool) -> V
         if not row[key]:
             raise row.refuse(key, "it is blank. Fill it in, or remove the row.")
         keys.append(row[key])
-        rows.append(_listed(row, columns[0]) if listed else _spread(row, columns))
+        rows.append(_listed(row, columns[0]) if listed else _spread(row, columns, cells_of(row)))
         _check_size(rows)
         for text in given:
             found[text].append(row[text])
@@ -229,9 +230,9 @@ def _vector_columns(names: Sequence[str], *, optional: bool = False) -> list[str
     )
 
 
-def _spread(row: Row, columns: Sequence[str]) -> Floats:
+def _spread(row: Row, columns: Sequence[str], cells: Sequence[str]) -> Floats:
     with suppress(BadNumber):
-        if None not in (quickly := parse_column([row[name] for name in columns])):
+        if None not in (quickly := parse_column(cells)):
             return np.array(quickly, np.float32)
     values = [row.decimal(name) for name in columns]
     if None in values:

@@ -37,6 +37,7 @@ class Encoder:
         # By name, so that mypy sees the same whether or not they are installed.
         self._torch, self._transformers = import_module("torch"), import_module("transformers")
         self._transformers.logging.disable_progress_bar()
+        self._transformers.logging.set_verbosity_error()
         self._checkpoint = checkpoint
         self._device = "cuda" if self._torch.cuda.is_available() else "cpu"
         with self._explained("could not be fetched. Check its id, and that the worker reaches Hugging Face"):
@@ -53,6 +54,8 @@ class Encoder:
             model, loading = self._load(
                 "AutoModel", use_safetensors=True, dtype=self._torch.float32, output_loading_info=True
             )
+        if hasattr(model.config, "mask_ratio"):  # A masked autoencoder would hide most of each page, at random.
+            model.config.mask_ratio = 0
         self._model = model.to(self._device).eval()
         # The library fills in what a checkpoint lacks with random numbers. Classifiers often lack a pooler.
         missing = sorted(loading["missing_keys"])

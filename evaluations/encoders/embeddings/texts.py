@@ -73,6 +73,8 @@ def save_texts(
     audit.record(embeddings.study, actor, "embeddings.described", embeddings, name=embeddings.name, labels=len(texts))
     if any(text.vector is None for text in texts):
         queue(embeddings, actor)
+    else:  # The error of a finished set is about descriptions, which these have replaced.
+        EmbeddingSet.objects.filter(pk=embeddings.pk, state=EmbeddingSet.State.DONE).update(error="")
 
 
 def _check_takes_texts(embeddings: EmbeddingSet) -> None:
