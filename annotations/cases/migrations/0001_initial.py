@@ -44,6 +44,7 @@ class Migration(migrations.Migration):
                 ('context', models.TextField(blank=True)),
                 ('metadata', models.JSONField(default=dict)),
                 ('exclusion', models.TextField(blank=True, help_text='Why the case is left out of queues, runs and scores.')),
+                ('split', models.CharField(blank=True, choices=[('train', 'Training'), ('validation', 'Validation'), ('test', 'Test')], help_text='Blank until the cases are split.', max_length=16)),
                 ('lot', models.BigIntegerField(default=annotations.cases.models.draw_lot)),
                 ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('edited_at', models.DateTimeField(blank=True, help_text='When the lead last changed its text, which no import then overwrites.', null=True)),

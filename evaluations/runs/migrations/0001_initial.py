@@ -46,7 +46,7 @@ class Migration(migrations.Migration):
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('name', models.CharField(max_length=100, unique=True)),
-                ('kind', models.CharField(choices=[('language', 'Language model'), ('baseline', 'Built-in baseline'), ('imported', 'Imported answers'), ('manual', 'Chat website'), ('reader', 'A reader’s own reports')], default='language', max_length=16)),
+                ('kind', models.CharField(choices=[('language', 'Language model'), ('baseline', 'Built-in baseline'), ('imported', 'Imported answers'), ('manual', 'Chat website'), ('encoder', 'ECG encoder'), ('reader', 'A reader’s own reports')], default='language', max_length=16)),
                 ('provider', models.CharField(blank=True, max_length=20)),
                 ('model_id', models.CharField(blank=True, max_length=300)),
                 ('base_url', models.CharField(blank=True, max_length=500)),
