@@ -13,12 +13,13 @@ from django.db import close_old_connections
 from annotations.work import workers
 from ecgreview import erasure
 from ecgreview.imports import jobs as import_jobs
+from evaluations.encoders import jobs as probe_jobs
 from evaluations.encoders.embeddings import jobs as embedding_jobs
 from evaluations.grading import sweeping
 from evaluations.runs import jobs as run_jobs
 
 SWEEP_SECONDS = 2
-SWEEPS = (import_jobs.sweep, run_jobs.sweep, embedding_jobs.sweep, sweeping.sweep, erasure.sweep)
+SWEEPS = (import_jobs.sweep, run_jobs.sweep, embedding_jobs.sweep, probe_jobs.sweep, sweeping.sweep, erasure.sweep)
 
 logger = logging.getLogger(__name__)
 

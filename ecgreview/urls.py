@@ -22,6 +22,7 @@ urlpatterns = [
     path(STUDY, include("evaluations.grading.lead_urls")),
     path(STUDY, include("evaluations.grading.judge.urls")),
     path(STUDY, include("evaluations.encoders.embeddings.urls")),
+    path(STUDY, include("evaluations.results.encoders.urls")),
     path(STUDY, include("evaluations.results.urls")),
     path(STUDY, include("evaluations.results.raters.urls")),
     path(STUDY, include("evaluations.results.exports.urls")),

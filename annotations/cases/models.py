@@ -38,12 +38,21 @@ class Attachment(models.Model):
 
 
 class Case(models.Model):
+    class Split(models.TextChoices):
+        TRAIN = "train", "Training"
+        VALIDATION = "validation"
+        TEST = "test"
+
+    FOR_FITTING = (Split.TRAIN, Split.VALIDATION)
+    """Such cases keep their references for encoders to learn from, and are left out of queues, runs and scores."""
+
     study = models.ForeignKey(Study, models.PROTECT, related_name="cases")
     key = models.CharField(max_length=200, help_text="`case_id` in tables. It may give the answer away: leads only.")
     patient = models.CharField(max_length=40, blank=True, help_text="A pseudonym. Blank counts as a patient apart.")
     context = models.TextField(blank=True)
     metadata = models.JSONField(default=dict)
     exclusion = models.TextField(blank=True, help_text="Why the case is left out of queues, runs and scores.")
+    split = models.CharField(max_length=16, choices=Split, blank=True, help_text="Blank until the cases are split.")
     lot = models.BigIntegerField(default=draw_lot)
     created_at = models.DateTimeField(default=timezone.now)
     edited_at = models.DateTimeField(
@@ -110,8 +119,9 @@ class Discard(models.Model):
 
 class ItemQuerySet(models.QuerySet["Item"]):
     def included(self, study: Study) -> Self:
-        """The study's items, less those of excluded cases and those that await a senior's acceptance."""
-        return self.filter(case__study=study, case__exclusion="", accepted=True)
+        """The study's items, less those of excluded, training and validation cases, and any yet to be accepted."""
+        kept = self.filter(case__study=study, case__exclusion="", accepted=True)
+        return kept.exclude(case__split__in=Case.FOR_FITTING)
 
 
 class Item(models.Model):

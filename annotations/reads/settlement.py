@@ -37,6 +37,7 @@ def fully_read(study: Study) -> ItemQuerySet:
     """Items that have all their reads and no reference."""
     return (
         Item.objects.filter(pk__in=Read.objects.submitted().values("item"), case__study=study, case__exclusion="")
+        .exclude(case__split__in=Case.FOR_FITTING)
         .filter(~Exists(Reference.objects.filter(item=OuterRef("pk"))))
         .alias(n_reads=count_per_item(Read.objects.submitted()))
         .filter(n_reads__gte=_reads_to_settle(study))

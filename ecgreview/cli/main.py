@@ -10,6 +10,7 @@ from ecgreview.cli import (
     download,
     ecg,
     embeddings,
+    encoders,
     export,
     imports,
     judge,
@@ -22,7 +23,21 @@ from ecgreview.cli import (
 from ecgreview.cli.console import stderr
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for commands in (servers, study, imports, models, runs, judge, reparse, conditions, embeddings, export, ecg, download):
+for commands in (
+    servers,
+    study,
+    imports,
+    models,
+    runs,
+    judge,
+    encoders,
+    reparse,
+    conditions,
+    embeddings,
+    export,
+    ecg,
+    download,
+):
     app.add_typer(commands.app)
 
 

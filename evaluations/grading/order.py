@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from heapq import nsmallest
 
-from django.db.models import Count, Sum
+from django.db.models import Count, Q, Sum
 from django.utils import timezone
 
-from annotations.cases.models import Item
+from annotations.cases.models import Case, Item
 from annotations.reads.assignment import left_to_read
 from annotations.reads.models import Reference
 from annotations.studies.models import Member
@@ -89,7 +89,7 @@ def _basis(backlog: Backlog) -> object:
         backlog.fields,
         backlog.graders,
         backlog.repeats,
-        study.cases.exclude(exclusion="").aggregate(Count("pk"), Sum("lot")),
+        study.cases.filter(~Q(exclusion="") | Q(split__in=Case.FOR_FITTING)).aggregate(Count("pk"), Sum("lot")),
     )
 
 

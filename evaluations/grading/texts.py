@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from django.db.models import BooleanField, ExpressionWrapper, Q
 
-from annotations.cases.models import lot_below
+from annotations.cases.models import Case, lot_below
 from annotations.reads.models import ListedPoint, Reference
 from annotations.studies.models import Field, Study
 from evaluations.grading.models import Grade
@@ -97,6 +97,7 @@ def load_texts(
     grades, cycle, twice = _grades(fields, item_ids), lot_below(1), lot_below(study.double_grade_share)
     texts = []
     responses = Response.objects.filter(scope, item__case__exclusion="", item__accepted=True)
+    responses = responses.exclude(item__case__split__in=Case.FOR_FITTING)
     columns = ("pk", "run", "repeat", "item", "item__task", "item__case", "item__case__lot")
     for pk, run, repeat, item, task, case, lot, *has in responses.values_list(*columns, *has_text):
         wanted = 2 if lot * _REDRAW % cycle < twice else 1

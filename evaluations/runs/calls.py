@@ -101,9 +101,12 @@ def _withhold(run: Run, attempts: list[Attempt]) -> None:
             attempt.error = CallError(Fault.FORBIDDEN, str(refusal))
         return
     cases = Case.objects.filter(pk__in=[case_id for _, case_id in leaving], exclusion="")
+    cases = cases.exclude(split__in=Case.FOR_FITTING)
     included, flagged = set(cases.values_list("pk", flat=True)), flagged_cases(cases)
     for attempt, case_id in leaving:
         if case_id not in included:
-            attempt.error = CallError(Fault.WITHHELD, "Withheld, because the case has been excluded.")
+            attempt.error = CallError(
+                Fault.WITHHELD, "Withheld, because the case has been excluded or is no test case."
+            )
         elif case_id in flagged:
             attempt.error = CallError(Fault.WITHHELD, "Withheld, because the case is flagged as showing identifiers.")

@@ -63,6 +63,8 @@ def extend_run(run: Run, actor: User | None) -> int:
     """Ask what the run lacks: new items that fit its selection, and cases no longer withheld. Returns how many."""
     if run.imported or run.trial:
         raise Refusal("Neither a trial nor imported answers can be extended.")
+    if run.model.kind == Model.Kind.ENCODER:
+        raise Refusal("An encoder’s run cannot be extended. Start its probe again.")
     if run.run_tasks.outdated().exists():
         raise Refusal("A task’s options have changed since this run began. Start a new run.")
     require_allowed(run.study, run.model)

@@ -62,7 +62,8 @@ def run(request: StudyRequest, run_id: int) -> HttpResponse:
     if "HX-Request" in request.headers:
         # Every button depends on the state, so a change of state takes a new page.
         return render(request, "runs/progress.html", context) if running else HttpResponseClientRefresh()
-    extendable = not (shown.imported or shown.trial or shown.state == Run.State.CANCELLED)
+    is_asked = not shown.imported and shown.model.kind != Model.Kind.ENCODER
+    extendable = is_asked and not (shown.trial or shown.state == Run.State.CANCELLED)
     page = {
         "run_tasks": shown.run_tasks.select_related("task"),
         "superseded": not shown.trial and shown.run_tasks.exclude(pk__in=RunTask.objects.counting()).exists(),

@@ -16,6 +16,7 @@ class Model(models.Model):
         BASELINE = "baseline", "Built-in baseline"
         IMPORTED = "imported", "Imported answers"
         MANUAL = "manual", "Chat website"
+        ENCODER = "encoder", "ECG encoder"
         READER = "reader", "A reader’s own reports"
 
     OUTSIDE = (Kind.LANGUAGE, Kind.MANUAL)

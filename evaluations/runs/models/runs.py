@@ -5,7 +5,7 @@ from django.db.models import Exists, F, OuterRef, Q
 from django.utils import timezone
 
 from annotations.accounts.models import User
-from annotations.cases.models import Item
+from annotations.cases.models import Case, Item
 from annotations.studies.models import Study, Task
 from evaluations.runs.models.catalogue import Model
 from evaluations.runs.models.conditions import CLEAN
@@ -98,7 +98,8 @@ class ResponseQuerySet(models.QuerySet["Response"]):
         counted = Q(pk__in=[])
         for task, runs in runs_by_task.items():
             counted |= Q(item__task=task, run__in=runs)
-        return self.filter(counted, item__case__exclusion="", item__accepted=True)
+        kept = self.filter(counted, item__case__exclusion="", item__accepted=True)
+        return kept.exclude(item__case__split__in=Case.FOR_FITTING)
 
 
 class Response(models.Model):

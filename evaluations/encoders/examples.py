@@ -1,0 +1,89 @@
+"""What a probe is given of a task. The references of test cases are never read."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from annotations.cases.models import Case, Item
+from annotations.reads.models import Reference
+from annotations.studies.models import Field, Task
+from evaluations.stats.samples import Floats
+
+
+@dataclass(frozen=True)
+class Examples:
+    """The items of one split that have a known outcome for some label of a field, in the order of their ids."""
+
+    keys: list[str]
+    cases: list[int]
+    labels: Floats
+
+
+@dataclass(frozen=True)
+class Target:
+    field: Field
+    names: list[str]
+    train: Examples
+    validation: Examples
+
+
+@dataclass(frozen=True)
+class Lesson:
+    task: Task
+    targets: list[Target]
+    test_items: list[int]
+    test_cases: list[int]
+
+
+class _Row(NamedTuple):
+    case_key: str
+    item_key: str
+    case: int
+    split: str
+    values: dict[str, Any]
+    unknown: dict[str, list[str]]
+
+
+def label_fields(task: Task) -> list[Field]:
+    """The fields that an encoder can answer: those with one list of options for all items."""
+    return [field for field in task.field_list if field.has_options and field.options]
+
+
+def label_names(field: Field) -> list[str]:
+    return [option.value for option in field.options if not option.retired]
+
+
+def load_lesson(task: Task, fields: Sequence[Field]) -> Lesson:
+    """Items with options of their own ask another question, and are left out."""
+    references = Reference.objects.current().filter(
+        item__task=task,
+        item__options=[],
+        item__accepted=True,
+        item__case__exclusion="",
+        item__case__split__in=Case.FOR_FITTING,
+    )
+    columns = ("item__case__key", "item__key", "item__case", "item__case__split", "values", "unknown")
+    rows = sorted(map(_Row._make, references.values_list(*columns)))
+    tested = Item.objects.included(task.study).filter(task=task, options=[])
+    test = list(tested.order_by("pk").values_list("pk", "case"))
+    targets = []
+    for field in fields:
+        names = label_names(field)
+        train, validation = (
+            _examples([row for row in rows if row.split == split], field.slug, names) for split in Case.FOR_FITTING
+        )
+        targets.append(Target(field, names, train, validation))
+    return Lesson(task, targets, [item for item, _ in test], [case for _, case in test])
+
+
+def _examples(rows: list[_Row], slug: str, names: list[str]) -> Examples:
+    rows = [row for row in rows if slug in row.values and not set(names) <= set(row.unknown.get(slug, ()))]
+    labels = np.empty((len(rows), len(names)))
+    for cells, row in zip(labels, rows, strict=True):
+        value, unknown = row.values[slug], row.unknown.get(slug, ())
+        true = [value] if isinstance(value, str) else value
+        cells[:] = [np.nan if name in unknown else name in true for name in names]
+    keys = [f"{row.case_key}/{row.item_key}".removesuffix("/") for row in rows]
+    return Examples(keys, [row.case for row in rows], labels)

@@ -1,0 +1,98 @@
+"""Working on probes in the background. One that is interrupted starts again, and comes to the same result."""
+
+import logging
+import threading
+from collections.abc import Callable
+
+from celery import shared_task
+from django.db import connection, transaction
+from django.utils import timezone
+
+from annotations.accounts.models import User
+from annotations.errors import Refusal
+from annotations.studies import audit
+from annotations.work import leases, workers
+from annotations.work.models import LeasedQuerySet
+from evaluations.encoders.models import EmbeddingSet, Probe
+from evaluations.encoders.predicting import Work
+from evaluations.encoders.responses import already_counts, store_outcomes
+
+State = Probe.State
+
+logger = logging.getLogger(__name__)
+
+# A probe takes every core and much memory, and the limit that it sets on BLAS's threads is the whole process's.
+_one_at_a_time = threading.Lock()
+
+
+class _InterruptedError(Exception):
+    pass
+
+
+@shared_task  # type: ignore[untyped-decorator]
+def fit_probe(probe_id: int) -> None:
+    try:
+        work_on(probe_id)
+    finally:
+        connection.close()
+
+
+def sweep() -> None:
+    """Wake the oldest probe that nobody is working on, so that the latest to be started is the one that counts."""
+    if probe := _ready().unheld().order_by("pk").first():
+        workers.wake(fit_probe, probe.pk)
+
+
+def work_on(probe_id: int, progress: Callable[[int, int | None], None] | None = None) -> None:
+    """Returns at once if the probe is someone else's, its embeddings are not ready, or this process is busy."""
+    if workers.stopping.is_set() or not _one_at_a_time.acquire(blocking=False):
+        return
+    try:
+        if probe := leases.claim(_ready().filter(pk=probe_id)):
+            with leases.renewing(probe):
+                _attempt(probe, progress)
+    finally:
+        _one_at_a_time.release()
+
+
+@transaction.atomic
+def cancel_probe(probe: Probe, actor: User | None) -> None:
+    active = Probe.objects.filter(pk=probe.pk, state__in=Probe.ACTIVE)
+    if active.update(state=State.FAILED, error="It was cancelled.", finished_at=timezone.now()):
+        audit.record(probe.embeddings.study, actor, "probe.cancelled", probe)
+
+
+def _ready() -> LeasedQuerySet[Probe]:
+    computing = EmbeddingSet.objects.filter(state__in=EmbeddingSet.ACTIVE)
+    return Probe.objects.filter(state__in=Probe.ACTIVE).exclude(embeddings__in=computing)
+
+
+def _attempt(probe: Probe, progress: Callable[[int, int | None], None] | None) -> None:
+    held = leases.still_held(probe)
+    active = held.filter(state__in=Probe.ACTIVE)
+
+    def report(done: int, total: int) -> None:
+        if workers.stopping.is_set() or not active.update(done=done, total=total):
+            raise _InterruptedError
+        if progress:
+            progress(done, total)
+
+    try:
+        active.update(state=State.RUNNING, done=0)
+        if probe.embeddings.state == State.FAILED:
+            raise Refusal(f"The embeddings of {probe.embeddings} could not be computed. {probe.embeddings.error}")
+        work = Work(probe)
+        if already_counts(probe, digest := work.digest):
+            active.update(state=State.DONE, finished_at=timezone.now())
+        else:
+            store_outcomes(probe, digest, list(work.outcomes(report)))
+    except _InterruptedError:
+        active.update(state=State.QUEUED)
+    except Refusal as refusal:
+        active.update(state=State.FAILED, error=str(refusal), finished_at=timezone.now())
+    except Exception as error:  # Left running, the probe would be claimed and fail again for ever.
+        logger.exception("A probe could not be fitted")
+        cause = f"The fit stopped on an unexpected {type(error).__name__}. The worker's log has the details."
+        active.update(state=State.FAILED, error=cause, finished_at=timezone.now())
+    finally:
+        held.update(lease_until=None, lease_token=None)
