@@ -15,7 +15,7 @@ def address(study, table):
 
 def test_the_page_offers_every_table(study, cast, client_of):
     page = client_of(cast.lead).get(reverse("exports:list", args=[study.slug])).text
-    assert all(f'"{address(study, table)}?excel"' in page for table in EXPORTS)
+    assert all(f'"{address(study, table)}?excel"' in page for table, export in EXPORTS.items() if export.applies(study))
 
 
 def test_a_download_is_streamed_and_logged(study, cast, client_of):
@@ -39,7 +39,7 @@ def test_a_lead_with_cases_to_read_is_warned_first(study, cast, client_of):
     assert sorted(cast.lead.exposures.values_list("kind", flat=True)) == ["answers", "models"]
 
 
-def test_an_unknown_table_or_kind_of_interval_is_not_found(study, cast, client_of):
+def test_an_unknown_table_or_kind_of_interval_is_turned_away(study, cast, client_of):
     client = client_of(cast.lead)
     assert client.get(address(study, "secrets")).status_code == 404
-    assert client.get(address(study, "scores"), {"intervals": "wide"}).status_code == 404
+    assert client.get(address(study, "scores"), {"intervals": "wide"}).status_code == 409

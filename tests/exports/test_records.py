@@ -75,7 +75,7 @@ def test_every_table_of_a_simulated_study_says_so(db):
         assert {row["simulated"] for row in exported_rows(study, table)} <= {"true"}
 
 
-@pytest.mark.parametrize("table", [name for name, export in EXPORTS.items() if export.list_records])
+@pytest.mark.parametrize("table", [name for name, export in EXPORTS.items() if export.reveals or name == "audit"])
 def test_more_records_take_no_more_queries(study, cast, table):
     def queries():
         with CaptureQueriesContext(connection) as captured:

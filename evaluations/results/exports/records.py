@@ -31,7 +31,7 @@ _ENTRIES_PER_CHUNK = 2000
 
 
 def cases(study: Study) -> Contents:
-    tasks, metadata = find_tasks(study, ()), _metadata_columns(study)
+    tasks, metadata = find_tasks(study, ()), metadata_columns(study)
 
     def rows() -> Iterator[Row]:
         for ids in case_chunks(study):
@@ -135,7 +135,7 @@ def audit(study: Study) -> Contents:
     return ["at", "actor", "action", "target", "details"], rows()
 
 
-def _metadata_columns(study: Study) -> dict[str, str]:
+def metadata_columns(study: Study) -> dict[str, str]:
     """The column of each metadata key: the key itself, with a prefix if that name is taken."""
     keys = {key for metadata in study.cases.values_list("metadata", flat=True).iterator() for key in metadata}
     taken = {fold(column) for column in (*_CASE_COLUMNS, "file", "simulated")}

@@ -17,6 +17,7 @@ from evaluations.results.exports.order import by_item
 from evaluations.results.exports.records import ITEM_COLUMNS, Contents, Row
 from evaluations.runs.conditions.images import printed_rates
 from evaluations.runs.models import Call, Response
+from evaluations.runs.models.desk import Correction
 
 _NAME_COLUMNS = ("model", "condition", "repeat")
 _OVER_TURNS = {
@@ -28,22 +29,30 @@ _OVER_TURNS = {
     "call_seconds": Sum("seconds"),
 }
 _RATE_COLUMNS = ("printed_rate", "measured_rate")
-CALL_COLUMNS = (*_OVER_TURNS, *_RATE_COLUMNS)
-"""What is known only of a reply that was asked for here. An import passes over these."""
+_RESOLVED = "resolved_fields"
+CALL_COLUMNS = (_RESOLVED, *_OVER_TURNS, *_RATE_COLUMNS)
+"""What is known only of a reply that was asked for or resolved here. An import passes over these."""
 
 
 def responses(study: Study) -> Contents:
     tasks, counting, rates = find_tasks(study, ()), Response.objects.counting(study), printed_rates(study)
     fields = field_columns(tasks)
     text = "raw_text" if "text" in fields else "text"
-    of_calls = [column for column in (CALL_COLUMNS if rates else _OVER_TURNS) if fold(column) not in fields]
+    of_calls = [
+        column for column in CALL_COLUMNS if fold(column) not in fields and (rates or column not in _RATE_COLUMNS)
+    ]
 
     def fetch(ids: list[int]) -> Iterator[tuple[int, tuple[Response, Row]]]:
         found = counting.filter(item__case__in=ids)
         answered = Call.objects.filter(response__in=found, state=Call.State.DONE)
         totals = {pk: sums for pk, *sums in answered.values_list("response").annotate(*_OVER_TURNS.values())}
+        resolved = defaultdict(list)
+        corrections = Correction.objects.standing().filter(response__item__case__in=ids)
+        for pk, slug in corrections.order_by("field__position", "field").values_list("response", "field__slug"):
+            resolved[pk].append(slug)
         for response in sorted(found.prefetch_related("run__model"), key=_response_name):
             known: dict[str, object] = dict(zip(_OVER_TURNS, totals.get(response.pk, ()), strict=False))
+            known[_RESOLVED] = ";".join(resolved.get(response.pk, ()))
             if rate := next((rates[image] for image in response.images if image in rates), None):
                 known |= zip(_RATE_COLUMNS, (rate.printed, rate.measured), strict=True)
             yield response.item_id, (response, {column: known.get(column) for column in of_calls})
@@ -67,7 +76,7 @@ def responses(study: Study) -> Contents:
 
 def grades(study: Study) -> Contents:
     tasks, counting = find_tasks(study, ()), Response.objects.counting(study)
-    marks, judges = _mark_columns(tasks), Judge.objects.in_order(study)
+    marks, judges = mark_columns(tasks), Judge.objects.in_order(study)
     judge_of_run: dict[int | None, str] = dict(judges.filter(runs__isnull=False).values_list("runs", "name"))
     counting_judge = judges.first()
 
@@ -105,7 +114,7 @@ def grades(study: Study) -> Contents:
     return columns, ({**row, **names} for names, _, row in by_item(study, tasks, fetch))
 
 
-def _mark_columns(tasks: Sequence[Task]) -> dict[str, str]:
+def mark_columns(tasks: Sequence[Task]) -> dict[str, str]:
     graded = [task for task in tasks if any(field.is_text for field in task.field_list)]
     return {fold(criterion.slug): criterion.slug for task in graded for criterion in task.rubric.criteria}
 

@@ -1,6 +1,6 @@
-"""Every table that can be exported, and the step that exports one."""
+"""Every table that can be exported, and the steps that export one or all of them."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from annotations.accounts.models import User
@@ -9,44 +9,68 @@ from annotations.errors import Refusal
 from annotations.studies import audit
 from annotations.studies.models import Study
 from annotations.tables.writer import csv_chunks
+from annotations.tables.xlsx import LONG_TEXT_COLUMNS, LONG_TEXTS, Sheet, workbook_chunks
+from evaluations.encoders.models import Fit
+from evaluations.results.derived import one_moment
+from evaluations.results.encoders.tables import areas, fits
 from evaluations.results.exports import records, replies
-from evaluations.stats.intervals import Intervals
+from evaluations.results.exports.dictionary import COLUMNS, DICTIONARY, describe
+from evaluations.results.scope import EVERYTHING, Scope
+from evaluations.results.tables import SCORE_TABLES
 
+WORKBOOK = "workbook"
 _ANSWERS = (Exposure.Kind.ANSWERS,)
-_NAMED_ANSWERS = (Exposure.Kind.ANSWERS, Exposure.Kind.MODELS)
+NAMED_ANSWERS = (Exposure.Kind.ANSWERS, Exposure.Kind.MODELS)
+_LONG_TEXTS = "The whole of each text that is too long for one cell. The workbook has this sheet only if there is one."
+
+
+def _always(study: Study) -> bool:
+    return True
+
+
+def _has_probes(study: Study) -> bool:
+    return Fit.objects.filter(run__study=study).exists()
 
 
 @dataclass(frozen=True)
 class Export:
     name: str
     holds: str
-    list_records: Callable[[Study], records.Contents] | None = None
-    """None for a table of scores, which `SCORE_TABLES` computes."""
+    list_rows: Callable[[Study], records.Contents] | None = None
+    """None for a table of scores, which `SCORE_TABLES` computes under a scope, and for the dictionary."""
     reveals: Collection[Exposure.Kind] = ()
+    applies: Callable[[Study], bool] = _always
 
-    def contents(self, study: Study, intervals: Intervals) -> records.Contents:
-        if self.list_records:
-            return self.list_records(study)
-        from evaluations.results.tables import SCORE_TABLES
+    def sheet(self, study: Study, scope: Scope) -> Sheet:
+        if self.name == DICTIONARY:
+            return dictionary_of(study, _sheets(study, scope))
+        if self.list_rows:
+            return _marked(study, Sheet(self.name, *self.list_rows(study)))
+        sheet = Sheet(self.name, *SCORE_TABLES[self.name](study, scope))
+        narrowed = scope.subgroups or scope.blind
+        return _marked(study, _with(sheet, "filter", scope.query) if narrowed else sheet)
 
-        return SCORE_TABLES[self.name](study, intervals)
 
-
+RESULTS = (
+    Export("scores", "Every metric by model, task, field and label, with its interval and counts."),
+    Export("leaderboard", "One row per model, with its score on each task and overall."),
+    Export("comparisons", "Paired differences between models, with intervals and p values."),
+    Export("agreement", "How well the readers, and the graders, agree with each other."),
+    Export("encoders", "Each encoder's AUROC and AUPRC by label and training fraction.", areas, applies=_has_probes),
+    Export("encoder-fits", "The settings and thresholds that each probe chose.", fits, applies=_has_probes),
+)
+RECORDS = (
+    # A case's id and metadata may give its answer away.
+    Export("cases", "Each case and its questions, with context and metadata.", records.cases, _ANSWERS),
+    Export("references", "The present reference of each item, with its key points.", records.references, _ANSWERS),
+    Export("reads", "Each reader's submitted answers, and whether they were blind.", records.reads, _ANSWERS),
+    Export("responses", "Each model's replies and what was read from them.", replies.responses, NAMED_ANSWERS),
+    Export("grades", "Each verdict on a key point, with the grader's marks.", replies.grades, NAMED_ANSWERS),
+    Export("audit", "Who did what and when. It holds no clinical text.", records.audit),
+)
 EXPORTS = {
     export.name: export
-    for export in (
-        Export("scores", "Every metric by model, task, field and label, with its interval and counts."),
-        Export("leaderboard", "One row per model, with its score on each task and overall."),
-        Export("comparisons", "Paired differences between models, with intervals and p values."),
-        Export("agreement", "How well the readers agree with each other."),
-        # A case's id and metadata may give its answer away.
-        Export("cases", "Each case and its questions, with context and metadata.", records.cases, _ANSWERS),
-        Export("references", "The present reference of each item, with its key points.", records.references, _ANSWERS),
-        Export("reads", "Each reader's submitted answers, and whether they were blind.", records.reads, _ANSWERS),
-        Export("responses", "Each model's replies and what was read from them.", replies.responses, _NAMED_ANSWERS),
-        Export("grades", "Each verdict on a key point, with the grader's marks.", replies.grades, _NAMED_ANSWERS),
-        Export("audit", "Who did what and when. It holds no clinical text.", records.audit),
-    )
+    for export in (*RESULTS, *RECORDS, Export(DICTIONARY, "What every table, column and coded value means."))
 }
 
 
@@ -57,11 +81,39 @@ def find_export(name: str) -> Export:
 
 
 def export_table(
-    study: Study, export: Export, actor: User | None, intervals: Intervals = Intervals.CLUSTERED, excel: bool = False
+    study: Study, export: Export, actor: User | None, scope: Scope = EVERYTHING, excel: bool = False
 ) -> Iterator[bytes]:
     """The table as CSV, piece by piece. It is logged at once, because even a part of it is data that has left."""
-    columns, rows = export.contents(study, intervals)
-    if study.simulated and "simulated" not in columns:
-        columns, rows = [*columns, "simulated"], ({**row, "simulated": True} for row in rows)
+    sheet = export.sheet(study, scope)
     audit.record(study, actor, "table.exported", study, table=export.name)
-    return csv_chunks(columns, rows, excel)
+    return csv_chunks(sheet.columns, sheet.rows, excel)
+
+
+def export_workbook(study: Study, actor: User | None, scope: Scope = EVERYTHING) -> Iterator[bytes]:
+    """Every table, after their dictionary."""
+    sheets = _sheets(study, scope)
+    chunks = workbook_chunks([dictionary_of(study, sheets), *sheets])
+    audit.record(study, actor, "table.exported", study, table=WORKBOOK)
+    return chunks
+
+
+def dictionary_of(study: Study, sheets: Sequence[Sheet]) -> Sheet:
+    own = _marked(study, Sheet(DICTIONARY, COLUMNS, ()))
+    holds = {name: export.holds for name, export in EXPORTS.items()} | {LONG_TEXTS: _LONG_TEXTS}
+    long_texts = [Sheet(LONG_TEXTS, LONG_TEXT_COLUMNS, ())]
+    return _marked(study, Sheet(DICTIONARY, COLUMNS, list(describe(study, [*sheets, own, *long_texts], holds))))
+
+
+def _sheets(study: Study, scope: Scope) -> list[Sheet]:
+    with one_moment():
+        return [export.sheet(study, scope) for export in (*RESULTS, *RECORDS) if export.applies(study)]
+
+
+def _marked(study: Study, sheet: Sheet) -> Sheet:
+    return _with(sheet, "simulated", True) if study.simulated and "simulated" not in sheet.columns else sheet
+
+
+def _with(sheet: Sheet, column: str, value: object) -> Sheet:
+    """Rows that were in memory stay so, to be read more than once."""
+    rows = ({**row, column: value} for row in sheet.rows)
+    return Sheet(sheet.name, [*sheet.columns, column], list(rows) if isinstance(sheet.rows, list) else rows)

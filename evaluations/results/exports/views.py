@@ -1,3 +1,5 @@
+from collections.abc import Iterable
+
 from django.http import Http404, HttpResponse, StreamingHttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import render
@@ -5,16 +7,20 @@ from django.utils.http import content_disposition_header
 
 from annotations.studies.access import StudyRequest, member_required
 from annotations.studies.models import Role
+from annotations.tables.xlsx import MEDIA_TYPE
 from evaluations.grading.revealing import reveal
-from evaluations.results.exports.tables import EXPORTS, export_table
-from evaluations.stats.intervals import Intervals
+from evaluations.results.exports.tables import EXPORTS, NAMED_ANSWERS, RECORDS, RESULTS, export_table, export_workbook
+from evaluations.results.scope import Scope
+
+CSV = "text/csv; charset=utf-8"
 
 
 @member_required(Role.LEAD)
 def list_tables(request: StudyRequest) -> HttpResponse:
     context = {
-        "scores": [export for export in EXPORTS.values() if not export.list_records],
-        "records": [export for export in EXPORTS.values() if export.list_records],
+        "scores": [export for export in RESULTS if export.applies(request.study)],
+        "records": RECORDS,
+        "scope": Scope.from_query(request.GET),
         "has_cases": request.study.cases.exists(),
     }
     return render(request, "exports/list.html", context)
@@ -22,12 +28,23 @@ def list_tables(request: StudyRequest) -> HttpResponse:
 
 @member_required(Role.LEAD)
 def download(request: StudyRequest, table: str) -> HttpResponseBase:
-    study, intervals = request.study, request.GET.get("intervals", Intervals.CLUSTERED)
-    if table not in EXPORTS or intervals not in list(Intervals):
+    if table not in EXPORTS:
         raise Http404
-    export = EXPORTS[table]
+    study, export, scope = request.study, EXPORTS[table], Scope.from_query(request.GET)
     if export.reveals and (warning := reveal(request, study.cases.all(), export.reveals)):
         return warning
-    chunks = export_table(study, export, request.user, Intervals(intervals), excel="excel" in request.GET)
-    disposition = content_disposition_header(True, f"{study.slug}-{table}.csv")
-    return StreamingHttpResponse(chunks, "text/csv; charset=utf-8", headers={"Content-Disposition": disposition})
+    chunks = export_table(study, export, request.user, scope, excel="excel" in request.GET)
+    return attachment(chunks, f"{study.slug}-{table}.csv", CSV)
+
+
+@member_required(Role.LEAD)
+def workbook(request: StudyRequest) -> HttpResponseBase:
+    study, scope = request.study, Scope.from_query(request.GET)
+    if warning := reveal(request, study.cases.all(), NAMED_ANSWERS):
+        return warning
+    return attachment(export_workbook(study, request.user, scope), f"{study.slug}.xlsx", MEDIA_TYPE)
+
+
+def attachment(chunks: Iterable[bytes], name: str, media_type: str) -> StreamingHttpResponse:
+    disposition = content_disposition_header(True, name)
+    return StreamingHttpResponse(chunks, media_type, headers={"Content-Disposition": disposition})
