@@ -73,7 +73,7 @@ def derived(
 
     `compute` is a module's function that changes nothing. Its arguments are plain values that `repr` tells apart.
     """
-    wish, fingerprint = _Wish(scope, compute, args, kwargs), _fingerprint(study)
+    wish, fingerprint = _Wish(scope, compute, args, kwargs), present_fingerprint(study)
     kept = _find(study, wish, fingerprint)
     if not (kept and kept.digest == fingerprint.digest):
         if fingerprint.size > LARGE:
@@ -90,7 +90,7 @@ def derived_now(
     study: Study, scope: Scope, compute: Callable[Concatenate[Evidence, P], T], *args: P.args, **kwargs: P.kwargs
 ) -> T:
     """The same, but always fresh, however long it takes: for commands, exports and jobs."""
-    wish, fingerprint = _Wish(scope, compute, args, kwargs), _fingerprint(study)
+    wish, fingerprint = _Wish(scope, compute, args, kwargs), present_fingerprint(study)
     value: T = _fresh(study, wish, fingerprint).value
     return value
 
@@ -126,7 +126,7 @@ def recompute(study_id: int) -> None:
                 raise
 
 
-def _fingerprint(study: Study) -> Fingerprint:
+def present_fingerprint(study: Study) -> Fingerprint:
     known = _moment.get()
     if known is None:
         return fingerprint_of(study)

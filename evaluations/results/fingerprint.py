@@ -28,6 +28,7 @@ class Fingerprint:
     digest: str
     of_tasks: dict[int, str]
     """For each task, a digest of only what its own figures depend on."""
+    of_cases: str
     size: int
     """The number of responses and reads."""
 
@@ -52,15 +53,16 @@ def fingerprint_of(study: Study) -> Fingerprint:
     """
     tasks = list(study.tasks.values_list("pk", flat=True))
     runs = Run.objects.filter(study=study)
+    cases = _contents(study.cases.all(), "key", "patient", "metadata", "exclusion", "split", "lot")
     shared = [
         *map(_contents, (Study.objects.filter(pk=study.pk), study.tasks.all(), study.judges.all())),
         *map(_contents, (Field.objects.filter(task__in=tasks), Quota.objects.filter(run__study=study))),
         _contents(study.members.all(), "name"),
-        _contents(study.cases.all(), "key", "patient", "metadata", "exclusion", "lot"),
+        cases,
         _contents(Item.objects.filter(task__in=tasks), "case", "key", "options", "accepted"),
         _contents(runs, "condition", "trial", "state", *(f"model__{name}" for name in _OF_MODELS)),
     ]
-    responses = _by_task(Response.objects.all(), "item__task", tasks, "status", "missing", "updated_at")
+    responses = _by_task(Response.objects.all(), "item__task", tasks, "status", "updated_at")
     reads = _by_task(Read.objects.submitted(), "item__task", tasks, "reader", "blind", "values", "unknown")
     own = [
         responses,
@@ -72,7 +74,7 @@ def fingerprint_of(study: Study) -> Fingerprint:
     common = _digest(shared)
     of_tasks = {task: _digest([common, *(part.get(task, (0, ""))[1] for part in own)]) for task in tasks}
     size = sum(n for n, _ in [*responses.values(), *reads.values()])
-    return Fingerprint(era_of(study), _digest([common, *of_tasks.values()]), of_tasks, size)
+    return Fingerprint(era_of(study), _digest([common, *of_tasks.values()]), of_tasks, cases, size)
 
 
 def era_of(study: Study) -> str:

@@ -1,9 +1,10 @@
-"""Each task's share of the work, kept so that a new grade costs only the task that it belongs to."""
+"""Parts of the work, kept under parts of the fingerprint, so that a new grade costs only its own task."""
 
 import pickle
 from collections.abc import Callable
 from typing import TypeVar
 
+from annotations.studies.models import Study
 from evaluations.results.evidence import Evidence, Replies
 from evaluations.results.store import store
 
@@ -18,12 +19,15 @@ def kept_for_task(evidence: Evidence, replies: Replies, compute: Callable[[Evide
     fingerprint = evidence.fingerprint
     if fingerprint is None or len(evidence.tasks) == 1 or len(replies.rows) < FEWEST_REPLIES:
         return compute(evidence, replies)
-    digest = fingerprint.of_tasks[replies.task.pk].encode()
     slot = f"{fingerprint.era}:{compute.__qualname__}:{replies.task.pk}:{evidence.scope.query}"
-    kept = store().get(evidence.study.pk, slot)
-    if kept and kept.startswith(digest):
-        value: T = pickle.loads(kept.removeprefix(digest))
+    return kept(evidence.study, slot, fingerprint.of_tasks[replies.task.pk], lambda: compute(evidence, replies))
+
+
+def kept(study: Study, slot: str, digest: str, compute: Callable[[], T]) -> T:
+    stored = store().get(study.pk, slot)
+    if stored and stored.startswith(digest.encode()):
+        value: T = pickle.loads(stored[len(digest) :])
     else:
-        value = compute(evidence, replies)
-        store().put(evidence.study.pk, slot, digest + pickle.dumps(value))
+        value = compute()
+        store().put(study.pk, slot, digest.encode() + pickle.dumps(value))
     return value

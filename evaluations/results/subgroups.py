@@ -7,6 +7,8 @@ from math import floor, inf, log10
 import numpy as np
 
 from annotations.studies.models import Study
+from evaluations.results.derived import present_fingerprint
+from evaluations.results.kept import kept
 from evaluations.results.scope import Subgroup, as_number, values_of
 
 _MOST_VALUES = 30
@@ -18,6 +20,11 @@ def subgroups_of(study: Study) -> dict[str, dict[Subgroup, int]]:
 
     A key with many numbers is cut near its quartiles. One with many other values keeps the commonest that recur.
     """
+    fingerprint = present_fingerprint(study)
+    return kept(study, f"{fingerprint.era}:subgroups", fingerprint.of_cases, lambda: _subgroups(study))
+
+
+def _subgroups(study: Study) -> dict[str, dict[Subgroup, int]]:
     cases = list(study.cases.filter(exclusion="").values_list("metadata", flat=True))
     found = {}
     for key in sorted({key for metadata in cases for key in metadata}):
@@ -36,10 +43,10 @@ def _divide(key: str, counts: Counter[str]) -> dict[Subgroup, int]:
         sizes = {Subgroup(key, band=band): int(((band[0] <= each) & (each < band[1])).sum()) for band in bands}
         words = Counter({value: n for value, n in counts.items() if value not in numbers})
         return {band: n for band, n in sizes.items() if n} | _divide(key, words)
-    kept = sorted(counts, key=lambda value: (-counts[value], value))
-    if len(kept) > _MOST_VALUES:
-        kept = [value for value in kept[:_MOST_VALUES] if counts[value] > 1]
-    return {Subgroup(key, value): counts[value] for value in sorted(kept, key=lambda v: (numbers.get(v, inf), v))}
+    shown = sorted(counts, key=lambda value: (-counts[value], value))
+    if len(shown) > _MOST_VALUES:
+        shown = [value for value in shown[:_MOST_VALUES] if counts[value] > 1]
+    return {Subgroup(key, value): counts[value] for value in sorted(shown, key=lambda v: (numbers.get(v, inf), v))}
 
 
 def _cuts(quartiles: list[float], span: float) -> list[float]:
