@@ -26,6 +26,7 @@ urlpatterns = [
     path(STUDY, include("evaluations.results.urls")),
     path(STUDY, include("evaluations.results.raters.urls")),
     path(STUDY, include("evaluations.results.exports.urls")),
+    path(STUDY, include("evaluations.results.report.urls")),
     path(STUDY, include("evaluations.results.figures.urls")),
     path(STUDY, include("ecgreview.imports.urls")),
     path(STUDY, include("ecgreview.casebook.urls")),

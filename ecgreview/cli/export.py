@@ -4,41 +4,130 @@ import secrets
 import sys
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from annotations.errors import Refusal
 from ecgreview.cli.console import StudyName, open_study, stderr
 
+if TYPE_CHECKING:
+    from evaluations.results.scope import Scope
+
 app = typer.Typer()
 
-_TABLES = "scores, leaderboard, comparisons, agreement, cases, references, reads, responses, grades or audit."
+_TABLES = (
+    "scores, leaderboard, comparisons, agreement, cases, references, reads, responses, grades, audit or dictionary; "
+    "or workbook, for all of them."
+)
 _OTHER_FORMATS = {".xlsx", ".xls", ".json", ".jsonl", ".tsv"}
+
+_Output = Annotated[
+    Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write to this file, not standard output.")
+]
+_Intervals = Annotated[
+    Literal["clustered", "pooled"], typer.Option(help="Pooled intervals treat every response as independent.")
+]
+_Blind = Annotated[bool, typer.Option("--blind", help="Leave work that was not blind out of the results.")]
+_Snapshot = Annotated[str | None, typer.Option(metavar="NAME", help="From this snapshot, not the live results.")]
 
 
 @app.command()
 def export(
     study: StudyName,
     table: Annotated[str, typer.Argument(metavar="TABLE", help=_TABLES)],
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write to this file, not standard output.")
-    ] = None,
-    intervals: Annotated[
-        Literal["clustered", "pooled"], typer.Option(help="Pooled intervals treat every response as independent.")
-    ] = "clustered",
+    output: _Output = None,
+    intervals: _Intervals = "clustered",
+    blind: _Blind = False,
+    snapshot: _Snapshot = None,
     excel: Annotated[bool, typer.Option("--excel", help="Mark the file as UTF-8 in the way Excel needs.")] = False,
 ) -> None:
-    """Write one of a study's tables as CSV."""
-    if output and output.suffix.lower() in _OTHER_FORMATS:
+    """Write one of a study's tables as CSV, or all of them as an Excel workbook."""
+    if table == "workbook":
+        if not output or (output.suffix.lower() != ".xlsx" and str(output) != "-"):
+            raise Refusal(f"Name the workbook’s file, as in: -o {study}.xlsx")
+    elif output and output.suffix.lower() in _OTHER_FORMATS:
         raise Refusal(
-            f"Tables are written as CSV, so name the file {output.stem}.csv. Add --excel to open it in Excel."
+            f"A table is written as CSV, so name the file {output.stem}.csv. Add --excel to open it in Excel, "
+            "or export the workbook."
         )
     opened = open_study(study)
-    from evaluations.results.exports.tables import export_table, find_export
+    from evaluations.results.exports.tables import WORKBOOK, export_table, export_workbook, find_export
+
+    scope = _scope(intervals, blind, snapshot)
+    if snapshot is not None:
+        from evaluations.results.report.snapshots import export_frozen, find_snapshot
+
+        _write(export_frozen(find_snapshot(opened, snapshot), table, None, excel), output)
+    elif table == WORKBOOK:
+        _write(export_workbook(opened, None, scope), output)
+    else:
+        _write(export_table(opened, find_export(table), None, scope, excel), output)
+
+
+@app.command()
+def report(
+    study: StudyName,
+    output: _Output = None,
+    intervals: _Intervals = "clustered",
+    blind: _Blind = False,
+    snapshot: _Snapshot = None,
+) -> None:
+    """Write the study report as one HTML file, which a browser prints or saves as PDF."""
+    if output and output.suffix.lower() not in ("", ".html", ".htm"):
+        raise Refusal(f"The report is HTML, so name the file {output.stem}.html. A browser can save that as PDF.")
+    opened = open_study(study)
+    from evaluations.results.derived import derived_now
+    from evaluations.results.report.findings import find
+    from evaluations.results.report.snapshots import export_frozen_report, find_snapshot
+    from evaluations.results.report.writing import as_file, export_report
+
+    scope = _scope(intervals, blind, snapshot)
+    if snapshot is None:
+        _write([as_file(export_report(opened, derived_now(opened, scope, find), None))], output)
+    else:
+        frozen = find_snapshot(opened, snapshot)
+        _write([as_file(export_frozen_report(frozen, None), frozen.name)], output)
+
+
+@app.command()
+def freeze(
+    study: StudyName,
+    name: Annotated[str, typer.Argument(metavar="NAME", help="Such as 'First submission'.")],
+    intervals: _Intervals = "clustered",
+    blind: _Blind = False,
+) -> None:
+    """Freeze the tables of results and the report as a snapshot, whose numbers never change."""
+    opened = open_study(study)
+    from evaluations.results.report import snapshots
+
+    frozen = snapshots.freeze(opened, name, None, _scope(intervals, blind))
+    stderr.print(f"Froze “{frozen.name}”.{' Its results are interim: the report says why.' * frozen.interim}")
+
+
+@app.command("snapshots")
+def list_snapshots(study: StudyName) -> None:
+    """List a study's snapshots, and say whether the live results now differ."""
+    opened = open_study(study)
+    from evaluations.results.report.snapshots import changed_since
+
+    for each in opened.snapshots.defer("contents"):
+        changed = changed_since(each, wait=True)
+        state = f"now differs in {', '.join(changed)}" if changed else "the same as the live results"
+        print(each.name, each.frozen_at.isoformat(timespec="seconds"), state, sep="\t")
+
+
+def _scope(intervals: str, blind: bool, snapshot: str | None = None) -> "Scope":
+    from evaluations.results.scope import EVERYTHING, Scope
     from evaluations.stats.intervals import Intervals
 
-    chunks = export_table(opened, find_export(table), None, Intervals(intervals), excel)
+    scope = Scope(blind=blind, intervals=Intervals(intervals))
+    if snapshot is not None and scope != EVERYTHING:
+        raise Refusal("A snapshot is given as it was frozen, so --intervals and --blind do not apply to it.")
+    return scope
+
+
+def _write(chunks: Iterable[bytes], output: Path | None) -> None:
     if output is None or str(output) == "-":
         _print(chunks)
         return

@@ -1,0 +1,169 @@
+"""The part of a report that has to be computed. It is cached, and a large study's is left to a worker."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from annotations.studies.definitions import spell_out
+from annotations.studies.models import Study
+from evaluations.results.agreement import compute_agreement
+from evaluations.results.derived import derived_now, one_moment
+from evaluations.results.evidence import OUTSTANDING, Evidence, Status
+from evaluations.results.figures.catalogue import chart_now, study_charts
+from evaluations.results.figures.drawing.images import draw
+from evaluations.results.figures.material import Wanted
+from evaluations.results.glossary import PERCENT, SHARE, in_words, source_name
+from evaluations.results.latest import Results, compute_results
+from evaluations.results.leaderboard import leaderboards
+from evaluations.results.measures import ALL_LABELS, Source
+from evaluations.results.report import scores
+from evaluations.results.report.document import Block, Figure, Heading, prose, section, table
+from evaluations.results.report.judge import judge_against_people
+from evaluations.results.report.phrases import estimate, listing, many, name_of
+from evaluations.results.report.sealing import Seals
+from evaluations.results.report.statistics import statistics
+from evaluations.results.scope import Scope
+from evaluations.results.scores import SCORE, compute_scores
+from evaluations.results.subgroups import subgroups_of
+from evaluations.stats.intervals import FEW_PATIENTS, TOO_FEW_PATIENTS, Intervals
+
+_SUBGROUP_KEYS = ("sex", "gender", "age", "site")
+_MOST_SUBGROUPS = 6
+_AGREEMENT = {
+    "raw_agreement": ("Raw agreement", PERCENT),
+    "fleiss_kappa": ("Fleiss’ kappa", SHARE),
+    "gwet_ac1": ("Gwet’s AC1", SHARE),
+    "icc": ("ICC(2,1)", SHARE),
+    "icc_one_way": ("ICC(1,1)", SHARE),
+}
+
+
+@dataclass(frozen=True)
+class Findings:
+    methods: list[Block]
+    results: list[Block]
+    appendix: list[Block]
+    incomplete: list[str]
+    cautions: list[str]
+
+
+def find(evidence: Evidence) -> Findings:
+    study, scope = evidence.study, evidence.scope
+    with one_moment():
+        results, seals = derived_now(study, scope, compute_results), Seals(study)
+        labels = list(scores.two_by_two(study, scope, results))
+        return Findings(
+            [*statistics(study, scope, results), *scores.definitions(results)],
+            list(_results(study, scope, results, seals)),
+            [section("Appendix: results by label"), *labels] if labels else [],
+            list(_incomplete(results)),
+            list(_cautions(scope, results)),
+        )
+
+
+def _results(study: Study, scope: Scope, results: Results, seals: Seals) -> Iterator[Block]:
+    yield section("Results")
+    yield from _agreement(study, scope, seals)
+    if not any(score.value is not None for score in results.scores):
+        yield prose("There are no scores yet.")
+        return
+    yield Heading(text="Overall")
+    yield from scores.overall_scores(results)
+    yield from scores.differences(results)
+    yield from scores.task_scores(results, seals)
+    if any(score.key.source == Source.JUDGE for score in results.scores):
+        yield from judge_against_people(study, scope)
+    yield from _subgroups(study, scope)
+    if figures := list(_figures(study, scope, results)):
+        yield from [section("Figures"), *figures]
+
+
+def _agreement(study: Study, scope: Scope, seals: Seals) -> Iterator[Block]:
+    by_field, notes = defaultdict(dict[str, tuple[str, int]]), {}
+    for each in derived_now(study, scope, compute_agreement):
+        metric = each.metric.removesuffix(ALL_LABELS)
+        if any(each.raters) or each.label or metric not in _AGREEMENT:
+            continue
+        cells = by_field[each.field]
+        if metric == each.metric or each.value is not None:
+            cell = estimate(each.value, each.interval, _AGREEMENT[metric][1])
+            cells[each.metric] = cell, each.cases
+        if each.note and metric == each.metric:
+            notes[f"{each.field.name}: {seals.note(each.note)}"] = True
+    rows = []
+    for field, cells in by_field.items():
+        name, raters = f"{field.name}\n{field.task.name}", "Graders" if field.is_text else "Readers"
+        for suffix, words in (("", ""), (ALL_LABELS, ", all labels")):
+            found = [cells.get(metric + suffix, ("", 0)) for metric in _AGREEMENT]
+            if any(cell for cell, _ in found):
+                rows.append([name, raters + words, *(cell for cell, _ in found), f"{max(n for _, n in found):,}"])
+    if rows:
+        note = "From blind work. For graders, kappa is on key points and the ICC on the rubric’s marks. "
+        columns = ["Field", "Among", *(name for name, _ in _AGREEMENT.values()), "Cases"]
+        yield Heading(text="Agreement before adjudication")
+        yield from table("Agreement among readers and among graders", columns, rows, 2, note + " ".join(notes))
+
+
+def _subgroups(study: Study, scope: Scope) -> Iterator[Block]:
+    """Only the usual ones. A value that few cases share could point to a patient, and would have no interval."""
+    tables: list[Block] = []
+    for key, sizes in subgroups_of(study).items():
+        groups = [group for group, size in sizes.items() if size >= TOO_FEW_PATIENTS]
+        if key.casefold() not in _SUBGROUP_KEYS or not 1 < len(groups) <= _MOST_SUBGROUPS:
+            continue
+        cells: dict[tuple[str, str], dict[int, str]] = defaultdict(dict)
+        for n, group in enumerate(groups):
+            for source, standings in leaderboards(derived_now(study, scope.within(group), compute_scores)).items():
+                for each in standings:
+                    if each.overall and each.overall.value is not None:
+                        graded = "" if source == Source.REFERENCE else source_name(source)
+                        cells[graded, name_of(each.entrant)][n] = scores.written(each.overall)
+        columns = ["Model", "Source", *(f"{group.title}\n{many(sizes[group], 'case')}" for group in groups)]
+        rows = ([name, by, *(row.get(n, "") for n in range(len(groups)))] for (by, name), row in sorted(cells.items()))
+        note = f"Exploratory. Subgroups of under {TOO_FEW_PATIENTS} cases are left out, and may differ in their tasks."
+        tables += table(f"Overall score by {spell_out(key).lower()}", columns, rows, 2, note)
+    if tables:
+        yield from [Heading(text="Subgroups"), *tables]
+
+
+def _figures(study: Study, scope: Scope, results: Results) -> Iterator[Block]:
+    # Words that are drawn cannot be sealed, so curves named by the items' own options are left out.
+    own = [task for task in results.tasks if task.items.exclude(options=[]).exists()]
+    worded = [
+        chart_now(study, scope, Wanted(name, task.slug, field.slug))
+        for task in own
+        for field in task.field_list
+        for name in ("roc", "precision_recall")
+    ]
+    for chart in study_charts(study, scope):
+        if chart not in worded:
+            yield Figure(caption=chart.caption, alt=chart.alt, svg=draw(chart, "svg").decode())
+
+
+def _incomplete(results: Results) -> Iterator[str]:
+    by_source: dict[Source, Counter[Status]] = defaultdict(Counter)
+    for score in results.scores:
+        if score.key.metric == SCORE and score.key.task and score.key.source != Source.COMBINED:
+            by_source[score.key.source].update(score.counts.statuses)
+    for source, statuses in by_source.items():
+        if outstanding := in_words(statuses, OUTSTANDING):
+            yield f"Responses are missing from the scores ({source_name(source).lower()}): {outstanding}."
+    scored = {score.key.task for score in results.scores if score.key.metric == SCORE and score.value is not None}
+    if unscored := listing(task.name for task in results.tasks if task.slug not in scored):
+        yield f"There is no score yet for {unscored}."
+    if not results.tasks:
+        yield "No model has answered yet."
+
+
+def _cautions(scope: Scope, results: Results) -> Iterator[str]:
+    few = {
+        score.key.task
+        for score in results.scores
+        if score.key.metric == SCORE and score.value is not None and score.counts.patients < FEW_PATIENTS
+    }
+    if names := listing(task.name for task in results.tasks if task.slug in few):
+        yield f"Scores rest on fewer than {FEW_PATIENTS} patients in {names}, so their intervals may be too narrow."
+    if scope.intervals == Intervals.POOLED:
+        yield "Intervals are pooled. They are too narrow where a patient has several cases or there are repeats."
+    if scope.blind:
+        yield "The results are of blind work only. The flow of cases and the methods count all work."
