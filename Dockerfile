@@ -1,5 +1,8 @@
 FROM python:3.11-slim
 
+# For Chinese names in figures.
+RUN apt-get update && apt-get install --yes --no-install-recommends fonts-wqy-microhei && rm -rf /var/lib/apt/lists/*
+
 WORKDIR /source
 COPY . .
 RUN pip install --no-cache-dir --constraint constraints.txt . \

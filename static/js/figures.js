@@ -3,10 +3,10 @@
 const COMPUTING = 202;
 
 async function explain(image) {
-  const figure = image.closest(".figure");
+  const figure = image.closest(".plot");
   const say = (words) => {
-    figure.querySelector(".figure-state").textContent = words;
-    image.hidden = figure.querySelector(".figure-downloads").hidden = Boolean(words);
+    figure.querySelector(".plot-state").textContent = words;
+    image.hidden = figure.querySelector(".plot-downloads").hidden = Boolean(words);
   };
   const response = await fetch(image.src, { method: "HEAD" }).catch(() => null);
   if (response?.status === COMPUTING) {
@@ -20,7 +20,7 @@ async function explain(image) {
   }
 }
 
-document.addEventListener("error", ({ target }) => target.matches?.(".figure img") && explain(target), true);
-for (const image of document.querySelectorAll(".figure img")) {
+document.addEventListener("error", ({ target }) => target.matches?.(".plot img") && explain(target), true);
+for (const image of document.querySelectorAll(".plot img")) {
   if (image.complete && image.currentSrc && !image.naturalWidth) explain(image);
 }

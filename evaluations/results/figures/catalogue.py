@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
+from annotations.studies.definitions import Kind
 from annotations.studies.models import Study
 from evaluations.results.derived import one_moment
 from evaluations.results.figures import forests, heat_maps, lines, scatters
@@ -24,6 +25,7 @@ FIGURES: dict[str, Callable[[Material, Wanted], Draft | None]] = {
     "precision_recall": lines.precision_recall,
     "fractions": lines.fractions,
 }
+_HEADLINES: dict[str, str] = {Kind.CHOICE: "accuracy", Kind.LABELS: "f1", Kind.NUMBER: "mae"}
 
 
 def subtitle_of(draft: Draft) -> str:
@@ -62,7 +64,8 @@ def _of_a_report(material: Material) -> Iterator[Wanted]:
         yield from (Wanted(name, source=source) for name in ("leaderboard", "heat_map", "gap", "robustness", "cost"))
     yield Wanted("fractions")
     for task in material.tasks.values():
-        yield Wanted("intervals", task.slug, metric="accuracy")
         yield Wanted("consistency", task.slug)
         for field in task.field_list:
+            if not field.is_text:
+                yield Wanted("intervals", task.slug, field.slug, metric=_HEADLINES[field.kind])
             yield from (Wanted(name, task.slug, field.slug) for name in ("roc", "precision_recall"))

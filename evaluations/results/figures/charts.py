@@ -33,7 +33,6 @@ class Axis(_Plain):
     """What it shows at least. It grows to hold every value."""
     unit: Literal["", "percent", "dollars"] = ""
     log: bool = False
-    ticks: tuple[float, ...] = ()
 
 
 class Row(_Plain):

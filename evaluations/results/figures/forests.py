@@ -6,7 +6,7 @@ from string import ascii_lowercase
 
 from annotations.studies.definitions import spell_out
 from evaluations.results.comparisons import Comparison
-from evaluations.results.evidence import Entrant
+from evaluations.results.evidence import NON_ANSWERS, Entrant
 from evaluations.results.figures.charts import Axis, Forest, Group, Row
 from evaluations.results.figures.material import Draft, Material, Scores, Wanted, best_first
 from evaluations.results.figures.wording import (
@@ -26,7 +26,7 @@ from evaluations.results.subgroups import subgroups_of
 from evaluations.runs.models import CLEAN
 
 _ALPHA = 0.05
-_COUNTS = ("Cases", "Patients")
+_COUNTS = ("Cases", "Patients", "Non-\nanswers")
 _ESTIMATE = "Estimate (95% CI)"
 _IN_THE_FIELDS_UNIT = ("mae", "run_mae_sd", "bias", "lower_limit", "upper_limit", "within_case_sd")
 _LETTERS = (
@@ -76,8 +76,11 @@ def intervals(material: Material, wanted: Wanted) -> Draft | None:
         levels = {metric.scale.write(floor) for floor in floors.values()}
         level = f" ({levels.pop()})" if len(levels) == 1 else ""
         notes.append(f"The upright stroke is the majority baseline{level}: always giving the commonest answer.")
+    axis = axis_of(metric)
+    if name in _IN_THE_FIELDS_UNIT:
+        axis = Axis(title=f"{metric.name} ({field.unit})" if field and field.unit else metric.name, span=(0,))
     plot = Forest(
-        axis=axis_of(metric, field.unit if field and name in _IN_THE_FIELDS_UNIT else ""),
+        axis=axis,
         columns=(_ESTIMATE, *_COUNTS),
         groups=groups,
         line=0 if name in ("gap", "bias") else None,
@@ -118,14 +121,17 @@ def subgroups(material: Material, wanted: Wanted) -> Draft | None:
     metric, source = term_of(material, scores), next(iter(scores.values())).key.source
 
     def plot() -> Forest:
-        groups, drawn = [], list[Score]()
+        rows: dict[Entrant, list[Row]] = {entrant: [] for entrant in scores}
+        drawn: list[Score] = []
         for subgroup in members:
             scope = material.scope.within(subgroup)
             within = Material(material.study, scope, material.get(compute_results, scope=scope))
             own = within.scores(wanted._replace(field="", label=""), SCORE, source)
-            rows = [_row(material, entrant, own.get(entrant), metric.scale, wanted.condition) for entrant in scores]
-            groups.append(Group(title=str(subgroup), rows=rows))
+            for entrant in scores:
+                row = _row(material, entrant, own.get(entrant), metric.scale, wanted.condition)
+                rows[entrant].append(row.model_copy(update={"name": subgroup.title}))
             drawn += own.values()
+        groups = [Group(title=material.name(entrant, wanted.condition), rows=rows[entrant]) for entrant in scores]
         notes = [f"Bars are {interval_method(material)}. Subgroups are exploratory.", *caveats(material, drawn)]
         return Forest(axis=axis_of(metric), columns=(_ESTIMATE, *_COUNTS), groups=groups, notes=notes)
 
@@ -180,7 +186,8 @@ def _row(
     name, mark = material.name(entrant, condition), material.mark(entrant)
     if not (score and (value := value_of(score.value, score.interval))):
         return Row(name=name, mark=mark, value=None, text=why_undefined(score))
-    cells = (f"{score.counts.cases:,}", f"{score.counts.patients:,}")
+    non_answers = sum(score.counts.statuses[status] for status in NON_ANSWERS)
+    cells = tuple(f"{count:,}" for count in (score.counts.cases, score.counts.patients, non_answers))
     return Row(name=name, mark=mark, value=value, text=written(value, scale), cells=cells, baseline=baseline)
 
 

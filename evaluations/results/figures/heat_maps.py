@@ -17,10 +17,9 @@ _OUTCOMES = ["Present, found (TP)", "Present, missed (FN)", "Absent, given (FP)"
 
 
 def heat_map(material: Material, wanted: Wanted) -> Draft | None:
-    whole = wanted._replace(task="", field="", label="")
+    whole = material.one_source(wanted._replace(task="", field="", label=""))
     overall = material.headline(whole)
-    source = next((score.key.source for score in overall.values()), wanted.source)
-    tasks = {task: material.headline(one._replace(source=source)) for task, one in material.each_task(whole)}
+    tasks = {task: material.headline(one) for task, one in material.each_task(whole)}
     if len(tasks) < 2 or not any(tasks.values()):
         return None
     columns = [("Overall", overall)] * bool(overall) + [(task.name, scores) for task, scores in tasks.items()]
@@ -39,7 +38,10 @@ def heat_map(material: Material, wanted: Wanted) -> Draft | None:
             if score is None or score.value is None:
                 reasons[why_undefined(score) if scores else "No model has a score yet."].append(task.name)
     drawn = [score for _, scores in columns for score in scores.values()]
-    notes = [f"n/a in {listed(names)}: {reason}" for reason, names in reasons.items()] + caveats(material, drawn)
+    notes = [f"n/a in {listed(names)}: {reason}" for reason, names in reasons.items()]
+    if any(score.value is None for score in overall.values()):
+        notes.append("A model that lacks a task’s score has no overall score.")
+    notes += caveats(material, drawn, intervals=False)
     key = Axis(title="Score: each task’s primary metric", span=(0, 100))
     plot = HeatMap(columns=[name for name, _ in columns], rows=rows, key=key, notes=notes)
     caption = "Each task’s primary metric, out of 100, and their mean. Tasks differ in metric and in difficulty."
@@ -60,7 +62,10 @@ def confusion(material: Material, wanted: Wanted) -> Draft | None:
         if counts is None or not counts.options:
             raise NothingToDraw
         titles = {option: label_title(field, option) for option in counts.options}
-        notes = [f"Counts are responses, so each repeat counts: {sample_size([score])}.", *caveats(material, [score])]
+        notes = [
+            f"Counts are responses, so each repeat counts: {sample_size([score])}.",
+            *caveats(material, [score], intervals=False),
+        ]
         is_square = counts.cells and len(titles) <= _MOST_OPTIONS
         return _of_choice(counts, titles, notes) if is_square else _of_labels(counts, titles, notes)
 

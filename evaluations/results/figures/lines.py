@@ -20,7 +20,7 @@ from evaluations.results.figures.wording import (
     why_undefined,
     written,
 )
-from evaluations.results.glossary import POINTS, SHARE
+from evaluations.results.glossary import SHARE
 from evaluations.results.scores import Score
 
 Points = list[tuple[float, float]]
@@ -61,8 +61,8 @@ def fractions(material: Material, wanted: Wanted) -> Draft | None:
         for model, name, images, percent in fits.values_list(*columns).distinct()
     }
     panels, drawn, left_out = [], [], LeftOut()
-    for task, one in material.each_task(wanted._replace(condition="")):
-        scores = material.headline(one)
+    for task, one in material.each_task(wanted._replace(condition="", field="", label="")):
+        scores = material.find(one, "auroc")
         points: dict[Entrant, list[tuple[Value, Value]]] = defaultdict(list)
         for entrant in sorted(scores.keys() & trained.keys(), key=trained.__getitem__):
             (encoder, percent), score = trained[entrant], scores[entrant]
@@ -76,21 +76,22 @@ def fractions(material: Material, wanted: Wanted) -> Draft | None:
                 name=material.name(encoder),
                 mark=material.mark(encoder),
                 points=own,
-                text="; ".join(f"{POINTS.write(y.number)} at {x.number * 100:g}%" for x, y in own),
+                text="; ".join(f"{SHARE.write(y.number)} at {x.number * 100:g}%" for x, y in own),
             )
             for encoder, own in sorted(points.items(), key=lambda pair: -pair[1][-1][1].number)
         ]
         if series:
             shares = sorted({x.number for own in points.values() for x, _ in own})
             x = Axis(title="Share of the training cases", span=(min(shares[0], 0.1), 1), unit="percent", log=True)
-            y = Axis(title=term_of(material, scores).name, span=(50, 100))
+            y = Axis(title=term_of(material, scores).name, span=(0.5, 1))
             panels.append(Panel(title="" if wanted.task else task.name, x=x, y=y, series=series))
     if not panels:
         return None
-    notes = [f"Bars are {interval_method(material)}; {sample_size(drawn)} in the test split.", *left_out.notes]
-    caption = "The test score of a linear probe on each frozen encoder, by how much of the training split it was given."
+    method = f"Bars are {interval_method(material)}, set slightly apart; {sample_size(drawn)} in the test split."
+    notes = [method, *left_out.notes]
+    caption = "The macro AUROC of a linear probe on each frozen encoder, by how much of the training split it had."
     plot = Panels(panels=panels, notes=notes + caveats(material, drawn))
-    return Draft("Score by training fraction", material.subject(wanted._replace(condition="")), caption, plot)
+    return Draft("AUROC by training fraction", material.subject(wanted._replace(condition="")), caption, plot)
 
 
 def _by_label(

@@ -21,6 +21,10 @@ T = TypeVar("T")
 Scores = dict[Entrant, Score]
 # A mean of the closed tasks alone is the last resort, because it leaves out those that a judge has graded.
 _SOURCES = sorted(Source, key=lambda source: source == Source.REFERENCE)
+_BEST_AT_ZERO = (
+    *("mae", "run_mae_sd", "within_case_sd", "bias", "lower_limit", "upper_limit", "hamming_loss", "gap"),
+    *("harm_rate", "critical_miss_rate", "contradiction_rate", "copied_rate"),
+)
 
 
 class Wanted(NamedTuple):
@@ -83,10 +87,15 @@ class Material:
         """From the source asked for, or else the first that has a value. Empty unless some model has one."""
         for name in (metric, metric + ALL_LABELS):
             for source in (wanted.source, Source.REFERENCE) if wanted.source else _SOURCES:
-                found = self.scores(wanted, name, source)
-                if any(score.value is not None for score in found.values()):
+                if _has_a_value(found := self.scores(wanted, name, source)):
                     return found
         return {}
+
+    def one_source(self, wanted: Wanted) -> Wanted:
+        """For a figure of several tasks, which must not take people's grades for one and a judge's for another."""
+        tasks = [one for _, one in self.each_task(wanted._replace(field="", label=""))]
+        scored = (s for s in _SOURCES for one in tasks if _has_a_value(self.scores(one, SCORE, s)))
+        return wanted._replace(source=wanted.source or next(scored, Source.REFERENCE))
 
     def headline(self, wanted: Wanted) -> Scores:
         """The task's score, or the overall one."""
@@ -147,4 +156,12 @@ def label_title(field: Field, label: str) -> str:
 
 
 def best_first(scores: Scores) -> Scores:
-    return dict(sorted(scores.items(), key=lambda pair: (pair[1].value is None, -(pair[1].value or 0), pair[0])))
+    def place(entrant: Entrant) -> tuple[bool, float, Entrant]:
+        value, metric = scores[entrant].value, scores[entrant].key.metric.removesuffix(ALL_LABELS)
+        return value is None, abs(value or 0) if metric in _BEST_AT_ZERO else -(value or 0), entrant
+
+    return {entrant: scores[entrant] for entrant in sorted(scores, key=place)}
+
+
+def _has_a_value(scores: Scores) -> bool:
+    return any(score.value is not None for score in scores.values())

@@ -39,11 +39,10 @@ class LeftOut:
 
 
 def gap(material: Material, wanted: Wanted) -> Draft | None:
-    pairs = {}
-    for task, one in material.each_task(wanted._replace(label="")):
-        if holistic := material.find(one, "holistic"):
-            source = next(iter(holistic.values())).key.source
-            pairs[task.name] = material.find(one._replace(source=source), "key_point_recall"), holistic
+    pairs = {
+        task.name: (material.find(one, "key_point_recall"), material.find(one, "holistic"))
+        for task, one in material.each_task(material.one_source(wanted._replace(label="")))
+    }
     caption = (
         "The grader’s overall mark against the share of key points covered. "
         "Above the dashed line, a model’s texts read better than they cover the reference."
@@ -127,7 +126,7 @@ def _against(
                 drawn += [score, other]
             else:
                 lacking, metric = (other, across) if y else (score, up)
-                reason = why_undefined(lacking) if lacking or diagonal else "It was not repeated."
+                reason = why_undefined(lacking) if lacking or diagonal else "No item has two answers."
                 left_out.add(model, f"{metric.name}: {reason}", name if len(pairs) > 1 else "")
         x_axis = axis_of(across) if diagonal else Axis(title=f"Consistency ({across.name})", span=(0, 1))
         if series:

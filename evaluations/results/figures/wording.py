@@ -1,15 +1,19 @@
 """Scores as a figure draws and writes them, and the notes without which they would mislead."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 
 from evaluations.results.figures.charts import Axis, Value
-from evaluations.results.figures.material import Material, Scores
+from evaluations.results.figures.material import Material, Scores, Wanted
 from evaluations.results.glossary import PERCENT, POINTS, Scale, Term, term
+from evaluations.results.measures import Source
 from evaluations.results.scores import ITEM_WEIGHTED, SCORE, Score
 from evaluations.stats.intervals import FEW_PATIENTS, Interval, Intervals
 
 UNDEFINED = "Undefined"
+INCOMPLETE = "Incomplete, so interim: some responses are missing or not graded yet."
+_ON_INTERVALS = re.compile(r"No interval[^.]*\.")
 _MOST_NAMED = 6
 
 
@@ -22,13 +26,13 @@ def term_of(material: Material, scores: Scores) -> Term:
         return Term("Overall score", POINTS, "The mean of the tasks’ primary metrics, each out of 100.")
     if key.metric == SCORE:
         primary = term(task.primary_metric, task)
-        return Term(f"Score ({primary.name})", POINTS, f"The task’s primary metric, out of 100. {primary.meaning}")
+        return Term(primary.name, POINTS, f"{primary.meaning} It is the task’s primary metric, given out of 100.")
     return term(key.metric, task)
 
 
-def axis_of(metric: Term, unit: str = "") -> Axis:
+def axis_of(metric: Term) -> Axis:
     return Axis(
-        title=f"{metric.name} ({unit})" if unit else metric.name,
+        title=f"{metric.name} (0 to 100)" if metric.scale == POINTS else metric.name,
         span=(0, metric.scale.top) if metric.scale.top else (),
         unit="percent" if metric.scale == PERCENT else "",
     )
@@ -46,7 +50,7 @@ def written(value: Value, scale: Scale) -> str:
 
 
 def why_undefined(score: Score | None) -> str:
-    reason = score.note if score else "Not asked."
+    reason = score.note if score else "Nothing is scored."
     return reason if reason.startswith(UNDEFINED) else f"{UNDEFINED}. {reason}".strip()
 
 
@@ -56,28 +60,37 @@ def interval_method(material: Material) -> str:
     return "95% intervals, clustered by patient"
 
 
-def caveats(material: Material, scores: Iterable[Score]) -> list[str]:
-    """For the scores that are drawn: their own notes, few patients, and what is still outstanding."""
+def caveats(material: Material, scores: Iterable[Score], intervals: bool = True) -> list[str]:
+    """For the scores that are drawn: their own notes, what is outstanding, and what their intervals lack."""
     drawn = [score for score in scores if score.value is not None]
-    everyone = {score.key.entrant for score in drawn}
+    everyone = {material.name(score.key.entrant) for score in drawn}
     several = len({score.key.task for score in drawn}) > 1
     remarks: dict[str, list[str]] = defaultdict(list)
     for score in drawn:
-        task = material.tasks.get(score.key.task)
-        where = f"{task.name}: " if several and task else ""
-        if score.note:
-            remarks[where + score.note].append(material.name(score.key.entrant))
+        task, name = material.tasks.get(score.key.task), material.name(score.key.entrant)
+        note = score.note if intervals else _ON_INTERVALS.sub("", score.note).strip()
+        if note:
+            remarks[f"{task.name}: {note}" if several and task and not _ON_INTERVALS.match(note) else note].append(name)
         if score.counts.outstanding:
-            remarks["Incomplete: some responses are missing or not graded yet."].append(
-                material.name(score.key.entrant)
-            )
+            remarks[INCOMPLETE].append(name)
     notes = [
-        note if len(set(names)) == len(everyone) else f"{note.removesuffix('.')} ({listed(names)})."
+        note if set(names) == everyone else f"{note.removesuffix('.')} ({listed(names)})."
         for note, names in remarks.items()
     ]
-    if any(score.interval and score.counts.patients < FEW_PATIENTS for score in drawn):
-        notes.append(f"With fewer than {FEW_PATIENTS} patients, intervals may be too narrow.")
+    bounded = [score for score in drawn if score.interval and intervals]
+    if any(_fewest_patients(material, score) < FEW_PATIENTS for score in bounded):
+        notes.append(f"With fewer than {FEW_PATIENTS} patients in a task, intervals may be too narrow.")
+    if any(score.key.source == Source.JUDGE for score in bounded):
+        notes.append("The intervals do not include the judge’s bias.")
     return notes
+
+
+def _fewest_patients(material: Material, score: Score) -> int:
+    if score.key.task:
+        return score.counts.patients
+    whole = Wanted("", source=score.key.source, model=score.key.model, condition=score.key.condition)
+    parts = [part for _, one in material.each_task(whole) for part in material.headline(one).values()]
+    return min((part.counts.patients for part in parts), default=0)
 
 
 def sample_size(scores: Iterable[Score]) -> str:

@@ -8,7 +8,7 @@ from evaluations.results.figures.charts import Forest, Row
 from evaluations.results.figures.drawing.sheet import Sheet, graduate, height
 from evaluations.results.figures.drawing.style import GUIDE, INK, MARGIN, MUTED, SMALL, TEXT, line, marker
 
-_WIDEST_NAME, _NARROWEST_PLOT, _GAP, _INDENT = 135, 150, 10, 7
+_WIDEST_NAME, _NARROWEST_PLOT, _GAP, _INDENT = 120, 120, 10, 7
 
 
 def draw_forest(sheet: Sheet, plot: Forest) -> None:
@@ -19,16 +19,18 @@ def draw_forest(sheet: Sheet, plot: Forest) -> None:
     edges = _column_edges(sheet, plot, rows, left)
     right = edges[0]
 
-    for heading, edge in zip(plot.columns, edges[1:], strict=True):
-        sheet.write(edge, sheet.y + 4, heading, SMALL, color=MUTED, ha="right")
-    top = sheet.y = sheet.y + 11
+    headings = [heading.split("\n") for heading in plot.columns]
+    top = sheet.y = sheet.y + max(height(lines, SMALL) for lines in headings) + 3
+    for lines, edge in zip(headings, edges[1:], strict=True):
+        sheet.write(edge, top - 3 - height(lines, SMALL) / 2, lines, SMALL, color=MUTED, ha="right")
     sheet.stroke([MARGIN, sheet.right], [top, top], color=MUTED, linewidth=0.4)
     sheet.y += 2
     placed = []
     for group in plot.groups:
         if group.title:
             lines = sheet.wrap(group.title, sheet.right - MARGIN, TEXT, bold=True)
-            sheet.box(MARGIN, sheet.y + 2, sheet.right - MARGIN, height(lines) + 2, color="white", zorder=2)
+            wide = max(sheet.width(text, TEXT, bold=True) for text in lines) + 4
+            sheet.box(MARGIN, sheet.y + 2, wide, height(lines) + 2, color="white", zorder=2)
             sheet.write(MARGIN, sheet.y + 3 + height(lines) / 2, lines, bold=True)
             sheet.y += height(lines) + 4
         for row in group.rows:
@@ -38,7 +40,8 @@ def draw_forest(sheet: Sheet, plot: Forest) -> None:
             middle, sheet.y = sheet.y + room / 2, sheet.y + room
             sheet.write(indent, middle, name)
             if reason:
-                sheet.box(left, middle - room / 2 + 1, right - left, room - 2, color="white", zorder=2)
+                wide = max(sheet.width(text, SMALL) for text in reason) + 8
+                sheet.box(left, middle - room / 2 + 1, wide, room - 2, color="white", zorder=2)
                 sheet.write(left + 4, middle, reason, SMALL, color=MUTED)
             for text, edge in zip((row.text if row.value else "", *row.cells), edges[1:], strict=False):
                 sheet.write(edge, middle, text, ha="right")
@@ -54,10 +57,10 @@ def draw_forest(sheet: Sheet, plot: Forest) -> None:
 def _column_edges(sheet: Sheet, plot: Forest, rows: list[Row], left: float) -> list[float]:
     """The right edge of the plot, and then of each column of text. The sheet widens if they leave it too little."""
     texts = [(row.text if row.value else "", *row.cells) for row in rows]
-    widths = [
-        _GAP + max(sheet.width(heading, SMALL), *(sheet.width(each[n], TEXT) for each in texts if n < len(each)), 0)
-        for n, heading in enumerate(plot.columns)
-    ]
+    widths = []
+    for n, heading in enumerate(plot.columns):
+        cells = [sheet.width(each[n], TEXT) for each in texts if n < len(each)]
+        widths.append(_GAP + max(cells + [sheet.width(text, SMALL) for text in heading.split("\n")]))
     sheet.right = max(sheet.right, left + _NARROWEST_PLOT + sum(widths))
     return list(accumulate(widths, initial=sheet.right - sum(widths)))
 

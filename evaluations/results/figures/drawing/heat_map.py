@@ -6,7 +6,7 @@ from evaluations.results.figures.charts import Axis, HeatMap
 from evaluations.results.figures.drawing.sheet import LEADING, Sheet, height, tick_label
 from evaluations.results.figures.drawing.style import MARGIN, MUTED, RULE, SHADES, SMALL, TEXT, marker
 
-_WIDEST_NAME, _WIDEST_CELL, _TALLEST_HEADING, _KEY_WIDTH, _KEY_STEPS = 130, 78, 105, 120, 20
+_WIDEST_NAME, _WIDEST_CELL, _TALLEST_HEADING, _KEY_WIDTH, _KEY_STEPS = 115, 78, 135, 120, 20
 _SHADE = LinearSegmentedColormap.from_list("shades", SHADES)
 # From here on, white has more contrast with the shade than black has.
 _DARK = 0.615
@@ -17,7 +17,7 @@ def draw_heat_map(sheet: Sheet, plot: HeatMap) -> None:
     marked = any(row.mark for row in plot.rows)
     indent = MARGIN + 13 * (marked or bool(plot.row_title))
     left = indent + names_width + 6
-    needed = 5 + max(sheet.width(cell.text, TEXT) for row in plot.rows for cell in row.cells)
+    needed = 4 + max(sheet.width(cell.text, TEXT) for row in plot.rows for cell in row.cells)
     width = max(needed, min(_WIDEST_CELL, (sheet.right - left) / len(plot.columns)))
     width = _draw_headings(sheet, plot, left, width)
     sheet.right = max(sheet.right, left + width * len(plot.columns))

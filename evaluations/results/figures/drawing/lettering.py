@@ -39,7 +39,8 @@ class Lettering:
 
     def font(self, text: str, size: float, bold: bool = False) -> FontProperties:
         others = {_family_with(each) for each in text if each != "\n"} - {_LATIN, ""}
-        return FontProperties([_LATIN, *sorted(others, key=_preference)], weight=700 if bold else 400, size=size)
+        families = [_LATIN, *sorted(others, key=_preference)]
+        return FontProperties(family=families, weight=700 if bold else 400, size=size)
 
     def width(self, text: str, size: float, bold: bool = False) -> float:
         return size * sum(_advance(each, bold) for each in self.legible(text))
@@ -92,4 +93,5 @@ def _preference(family: str) -> tuple[int, bool, str]:
 
 
 def _face(family: str, bold: bool = False) -> FT2Font:
-    return font_manager.get_font(font_manager.findfont(FontProperties([family], weight=700 if bold else 400)))
+    wanted = FontProperties(family=[family], weight=700 if bold else 400)
+    return font_manager.get_font(font_manager.findfont(wanted))

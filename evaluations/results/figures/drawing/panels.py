@@ -5,13 +5,14 @@ from math import ceil
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.transforms import offset_copy
 
 from evaluations.results.figures.charts import Panel, Panels, Series
 from evaluations.results.figures.drawing.sheet import Sheet, graduate, height
 from evaluations.results.figures.drawing.style import GUIDE, MARGIN, MUTED, SMALL, TEXT, line, marker
 
 _LARGE, _TALLEST_SMALL = 250, 170
-_LEFT, _BELOW, _GAP, _SAMPLE = 38, 16, 10, 24
+_LEFT, _BELOW, _GAP, _SAMPLE, _APART = 38, 16, 10, 24, 14
 
 
 def draw_panels(sheet: Sheet, plot: Panels) -> None:
@@ -72,15 +73,18 @@ def _draw_series(axes: Axes, series: Series, offset: float, scale: float) -> Non
         along = np.array(list(accumulate(np.hypot(np.diff(xs), np.diff(ys)), initial=0)))
         places = (np.arange(3) + offset) / 3 * along[-1]
         axes.plot(np.interp(places, along, xs), np.interp(places, along, ys), **dots)
-    whisker = line(series.mark, dashed=False) | {"linewidth": 0.7, "alpha": 0.6}
+    joined = line(series.mark) if len(series.points) > 1 else {}
+    # Joined points stand at the same few places for every series, where their intervals would hide each other.
+    aside = offset_copy(axes.transData, axes.get_figure(root=True), (offset - 0.5) * _APART * scale, units="points")
+    placed = {"transform": aside} if joined else {}
+    whisker = line(series.mark, dashed=False) | {"linewidth": 0.7, "alpha": 0.7} | placed
     for x, y in series.points:
         if x.interval:
             axes.plot(x.interval, [y.number] * 2, **whisker)
         if y.interval:
             axes.plot([x.number] * 2, y.interval, **whisker)
     if series.points:
-        joined = line(series.mark) if len(series.points) > 1 else {}
-        axes.plot([x.number for x, _ in series.points], [y.number for _, y in series.points], **(dots | joined))
+        axes.plot(*np.array([(x.number, y.number) for x, y in series.points]).T, **(dots | joined | placed))
 
 
 def _draw_legend(sheet: Sheet, entries: list[Series]) -> None:

@@ -72,7 +72,7 @@ def graduate(axes: Axes, side: str, axis: Axis, values: Sequence[float], most_ti
     low, high = min((*axis.span, *values), default=0), max((*axis.span, *values), default=1)
     if axis.log:
         low, high = low / 1.5, high * 1.5
-        steps = (1, 2, 5) if high / low < 200 else (1,)
+        steps = (1, 2, 5) if high / low < 40 and most_ticks > 2 else (1,)
         ticks = [step * 10.0**power for power in range(floor(log10(low)), ceil(log10(high))) for step in steps]
     else:
         if high - low < 1e-9:
@@ -81,7 +81,7 @@ def graduate(axes: Axes, side: str, axis: Axis, values: Sequence[float], most_ti
         ticks = list(MaxNLocator(most_ticks + 1, steps=[1, 2, 2.5, 5, 10]).tick_values(low, high))
     axes.set(**{f"{side}scale": "log" if axis.log else "linear", f"{side}lim": (low, high)})
     ruler = axes.xaxis if side == "x" else axes.yaxis
-    ruler.set_major_locator(FixedLocator([tick for tick in axis.ticks or ticks if low <= tick <= high]))
+    ruler.set_major_locator(FixedLocator([tick for tick in ticks if low <= tick <= high]))
     ruler.set_minor_locator(NullLocator())
     ruler.set_major_formatter(FuncFormatter(lambda value, _: tick_label(axis, value)))
     ruler.grid(True)
