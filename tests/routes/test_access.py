@@ -3,8 +3,9 @@
 import re
 
 import pytest
+from django.core.cache import cache
 from django.db import transaction
-from django.test import Client
+from django.test import Client, override_settings
 from django.urls import reverse
 
 from annotations.accounts.registration import create_account
@@ -20,13 +21,24 @@ HIDDEN_FROM = {
 }
 
 
-@pytest.fixture
-def world(study, cast):
-    return populate(study, cast)
+@pytest.fixture(scope="module")
+def world(django_db_setup, django_db_blocker, tmp_path_factory):
+    """Built once, since every visit is undone."""
+    home = tmp_path_factory.mktemp("home")
+    with override_settings(HOME=home, MEDIA_ROOT=home / "files"), django_db_blocker.unblock(), transaction.atomic():
+        study = factories.study()
+        yield populate(study, factories.cast(study))
+        transaction.set_rollback(True)
+
+
+@pytest.fixture(autouse=True)
+def own_home():
+    """The world brings its own."""
+    cache.clear()
 
 
 @pytest.fixture
-def visitors(world, client_of):
+def visitors(world, db, client_of):
     other_lead = factories.member(factories.study("other"), "Other Lead", *Role)
     return {
         "anonymous": Client(),
