@@ -1,12 +1,17 @@
+from django.contrib import messages
 from django.http import HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
 
 from annotations.accounts.access import SignedInRequest
 from annotations.studies.access import StudyRequest, member_required
 from annotations.studies.design import may_create_studies
 from annotations.studies.membership import without_a_lead
+from annotations.studies.models import Role
 from annotations.work.models import Draft
-from ecgreview.home.progress import queues_of, stages_of
+from ecgreview.home.alone import could_work_alone, work_alone
+from ecgreview.home.checklist import stages_of
+from ecgreview.home.progress import queues_of
 from evaluations.grading.backlog import Backlog
 
 
@@ -23,7 +28,22 @@ def studies(request: SignedInRequest) -> HttpResponse:
 @member_required()
 def overview(request: StudyRequest) -> HttpResponse:
     backlog = Backlog(request.study)
-    stages = stages_of(request.study, backlog) if request.member.is_lead else []
+    is_lead = request.member.is_lead
+    stages = stages_of(request.study, backlog, may_add_models=request.user.is_admin) if is_lead else []
     returned = request.member.manuscripts.filter(state=Draft.State.OPEN).exclude(returned="").count()
-    context = {"queues": queues_of(request.member, backlog), "stages": stages, "returned": returned}
+    context = {
+        "queues": queues_of(request.member, backlog),
+        "stages": stages,
+        "returned": returned,
+        "next": next((stage for stage in stages if not stage.complete), None),
+        "could_work_alone": is_lead and could_work_alone(request.member),
+    }
     return render(request, "home/overview.html", context)
+
+
+@member_required(Role.LEAD)
+@require_POST
+def alone(request: StudyRequest) -> HttpResponse:
+    work_alone(request.member)
+    messages.success(request, "You are now the reader and the grader, and your read of a case is its reference.")
+    return redirect("home:overview", request.study.slug)

@@ -1,6 +1,15 @@
+import pytest
+from django.urls import reverse
+
+from annotations.accounts.models import User
+from annotations.cases.models import Attachment, Case
+from annotations.errors import Refusal
 from annotations.studies.membership import add_member, set_roles
 from annotations.studies.models import Role
-from ecgreview.home.progress import queues_of, stages_of
+from ecgreview.home.alone import work_alone
+from ecgreview.home.checklist import stages_of
+from ecgreview.home.progress import queues_of
+from evaluations.runs.models import Response, Run
 from tests import factories
 
 
@@ -19,7 +28,14 @@ def test_the_checklist_and_the_queues_count_what_is_left(study, cast):
     factories.response(factories.item(unread, "report"), "two", "Flutter.")
 
     progress = {title: (stage.done, stage.total) for title, stage in stages(study).items()}
-    assert progress == {"Cases": (1, 1), "Reads": (2, 3), "References": (1, 3), "Responses": (3, 3), "Grades": (1, 3)}
+    assert progress == {
+        "Cases": (1, 1),
+        "Reads": (2, 3),
+        "References": (1, 3),
+        "Responses": (3, 3),
+        "Grades": (1, 3),
+        "Scores": (0, 1),
+    }
     assert [[queue.waiting for queue in queues_of(member)] for member in vars(cast).values()] == [
         [],
         [1],
@@ -43,3 +59,56 @@ def test_a_lead_is_told_when_every_senior_has_read_the_case(study, cast):
     set_roles(cast.senior, [], None)
     add_member(study, cast.reader.user, [Role.SENIOR], None)
     assert "a senior who has not read them: 1" in stages(study)["References"].obstacle
+
+
+def test_the_checklist_leads_one_person_from_nothing_to_the_scores(study, client_of):
+    lead = factories.member(study, "Alone", Role.LEAD)
+    User.objects.update(is_admin=True)
+    client, overview = client_of(lead), reverse("home:overview", args=[study.slug])
+
+    def next_step():
+        stage = client.get(overview).context["next"]
+        return stage and (stage.title, stage.step.words)
+
+    assert next_step() == ("Cases", "Import")
+    case = factories.case(study)
+    assert "Work alone" in client.get(overview).text
+    assert "Start reading" in client.post(reverse("home:alone", args=[study.slug]), follow=True).text
+    lead.refresh_from_db()
+    factories.read(lead, Case.objects.get(pk=case.pk), "AF")
+    assert next_step() == ("Responses", "Add a model")
+    response = factories.response(factories.item(case, "report"), "one", "AF.")
+    assert next_step() == ("Grades", "Plan grading")
+    assert "Start grading" in client.get(overview).text
+    factories.grade(response, lead, "covered", holistic=90)
+    assert next_step() == ("Scores", "Download CSV")
+    assert b"key_point_recall" in client.get(client.get(overview).context["next"].step.url).getvalue()
+    assert next_step() is None
+
+
+def test_a_lead_with_colleagues_cannot_switch_to_working_alone(study, cast):
+    with pytest.raises(Refusal, match="has other members"):
+        work_alone(cast.lead)
+
+
+@pytest.mark.parametrize(
+    ("state", "words"),
+    [("finished", "calls to one failed"), ("cancelled", "was cancelled"), ("paused", "is paused"), ("running", "")],
+)
+def test_a_run_that_will_not_complete_by_itself_is_pointed_out(study, state, words):
+    factories.response(factories.item(factories.case(study), "read"), "one", "")
+    Response.objects.update(status="failed")
+    Run.objects.update(state=state)
+    stage = stages(study)["Responses"]
+    assert words in stage.obstacle
+    assert (stage.step.words == "Open the run") == bool(words) == bool(stage.obstacle)
+
+
+def test_unmasked_pictures_and_unparsed_replies_are_mentioned(study):
+    case = factories.case(study, rate=72)
+    assert stages(study)["Cases"].advice is None
+    Attachment.objects.update(kind=Attachment.Kind.PICTURE)
+    assert "1 picture is not masked" in stages(study)["Cases"].advice.text
+    factories.response(factories.item(case, "read"), "one", "Hard to say.")
+    assert "not understood: 1." in stages(study)["Responses"].advice.text
+    assert stages(study)["Grades"].complete

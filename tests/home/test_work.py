@@ -5,7 +5,7 @@ from django.urls import reverse
 
 from annotations.reads.assignment import next_assignment, readable
 from annotations.studies.models import Role
-from ecgreview.home.progress import stages_of
+from ecgreview.home.checklist import stages_of
 from tests import factories
 
 

@@ -1,0 +1,203 @@
+"""The lead's checklist: how far each stage of the study has come, what is holding it up, and what to do next."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from django.template.defaultfilters import pluralize
+from django.urls import reverse
+from django.utils.formats import date_format
+from django.utils.timezone import localtime
+
+from annotations.cases.models import Attachment, CaseAttachment, Item
+from annotations.reads.adjudication import lack_of_seniors
+from annotations.reads.models import Reference
+from annotations.reads.models.reading import Flag
+from annotations.reads.settlement import fully_read, unsettled
+from annotations.reads.shares import awaiting_reads, stranded
+from annotations.studies.definitions import Workflow
+from annotations.studies.models import Role, Study
+from ecgreview.home.progress import count_cases
+from evaluations.grading import progress as grading
+from evaluations.grading.backlog import Backlog
+from evaluations.results.exports.tables import WORKBOOK
+from evaluations.runs.models import Model, Response, ResponseQuerySet, Run
+from evaluations.runs.unresolved import unresolved
+
+
+class Step(NamedTuple):
+    words: str
+    url: str
+
+
+class Advice(NamedTuple):
+    """Something worth doing that holds nothing up."""
+
+    text: str
+    step: Step
+
+
+@dataclass(frozen=True)
+class Stage:
+    title: str
+    done: int
+    total: int
+    summary: str
+    guide: str
+    """Shown while this is the first stage that is not complete."""
+    step: Step | None = None
+    obstacle: str = ""
+    advice: Advice | None = None
+    needs_people: bool = False
+    """Its work is done from members' queues, and its step only arranges that."""
+
+    @property
+    def complete(self) -> bool:
+        return 0 < self.total == self.done
+
+
+def stages_of(study: Study, backlog: Backlog | None = None, *, may_add_models: bool = False) -> list[Stage]:
+    cases, backlog = count_cases(Item.objects.included(study)), backlog or Backlog(study)
+    references, responses = _references(study, cases), _responses(study, may_add_models)
+    stages = [_cases(study, cases), _reads(study, cases), references, responses]
+    scorable = responses.done > 0 and Reference.objects.filter(item__case__study=study).exists()
+    if not study.tasks.exists():
+        guide = "Say what readers and models are to be asked about each case."
+        stages.insert(0, Stage("Tasks", 0, 1, "None yet", guide, _step("Add a task", "builder:tasks", study)))
+    if backlog.fields:
+        stages.append(_grades(backlog, responses.complete))
+    return [*stages, _scores(study, scorable, all(stage.complete for stage in stages))]
+
+
+def _step(words: str, route: str, study: Study, *arguments: object) -> Step:
+    return Step(words, reverse(route, args=[study.slug, *arguments]))
+
+
+def _cases(study: Study, cases: int) -> Stage:
+    guide = "Drop in a folder of ECGs: PDFs, pictures or signal files. Each becomes a case."
+    summary, step = f"{cases:,} imported" if cases else "None yet", _step("Import", "imports:list", study)
+    return Stage("Cases", min(cases, 1), 1, summary, guide, step, advice=_on_masking(study))
+
+
+def _on_masking(study: Study) -> Advice | None:
+    """Only until a model is run: after that, the lead has made their choice."""
+    pictures = CaseAttachment.objects.filter(
+        case__study=study, case__exclusion="", attachment__kind=Attachment.Kind.PICTURE
+    )
+    if study.runs.filter(trial=False).exists() or not (bare := pictures.filter(original_sha256="").count()):
+        return None
+    text = (
+        f"{bare:,} picture{pluralize(bare, ' is,s are')} not masked. "
+        "Readers and models will see any name or machine diagnosis that is printed there."
+    )
+    return Advice(text, _step("Mask pictures", "casebook:masking", study))
+
+
+def _reads(study: Study, cases: int) -> Stage:
+    unread = count_cases(awaiting_reads(study))
+    return Stage(
+        "Reads",
+        cases - unread,
+        cases,
+        f"{unread:,} of {cases:,} cases still to be read" if unread else "No case needs a read" * bool(cases),
+        "Have each case read, before its reader sees any model’s answer. If you have the answers already, import "
+        "them as references instead.",
+        _step("Invite readers", "studies:members", study),
+        _lack_of_readers(study) if unread else "",
+        needs_people=True,
+    )
+
+
+def _lack_of_readers(study: Study) -> str:
+    readers = study.members.able_to(Role.READER).count()
+    needed = study.reads_per_case if study.workflow == Workflow.INDEPENDENT and study.multi_read_share else 1
+    if readers < needed:
+        return (
+            f"Readers: {readers} of the {needed} that a case needs. "
+            "Give people the role under Members, yourself included, or choose another workflow under Settings."
+        )
+    if flagged := Flag.objects.filter(case__study=study, resolved_at=None).values("case").distinct().count():
+        return f"Cases that readers have flagged: {flagged:,}. Look at them under Work."
+    if left_out := count_cases(stranded(study)):
+        return f"Cases that need a read which is in nobody’s share: {left_out:,}. Divide them under Work."
+    return ""
+
+
+def _references(study: Study, cases: int) -> Stage:
+    settled, disputed = cases - count_cases(unsettled(study)), count_cases(fully_read(study))
+    summary = f"{settled:,} of {cases:,} cases settled" + f", {disputed:,} with a senior" * bool(disputed)
+    return Stage(
+        "References",
+        settled,
+        cases,
+        summary * bool(cases),
+        "Have a senior settle the cases whose reads differ or need a review.",
+        obstacle=lack_of_seniors(study) if disputed else "",
+    )
+
+
+def _responses(study: Study, may_add_models: bool) -> Stage:
+    responses = Response.objects.counting(study).exclude(status=Response.Status.WITHHELD)
+    total, stored = responses.count(), responses.exclude(status__in=Response.MISSING).count()
+    step = _step("Run a model", "runs:list", study)
+    guide = "Choose a model, check what would be sent to it, and start the run. Or import answers made elsewhere."
+    if not (total or Model.objects.filter(kind__in=Model.OUTSIDE).exists()):
+        guide = "No model is set up yet. A site administrator can add one. The built-in baselines need none."
+        if may_add_models:
+            guide = "Give the model’s address and key once. Then check what would be sent to it, and start the run."
+            step = Step("Add a model", f"{reverse('runs:add_model')}?next={step.url}")
+    obstacle, advice = "", None
+    if stored < total:
+        guide = "The models are answering. You can close this page meanwhile."
+        if held := _held_up(responses):
+            run, obstacle = held
+            guide, step = "", _step("Open the run", "runs:run", study, run.pk)
+    if stored and (unread := unresolved(study).count()):
+        text = f"Replies with an answer that was not understood: {unread:,}. It scores 0 until someone resolves it."
+        advice = Advice(text, _step("Unparsed replies", "replies:unparsed", study))
+    summary = f"{stored:,} of {total:,} stored" if total else "No model has been run"
+    return Stage("Responses", stored, total, summary, guide, step, obstacle, advice)
+
+
+def _held_up(responses: ResponseQuerySet) -> tuple[Run, str] | None:
+    """A run whose missing responses will not come by themselves, and why."""
+    lacking = Run.objects.filter(pk__in=responses.filter(status__in=Response.MISSING).values("run"))
+    for run in lacking.select_related("model").order_by("pk"):
+        if run.state == Run.State.PAUSED:
+            return run, f"The run of {run.model} is paused. {run.pause_reason}"
+        if run.state == Run.State.CANCELLED:
+            return run, f"The run of {run.model} was cancelled before it had answered everything."
+        if run.imported:
+            return run, f"Some imported answers of {run.model} are missing. Import them to complete its scores."
+        if run.state == Run.State.FINISHED:
+            return run, f"Some calls to {run.model} failed. Their responses are missing until they are tried again."
+        if run.model.kind == Model.Kind.MANUAL:
+            return run, f"The replies of {run.model} are waiting to be pasted in."
+    return None
+
+
+def _grades(backlog: Backlog, all_answered: bool) -> Stage:
+    tally = grading.tally(backlog)
+    summary = f"{tally.graded:,} of {tally.texts:,} responses graded" if tally.texts else "Nothing to grade yet"
+    if tally.graded_once:
+        summary += f", {tally.graded_once:,} to be graded again"
+    if tally.disputed:
+        summary += f", {tally.disputed:,} with a senior"
+    guide = "Have the written answers graded against the key points. Graders see no model’s name."
+    step = _step("Plan grading", "grading_plan:page", backlog.study)
+    if all_answered and not tally.texts:
+        return Stage("Grades", 1, 1, "No written answer to grade", guide, step)
+    return Stage(
+        "Grades", tally.finished, tally.texts, summary, guide, step, grading.obstacle(backlog), needs_people=True
+    )
+
+
+def _scores(study: Study, scorable: bool, final: bool) -> Stage:
+    guide = "Download every score with its interval and counts. The figures are under Results."
+    if not scorable:
+        return Stage("Scores", 0, 1, "Nothing to score yet", guide)
+    downloads = study.audit_entries.filter(action="table.exported", details__table__in=("scores", WORKBOOK))
+    last = downloads.order_by("-at").values_list("at", flat=True).first()
+    summary = "Ready" if final else "Interim"
+    summary += f", last downloaded {date_format(localtime(last), 'j M, H:i')}" if last else ""
+    step = _step("Download CSV", "exports:download", study, "scores")
+    return Stage("Scores", int(final and bool(last)), 1, summary, guide, step)
