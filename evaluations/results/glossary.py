@@ -93,6 +93,10 @@ _SOURCES = {
     "judge": "Graded by a judge model",
     "combined": "People and judge combined",
 }
+SOURCE_CAVEATS = {
+    "judge": "A judge's intervals do not include its bias: see how it compares with people, under Judge.",
+    "combined": "Prediction-powered: the judge's grades, corrected by how they differ from people's on the same cases.",
+}
 STATUS_WORDS = {
     Status.ANSWERED: "answered",
     Status.UNPARSED: "unparsed",

@@ -182,9 +182,11 @@ def test_a_study_goes_from_an_empty_installation_to_its_scores(site, new_page):
 
     # 7. The lead reads the dashboard and downloads the scores.
     click(lead, "Results", "link")
-    for words in ("Accuracy", "F1", "Key-point recall", "Holistic quality", "Composite"):
+    lead.get_by_role("columnheader").get_by_role("link", name="Report").click()
+    for words in ("Key-point recall", "Holistic quality", "Composite"):
         expect(lead.get_by_role("columnheader", name=words).first).to_be_visible()
-    expect(lead.locator("main")).to_contain_text("28.3")
+    lead.get_by_role("link", name="28.3").first.click()
+    expect(lead.locator("main")).to_contain_text("Fibrillation**, says alpha-1.")
     with lead.expect_download() as download:
         click(lead, "Download scores (CSV)", "link")
     with download.value.path().open(encoding="utf-8-sig") as file:

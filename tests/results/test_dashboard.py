@@ -3,83 +3,166 @@ import re
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
-from django.urls import reverse
 
-from annotations.cases.models import Exposure
-from evaluations.results import latest
-from evaluations.runs.models import Model, Response
+from annotations.cases.models import Case, Exposure
+from annotations.work import workers
+from evaluations.results import derived
+from evaluations.runs.models import Call, Model
 from tests import factories
+from tests.results.reading import Reader, links
 from tests.results.studies import answers, items
 
 NORMAL = {"heart_rate": 70, "rhythm": "regular", "findings": []}
 AF = {"heart_rate": 130, "rhythm": "irregular", "findings": ["AF"]}
+PAGES = [("dashboard",), ("tasks",), ("task", "read"), ("model",), ("conditions",), ("cost",), ("subgroups",)]
 
 
 @pytest.fixture
 def page(study, cast, client_of):
-    client = client_of(cast.lead)
-    return lambda: " ".join(
-        re.sub("<[^>]*>", " ", client.get(reverse("results:dashboard", args=[study.slug])).text).split()
-    )
+    return Reader(client_of(cast.lead), study)
+
+
+def right_in(n, of=12):
+    return [NORMAL] * n + [AF] * (of - n)
 
 
 def test_an_empty_study_says_what_to_do(page):
-    assert "No results yet" in page()
-    assert "Leaderboard" not in page()
+    assert all("No results yet" in page(*each) for each in PAGES)
 
 
 def test_answers_without_references_say_so(study, page):
     answers("m", items(study, [None]), [NORMAL])
-    assert "No references yet." in page()
+    assert all("No references yet." in page(*each) for each in PAGES)
 
 
-def test_it_shows_each_figure_with_its_interval_counts_and_caveats(study, cast, page):
+def test_one_refused_case_scores_nothing_and_says_what_is_undefined(study, page):
+    answers("m", items(study, [NORMAL]), ["refused"])
+    assert all("so they have no interval" in page(*each) for each in PAGES)
+    assert "Scored 0: 1 refused" in page("task", "read")
+    assert "where a number was given. Nothing to count." in page("model")
+
+
+def test_each_figure_has_its_interval_counts_and_caveats(study, cast, page):
     asked = items(study, [NORMAL] * 6 + [AF] * 3)
     answers("plain", asked, [NORMAL] * 7 + ["refused", "failed"])
     Model.objects.update(kind=Model.Kind.BASELINE)
     [report] = items(study, [None], "report")
     factories.reference(report, "AF", "Fast")
     factories.grade(answers("plain", [report], [{"report": "AF."}])[0], cast.grader, "covered", "missed", holistic=80)
-    shown = page()
-    for words in (
-        "Download scores (CSV)",
-        "Built in, not a language model",
-        "Interim results.",
-        "Fewer than 30 patients.",
-        "Accuracy Majority baseline F1, all labels",
-        "75.0% 40.9 to 92.9",
-        "8 responses 8 cases, 8 patients Scored 0, wholly or in a field: 1 refused Left out: 1 failed",
-        "Key-point recall Holistic quality Composite",
-        "50.0 80.0 65.0",
-        "0.5 × key-point recall + 0.5 × holistic quality.",
-        "AF In 2 of 8 cases. Too little support",
-    ):
-        assert words in shown
+    expected = {
+        page(): ("Built in, not a language model", "Interim results.", "(1 failed)", "Fewer than 30 patients.", "70.0"),
+        page("task", "read", field="findings"): (
+            "Accuracy Majority baseline F1, all labels",
+            "75.0% 40.9 to 92.9",
+            "8 responses 8 cases, 8 patients Scored 0: 1 refused Left out: 1 failed",
+            "AF Too few cases In 2 of 8 cases",
+        ),
+        page("task", "report"): (
+            "Graded by people Model Key-point recall Holistic quality Composite",
+            "50.0 80.0 65.0",
+            "0.5 × key-point recall + 0.5 × holistic quality.",
+        ),
+    }
+    assert [words for shown, wanted in expected.items() for words in wanted if words not in shown] == []
+    assert "Interim" not in page("task", "report")
     assert not Exposure.objects.exists()
 
 
 def test_a_score_that_falls_back_says_so(study, page):
     study.tasks.filter(slug="read").update(primary_metric="f1")
     answers("m", items(study, [NORMAL, AF]), [NORMAL, AF])
-    assert "so this task is scored over all labels" in page()
+    assert "so this task is scored over all labels" in page("task", "read")
+    assert "Scored over all labels, because none has enough cases: Read." in page()
 
 
-def test_it_is_computed_again_after_any_change_and_only_then(study, page, monkeypatch):
+def test_the_leaderboard_tells_a_real_difference_from_noise(study, page):
+    """By the sign test, 12 differences of one sign have p = 2 / 2¹², which Holm trebles, and one has p = 1."""
+    asked = items(study, [NORMAL] * 12)
+    for model, right in (("a-worst", 0), ("b-second", 11), ("c-best", 12)):
+        answers(model, asked, right_in(right))
+    shown = page()
+    assert "1 c-best 12 cases, 12 patients Within noise of b-second 100.0" in shown
+    assert "3 a-worst 12 cases, 12 patients Differs from every other 0.0" in shown
+    assert "c-best a-worst +100.0 12 <0.001 0.001 First is higher" in shown
+    assert "12 1.000 1.000 Could be noise" in shown
+    assert "a-worst b-second −91.7 −100.0 to −75.0 12 <0.001 0.002 First is lower" in page("model", model="a-worst")
+
+
+def test_conditions_are_ranked_apart_and_compared_with_the_clean_one(study, page):
+    asked = items(study, [NORMAL] * 12)
+    answers("m", asked, right_in(12))
+    assert "Only one condition so far" in page("conditions")
+    answers("m", asked, right_in(3), condition="blurred")
+    assert "Condition: blurred 1 m" in page()
+    assert "Condition: clean" not in page(condition="blurred")
+    assert "m The same, clean −75.0" in page("conditions")
+    assert "No answers under this condition" in page(condition="unknown")
+    assert "m The same, clean −75.0" in page("conditions", condition="unknown")
+
+
+def test_a_confusion_matrix_has_the_reference_in_its_rows(study, page):
+    answers("m", items(study, [NORMAL] * 4 + [AF]), [NORMAL, AF, AF, "refused", AF])
+    shown = page("task", "read", field="rhythm")
+    assert "Reference Regular Irregular No answer Regular 1 25% 2 50% 1 25% Irregular 0 1 100% 0" in shown
+    assert "AF Too few cases In 1 of 5 cases 1 2 0 2 100.0%" in page("model")
+
+
+def test_cost_stands_beside_the_score(study, page):
     asked = items(study, [NORMAL] * 4)
-    answers("m", asked, [NORMAL] * 4)
-    assert "m 4 cases, 4 patients 100.0" in page()
-    with monkeypatch.context() as patch:
-        patch.delattr(latest, "compute_scores")
-        page()
-    Response.objects.filter(item=asked[0]).update(values=AF)
-    assert "m 4 cases, 4 patients 75.0" in page()
-    study.cases.filter(pk=asked[1].case_id).update(exclusion="Noise")
-    assert "m 3 cases, 3 patients 66.7" in page()
-    study.cases.update(patient="one")
-    assert "m 3 cases, 1 patient 66.7" in page()
-    study.tasks.update(primary_metric="within_tolerance")
-    study.tasks.get(slug="read").fields.update(tolerance=100)
-    assert "m 3 cases, 1 patient 100.0" in page()
+    answers("imported", asked, [NORMAL] * 4)
+    assert "No costs to show" in page("cost")
+    for model, cost in (("priced", 0.02), ("local", None)):
+        for response in answers(model, asked, right_in(2, 4)):
+            usage = {"cost": cost, "input_tokens": 1500, "output_tokens": 30, "seconds": 2.5}
+            Call.objects.create(model=response.run.model, run=response.run, response=response, state="done", **usage)
+    derived.forget(study)
+    shown = page("cost")
+    assert "priced Responses: 4 50.0 $20.00 $0.08 1,500 30 2.5" in shown
+    assert "local Responses: 4 50.0 No price was set." in shown
+    assert "No call is on record for: imported." in shown
+
+
+def test_a_filter_changes_the_scores_and_follows_the_lead(study, page):
+    asked = items(study, [NORMAL] * 6)
+    answers("m", asked, right_in(3, 6))
+    for item, site in zip(asked, ["A & B"] * 4 + ["北京"] * 2, strict=True):
+        Case.objects.filter(pk=item.case_id).update(metadata={"site": site})
+    assert re.search("A & B Few patients 4 cases, 4 patients.* 75.0 北京 .* 0.0 Together 50.0", page("subgroups"))
+
+    chosen = page.client.get(page.url(), {"subgroup": "where.site=A+%26+B", "condition": "", "blind": "1"})
+    assert chosen.url == f"{page.url()}?where.site=A+%26+B&blind=1"
+    assert "m 4 cases, 4 patients 75.0" in page.follow(chosen.url)
+    onward = [url for url, words in links(page.markup(chosen.url)) if "/results/" in url and words != "Results"]
+    assert [url for url in onward if "where.site=A+%26+B&blind=1" not in url] == [f"{page.url()}?blind=1", page.url()]
+    assert "No results for these cases" in page(**{"where.site": "C"})
+
+
+@pytest.mark.parametrize("query", ["source=oracle", "band.age=old", "intervals=wide"])
+def test_a_filter_that_makes_no_sense_is_refused(page, query):
+    answer = page.client.get(f"{page.url()}?{query}")
+    assert answer.status_code in range(400, 500)
+    assert query.partition("=")[2] in answer.text
+
+
+def test_a_large_study_says_that_it_is_computing_and_refreshes_when_it_is_done(study, page, monkeypatch):
+    monkeypatch.setattr(derived, "LARGE", 0)
+    monkeypatch.setattr(workers, "wake", lambda *arguments: None)
+
+    def reloads(notice):
+        return "HX-Refresh" in page.client.get(page.url(), headers={"HX-Request": "true", "HX-Trigger": notice})
+
+    answers("first", asked := items(study, [NORMAL] * 2), [NORMAL] * 2)
+    assert all("worked out in the background" in page(*each) for each in PAGES)
+    assert not reloads("computing")
+    derived.recompute(study.pk)
+    answers("second", asked, [AF] * 2)
+    assert (reloads("computing"), reloads("recomputing")) == (True, False)
+    assert "Being recomputed." in page()
+    assert "second" not in page()
+    derived.recompute(study.pk)
+    assert reloads("recomputing")
+    assert "2 second" in page()
+    assert "Being recomputed." not in page()
 
 
 def test_more_cases_and_models_take_no_more_queries(study, page):

@@ -11,7 +11,7 @@ from annotations.studies.models import Task
 from evaluations.results import grids
 from evaluations.results.comparisons import Comparison
 from evaluations.results.evidence import Entrant
-from evaluations.results.glossary import POINTS, VOTING, Scale, Term, source_name, term
+from evaluations.results.glossary import POINTS, SOURCE_CAVEATS, VOTING, Scale, Term, source_name, term
 from evaluations.results.grids import Cell, Column, Grid, Row
 from evaluations.results.measures import ALL_LABELS, MAJORITY_VOTE, Source
 from evaluations.results.pages.frame import Frame, Link
@@ -131,7 +131,7 @@ class Board:
         for entrant in self.entrants:
             if own := [scores[entrant] for _, scores in columns if entrant in scores]:
                 cells = [self.cell(scores.get(entrant), each.scale) for each, scores in columns]
-                basis = self.at(place._replace(metric=SCORE)).get(entrant) or own[0]
+                basis = self.at(place._replace(metric=SCORE)).get(entrant) or max(own, key=lambda s: s.counts.responses)
                 rows.append(self.row(entrant, cells, basis, task.slug))
                 shown += own
         heads = [Column(each.name, each.meaning) for each, _ in columns]
@@ -179,6 +179,7 @@ def remarks_on(scores: Sequence[Score]) -> str:
             models[sentence][name_of(score.key.entrant)] = None
     everyone = len({score.key.entrant for score in defined})
     remarks = [VOTING] if any(MAJORITY_VOTE in score.key.metric for score in scores) else []
+    remarks += dict.fromkeys(SOURCE_CAVEATS[s.key.source] for s in defined if s.key.source in SOURCE_CAVEATS)
     for sentence, names in models.items():
         remarks.append(sentence if len(names) == everyone else f"{sentence.removesuffix('.')} ({', '.join(names)}).")
     return " ".join(remarks)

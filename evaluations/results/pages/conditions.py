@@ -33,6 +33,7 @@ def conditions(request: ResultsRequest) -> HttpResponse:
     pairs.sort(key=lambda each: (names.index(each.first.condition), models.index(each.first.model)))
     context = {
         "board": board,
+        "of_every_condition": True,
         "task": task,
         "tasks": links,
         "grid": Grid("Model", [Column(name) for name in names], rows),

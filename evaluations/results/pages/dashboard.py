@@ -94,7 +94,8 @@ def headline_rows(board: Board) -> list[tuple[Row, dict[Entrant, Score]]]:
 def _columns(board: Board) -> list[tuple[Column, dict[Entrant, Score]]]:
     if len(board.tasks) == 1:
         [task] = board.tasks
-        column = replace(board.task_column(task), meaning=term(task.primary_metric, task).meaning)
+        metric = term(task.primary_metric, task)
+        column = replace(board.task_column(task), meaning=f"{metric.name}. {metric.meaning}")
         return [(column, board.headline(task.slug))]
     columns = [
         (Column(OVERALL.name, OVERALL.meaning, caption="Task-macro"), board.headline()),

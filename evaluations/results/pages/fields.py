@@ -28,6 +28,7 @@ _GROUPS = {
     "Consistency over repeats": ("raw_agreement", "fleiss_kappa", "gwet_ac1", "icc", "within_case_sd"),
     "A misleading header": ("copied_rate",),
 }
+_OF_TEXTS = ("gap", "rubric_score", "critical_miss_rate", "contradiction_rate", "harm_rate", "rating")
 _MOST_OPTIONS_IN_A_MATRIX = 12
 
 
@@ -38,12 +39,13 @@ class Group:
     metrics: list[str]
 
 
+def main_grades(task: Task) -> tuple[str, ...]:
+    return "key_point_recall", task.rubric.metric, "composite"
+
+
 def groups_of(board: Board, task: Task, field: Field) -> list[Group]:
     """The metrics that the field has, under their headings. Each source of grades has its own."""
-    graded = ("key_point_recall", task.rubric.metric, "composite", "gap", "rubric_score", "rating")
-    safety = ("critical_miss_rate", "contradiction_rate", "harm_rate")
-    wanted = [(source_name(s), s, graded) for s in board.sources if s != Source.REFERENCE]
-    wanted += [(f"Safety: {source_name(s).lower()}", s, safety) for s in board.sources if s != Source.REFERENCE]
+    wanted = [(source_name(s), s, (*main_grades(task), *_OF_TEXTS)) for s in board.sources if s != Source.REFERENCE]
     groups, shown = [], set()
     for title, source, metrics in [*wanted, *((title, Source.REFERENCE, names) for title, names in _GROUPS.items())]:
         place = Place(task.slug, field.slug, source=source)

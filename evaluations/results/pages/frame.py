@@ -10,7 +10,7 @@ from urllib.parse import urlencode
 from django.http import HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import redirect
-from django.urls import NoReverseMatch, reverse
+from django.urls import reverse
 
 from annotations.accounts.access import View
 from annotations.studies.access import StudyRequest, member_required
@@ -43,6 +43,7 @@ _TABS = (
     ("Preferences", "raters:preferences"),
     ("Agreement", "raters:agreement", "raters:field"),
     ("Judge", "raters:judge", "raters:disagreements"),
+    ("Report", "report:index"),
 )
 # What the filters do not already call `condition` and `source`.
 KEY_PARAMETERS = ("model", "under", "dimension", "task", "field", "label", "metric", "by")
@@ -135,13 +136,7 @@ class Frame:
     @property
     def tabs(self) -> list[Link]:
         here = self.request.resolver_match.view_name if self.request.resolver_match else ""
-        tabs = []
-        for name, *routes in _TABS:
-            try:
-                tabs.append(Link(name, self.url(routes[0]), here in routes))
-            except NoReverseMatch:
-                continue
-        return tabs
+        return [Link(name, self.url(routes[0]), here in routes) for name, *routes in _TABS]
 
     @property
     def suffix(self) -> str:

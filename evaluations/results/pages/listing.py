@@ -8,9 +8,12 @@ from evaluations.results.behind import Contribution, behind
 from evaluations.results.curves import NO_ANSWER
 from evaluations.results.evidence import Evidence, Status
 from evaluations.results.glossary import STATUS_WORDS
+from evaluations.results.measures import ALL_LABELS, MAJORITY_VOTE, Source
 from evaluations.results.scores import Key
 
-_HITS = ("accuracy", "accuracy_answered", "accuracy_worst_case", "accuracy_best_case", "within_tolerance")
+_HITS = ("accuracy", "accuracy_answered", "accuracy" + MAJORITY_VOTE, "within_tolerance")
+# One response has no value of its own in these.
+_OF_LABELS = ("sensitivity", "specificity", "ppv", "npv", "balanced_accuracy", "f1", "weighted_f1", "hamming_loss")
 OUTCOMES = {
     "counted": "Counted",
     "differing": "Where the two differ",
@@ -52,7 +55,7 @@ def verdict_of(part: Contribution) -> str:
 
 
 def entries(evidence: Evidence, key: Key, rival: Key | None) -> list[Entry]:
-    theirs = {(each.item, each.repeat, each.field): each for each in (behind(evidence, rival) if rival else ())}
+    theirs = {_place(each): each for each in (_parts(evidence, rival) if rival else ())}
     replies = {
         reply.pk: reply
         for of_task in evidence.tasks
@@ -60,12 +63,32 @@ def entries(evidence: Evidence, key: Key, rival: Key | None) -> list[Entry]:
         for reply in of_task.rows
     }
     found = []
-    for part in behind(evidence, key):
+    for part in _parts(evidence, key):
         choice, reply = None, replies.get(part.response) if part.counted else None
         if reply and isinstance(truth := reply.question.truth.get(part.field), str):
             choice = truth, reply.values[part.field] if part.status == Status.ANSWERED else NO_ANSWER
-        found.append(Entry(part, choice, theirs.get((part.item, part.repeat, part.field))))
+        found.append(Entry(part, choice, theirs.get(_place(part))))
     return found
+
+
+def _parts(evidence: Evidence, key: Key) -> list[Contribution]:
+    """Behind a mean over labels, each response is shown as right or wrong as a whole."""
+    # A rating is fitted to all the preferences at once, so it opens the graded texts.
+    parts = behind(evidence, key._replace(metric="key_point_recall") if key.metric == "rating" else key)
+    bare = {n for n, part in enumerate(parts) if part.metric.removesuffix(ALL_LABELS) in _OF_LABELS}
+    if key.label or not bare:
+        return parts
+    exact = {
+        _place(each): each.value for each in behind(evidence, key._replace(metric="accuracy", source=Source.REFERENCE))
+    }
+    return [
+        part._replace(metric="accuracy", value=exact.get(_place(part))) if n in bare else part
+        for n, part in enumerate(parts)
+    ]
+
+
+def _place(part: Contribution) -> tuple[int, int, str]:
+    return part.item, part.repeat, part.field
 
 
 def tally(found: list[Entry]) -> dict[str, int]:

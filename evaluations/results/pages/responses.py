@@ -18,7 +18,7 @@ from evaluations.results.behind import Contribution
 from evaluations.results.evidence import Status
 from evaluations.results.glossary import BY_ITEM, OVERALL, PERCENT, SHARE, STATUS_WORDS, source_name, term
 from evaluations.results.grids import cell
-from evaluations.results.measures import Source
+from evaluations.results.measures import MAJORITY_VOTE, Source
 from evaluations.results.pages.board import Board, Place
 from evaluations.results.pages.frame import KEY_PARAMETERS, ResultsRequest, results_page
 from evaluations.results.pages.listing import OUTCOMES, Entry, entries, tally, verdict_of
@@ -81,6 +81,7 @@ def responses(request: ResultsRequest) -> HttpResponse:
         "rival": rival,
         "page": page,
         "lines": _lines(board, key, list(page), bool(rival)),
+        "is_vote": MAJORITY_VOTE in key.metric,
         "has_repeats": any(entry.part.repeat > 1 for entry in found),
         "outcome": outcome,
         "outcomes": [(name, OUTCOMES[name], counts.get(name, 0)) for name in OUTCOMES if name in (*counts, outcome)],

@@ -9,10 +9,11 @@ from annotations.studies.definitions import spell_out
 from evaluations.results.evidence import Entrant
 from evaluations.results.glossary import OVERALL, term
 from evaluations.results.grids import Cell, Column, Grid, Row
+from evaluations.results.measures import MEANS_OVER_LABELS
 from evaluations.results.pages.board import Board
 from evaluations.results.pages.frame import Link, ResultsRequest, results_page
 from evaluations.results.scope import Subgroup
-from evaluations.results.scores import SCORE
+from evaluations.results.scores import FALLBACK, SCORE
 from evaluations.stats.intervals import FEW_PATIENTS
 
 # Each is scored afresh.
@@ -42,6 +43,7 @@ def subgroups(request: ResultsRequest) -> HttpResponse:
         "page": page,
         "grid": Grid(spell_out(key), [Column(head.name, url=head.url, caption=head.tag) for head in heads], rows),
         "grades": board.grades_in(scores),
+        "has_label_means": any(each.primary_metric in MEANS_OVER_LABELS for each in ([task] if task else board.tasks)),
         "terms": [term(SCORE, task), term(task.primary_metric, task)] if task else [OVERALL],
     }
     return render(request, "results/subgroups.html", context)
@@ -58,6 +60,11 @@ def _row(whole: Board, group: Subgroup, task: str, entrants: list[Entrant]) -> R
         for score in own
         if score.value is not None and score.note != whole.headline(task)[score.key.entrant].note
     )
+    fallen = [
+        each.name for each in board.falling_back() if each not in whole.falling_back() and task in ("", each.slug)
+    ]
+    if fallen:
+        notes = {note.removeprefix(FALLBACK): None for note in notes} | {f"Over all labels: {', '.join(fallen)}.": None}
     return Row(
         group.title,
         [board.heat(scores[entrant]) if entrant in scores else Cell(hint="No cases.") for entrant in entrants],

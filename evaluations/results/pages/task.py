@@ -52,7 +52,7 @@ def _headlines(board: Board, task: Task) -> list[Grid]:
     grids = []
     for source in board.sources:
         closed, place = source == Source.REFERENCE, Place(task.slug, source=source)
-        usual = _OF_CLOSED_TASKS if closed else ("key_point_recall", task.rubric.metric, "composite")
+        usual = _OF_CLOSED_TASKS if closed else fields.main_grades(task)
         metrics = [board.with_a_value(place._replace(metric=name)) for name in (*usual, task.primary_metric)]
         grids += board.by_metric(task, place, list(dict.fromkeys(metrics)), "" if closed else source_name(source))
     return grids
@@ -83,12 +83,13 @@ def _by_field(board: Board, task: Task) -> Grid | None:
 
 
 def _of_field(board: Board, task: Task, field: Field) -> dict[str, Any]:
+    seen = fields.main_grades(task) if len(task.field_list) == 1 else ()  # The headline has them.
     details = {
         "field": field,
         "grids": [
             grid
             for group in fields.groups_of(board, task, field)
-            for grid in board.by_metric(task, group.place, group.metrics, group.title)
+            for grid in board.by_metric(task, group.place, [m for m in group.metrics if m not in seen], group.title)
         ],
         "matrices": fields.matrices(board, task, field, board.entrants),
         "exploratory": _exploratory(board, task, field),
