@@ -1,5 +1,6 @@
 """Timing a screen of work in headless Chromium, against `ecgreview serve` on SQLite."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -8,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import httpx2
 from playwright.sync_api import Page, sync_playwright
 
 from benchmarks.command import environment_for, serving
@@ -34,6 +36,15 @@ def filled_home(module: str, size: int) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="ecgreview-bench-") as scratch:
         subprocess.run([sys.executable, "-m", module, str(size)], env=environment_for(Path(scratch)), check=True)
         yield Path(scratch)
+
+
+@contextmanager
+def signed_in(home: Path) -> Iterator[httpx2.Client]:
+    """A client without a browser, for timing the server alone."""
+    with serving(home) as address, httpx2.Client(base_url=address, timeout=600, trust_env=False) as client:
+        [token] = set(re.findall('name="csrfmiddlewaretoken" value="(.*?)"', client.get("/account/sign-in/").text))
+        client.post("/account/sign-in/", data={"login": EMAIL, "password": PASSWORD, "csrfmiddlewaretoken": token})
+        yield client
 
 
 @contextmanager

@@ -44,10 +44,14 @@ def text_measures(replies: Replies, field: Field, recall_weight: float) -> Itera
     if not drawn.any():
         return
     imported = any(grades.gradings[n].sheet is None for n in np.flatnonzero(drawn).tolist())
+    several_texts = sum(each.is_text for each in replies.task.field_list) > 1
     for ours, theirs in zip(_metrics(grades, recall_weight, settled, drawn), judged, strict=True):
         formula = partial(combined_mean, ours.name, ours.limits)
         sample = replies.sample(np.column_stack([ours.values, theirs.values]))
-        yield CombinedMeasure(field, (ours.name,), formula, sample, theirs.status, Source.COMBINED, imported=imported)
+        averaged = several_texts or ours.name == replies.task.primary_metric
+        yield CombinedMeasure(
+            field, (ours.name,), formula, sample, theirs.status, Source.COMBINED, imported=imported, averaged=averaged
+        )
 
 
 def _plain(grades: Grades, source: Source, metrics: list[_Metric]) -> Iterator[Measure]:

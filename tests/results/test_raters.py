@@ -13,7 +13,6 @@ from evaluations.results.evidence import load_evidence
 from evaluations.results.raters.disagreements import disagreements
 from evaluations.results.raters.judging import validate
 from evaluations.results.raters.preferences import preferences
-from evaluations.results.raters.readers import score_readers
 from tests import factories
 from tests.results.rated import JUDGE, Rated
 from tests.results.studies import answers, items, one, reads, scores, table, template
@@ -53,6 +52,18 @@ def test_more_graders_of_one_case_are_not_more_votes():
     assert scores(world.study)("rating", model="a")["value"] == pytest.approx(1000)
 
 
+def test_a_model_that_came_late_is_not_rated_on_its_refusals_alone():
+    world = Rated(8)
+    for model, place in (("a", 1), ("b", 2)):
+        world.grade("Ann", world.answer(model), rank=place)
+    late = world.answer("late", refusing=range(4))
+    assert {row["model"] for row in scores(world.study).rows if row["metric"] == "rating"} == {"a", "b"}
+    world.grade("Ann", late[4:6], rank=1)
+    # Two of its four texts beat b, so each of four refusals weighs a half.
+    duels = preferences(load_evidence(world.study)).duels
+    assert duels[("late", "clean"), ("b", "clean")] == (0.5, 4)
+
+
 def test_models_that_were_never_ranked_together_are_ranked_apart():
     world = Rated(6)
     for model, grader, place in (("a", "Ann", 1), ("b", "Ann", 2), ("c", "Bo", 1), ("d", "Bo", 1)):
@@ -87,6 +98,8 @@ def test_the_judge_is_paired_with_every_blind_grader_model_by_model():
     assert checks["judge", "", "a"].figures["mark_icc"].value > checks["judge", "", "b"].figures["mark_icc"].value
     assert (checks["judge", "", None].responses, checks["judge", "", None].cases) == (20, 10)
     assert "mark_bias" not in checks["people", "", None].figures
+    row = one(table(world.study, "judge-agreement"), side="judge", model="b", metric="mark_bias")
+    assert (row["judge"], row["value"]) == (JUDGE, pytest.approx(16))
 
 
 def test_a_judge_that_cannot_be_measured_says_why():
@@ -137,5 +150,6 @@ def test_readers_are_scored_on_their_blind_reads_and_told_apart_by_their_hand_in
     reads("Ann", asked, [{"axis": axis} for axis in "aaba"], submitted_at=study.created_at)
     reads("Exposed", asked, [{"axis": axis} for axis in "aabb"], blind=False)
     Reference.objects.filter(item__in=asked[:3]).update(source="adjudicated")
-    found = [each for each in score_readers(load_evidence(study)) if each.metric == "accuracy"]
-    assert [(each.entrant.model, each.value, each.helped) for each in found] == [("Ann", 0.75, 3), ("m", 0.5, 0)]
+    rows = [row for row in table(study, "reader-scores") if row["metric"] == "accuracy"]
+    found = [(row["reader"], row["model"], row["value"], row["n_helped"]) for row in rows]
+    assert found == [("Ann", "", 0.75, 3), ("", "m", 0.5, None)]

@@ -90,7 +90,7 @@ def test_a_disagreement_opens_its_response_after_a_warning_to_a_grader(visitor):
     assert "STEMI" not in visit("disagreements")
     assert not Exposure.objects.exists()
     text = visit("disagreements", method="post")
-    assert "gpt on case-0000 Read Must not claim: STEMI claimed not claimed Mark out of 100 80 70" in text
+    assert "gpt, case case-0000 Read Must not claim: STEMI claimed not claimed Mark out of 100 80 70" in text
     assert set(Exposure.objects.values_list("case", flat=True)) == {world.asked[0].case_id}
     assert "gpt says 0." in visit(visit.link("runs/responses"))
 
@@ -110,7 +110,7 @@ def test_key_points_with_one_wording_are_counted_together_and_open_their_respons
     assert "Long QT 3 cases · contradicted in 1 70% 3.5 of 5 83% 2.5 of 3 50% 1 of 2 AF Critical 3 cases 20%" in text
     assert "Sinus" not in text
     text = visit(visit.link(r"key-points/\d+/\?model=a"))
-    assert "a on case-0001 Contradicted a on case-0002 Missed a on case-0000 Graders differ" in text
+    assert "a, case case-0001 Contradicted a, case case-0002 Missed a, case case-0000 Graders differ" in text
     assert "Long QT" not in visit("key_points", kind="critical")
     assert "STEMI 3 cases 20% 1 of 5" in visit("key_points", kind="claims")
     assert "Sinus 3 cases 100% 3 of 3" in visit("key_points", source="judge")

@@ -15,6 +15,7 @@ from evaluations.results.derived import one_moment
 from evaluations.results.encoders.tables import areas, fits
 from evaluations.results.exports import records, replies
 from evaluations.results.exports.dictionary import COLUMNS, DICTIONARY, describe
+from evaluations.results.raters.panels import blind_reads
 from evaluations.results.scope import EVERYTHING, Scope
 from evaluations.results.tables import SCORE_TABLES
 
@@ -30,6 +31,14 @@ def _always(study: Study) -> bool:
 
 def _has_probes(study: Study) -> bool:
     return Fit.objects.filter(run__study=study).exists()
+
+
+def _has_judge(study: Study) -> bool:
+    return study.judges.exists()
+
+
+def _has_reads(study: Study) -> bool:
+    return blind_reads(study).exists()
 
 
 @dataclass(frozen=True)
@@ -56,6 +65,8 @@ RESULTS = (
     Export("leaderboard", "One row per model, with its score on each task and overall."),
     Export("comparisons", "Paired differences between models, with intervals and p values."),
     Export("agreement", "How well the readers, and the graders, agree with each other."),
+    Export("judge-agreement", "The judge against people, beside people against each other.", applies=_has_judge),
+    Export("reader-scores", "Readers’ blind answers against the reference, beside the models’.", applies=_has_reads),
     Export("encoders", "Each encoder's AUROC and AUPRC by label and training fraction.", areas, applies=_has_probes),
     Export("encoder-fits", "The settings and thresholds that each probe chose.", fits, applies=_has_probes),
 )

@@ -21,6 +21,8 @@ class CombinedMeasure(Measure):
     """Its sample has two columns: people's values and the judge's."""
 
     imported: bool = False
+    averaged: bool = True
+    """Whether it enters a mean over fields or tasks. Only then does it need the bootstrap's draws."""
 
     def figures(self, sample: Sample, weights: Floats) -> list[Figure]:
         powered = Powered.of(sample)
@@ -29,7 +31,8 @@ class CombinedMeasure(Measure):
         if powered.graded >= FEWEST_GRADED:
             notes = [f"{graded}.", *[IMPORTED] * self.imported, *[UNLIKE] * powered.looks_picked]
         used = sample.used & np.isin(sample.patient, powered.patient)
-        return [replace(figure, used=used, note=" ".join(notes)) for figure in super().figures(sample, weights)]
+        figures = super().figures(sample, weights if self.averaged else weights[:, :1])
+        return [replace(figure, used=used, note=" ".join(notes)) for figure in figures]
 
     def own_difference(self, first: Sample, second: Sample, weights: Floats) -> Difference:
         powered = paired(first, second)

@@ -125,7 +125,7 @@ class Grades:
         first: dict[object, int] = {}
         for row in rows:
             sheets = frozenset(g.sheet for g in self._by_reply[row] if g.blind and g.source == Grade.Source.HUMAN)
-            text = self.replies.rows[row].values.get(self.field.slug, "").strip()
+            text = self.replies.rows[row].values.get(self.field.slug)
             first.setdefault(row if None in sheets or not sheets else (sheets, text), row)
         return list(first.values())
 

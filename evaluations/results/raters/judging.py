@@ -42,7 +42,6 @@ class Check:
     figures: dict[str, Found]
     cases: int
     responses: int
-    verdicts: int
 
 
 class _Pair(NamedTuple):
@@ -80,8 +79,7 @@ def validate(evidence: Evidence, task: str = "") -> list[Check]:
         if rows.any():
             response, patient, case = ids[rows].T
             figures = _figures(Sample.of(response, patient, numbers[rows]), evidence.weights, signed=side != PEOPLE)
-            verdicts = int(numbers[rows, :4].sum()) // (2 if side == PEOPLE else 1)
-            checks.append(Check(side, grader, of, figures, distinct(case), distinct(response), verdicts))
+            checks.append(Check(side, grader, of, figures, distinct(case), distinct(response)))
     return checks
 
 

@@ -67,7 +67,7 @@ class Outcomes:
             np.bincount(cell, weights, shape[0] * shape[1]).reshape(shape).astype(float)
             for weights in (None, *self.shares.T)
         )
-        total = faults.sum(axis=1).round(9)
+        total = faults.sum(axis=1).round(3)
         order = np.lexsort((graded.sum(axis=1), -total))
         order = order[total[order] > 0]
         return Tally(wordings[order], graded[order], faults[order], contradicted[order])
@@ -83,11 +83,13 @@ def outcomes(evidence: Evidence, source: Source) -> Outcomes:
         for pk, field, negative, text in written.values_list("pk", "field", "negative", "text")
     }
     parts = [part for grades in text_grades(evidence) for part in _outcomes(grades, source, wording, entrants)]
+    ids = np.vstack([np.empty((0, 5), np.intp), *(part.ids for part in parts)])
+    # Held narrow, because a large study has a million rows and the store of results is small.
     return Outcomes(
         entrants,
-        np.vstack([np.empty((0, 5), np.intp), *(part.ids for part in parts)]),
+        ids.astype(np.min_scalar_type(ids.max(initial=0))),
         np.vstack([np.empty((0, 2), bool), *(part.flags for part in parts)]),
-        np.vstack([np.empty((0, 2)), *(part.shares for part in parts)]),
+        np.vstack([np.empty((0, 2)), *(part.shares for part in parts)], dtype=np.float32),
     )
 
 

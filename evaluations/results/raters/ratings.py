@@ -24,7 +24,7 @@ _POOR = 50
 
 
 class Vote(NamedTuple):
-    """Two models' replies to one item, as one grader placed them. On each item a pair's shares add up to 1."""
+    """Two models' replies to one item, as one grader placed them. On each item a pair's shares add up to at most 1."""
 
     first: Entrant
     second: Entrant
@@ -57,15 +57,16 @@ class RatingMeasure(Measure):
 
     votes: Sequence[Vote] = ()
     entrants: Sequence[Entrant] = ()
-    fitted: list[list[Rated]] = attribute(default_factory=list)
+    fitted: dict[int, list[list[Rated]]] = attribute(default_factory=dict)
+    """By the number of draws, so that the models share one fit."""
 
     def figures(self, sample: Sample, weights: Floats) -> list[Figure]:
-        if not self.fitted:
-            self.fitted.extend(rate(self.votes, weights))
-        entrant = self.entrants[int(sample.truth[0, 0])]
+        if weights.shape[1] not in self.fitted:
+            self.fitted[weights.shape[1]] = rate(self.votes, weights)
+        groups, entrant = self.fitted[weights.shape[1]], self.entrants[int(sample.truth[0, 0])]
         return [
-            Figure("", RATING, rated.estimate, sample.used, _remark(self.fitted, group))
-            for group in self.fitted
+            Figure("", RATING, rated.estimate, sample.used, _remark(groups, group))
+            for group in groups
             for rated in group
             if rated.entrant == entrant
         ]
@@ -88,19 +89,41 @@ def rating_measures(grades: Grades) -> Iterator[Measure]:
 
 def votes_of(grades: Grades) -> list[Vote]:
     """People's blind preferences, before any adjudication."""
-    rows, votes = grades.replies.rows, []
-    for rankings in _rankings(grades):
-        pairs = [
-            ((rows[a.row].entrant, rows[b.row].entrant), a, b)
-            for ranking in rankings
-            for a, b in combinations(sorted(ranking), 2)
-        ]
-        met, asked = Counter(pair for pair, *_ in pairs), rows[rankings[0][0].row].question
-        for pair, a, b in pairs:
-            if pair[0] != pair[1]:
-                said = 0.5 if a.rank == b.rank else float(a.rank < b.rank), a.poor and b.poor, 1 / met[pair]
+    rows, votes, by_item = grades.replies.rows, [], list(_rankings(grades))
+    if not by_item:
+        return []
+    pace = _pace_of_non_answers(grades, by_item)
+    for rankings in by_item:
+        pairs = [(a, b) for ranking in rankings for a, b in combinations(sorted(ranking), 2)]
+        models = [(rows[a.row].entrant, rows[b.row].entrant) for a, b in pairs]
+        met, asked = Counter(models), rows[rankings[0][0].row].question
+        for (a, b), pair in zip(pairs, models, strict=True):
+            share = (pace[pair] if a.rank == inf else 1) * (pace[pair[::-1]] if b.rank == inf else 1) / met[pair]
+            if pair[0] != pair[1] and share:
+                said = 0.5 if a.rank == b.rank else float(a.rank < b.rank), a.poor and b.poor, share
                 votes.append(Vote(*pair, (a.row, b.row), asked.patient, asked.case, *said))
     return votes
+
+
+def _pace_of_non_answers(grades: Grades, by_item: list[list[list[_Placed]]]) -> dict[tuple[Entrant, Entrant], float]:
+    """Of the first model's texts on items where the second was ranked, the share that were ranked beside it.
+
+    Its non-answers weigh that much against the second. A model that came late would otherwise be rated on them alone.
+    """
+    replies = grades.replies
+    place = {entrant: n for n, entrant in enumerate(replies.rows_of)}
+    written = np.zeros((replies.item.max() + 1, len(place)))
+    for entrant, rows in replies.rows_of.items():
+        written[replies.item[rows[grades.counting[rows]]], place[entrant]] = 1
+    together, possible = np.zeros((2, len(place), len(place)))
+    for rankings in by_item:
+        ranked = np.zeros((len(rankings), len(place)))
+        for own, ranking in zip(ranked, rankings, strict=True):
+            own[[place[replies.rows[placed.row].entrant] for placed in ranking if placed.rank != inf]] = 1
+        together += ranked.T @ ranked > 0
+        possible += written[replies.item[rankings[0][0].row], :, np.newaxis] * ranked.any(axis=0)
+    shares = np.nan_to_num(ratio(together, possible), nan=1)
+    return {(first, second): float(shares[i, j]) for first, i in place.items() for second, j in place.items()}
 
 
 def rate(votes: Sequence[Vote], weights: Floats) -> list[list[Rated]]:

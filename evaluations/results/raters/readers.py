@@ -12,7 +12,7 @@ from evaluations.results.coverage import distinct
 from evaluations.results.evidence import Entrant, Evidence, Replies, Reply, Status
 from evaluations.results.measures import ALL_LABELS
 from evaluations.results.raters.panels import blind_reads
-from evaluations.stats.intervals import Interval
+from evaluations.stats.intervals import Interval, Intervals
 
 METRICS = ("accuracy", "f1", "sensitivity", "specificity", "mae", "within_tolerance")
 
@@ -75,7 +75,7 @@ def _attainments(replies: Replies, field: Field, evidence: Evidence) -> Iterator
             for figure in measure.figures(sample, evidence.weights) if sample.used.any() else ():
                 if figure.metric.removesuffix(ALL_LABELS) in METRICS:
                     estimate, used = figure.estimate, rows[figure.used]
-                    interval = estimate.interval(evidence.scope.intervals, distinct(replies.patient[used]))
+                    interval = estimate.interval(Intervals.CLUSTERED, distinct(replies.patient[used]))
                     found = estimate.value, interval, distinct(replies.case[used])
                     undefined = "Undefined: no case enters its denominator." if estimate.value is None else ""
                     yield Attainment(field, entrant, figure.label, figure.metric, *found, 0, figure.note or undefined)

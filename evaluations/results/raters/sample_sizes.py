@@ -7,8 +7,8 @@ import numpy as np
 
 from annotations.studies.models import Field
 from evaluations.results.evidence import Entrant, Evidence, Status
-from evaluations.results.graded import text_measures
 from evaluations.results.measures import Source
+from evaluations.results.plans import plan_task
 from evaluations.stats.prediction_powered import Powered
 
 
@@ -29,10 +29,10 @@ class Standing:
 def standings(evidence: Evidence) -> list[Standing]:
     found = []
     for replies in evidence.tasks:
-        fields = [field for field in replies.task.field_list if field.is_text]
-        for measure in (each for field in fields for each in text_measures(replies, field, evidence.recall_weight)):
-            if measure.source != Source.COMBINED or replies.task.primary_metric not in measure.metrics:
-                continue
+        if not any(field.is_text for field in replies.task.field_list):
+            continue
+        primaries = [each for each in plan_task(evidence, replies).primaries if each.source == Source.COMBINED]
+        for measure in (measure for primary in primaries for measure in primary.measures):
             for entrant, rows in replies.rows_of.items():
                 powered = Powered.of(measure.sample[rows])
                 left = np.isin(replies.patient[rows], powered.patient[~powered.sampled])

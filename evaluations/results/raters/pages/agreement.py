@@ -7,6 +7,7 @@ from typing import TypeVar
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 
+from annotations.studies.definitions import Kind
 from annotations.studies.models import Field
 from evaluations.results.agreement import EVERYONE, Agreement, compute_agreement
 from evaluations.results.evidence import Entrant
@@ -14,7 +15,7 @@ from evaluations.results.glossary import Term, term
 from evaluations.results.grids import Cell, figure
 from evaluations.results.measures import ALL_LABELS
 from evaluations.results.pages.frame import Frame, ResultsRequest, results_page
-from evaluations.results.raters.pages.tables import Line, Table, counted, name_of
+from evaluations.results.raters.pages.tables import Line, Table, counted, name_of, title_of
 from evaluations.results.raters.pages.terms import OF_PANELS
 from evaluations.results.raters.readers import METRICS, Attainment, score_readers
 
@@ -57,7 +58,8 @@ def field(request: ResultsRequest, task: str, slug: str) -> HttpResponse:
             term("f1", shown.task),
         ),
     ]
-    return render(request, "raters/field.html", {"field": shown, "tables": [table for table in tables if table.lines]})
+    context = {"field": shown, "title": title_of(shown), "tables": [table for table in tables if table.lines]}
+    return render(request, "raters/field.html", context)
 
 
 def _of_fields(frame: Frame, panels: list[Agreement]) -> list[Table]:
@@ -65,9 +67,9 @@ def _of_fields(frame: Frame, panels: list[Agreement]) -> list[Table]:
     for numeric, kind in sorted(_grouped(panels, _is_numeric).items()):
         columns, lines = _columns(kind), []
         for asked, own in _grouped(kind, lambda each: each.field).items():
-            part = ("Marks" if numeric else "Verdicts on key points") if asked.is_text else asked.name
+            part = (", marks" if numeric else ", key points") if asked.is_text else ""
             url = frame.url("raters:field", asked.task.slug, asked.slug)
-            lines.append(_line(f"{asked.task.name}: {part}", own, columns)._replace(url=url))
+            lines.append(_line(title_of(asked) + part, own, columns)._replace(url=url))
         tables.append(Table("Numbers" if numeric else "Choices", [OF_PANELS[metric] for metric in columns], lines))
     return tables
 
@@ -101,7 +103,7 @@ def _line(name: str, own: list[Agreement], columns: Sequence[str]) -> Line:
         detail += ", …" * (len(commonest) > _COMMONEST)
     else:
         detail = ""
-    return Line(name, cells, f"{basis}. {fell_back}" if fell_back else basis, detail)
+    return Line(name, cells, f"{basis}. {fell_back}" if fell_back else basis, detail, cases=widest.cases)
 
 
 def _cells(own: Sequence[Agreement | Attainment], columns: dict[str, Term]) -> tuple[list[Cell], str]:
@@ -124,15 +126,19 @@ def _cell(shown: Agreement | Attainment | None, named: Term) -> Cell:
 
 def _attained(frame: Frame, found: list[Attainment]) -> Table:
     asked, present = found[0].field, {each.metric for each in found}
+    if asked.kind == Kind.CHOICE:
+        # Averaged over the options of one choice, the two say the same.
+        present -= {"sensitivity", "specificity"}
     columns = {metric: term(metric, asked.task) for metric in METRICS if metric in present}
     lines = []
     for entrant, own in _grouped(found, lambda each: each.entrant).items():
         if _shows(frame, entrant):
             (cells, remark), helped = _cells(own, columns), own[0].helped
             role = f"Reader; helped make the reference of {counted(helped, 'case')}" if helped else "Reader"
-            basis = f"{counted(max(each.cases for each in own), 'case')}. {remark}".rstrip(". ")
-            lines.append(Line(name_of(entrant), cells, basis, "Model" if entrant.condition else role))
-    return Table("Answered by", list(columns.values()), lines, f"{asked.task.name}: {asked.name}")
+            cases = max(each.cases for each in own)
+            basis = f"{counted(cases, 'case')}. {remark}".rstrip(". ")
+            lines.append(Line(name_of(entrant), cells, basis, "Model" if entrant.condition else role, cases=cases))
+    return Table("Answered by", list(columns.values()), lines, title_of(asked))
 
 
 def _by_label(title: str, found: Sequence[F], column_of: Callable[[F], str], named: Term) -> Table:

@@ -1,7 +1,7 @@
 """The pages on how far the judge can be trusted."""
 
 from collections.abc import Iterator
-from math import floor
+from math import ceil
 from typing import NamedTuple
 
 from django import forms
@@ -22,7 +22,7 @@ from evaluations.results.pages.frame import Frame, ResultsRequest, results_page
 from evaluations.results.raters.combined import IMPORTED, UNLIKE
 from evaluations.results.raters.disagreements import WIDE_GAP, Disagreement, disagreements
 from evaluations.results.raters.judging import GRADER, JUDGE, PEOPLE, Check, validate
-from evaluations.results.raters.pages.tables import Line, Table, choose_task, counted, name_of
+from evaluations.results.raters.pages.tables import Line, Table, choose_task, counted, name_of, title_of
 from evaluations.results.raters.pages.terms import OF_JUDGES
 from evaluations.results.raters.sample_sizes import Standing, standings
 from evaluations.runs.models import Model
@@ -79,6 +79,7 @@ def judge(request: ResultsRequest) -> HttpResponse:
         "fewest": FEWEST_GRADED,
         "form": form,
         "width": f"{width:g}",
+        "several_fields": len({each.field for each in samples}) > 1,
         "needs": [_need(each, width) for each in samples],
     }
     return render(request, "raters/judge.html", context)
@@ -129,13 +130,15 @@ def _checks(frame: Frame, checks: list[Check], task: Task | None) -> Table:
         ]
         basis = f"{counted(check.responses, 'response')} of {counted(check.cases, 'case')}"
         model = name_of(check.entrant) if check.entrant else ""
-        if check.side == JUDGE:
-            url = frame.url("raters:disagreements", task=task.slug if task else "", model=model) if model else ""
-            lines.append(Line(model or "Judge against people", cells, basis, "Judge against people" * bool(model), url))
-        elif check.side == GRADER:
-            lines.append(Line(f"{check.grader} against the others", cells, basis, minor=True))
-        else:
-            lines.append(Line("People against each other", cells, basis, model, minor=bool(model)))
+        line = Line("Judge against people", cells, basis, cases=check.cases)
+        if check.side == GRADER:
+            line = line._replace(name=f"{check.grader} against the others", minor=True)
+        elif check.side == PEOPLE:
+            line = line._replace(name="People against each other", minor=bool(model))
+        elif model:
+            url = frame.url("raters:disagreements", task=task.slug if task else "", model=model)
+            line = line._replace(name=model, detail=line.name, url=url)
+        lines.append(line)
     return Table("Compared", list(OF_JUDGES.values()), lines)
 
 
@@ -157,13 +160,13 @@ def _estimates(frame: Frame, task: Task | None) -> Table:
 
 
 def _suggested_width(samples: list[Standing]) -> float:
-    """A whole number of points, somewhat under the widest present interval."""
-    widths = [each.powered.width for each in samples if each.powered.can_plan]
-    return max(floor(0.8 * max(widths)), 1) if widths else 10
+    """To half a point: somewhat under the widest present interval, and within every model's reach."""
+    widths = [max(0.8 * each.powered.width, each.powered.narrowest) for each in samples if each.powered.can_plan]
+    return ceil(2 * max(widths, default=10)) / 2
 
 
 def _need(standing: Standing, width: float) -> Need:
-    powered, task = standing.powered, standing.field.task
+    powered = standing.powered
     more = powered.more_for(width) if powered.can_plan else None
     if powered.judged < FEWEST_GRADED:
         advice = f"A combined estimate needs {FEWEST_GRADED} patients that the judge has graded."
@@ -175,7 +178,5 @@ def _need(standing: Standing, width: float) -> Need:
         advice = f"About {counted(more, 'more patient')} ({counted(standing.texts_for(more), 'grade')})."
     else:
         advice = "None: it is reached."
-    several = sum(field.is_text for field in task.field_list) > 1
     present = powered.width if powered.graded >= FEWEST_GRADED else None
-    where = f"{task.name}: {standing.field.name}" if several else task.name
-    return Need(name_of(standing.entrant), where, powered.graded, powered.judged, present, advice)
+    return Need(name_of(standing.entrant), title_of(standing.field), powered.graded, powered.judged, present, advice)

@@ -34,7 +34,7 @@ def _standings(group: list[Placing]) -> Table:
     for each in group:
         cells = [figure(each.rank, None, _WHOLE, "" if each.rank else "Too few patients to rank.")]
         cells.append(figure(each.rating, each.interval, _WHOLE))
-        lines.append(Line(name_of(each.entrant), cells, counted(each.cases, "case")))
+        lines.append(Line(name_of(each.entrant), cells, counted(each.cases, "case"), cases=each.cases))
     return Table("Model", _COLUMNS, lines)
 
 

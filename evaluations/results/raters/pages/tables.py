@@ -6,12 +6,13 @@ from typing import NamedTuple
 from django.http import Http404
 
 from annotations.studies.definitions import Kind
-from annotations.studies.models import Task
+from annotations.studies.models import Field, Task
 from evaluations.results.evidence import Entrant
 from evaluations.results.glossary import Term
 from evaluations.results.grids import Cell
 from evaluations.results.pages.frame import Link, ResultsRequest
 from evaluations.runs.models import CLEAN
+from evaluations.stats.intervals import FEW_PATIENTS
 
 
 class Line(NamedTuple):
@@ -23,6 +24,11 @@ class Line(NamedTuple):
     url: str = ""
     minor: bool = False
     """A yardstick for the line above it."""
+    cases: int | None = None
+
+    @property
+    def is_thin(self) -> bool:
+        return self.cases is not None and self.cases < FEW_PATIENTS
 
 
 @dataclass(frozen=True)
@@ -32,9 +38,18 @@ class Table:
     lines: list[Line]
     title: str = ""
 
+    @property
+    def warning(self) -> str:
+        thin = any(line.is_thin for line in self.lines)
+        return f"Few: on under {FEW_PATIENTS} cases, an interval may be too narrow." if thin else ""
+
 
 def name_of(entrant: Entrant) -> str:
     return entrant.model if entrant.condition in ("", CLEAN) else f"{entrant.model} ({entrant.condition})"
+
+
+def title_of(field: Field) -> str:
+    return field.name if field.name == field.task.name else f"{field.task.name}: {field.name}"
 
 
 def counted(number: int, noun: str) -> str:
