@@ -18,8 +18,8 @@ Source = EmbeddingSet.Source
 class ConditionForm(forms.Form):
     condition = forms.ChoiceField()
 
-    def __init__(self, study: Study, *data: Any, prefix: str) -> None:
-        super().__init__(*data, prefix=prefix, label_suffix="")
+    def __init__(self, study: Study, data: QueryDict | None = None, files: Any = None, *, prefix: str) -> None:
+        super().__init__(data, files, prefix=prefix, label_suffix="")
         # Conditions that change only the words would show an encoder the clean image again.
         conditions = conditions_of(study).values()
         clean = next(iter(conditions))
@@ -70,8 +70,8 @@ class TextFileForm(forms.Form):
     )
     task = forms.ChoiceField(required=False)
 
-    def __init__(self, study: Study, *data: Any) -> None:
-        super().__init__(*data, label_suffix="")
+    def __init__(self, study: Study, data: QueryDict | None, files: Any) -> None:
+        super().__init__(data, files, label_suffix="")
         tasks = {field.task.slug: field.task.name for field in labelled_fields(study)}
         self.fields["task"] = forms.ChoiceField(required=False, choices=[("", "As the file says"), *tasks.items()])
 

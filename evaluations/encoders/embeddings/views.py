@@ -3,7 +3,7 @@ from contextlib import contextmanager
 
 from django.contrib import messages
 from django.forms import Form
-from django.http import HttpResponse, StreamingHttpResponse
+from django.http import HttpResponse, QueryDict, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_POST
@@ -33,13 +33,13 @@ from evaluations.runs.models import CLEAN
 @member_required(Role.LEAD)
 def index(request: StudyRequest) -> HttpResponse:
     study = request.study
-    compute = ComputeForm(study, request.POST if "compute" in request.POST else None, prefix="compute")
+    compute = ComputeForm(study, _posted(request, "compute"), prefix="compute")
     if compute.is_valid():
         with _shown_on(compute):
             request_embeddings(study, compute.encoder, compute.cleaned_data["condition"], request.user)
             return redirect("embeddings:index", study.slug)
 
-    upload = ImportForm(study, *((request.POST, request.FILES) if "import" in request.POST else ()), prefix="import")
+    upload = ImportForm(study, _posted(request, "import"), request.FILES or None, prefix="import")
     if upload.is_valid():
         with _shown_on(upload), uploaded(upload) as path:
             chosen = {name: value for name, value in upload.cleaned_data.items() if name != "file"}
@@ -84,13 +84,13 @@ def remove(request: StudyRequest, set_id: int) -> HttpResponse:
 @member_required(Role.LEAD)
 def labels(request: StudyRequest, set_id: int) -> HttpResponse:
     embeddings = _set(request, set_id)
-    typed = DescriptionsForm(embeddings, request.POST if "describe" in request.POST else None)
+    typed = DescriptionsForm(embeddings, _posted(request, "describe"))
     if typed.is_valid():
         save_texts(embeddings, typed.labelled, typed.texts(), request.user)
         messages.success(request, "The descriptions are saved.")
         return redirect(request.path)
 
-    upload = TextFileForm(request.study, *((request.POST, request.FILES) if "import" in request.POST else ()))
+    upload = TextFileForm(request.study, _posted(request, "import"), request.FILES or None)
     if upload.is_valid():
         with _shown_on(upload), uploaded(upload) as path:
             count, warnings = import_texts(embeddings, path, upload.cleaned_data["task"], request.user)
@@ -106,6 +106,10 @@ def images(request: StudyRequest) -> StreamingHttpResponse:
     response = StreamingHttpResponse(export_images(request.study, condition, request.user), "application/zip")
     response["Content-Disposition"] = content_disposition_header(True, f"{request.study.slug}-{condition}.zip") or ""
     return response
+
+
+def _posted(request: StudyRequest, button: str) -> QueryDict | None:
+    return request.POST if button in request.POST else None
 
 
 def _set(request: StudyRequest, set_id: int) -> EmbeddingSet:
