@@ -37,7 +37,8 @@ class _Usage(NamedTuple):
 def compute_costs(evidence: Evidence) -> dict[tuple[Entrant, str], Cost]:
     """By model and task, where a blank task is all of them. Imported answers have no entry."""
     calls = Call.objects.filter(run__study=evidence.study, response__isnull=False, state=Call.State.DONE)
-    sums = calls.values_list("response").annotate(*map(Sum, ("cost", "input_tokens", "output_tokens", "seconds")))
+    totals = Sum("cost"), Sum("input_tokens"), Sum("output_tokens"), Sum("seconds")
+    sums = calls.values_list("response").annotate(*totals)
     used = {response: _Usage(*usage) for response, *usage in sums}
     usages = defaultdict(list)
     for replies in evidence.tasks:

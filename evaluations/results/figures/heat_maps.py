@@ -12,7 +12,7 @@ from evaluations.results.scores import Score
 from evaluations.runs.models import CLEAN
 
 _NONE = Cell(text="n/a", shade=None)
-_MOST_OPTIONS = 20
+_MOST_OPTIONS, _MOST_LABELS = 20, 80
 _OUTCOMES = ["Present, found (TP)", "Present, missed (FN)", "Absent, given (FP)", "Absent, not given (TN)"]
 
 
@@ -91,9 +91,13 @@ def _of_choice(counts: Confusion, titles: dict[str, str], notes: list[str]) -> H
 
 
 def _of_labels(counts: Confusion, titles: dict[str, str], notes: list[str]) -> HeatMap:
+    commonest = sorted(counts.labels, key=lambda label: -counts.labels[label][0] - counts.labels[label][2])
+    if len(commonest) > _MOST_LABELS:
+        notes = [*notes, f"These are the {_MOST_LABELS} commonest of {len(commonest):,} labels."]
     rows = [
         GridRow(name=titles[label], cells=_shares([tp, fn]) + _shares([fp, tn]))
         for label, (tp, fp, fn, tn) in counts.labels.items()
+        if label in commonest[:_MOST_LABELS]
     ]
     key = Axis(title="Share of the responses where the label is present, or absent", span=(0, 1), unit="percent")
     return HeatMap(columns=_OUTCOMES, rows=rows, key=key, notes=[*notes, "A non-answer counts as giving no label."])

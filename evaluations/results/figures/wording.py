@@ -39,7 +39,8 @@ def axis_of(metric: Term) -> Axis:
 
 
 def value_of(number: float | None, interval: Interval | None) -> Value | None:
-    return None if number is None else Value(number=number, interval=interval and (interval.low, interval.high))
+    limits = (interval.low, interval.high) if interval else None
+    return None if number is None else Value(number=number, interval=limits)
 
 
 def written(value: Value, scale: Scale) -> str:

@@ -2,6 +2,7 @@
 
 from itertools import accumulate
 from math import ceil
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -76,8 +77,8 @@ def _draw_series(axes: Axes, series: Series, offset: float, scale: float) -> Non
     joined = line(series.mark) if len(series.points) > 1 else {}
     # Joined points stand at the same few places for every series, where their intervals would hide each other.
     aside = offset_copy(axes.transData, axes.get_figure(root=True), (offset - 0.5) * _APART * scale, units="points")
-    placed = {"transform": aside} if joined else {}
-    whisker = line(series.mark, dashed=False) | {"linewidth": 0.7, "alpha": 0.7} | placed
+    placed: dict[str, Any] = {"transform": aside} if joined else {}
+    whisker = dict(line(series.mark, dashed=False), linewidth=0.7, alpha=0.7, **placed)
     for x, y in series.points:
         if x.interval:
             axes.plot(x.interval, [y.number] * 2, **whisker)

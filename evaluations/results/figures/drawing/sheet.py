@@ -40,7 +40,8 @@ class Sheet(Lettering):
     ) -> None:
         """The lines are centred on `y`, or on `x` if they are turned upright."""
         lines = [self.legible(lines)] if isinstance(lines, str) else lines
-        style = {"color": INK, "rotation_mode": "anchor", "transform": self.points} | style
+        style.setdefault("color", INK)
+        style.update(rotation_mode="anchor", transform=self.points)
         for n, text in enumerate(lines):
             # From the middle to the baseline, which keeps texts level whatever their letters.
             down = size * (LEADING * (n - (len(lines) - 1) / 2) + 0.35)
