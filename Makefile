@@ -1,8 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 REAL_MODEL ?= $(HOME)/.cache/ecgreview/real-model
+REAL_ENCODER ?= $(HOME)/.cache/ecgreview/real-encoder
+PTBXL ?= ../shared/data/ptbxl
 
-.PHONY: setup demo test lint bench real-model
+.PHONY: setup demo test lint bench real-model real-encoder
 
 setup: .venv/installed
 
@@ -37,4 +39,12 @@ $(REAL_MODEL)/installed:
 	'$(REAL_MODEL)/bin/python' -m pip install --quiet torch==2.13.0 'transformers[serving]' pillow num2words
 	'$(REAL_MODEL)/bin/hf' download HuggingFaceTB/SmolVLM-256M-Instruct --local-dir '$(REAL_MODEL)/smolvlm' \
 		--include '*.json' --include '*.safetensors' --include '*.txt' --include '*.jinja'
+	touch '$@'
+
+real-encoder: $(REAL_ENCODER)/installed
+	'$(REAL_ENCODER)/bin/python' -m tests.real_encoder '$(PTBXL)'
+
+$(REAL_ENCODER)/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv '$(REAL_ENCODER)'
+	'$(REAL_ENCODER)/bin/python' -m pip install --quiet --constraint constraints.txt --editable '.[encoders]' torch==2.13.0 pytest
 	touch '$@'
