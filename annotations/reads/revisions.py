@@ -3,6 +3,7 @@
 from django.db.models import Exists, OuterRef
 
 from annotations.accounts.models import User
+from annotations.cases.models import Case
 from annotations.reads.models import Adjudication, Assignment, Read, ReadQuerySet, Reference
 from annotations.studies import audit
 from annotations.studies.models import Member
@@ -11,6 +12,7 @@ from annotations.studies.models import Member
 def revisable(member: Member) -> ReadQuerySet:
     """The member's reads, made here, of items that have no reference yet."""
     standing = member.reads.filter(state__in=[Read.State.SUBMITTED, Read.State.RETURNED]).exclude(assignment=None)
+    standing = standing.exclude(item__case__split__in=Case.FOR_FITTING)
     return standing.filter(~Exists(Reference.objects.filter(item=OuterRef("item"))), item__case__exclusion="")
 
 

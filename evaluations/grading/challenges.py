@@ -2,6 +2,7 @@
 
 from django.db import transaction
 
+from annotations.cases.models import Case
 from annotations.errors import Refusal
 from annotations.reads.amendment import amendable
 from annotations.reads.models import KeyPoint, Reference
@@ -47,7 +48,8 @@ def upheld(sheet: Sheet) -> ChallengeQuerySet:
 
 
 def open_challenges(study: Study) -> ChallengeQuerySet:
-    return Challenge.objects.open().filter(member__study=study, reference__item__case__exclusion="")
+    made = Challenge.objects.open().filter(member__study=study, reference__item__case__exclusion="")
+    return made.exclude(reference__item__case__split__in=Case.FOR_FITTING)
 
 
 def answerable(member: Member) -> ChallengeQuerySet:

@@ -43,7 +43,7 @@ def test_a_lead_splits_probes_and_is_told_which_encoder_is_within_noise_of_the_r
         lead.post(url("encoders:probe"), {"encoder": f"{name}|clean", "percents": "100%", "draws": 3, "seed": 1})
     waiting = list(Probe.objects.order_by("pk"))
     assert [each.embeddings.name for each in waiting] == ["pretrained", "random-encoder", "useless"]
-    assert "Computing the embeddings first" in words(lead.get(url("encoders:page")))
+    assert "Computing embeddings" in words(lead.get(url("encoders:page")))
     finish(waiting)
 
     page = words(lead.get(url("encoders:page")))
