@@ -78,7 +78,7 @@ def _draw_series(axes: Axes, series: Series, offset: float, scale: float) -> Non
     # Joined points stand at the same few places for every series, where their intervals would hide each other.
     aside = offset_copy(axes.transData, axes.get_figure(root=True), (offset - 0.5) * _APART * scale, units="points")
     placed: dict[str, Any] = {"transform": aside} if joined else {}
-    whisker = dict(line(series.mark, dashed=False), linewidth=0.7, alpha=0.7, **placed)
+    whisker: dict[str, Any] = dict(line(series.mark, dashed=False), linewidth=0.7, alpha=0.7, **placed)
     for x, y in series.points:
         if x.interval:
             axes.plot(x.interval, [y.number] * 2, **whisker)
