@@ -14,9 +14,9 @@ _VERDICTS = {"y": "covered", "n": "missed", "x": "contradicted"}
 class Rated:
     """A point that starts with "!" is critical, and one with "-" negative."""
 
-    def __init__(self, cases, points=("AF", "Fast"), patients=None, **task):
-        self.study = factories.study(template=template("{slug: report, kind: text}", **task))
-        self.field = self.study.tasks.get().field_list[0]
+    def __init__(self, cases, points=("AF", "Fast"), patients=None, other_tasks="", **task):
+        self.study = factories.study(template=template("{slug: report, kind: text}", **task) + other_tasks)
+        self.field = self.study.tasks.get(slug="read").field_list[0]
         self.asked = items(self.study, [{"report": "Fast AF."}] * cases, patients=patients)
         self.points = {
             item: [

@@ -8,7 +8,7 @@ from annotations.cases.models import Case
 from evaluations.grading.models import Sheet
 from evaluations.results.raters.combined import IMPORTED, UNLIKE
 from tests.results.rated import JUDGE, Rated
-from tests.results.studies import one, scores, table
+from tests.results.studies import answers, items, one, scores, table
 
 pytestmark = [pytest.mark.django_db, pytest.mark.filterwarnings("error::RuntimeWarning")]
 
@@ -59,6 +59,20 @@ def test_each_model_is_corrected_apart_and_a_comparison_corrects_the_paired_diff
         row = one(table(world.study, "comparisons"), task=task, source="combined")
         assert [*estimate(row, "difference"), row["p"]] == pytest.approx([*expected, p])
     assert {row["source"] for row in table(world.study, "leaderboard")} == {"human", "judge", "combined"}
+
+
+def test_the_overall_score_joins_a_closed_task_and_the_combined_one_in_the_same_draws():
+    closed = "  - {slug: axis, prompt: Axis., fields: [{slug: axis, kind: choice, options: [a, b]}]}"
+    world, (human, judge) = holistic(200, other_tasks=closed), marks(7, 200)
+    asked, right = items(world.study, [{"axis": "a"}] * 200, task="axis"), human > 45
+    answers("m", asked, [{"axis": "a" if hit else "b"} for hit in right])
+    responses = world.answer("m")
+    world.grade(JUDGE, responses, judge)
+    world.grade("Ann", responses[:60], human)
+    row = scores(world.study)("score", task="", source="combined")
+    assert row["value"] == pytest.approx((by_regression(human[:60], judge)[0][0] + 100 * right.mean()) / 2)
+    # The two tasks go together, so taking them as independent would give an interval a fifth narrower.
+    assert row["ci_high"] - row["ci_low"] == pytest.approx(2 * 1.96 * stats.sem((human + 100 * right) / 2), rel=0.1)
 
 
 def test_patients_are_the_unit_and_thirty_are_needed():

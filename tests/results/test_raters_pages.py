@@ -36,12 +36,26 @@ def visitor(client_of):
 def test_an_empty_study_says_what_to_do_on_each_page(study, visitor):
     visit = visitor(study)
     assert "No response has two blind grades yet" in visit("agreement")
-    assert "Nothing in this field has been read blind" in visit("field", "read", "rhythm")
+    assert "Nothing in this field has been read blind" in visit("field", study.tasks.get(slug="read").field_list[1].pk)
     assert "No judge yet" in visit("judge")
     assert "There are none" in visit("disagreements")
     assert "No key point has been graded" in visit("key_points")
     assert "No preferences yet" in visit("preferences")
     visit("key_points", task="read", status=404)
+
+
+def test_one_case_and_a_model_that_refuses_it_leave_every_page_standing(visitor):
+    world = Rated(1)
+    responses = world.answer("a")
+    world.answer("mute", refusing=[0])
+    for grader in (JUDGE, "Ann", "Bo"):
+        world.grade(grader, responses, [50], rank=1)
+    visit = visitor(world.study)
+    assert "Undefined: every answer is the same." in visit("agreement")
+    assert "Undefined: only one answer was rated by them all." in visit("field", world.field.pk)
+    assert "A combined estimate needs 30 patients that the judge has graded." in visit("judge")
+    assert "No graded text misses a key point." in visit("key_points")
+    assert "Too few patients to rank." in visit("preferences")
 
 
 def test_the_agreement_page_opens_each_label_and_pair(visitor):
@@ -57,7 +71,7 @@ def test_the_agreement_page_opens_each_label_and_pair(visitor):
     assert "Bo Reader 75.0%" in text
     assert "gpt Model 50.0%" in text
     assert "Readers helped make this reference" not in text
-    text = visit(visit.link("agreement/read/findings"))
+    text = visit(visit.link(r"agreement/\d+/"))
     assert "Label Ann and Bo AF 0.50 LBBB Undefined: every answer is the same." in text
     asked[0].references.update(source="consensus")
     assert "Readers helped make this reference" in visit("agreement")

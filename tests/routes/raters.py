@@ -6,8 +6,7 @@ LEAD = {"lead"}
 
 
 def _field(world):
-    field = Field.objects.filter(task__study=world.study).first()
-    return {"task": field.task.slug, "slug": field.slug}
+    return {"field_id": Field.objects.filter(task__study=world.study).earliest("pk").pk}
 
 
 ROUTES = {

@@ -66,4 +66,4 @@ def _ahead_of_the_queue(grades: Grades) -> Bools:
     for rows in grades.replies.rows_of.values():
         if waiting[rows].any():
             ahead[rows] = lot[rows] > lot[rows[handed[rows]]].max(initial=lot[rows[waiting[rows]]].min())
-    return inherited & ahead[grades.row]
+    return np.asarray(inherited & ahead[grades.row])

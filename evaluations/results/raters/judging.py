@@ -22,6 +22,7 @@ from evaluations.stats.samples import Bools, Floats, Sample
 from evaluations.stats.verdicts import verdict_agreement
 
 JUDGE, PEOPLE, GRADER = "judge", "people", "grader"
+NOT_GIVEN = "Not given by both."
 
 
 class Found(NamedTuple):
@@ -125,7 +126,7 @@ def _figures(pairs: Sample, weights: Floats, *, signed: bool) -> dict[str, Found
     tables = tables[tables.given.sum(axis=1) > 0]
     parts = [(name, estimate, tables) for (name, _), estimate in verdict_agreement(tables, weights).items()]
     for name, both in (("recall", part(slice(4, 6))), ("mark", part(slice(6, 8)))):
-        both = both[both.counted.all(axis=1)]
+        both = both[np.flatnonzero(both.counted.all(axis=1))]
         parts.append((f"{name}_icc", two_way_icc(both, weights)["icc", None], both))
         if signed:
             differences = Sample.of(both.item, both.patient, both.given[:, 0] - both.given[:, 1])
@@ -135,6 +136,6 @@ def _figures(pairs: Sample, weights: Floats, *, signed: bool) -> dict[str, Found
         interval = estimate.interval(Intervals.CLUSTERED, distinct(sample.patient))
         note = "" if interval else NO_INTERVAL
         if estimate.value is None:
-            note = "Undefined: the grades do not vary." if len(sample.item) else "Not given by both."
+            note = "Undefined: the grades do not vary." if len(sample.item) else NOT_GIVEN
         figures[name] = Found(estimate.value, interval, note)
     return figures

@@ -12,7 +12,7 @@ from evaluations.grading.models import Grade
 from evaluations.results.evidence import Entrant, Evidence
 from evaluations.results.measures import Source
 from evaluations.results.raters.grades import CONTRADICTED, COVERED, Grades, text_grades
-from evaluations.stats.samples import Bools, Floats, Ints, ratio
+from evaluations.stats.samples import Bools, Floats, Ints
 
 
 class Tally(NamedTuple):
@@ -60,7 +60,7 @@ class Outcomes:
         return replace(self, ids=self.ids[rows], flags=self.flags[rows], shares=self.shares[rows])
 
     def worst_first(self) -> Tally:
-        """The wordings with any fault, by the number of faults and then by their share."""
+        """The wordings with any fault, by the number of faults, then by their share, then the critical first."""
         wordings, place = np.unique(self.wording, return_inverse=True)
         shape, cell = (len(wordings), len(self.entrants)), place * len(self.entrants) + self.entrant
         graded, faults, contradicted = (
@@ -68,7 +68,7 @@ class Outcomes:
             for weights in (None, *self.shares.T)
         )
         total = faults.sum(axis=1).round(3)
-        order = np.lexsort((graded.sum(axis=1), -total))
+        order = np.lexsort((~np.isin(wordings, self.wording[self.flags[:, 0]]), graded.sum(axis=1), -total))
         order = order[total[order] > 0]
         return Tally(wordings[order], graded[order], faults[order], contradicted[order])
 
@@ -106,7 +106,7 @@ def _outcomes(grades: Grades, source: Source, wording: dict[int, int], entrants:
     negative = flags[point, 1]
     cells, cell = np.unique(grades.row[grade] * len(flags) + point, return_inverse=True)
     faults = (code == COVERED) == negative, (code == CONTRADICTED) & ~negative
-    shares = np.column_stack([ratio(np.bincount(cell, each * 1.0) * 1.0, np.bincount(cell) * 1.0) for each in faults])
+    shares = np.column_stack([np.bincount(cell, each) / np.bincount(cell) for each in faults])
     row, point = np.divmod(cells, len(flags))
     place, task = {entrant: n for n, entrant in enumerate(entrants)}, grades.replies.task.pk
     replies = np.array([(place[r.entrant], r.pk or 0, r.question.case_pk, task) for r in grades.replies.rows], np.intp)

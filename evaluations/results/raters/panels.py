@@ -15,7 +15,7 @@ from evaluations.results.coding import as_set, indicators, positions, vocabulary
 from evaluations.results.evidence import Evidence
 from evaluations.results.questions import Question
 from evaluations.results.raters.grades import CODES, Earned, Grades
-from evaluations.stats.samples import Floats
+from evaluations.stats.samples import Floats, Ints
 
 _Rated = list[tuple[Question, dict[str, Any]]]
 """Items, each with what each reader said of it."""
@@ -100,11 +100,12 @@ def _of_graders(grades: Grades) -> Iterator[Panel]:
     names = [grades.gradings[n].grader for n in own.tolist()]
     raters, rater, span = in_order(set(names)), np.full(len(grades.row), -1), len(grades.points) + 1
     rater[own] = [raters.index(name) for name in names]
-    verdicts = (column[rater[grades.verdicts[0]] >= 0] for column in grades.verdicts)
-    for grade, point, values, categories in (
-        (*verdicts, len(CODES)),
+    grade, point, code = (column[rater[grades.verdicts[0]] >= 0] for column in grades.verdicts)
+    rated: list[tuple[Ints, Ints, Floats, int | None]] = [
+        (grade, point, code.astype(float), len(CODES)),
         (own, np.zeros_like(own), grades.values[own, Earned.QUALITY], None),
-    ):
+    ]
+    for grade, point, values, categories in rated:
         subjects, subject = np.unique(grades.row[grade] * span + point, return_inverse=True)
         cells = np.full((len(raters), len(subjects)), np.nan)
         cells[rater[grade], subject] = values

@@ -100,8 +100,8 @@ def votes_of(grades: Grades) -> list[Vote]:
         for (a, b), pair in zip(pairs, models, strict=True):
             share = (pace[pair] if a.rank == inf else 1) * (pace[pair[::-1]] if b.rank == inf else 1) / met[pair]
             if pair[0] != pair[1] and share:
-                said = 0.5 if a.rank == b.rank else float(a.rank < b.rank), a.poor and b.poor, share
-                votes.append(Vote(*pair, (a.row, b.row), asked.patient, asked.case, *said))
+                outcome, poor = 0.5 if a.rank == b.rank else float(a.rank < b.rank), a.poor and b.poor
+                votes.append(Vote(pair[0], pair[1], (a.row, b.row), asked.patient, asked.case, outcome, poor, share))
     return votes
 
 

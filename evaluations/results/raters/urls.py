@@ -5,7 +5,7 @@ from evaluations.results.raters.pages import agreement, judge, key_points, prefe
 app_name = "raters"
 urlpatterns = [
     path("results/agreement/", agreement.agreement, name="agreement"),
-    path("results/agreement/<slug:task>/<slug:slug>/", agreement.field, name="field"),
+    path("results/agreement/<int:field_id>/", agreement.field, name="field"),
     path("results/judge/", judge.judge, name="judge"),
     path("results/judge/disagreements/", judge.differences, name="disagreements"),
     path("results/key-points/", key_points.key_points, name="key_points"),

@@ -42,11 +42,9 @@ def agreement(request: ResultsRequest) -> HttpResponse:
 
 
 @results_page
-def field(request: ResultsRequest, task: str, slug: str) -> HttpResponse:
+def field(request: ResultsRequest, field_id: int) -> HttpResponse:
     frame = request.frame
-    shown = get_object_or_404(
-        Field.objects.select_related("task"), task__study=request.study, task__slug=task, slug=slug
-    )
+    shown = get_object_or_404(Field.objects.select_related("task"), task__study=request.study, pk=field_id)
     found = [each for each in frame.get(compute_agreement) or () if each.field == shown]
     attainments = [each for each in frame.get(score_readers) or () if each.field == shown and each.label]
     tables = [
@@ -68,7 +66,7 @@ def _of_fields(frame: Frame, panels: list[Agreement]) -> list[Table]:
         columns, lines = _columns(kind), []
         for asked, own in _grouped(kind, lambda each: each.field).items():
             part = (", marks" if numeric else ", key points") if asked.is_text else ""
-            url = frame.url("raters:field", asked.task.slug, asked.slug)
+            url = frame.url("raters:field", str(asked.pk))
             lines.append(_line(title_of(asked) + part, own, columns)._replace(url=url))
         tables.append(Table("Numbers" if numeric else "Choices", [OF_PANELS[metric] for metric in columns], lines))
     return tables

@@ -21,7 +21,7 @@ from evaluations.results.measures import Source
 from evaluations.results.pages.frame import Frame, ResultsRequest, results_page
 from evaluations.results.raters.combined import IMPORTED, UNLIKE
 from evaluations.results.raters.disagreements import WIDE_GAP, Disagreement, disagreements
-from evaluations.results.raters.judging import GRADER, JUDGE, PEOPLE, Check, validate
+from evaluations.results.raters.judging import GRADER, JUDGE, NOT_GIVEN, PEOPLE, Check, validate
 from evaluations.results.raters.pages.tables import Line, Table, choose_task, counted, name_of, title_of
 from evaluations.results.raters.pages.terms import OF_JUDGES
 from evaluations.results.raters.sample_sizes import Standing, standings
@@ -122,11 +122,12 @@ def _verdict(point: KeyPoint, value: str) -> str:
 
 
 def _checks(frame: Frame, checks: list[Check], task: Task | None) -> Table:
-    lines = []
+    given = {metric for check in checks for metric, found in check.figures.items() if found.note != NOT_GIVEN}
+    columns, lines = {metric: named for metric, named in OF_JUDGES.items() if metric in given}, []
     for check in checks:
         cells = [
             figure(found.value, found.interval, named.scale, found.note) if (found := check.figures.get(m)) else Cell()
-            for m, named in OF_JUDGES.items()
+            for m, named in columns.items()
         ]
         basis = f"{counted(check.responses, 'response')} of {counted(check.cases, 'case')}"
         model = name_of(check.entrant) if check.entrant else ""
@@ -139,7 +140,7 @@ def _checks(frame: Frame, checks: list[Check], task: Task | None) -> Table:
             url = frame.url("raters:disagreements", task=task.slug if task else "", model=model)
             line = line._replace(name=model, detail=line.name, url=url)
         lines.append(line)
-    return Table("Compared", list(OF_JUDGES.values()), lines)
+    return Table("Compared", list(columns.values()), lines)
 
 
 def _estimates(frame: Frame, task: Task | None) -> Table:
