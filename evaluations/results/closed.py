@@ -135,7 +135,7 @@ class _AnswerKey:
         for rows in self.replies.rows_of.values():
             scored = rows[attempted[rows]].tolist()
             counts = Counter(self.truths[n] for n in {self.index[row] for row in scored})
-            commonest = min(counts, key=lambda labels: (-counts[labels], sorted(labels)), default=frozenset())
+            commonest = min(counts, key=lambda labels: (-counts[labels], sorted(labels)), default=as_set(None))
             for row in scored:
                 question = self.replies.rows[row].question
                 offered = question.options(self.field) if question.own_options else shared

@@ -25,7 +25,7 @@ T = TypeVar("T")
 P = ParamSpec("P")
 
 LARGE = 30_000
-"""With more responses and reads than this, no request waits for a computation."""
+"""Above this size, as the fingerprint gives it, no request waits for a computation."""
 _EVIDENCE_SECONDS = 30
 
 
@@ -110,7 +110,7 @@ def forget(study: Study) -> None:
     _loaded.clear()
 
 
-@shared_task
+@shared_task  # type: ignore[untyped-decorator]
 def recompute(study_id: int) -> None:
     """A wish that is lost with its worker is made again by the page that waits for it."""
     with store().turn(study_id) as ours:

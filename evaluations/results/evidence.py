@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
+from hashlib import sha256
 from itertools import chain, islice
 from sys import intern
 from typing import Any, NamedTuple
@@ -24,7 +25,7 @@ from evaluations.results.fingerprint import Fingerprint
 from evaluations.results.questions import Question, Questions, load_questions
 from evaluations.results.scope import EVERYTHING, Scope
 from evaluations.runs.conditions.images import printed_rates
-from evaluations.runs.models import Model, Response, ResponseQuerySet, Run
+from evaluations.runs.models import Response, ResponseQuerySet, Run
 from evaluations.stats.resampling import bootstrap_weights
 from evaluations.stats.samples import Bools, Floats, Ints, Sample
 
@@ -84,6 +85,7 @@ class Reply:
     repeat: int = 1
     status: Status = Status.NOT_ASKED
     values: dict[str, Any] = field(default_factory=dict)
+    """A text is here only as a digest, which tells whether two are the same."""
     probabilities: dict[str, dict[str, float]] = field(default_factory=dict)
     missing: list[str] = field(default_factory=list)
     gradings: list[Grading] = field(default_factory=list)
@@ -202,6 +204,7 @@ def load_evidence(study: Study, scope: Scope = EVERYTHING) -> Evidence:
     gradings, quotas, wrong_rates = _gradings(study, scope, questions), quotas_of(study), _wrong_rates(study, counting)
     rows: dict[int, list[Reply]] = defaultdict(list)
     runs: dict[int, dict[Entrant, int]] = defaultdict(dict)
+    texts = {task.pk: {each.slug for each in task.field_list if each.is_text} for task in questions.tasks}
     columns = ("pk", "run", "item", "repeat", "status", "values", "probabilities", "missing")
     for pk, run, item, repeat, status, *said in _decoded(counting, columns, json_from=5):
         if (question := questions.by_item.get(item)) and run in entrants:
@@ -212,19 +215,18 @@ def load_evidence(study: Study, scope: Scope = EVERYTHING) -> Evidence:
                 reply.gradings = [
                     g for g in gradings[pk] if all(p.pk in g.verdicts for p in points if p.field == g.field)
                 ]
+            for slug in texts[question.task] & reply.values.keys():
+                reply.values[slug] = sha256(str(reply.values[slug]).strip().encode(errors="replace")).hexdigest()[:24]
             rows[question.task].append(reply)
             runs[question.task][reply.entrant] = run
 
-    # An encoder is fitted on the cases that it does not answer, so it has not left them out.
-    encoders = set(Model.objects.filter(kind="encoder").values_list("name", flat=True))
     for task, replies in rows.items():
         asked: dict[Entrant, set[int]] = {entrant: set() for entrant in runs[task]}
         for reply in replies:
             asked[reply.entrant].add(reply.question.number)
         due = [q for q in questions.by_item.values() if q.task == task and (q.truth or q.points)]
         for entrant, numbers in asked.items():
-            if entrant.model not in encoders:
-                replies += [Reply(entrant, question) for question in due if question.number not in numbers]
+            replies += [Reply(entrant, question) for question in due if question.number not in numbers]
     tasks = [
         Replies(task, sorted(rows[task.pk], key=_place), dict(sorted(runs[task.pk].items())))
         for task in questions.tasks

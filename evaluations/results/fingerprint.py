@@ -30,7 +30,7 @@ class Fingerprint:
     """For each task, a digest of only what its own figures depend on."""
     of_cases: str
     size: int
-    """The number of responses and reads."""
+    """A measure of the work: responses and reads, those with many options counting as several."""
 
 
 class _Contents(Aggregate):
@@ -73,13 +73,23 @@ def fingerprint_of(study: Study) -> Fingerprint:
     ]
     common = _digest(shared)
     of_tasks = {task: _digest([common, *(part.get(task, (0, ""))[1] for part in own)]) for task in tasks}
-    size = sum(n for n, _ in [*responses.values(), *reads.values()])
+    effort = _efforts(tasks)
+    size = round(sum(n * effort[task] for task, (n, _) in [*responses.items(), *reads.items()]))
     return Fingerprint(era_of(study), _digest([common, *of_tasks.values()]), of_tasks, cases, size)
 
 
 def era_of(study: Study) -> str:
     erasures = study.audit_entries.filter(action="case.erased").count()
     return f"{_code()} {study.created_at.isoformat()} {erasures}"
+
+
+def _efforts(tasks: list[int]) -> dict[int, float]:
+    """Eight options take about as long to score as the rest of a response. Testing areas under curves takes longer."""
+    effort = dict.fromkeys(tasks, 1.0)
+    fields = Field.objects.filter(task__in=tasks).values_list("task", "task__primary_metric", "option_definitions")
+    for task, metric, options in fields:
+        effort[task] += len(options) / (2 if metric in ("auroc", "auprc") else 8)
+    return effort
 
 
 def _contents(rows: QuerySet[Any], *columns: str) -> str:

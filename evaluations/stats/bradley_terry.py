@@ -8,7 +8,7 @@ import numpy as np
 
 from evaluations.stats.estimates import Estimate
 from evaluations.stats.intervals import Interval
-from evaluations.stats.samples import Bools, Floats, Ints
+from evaluations.stats.samples import Bools, Floats, Ints, weighed_sums
 
 RIDGE = 0.01
 CENTRE = 1000
@@ -40,12 +40,9 @@ def ratings(wins: Wins, group: Sequence[int], weights: Floats) -> list[Estimate]
     The strengths θ = R ln(10)/400 maximise the log likelihood less RIDGE Σθ²/2, which keeps an unbeaten player's
     finite. A draw that leaves the group unlinked is undefined.
     """
-    from scipy.sparse import csr_array
-
     size, own = len(group), np.isin(wins.winner, group)
     pair = np.searchsorted(group, wins.winner[own]) * size + np.searchsorted(group, wins.loser[own])
-    by_patient = csr_array((wins.share[own], (pair, wins.patient[own])), shape=(size**2, len(weights)))
-    won = (by_patient @ weights).T.reshape(-1, size, size)
+    won = weighed_sums(wins.share[own], pair, size**2, wins.patient[own], weights).T.reshape(-1, size, size)
     strengths = np.where(_linked(won > 0)[:, 0].all(axis=1, keepdims=True), _fit(won), np.nan)
     return [Estimate(draws) for draws in CENTRE + _POINTS * strengths.T]
 

@@ -81,7 +81,7 @@ def _patterns(own: Ints, everyone: Ints, population: int) -> Ints | slice:
         return slice(None)
     exact = len(everyone) <= EXACT_UP_TO
     bits = every_swap(len(everyone))[np.searchsorted(everyone, own)] if exact else random_swaps(population)[own]
-    places: Ints = (1 << np.arange(len(own))) @ bits
+    places: Ints = (1 << np.arange(len(own))) @ bits.astype(np.intp)
     return places
 
 

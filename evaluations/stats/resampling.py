@@ -6,26 +6,33 @@ from itertools import accumulate
 
 import numpy as np
 
-from evaluations.stats.samples import Floats, Weights
+from evaluations.stats.samples import Weights
 
 DRAWS = 2000
 EXACT_UP_TO = 16
 _BATCH = 100
+_MOST_PATIENTS_AS_FLOATS = 3000
 _SEED = 20240229
 
 
-def bootstrap_weights(strata: Sequence[int]) -> Floats:
+def bootstrap_weights(strata: Sequence[int]) -> Weights:
     """How often each patient is drawn, with replacement and within strata of these sizes (Efron, 1979).
 
     The first column is all ones: the data as they are.
     """
+    return _drawn(tuple(strata))
+
+
+@lru_cache(maxsize=1)
+def _drawn(strata: tuple[int, ...]) -> Weights:
     random = _generator()
-    weights = np.ones((sum(strata), 1 + DRAWS))
+    weights: Weights = np.ones((sum(strata), 1 + DRAWS), _cell_type(sum(strata)))
     for size, end in zip(strata, accumulate(strata), strict=True):
         for first in range(1, 1 + DRAWS, _BATCH):
             drawn = random.randint(size, size=(size, _BATCH), dtype=np.int32) * _BATCH + np.arange(_BATCH)
             counts = np.bincount(drawn.ravel(), minlength=drawn.size)
             weights[end - size : end, first : first + _BATCH] = counts.reshape(drawn.shape)
+    weights.flags.writeable = False
     return weights
 
 
@@ -37,10 +44,15 @@ def every_swap(patients: int) -> Weights:
 @lru_cache(maxsize=1)
 def random_swaps(patients: int) -> Weights:
     """The same for all of a study's tests, so that those of several tasks can be joined."""
-    swapped = _generator().randint(2, size=(patients, 1 + DRAWS), dtype=np.uint8)
+    swapped: Weights = _generator().randint(2, size=(patients, 1 + DRAWS), dtype=np.uint8).astype(_cell_type(patients))
     swapped[:, 0] = 0
     swapped.flags.writeable = False
     return swapped
+
+
+def _cell_type(patients: int) -> type:
+    """Floats are quicker to multiply by, and bytes take an eighth of the memory."""
+    return float if patients <= _MOST_PATIENTS_AS_FLOATS else np.uint8
 
 
 def _generator() -> np.random.RandomState:

@@ -12,7 +12,7 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
 Bools = NDArray[np.bool_]
 Weights = NDArray[Any]
-"""A row per patient and a column per draw. Swaps are held as bytes, because there are many."""
+"""A row per patient and a column per draw. When there are many they are bytes, so multiply through `weighed_sums`."""
 
 _CELLS_AT_ONCE = 2**19
 

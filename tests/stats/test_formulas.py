@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.stats import f_oneway
+from scipy.stats import f_oneway, norm
 from sklearn import metrics
 from statsmodels.stats import inter_rater
 
 from evaluations.stats import means
 from evaluations.stats.agreement import cohen_kappa, one_way_icc, panel_kappas, two_way_icc
 from evaluations.stats.classification import classification
-from evaluations.stats.ranking import ranking
+from evaluations.stats.ranking import curve_points, ranking
 from evaluations.stats.samples import Sample
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning:evaluations", "ignore:::sklearn")
@@ -127,3 +127,31 @@ def test_without_variation_kappa_icc_and_the_areas_are_undefined():
     for truth in (0, 1):
         figures = ranking(Sample.of(each, each, each / N, truth), once)
         assert [figures[metric, 0].value for metric in ("auroc", "auprc", "prevalence")] == [None, None, truth]
+
+
+@for_many_seeds
+def test_areas_and_curves_of_repeats_are_the_means_of_each_ones(seed):
+    random, truth = np.random.default_rng(seed), np.arange(N) % 3 == 0
+    scores = (random.random((3, N)) + truth / 3 + np.arange(3)[:, np.newaxis]).round(1)
+    each = np.tile(np.arange(N), 3)
+    sample = Sample.of(each, each, scores.ravel(), np.tile(truth, 3), np.repeat([1, 2, 3], N))
+    auroc, auprc = (
+        np.mean([area(truth, row) for row in scores])
+        for area in (metrics.roc_auc_score, metrics.average_precision_score)
+    )
+    figures = ranking(sample, np.ones((N, 1)))
+    assert (figures["auroc", 0].value, figures["auprc", 0].value) == pytest.approx((auroc, auprc))
+    roc, steps, prevalence = curve_points(sample, 0)
+    recall, precision = np.transpose(steps)
+    assert (roc[0], roc[-1]) == ((0, 0), (1, 1))
+    assert (metrics.auc(*np.transpose(roc)), np.diff(recall) @ precision[1:]) == pytest.approx((auroc, auprc))
+    assert prevalence == pytest.approx(truth.mean())
+
+
+@for_many_seeds
+def test_limits_of_agreement_of_a_draw_are_those_of_its_rows(seed):
+    random, weights, rows = drawn(seed)
+    errors = random.normal(1000, 3, N)
+    found = means.limits_of_agreement(Sample.of(np.arange(N), PATIENT, errors), weights)
+    expected = norm.interval(0.95, errors[rows].mean(), errors[rows].std(ddof=1))
+    assert (found["lower_limit", None].value, found["upper_limit", None].value) == pytest.approx(expected)

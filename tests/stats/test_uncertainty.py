@@ -6,9 +6,10 @@ from statsmodels.stats.proportion import proportion_confint
 
 from evaluations.stats import means
 from evaluations.stats.classification import classification
-from evaluations.stats.comparisons import compare, holm
+from evaluations.stats.comparisons import compare, holm, mean_difference
 from evaluations.stats.estimates import Estimate, average
 from evaluations.stats.intervals import Intervals, clustered_wilson, wilson
+from evaluations.stats.ranking import ranking
 from evaluations.stats.resampling import bootstrap_weights
 from evaluations.stats.samples import Sample
 
@@ -102,3 +103,40 @@ def test_holm_is_statsmodels():
     p = [0.04, 0.001, 0.03, 0.6, 0.03, 0.7]
     assert holm(p) == pytest.approx(multipletests(p, method="holm")[1])
     assert holm([]) == []
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "slack"), [((0, 7), (4, 10), 1e-12), ((0, 12), (8, 30), 0.03)], ids=["exact", "exact with random"]
+)
+def test_a_patient_swaps_in_all_tasks_at_once(one, other, slack):
+    random, patients, parts = np.random.default_rng(5), other[1], []
+    summed = np.zeros(patients)
+    for own in (np.arange(*one), np.arange(*other)):
+        a, b = random.integers(0, 10, (2, len(own)))
+        parts.append(compared(mean_of, Sample.of(own, own, a), Sample.of(own, own, b), patients))
+        summed[own] += (a - b) / len(own) / 2
+    found = mean_difference(parts, patients)
+    flipped = stats.permutation_test((summed,), np.sum, permutation_type="samples", random_state=1)
+    assert (found.estimate.value, found.p) == (
+        pytest.approx(flipped.statistic),
+        pytest.approx(flipped.pvalue, abs=slack),
+    )
+
+
+def test_for_auroc_whole_patients_swap_and_it_is_computed_again():
+    truth = np.array([1, 1, 1, 0, 0, 0, 0])
+    a, b = np.array([[0.9, 0.8, 0.4, 0.4, 0.3, 0.1, 0.2], [0.3, 0.8, 0.1, 0.5, 0.3, 0.6, 0.1]])
+
+    def gain(x, y):
+        return (stats.rankdata(x) - stats.rankdata(y))[:3].sum() / 12
+
+    found = compared(lambda *given: ranking(*given)["auroc", 0], independent(a, truth), independent(b, truth), 7)
+    expected = stats.permutation_test((a, b), gain, permutation_type="samples")
+    assert (found.estimate.value, found.p) == pytest.approx((expected.statistic, expected.pvalue))
+
+
+def test_the_bytes_of_a_large_study_give_what_floats_give():
+    weights = bootstrap_weights([3100])[:, :400]
+    values = np.random.default_rng(2).normal(300, 10, 3100)
+    assert weights.dtype == np.uint8
+    assert mean_of(independent(values), weights).draws == pytest.approx(values @ weights.astype(float) / 3100)
