@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 
+import openpyxl
 import pytest
 from typer.testing import CliRunner
 
@@ -24,6 +25,13 @@ def test_a_table_goes_to_standard_output_or_a_file(run, study, tmp_path):
     assert run("cases").stdout_bytes == exported(study, "cases").encode()
     run("cases", "-o", tmp_path / "cases.csv", "--excel")
     assert (tmp_path / "cases.csv").read_bytes() == exported(study, "cases").encode("utf-8-sig")
+
+
+def test_the_workbook_needs_a_file_of_its_kind(run, tmp_path):
+    run("workbook", "-o", tmp_path / "all.xlsx")
+    assert openpyxl.load_workbook(tmp_path / "all.xlsx")["cases"]["A2"].value == "病例"
+    with pytest.raises(Refusal, match=r"-o small\.xlsx"):
+        run("workbook")
 
 
 def test_a_failed_export_leaves_the_earlier_file_as_it_was(run, tmp_path, monkeypatch):

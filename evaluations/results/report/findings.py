@@ -5,37 +5,32 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from annotations.studies.definitions import spell_out
-from annotations.studies.models import Study
-from evaluations.results.agreement import compute_agreement
+from annotations.studies.models import Field, Study
+from evaluations.results.agreement import Agreement, compute_agreement
 from evaluations.results.derived import derived_now, one_moment
 from evaluations.results.evidence import OUTSTANDING, Evidence, Status
 from evaluations.results.figures.catalogue import chart_now, study_charts
 from evaluations.results.figures.drawing.images import draw
 from evaluations.results.figures.material import Wanted
-from evaluations.results.glossary import PERCENT, SHARE, in_words, source_name
+from evaluations.results.glossary import in_words, source_name
 from evaluations.results.latest import Results, compute_results
 from evaluations.results.leaderboard import leaderboards
 from evaluations.results.measures import ALL_LABELS, Source
+from evaluations.results.raters.pages.terms import OF_PANELS
 from evaluations.results.report import scores
 from evaluations.results.report.document import Block, Figure, Heading, prose, section, table
 from evaluations.results.report.judge import judge_against_people
-from evaluations.results.report.phrases import estimate, listing, many, name_of
+from evaluations.results.report.phrases import Footnotes, estimate, listing, many, name_of
 from evaluations.results.report.sealing import Seals
 from evaluations.results.report.statistics import statistics
 from evaluations.results.scope import Scope
-from evaluations.results.scores import SCORE, compute_scores
+from evaluations.results.scores import FALLBACK, SCORE, compute_scores
 from evaluations.results.subgroups import subgroups_of
 from evaluations.stats.intervals import FEW_PATIENTS, TOO_FEW_PATIENTS, Intervals
 
 _SUBGROUP_KEYS = ("sex", "gender", "age", "site")
 _MOST_SUBGROUPS = 6
-_AGREEMENT = {
-    "raw_agreement": ("Raw agreement", PERCENT),
-    "fleiss_kappa": ("Fleiss’ kappa", SHARE),
-    "gwet_ac1": ("Gwet’s AC1", SHARE),
-    "icc": ("ICC(2,1)", SHARE),
-    "icc_one_way": ("ICC(1,1)", SHARE),
-}
+_AGREEMENT = {name: OF_PANELS[name] for name in ("raw_agreement", "fleiss_kappa", "gwet_ac1", "icc", "icc_one_way")}
 
 
 @dataclass(frozen=True)
@@ -51,11 +46,14 @@ def find(evidence: Evidence) -> Findings:
     study, scope = evidence.study, evidence.scope
     with one_moment():
         results, seals = derived_now(study, scope, compute_results), Seals(study)
-        labels = list(scores.two_by_two(study, scope, results))
+        appendices = {
+            "results by label": list(scores.two_by_two(study, scope, results)),
+            "metrics": scores.definitions(results),
+        }
         return Findings(
-            [*statistics(study, scope, results), *scores.definitions(results)],
+            list(statistics(study, scope, results)),
             list(_results(study, scope, results, seals)),
-            [section("Appendix: results by label"), *labels] if labels else [],
+            [block for name, own in appendices.items() if own for block in (section(f"Appendix: {name}"), *own)],
             list(_incomplete(results)),
             list(_cautions(scope, results)),
         )
@@ -68,7 +66,7 @@ def _results(study: Study, scope: Scope, results: Results, seals: Seals) -> Iter
         yield prose("There are no scores yet.")
         return
     yield Heading(text="Overall")
-    yield from scores.overall_scores(results)
+    yield from scores.overall_scores(results, seals)
     yield from scores.differences(results)
     yield from scores.task_scores(results, seals)
     if any(score.key.source == Source.JUDGE for score in results.scores):
@@ -79,29 +77,27 @@ def _results(study: Study, scope: Scope, results: Results, seals: Seals) -> Iter
 
 
 def _agreement(study: Study, scope: Scope, seals: Seals) -> Iterator[Block]:
-    by_field, notes = defaultdict(dict[str, tuple[str, int]]), {}
+    """The whole panel's. The mean over all labels stands in where no label has enough support."""
+    by_field: dict[Field, dict[str, Agreement]] = defaultdict(dict)
     for each in derived_now(study, scope, compute_agreement):
-        metric = each.metric.removesuffix(ALL_LABELS)
-        if any(each.raters) or each.label or metric not in _AGREEMENT:
-            continue
-        cells = by_field[each.field]
-        if metric == each.metric or each.value is not None:
-            cell = estimate(each.value, each.interval, _AGREEMENT[metric][1])
-            cells[each.metric] = cell, each.cases
-        if each.note and metric == each.metric:
-            notes[f"{each.field.name}: {seals.note(each.note)}"] = True
-    rows = []
-    for field, cells in by_field.items():
-        name, raters = f"{field.name}\n{field.task.name}", "Graders" if field.is_text else "Readers"
-        for suffix, words in (("", ""), (ALL_LABELS, ", all labels")):
-            found = [cells.get(metric + suffix, ("", 0)) for metric in _AGREEMENT]
-            if any(cell for cell, _ in found):
-                rows.append([name, raters + words, *(cell for cell, _ in found), f"{max(n for _, n in found):,}"])
+        if not (any(each.raters) or each.label) and each.metric.removesuffix(ALL_LABELS) in _AGREEMENT:
+            by_field[each.field][each.metric] = each
+    rows, notes = [], Footnotes()
+    for field, found in by_field.items():
+        cells = []
+        for metric, term in _AGREEMENT.items():
+            own, wider = found.get(metric), found.get(metric + ALL_LABELS)
+            shown = wider if own and own.value is None and wider and wider.value is not None else own
+            note = shown and (seals.note(shown.note) if shown is own else FALLBACK)
+            cells.append(notes.add(estimate(shown.value, shown.interval, term.scale), note or "") if shown else "")
+        name = "\n".join(dict.fromkeys((field.name, field.task.name)))
+        cases = max(each.cases for each in found.values())
+        rows.append([name, "Graders" if field.is_text else "Readers", *cells, f"{cases:,}"])
     if rows:
-        note = "From blind work. For graders, kappa is on key points and the ICC on the rubric’s marks. "
-        columns = ["Field", "Among", *(name for name, _ in _AGREEMENT.values()), "Cases"]
+        note = notes.after("From blind work. For graders, kappa is on key points and the ICC on the rubric’s marks.")
+        columns = ["Field", "Among", *(term.name for term in _AGREEMENT.values()), "Cases"]
         yield Heading(text="Agreement before adjudication")
-        yield from table("Agreement among readers and among graders", columns, rows, 2, note + " ".join(notes))
+        yield from table("Agreement among readers and among graders", columns, rows, 2, note)
 
 
 def _subgroups(study: Study, scope: Scope) -> Iterator[Block]:
@@ -120,7 +116,7 @@ def _subgroups(study: Study, scope: Scope) -> Iterator[Block]:
                         cells[graded, name_of(each.entrant)][n] = scores.written(each.overall)
         columns = ["Model", "Source", *(f"{group.title}\n{many(sizes[group], 'case')}" for group in groups)]
         rows = ([name, by, *(row.get(n, "") for n in range(len(groups)))] for (by, name), row in sorted(cells.items()))
-        note = f"Exploratory. Subgroups of under {TOO_FEW_PATIENTS} cases are left out, and may differ in their tasks."
+        note = f"Exploratory. Subgroups may differ in their tasks. Those under {TOO_FEW_PATIENTS} cases are left out."
         tables += table(f"Overall score by {spell_out(key).lower()}", columns, rows, 2, note)
     if tables:
         yield from [Heading(text="Subgroups"), *tables]
@@ -140,14 +136,24 @@ def _figures(study: Study, scope: Scope, results: Results) -> Iterator[Block]:
             yield Figure(caption=chart.caption, alt=chart.alt, svg=draw(chart, "svg").decode())
 
 
-def _incomplete(results: Results) -> Iterator[str]:
-    by_source: dict[Source, Counter[Status]] = defaultdict(Counter)
+def _outstanding(results: Results) -> dict[Source, dict[str, Counter[Status]]]:
+    """By source and task."""
+    found: dict[Source, dict[str, Counter[Status]]] = defaultdict(lambda: defaultdict(Counter))
     for score in results.scores:
         if score.key.metric == SCORE and score.key.task and score.key.source != Source.COMBINED:
-            by_source[score.key.source].update(score.counts.statuses)
-    for source, statuses in by_source.items():
-        if outstanding := in_words(statuses, OUTSTANDING):
-            yield f"Responses are missing from the scores ({source_name(source).lower()}): {outstanding}."
+            found[score.key.source][score.key.task].update({s: score.counts.statuses[s] for s in OUTSTANDING})
+    return found
+
+
+def _incomplete(results: Results) -> Iterator[str]:
+    """People often grade only a sample of what a judge does, so a task is as complete as its fullest source."""
+    outstanding = _outstanding(results).values()
+    fullest = (
+        min((tasks[task.slug] for tasks in outstanding if task.slug in tasks), key=Counter.total, default=Counter())
+        for task in results.tasks
+    )
+    if missing := in_words(sum(fullest, Counter[Status]()), OUTSTANDING):
+        yield f"Responses are missing from the scores: {missing}."
     scored = {score.key.task for score in results.scores if score.key.metric == SCORE and score.value is not None}
     if unscored := listing(task.name for task in results.tasks if task.slug not in scored):
         yield f"There is no score yet for {unscored}."
@@ -163,6 +169,10 @@ def _cautions(scope: Scope, results: Results) -> Iterator[str]:
     }
     if names := listing(task.name for task in results.tasks if task.slug in few):
         yield f"Scores rest on fewer than {FEW_PATIENTS} patients in {names}, so their intervals may be too narrow."
+    outstanding = _outstanding(results)
+    for source in (Source.HUMAN, Source.JUDGE) if Source.JUDGE in outstanding else ():
+        if ungraded := sum(statuses[Status.UNGRADED] for statuses in outstanding.get(source, {}).values()):
+            yield f"The scores {source_name(source).lower()} leave out {many(ungraded, 'ungraded response')}."
     if scope.intervals == Intervals.POOLED:
         yield "Intervals are pooled. They are too narrow where a patient has several cases or there are repeats."
     if scope.blind:

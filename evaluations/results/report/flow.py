@@ -5,15 +5,16 @@ from collections.abc import Iterator
 
 from django.db.models import Count, Q
 
-from annotations.cases.models import Attachment, CaseAttachment, Item
+from annotations.cases.models import Attachment, Case, CaseAttachment, Item
 from annotations.reads.models import Reference
 from annotations.studies.models import Study
 from evaluations.results.report.document import Block, Flow, Stage, ToAdd, prose, section, table
-from evaluations.results.report.phrases import many
+from evaluations.results.report.phrases import listing, many
 from evaluations.results.report.sealing import Seals
 from evaluations.runs.models import Response
 
 _MOST_REASONS = 10
+_ATTACHMENTS = {Attachment.Kind.SIGNAL: "an ECG signal", Attachment.Kind.PICTURE: "a picture"}
 
 
 def case_flow(study: Study, seals: Seals) -> Iterator[Block]:
@@ -31,8 +32,10 @@ def case_flow(study: Study, seals: Seals) -> Iterator[Block]:
     def lost(*losses: tuple[int, str]) -> list[str]:
         return [f"{n:,} {why}" for n, why in losses if n]
 
-    unasked = study.cases.filter(exclusion="").count() - len(patients)
-    early = [(erased, "erased"), *_exclusions(study, seals), (unasked, "with no item, or none accepted yet")]
+    splits = Counter(study.cases.filter(exclusion="").values_list("split", flat=True))
+    fitting = [(splits[split], f"set aside for encoders, in the {split.value} split") for split in Case.FOR_FITTING]
+    unasked = splits.total() - sum(n for n, _ in fitting) - len(patients)
+    early = [(erased, "erased"), *_exclusions(study, seals), *fitting, (unasked, "with no item, or none accepted yet")]
     yield section("Cases")
     yield Flow(
         stages=[
@@ -50,13 +53,11 @@ def case_flow(study: Study, seals: Seals) -> Iterator[Block]:
     )
     links = CaseAttachment.objects.filter(case__in=items.values("case"))
     kinds = dict(links.values_list("attachment__kind").annotate(Count("case", distinct=True)).order_by())
+    had = listing(f"{kinds[kind]:,} had {words}" for kind, words in _ATTACHMENTS.items() if kind in kinds)
     unnamed = sum(not patient for patient in patients.values())
     if patients:
         yield prose(
-            f"Of the included cases, {kinds.get(Attachment.Kind.SIGNAL, 0):,} had an ECG signal and "
-            f"{kinds.get(Attachment.Kind.PICTURE, 0):,} a picture."
-            if kinds
-            else "No included case had an ECG signal or a picture in the study.",
+            f"Of the included cases, {had or 'none had an ECG signal or a picture in the study'}.",
             f"{many(unnamed, 'case')} had no patient id, and each such case counts as a patient." if unnamed else "",
         )
     yield from _tasks(study)

@@ -6,22 +6,13 @@ from annotations.studies.models import Study
 from evaluations.grading.models import Grade
 from evaluations.grading.models.judging import Judge
 from evaluations.results.derived import derived_now
-from evaluations.results.glossary import SHARE, Scale
 from evaluations.results.raters.judging import GRADER, JUDGE, validate
+from evaluations.results.raters.pages.terms import OF_JUDGES
 from evaluations.results.report.document import Block, Heading, ToAdd, prose, table
 from evaluations.results.report.phrases import estimate, many, name_of, were
 from evaluations.results.report.runs import USAGE_COLUMNS, USAGE_NOTE, provenance, usage
 from evaluations.results.scope import Scope
 from evaluations.runs.models import Call, Response
-
-_SIGNED = Scale("+z.1f")
-_FIGURES = {
-    "two_class_f1": ("Two-class F1", SHARE),
-    "cohen_kappa": ("Kappa", SHARE),
-    "recall_bias": ("Recall, difference", _SIGNED),
-    "mark_icc": ("Marks, ICC", SHARE),
-    "mark_bias": ("Marks, difference", _SIGNED),
-}
 
 
 def judging(study: Study) -> Iterator[Block]:
@@ -63,13 +54,13 @@ def judge_against_people(study: Study, scope: Scope) -> Iterator[Block]:
             name_of(check.entrant) if check.entrant else "All models",
             "Judge and people" if check.side == JUDGE else "People",
             *(
-                estimate(found.value, found.interval, scale) if (found := check.figures.get(name)) else ""
-                for name, (_, scale) in _FIGURES.items()
+                estimate(found.value, found.interval, term.scale) if (found := check.figures.get(name)) else ""
+                for name, term in OF_JUDGES.items()
             ),
             f"{check.responses:,}",
         ]
         for check in checks
     )
-    columns = ["Replies of", "Between", *(name for name, _ in _FIGURES.values()), "Replies"]
+    columns = ["Replies of", "Between", *(term.name for term in OF_JUDGES.values()), "Replies"]
     note = "F1 and kappa are on verdicts, covered or not. A difference is the judge’s minus people’s, out of 100."
     yield from table("Agreement of the judge with people", columns, rows, 2, note)

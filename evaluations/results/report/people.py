@@ -89,7 +89,7 @@ def _reading(study: Study, reads: QuerySet[Read]) -> Iterator[Block]:
 
 def _exposed(n: int, noun: str, when: str) -> str:
     if not n:
-        return f"No such {noun} is recorded as not blind."
+        return f"All these {noun}s are recorded as blind."
     return f"{were(n, noun)} not blind, being made {when}. Figures of agreement leave out such {noun}s."
 
 

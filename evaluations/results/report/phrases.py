@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import date, datetime
+from string import ascii_lowercase
 
 from django.utils import timezone
 from django.utils.text import get_text_list
@@ -40,6 +41,23 @@ def name_of(entrant: Entrant) -> str:
 def estimate(value: float | None, interval: Interval | None, scale: Scale) -> str:
     written = figure(value, interval, scale)
     return f"{written.value or UNDEFINED}\n{written.interval}".strip()
+
+
+class Footnotes:
+    """The notes of one table, each tied by a letter to the cells that it is about."""
+
+    def __init__(self) -> None:
+        self._marks: dict[str, str] = {}
+
+    def add(self, cell: str, note: str) -> str:
+        if not note:
+            return cell
+        laps, place = divmod(len(self._marks), len(ascii_lowercase))
+        mark = self._marks.setdefault(note, f"[{ascii_lowercase[place] * (laps + 1)}]")
+        return f"{cell} {mark}" if "\n" in cell else f"{cell}\n{mark}"
+
+    def after(self, text: str = "") -> str:
+        return " ".join([text, *(f"{mark} {note}" for note, mark in self._marks.items())]).strip()
 
 
 def p_value(p: float | None) -> str:

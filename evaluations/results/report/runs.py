@@ -134,7 +134,7 @@ def usage(calls: QuerySet[Call]) -> list[str]:
         cost = f"${sums['all_cost']:,.{2 if sums['all_cost'] >= 1 else 4}f}"
         cost += f"\nfor {many(sums['priced'], 'call')} with prices" * (sums["priced"] < sums["n"])
     tokens = (f"{sums[name]:,}" if sums[name] else "not reported" for name in ("all_input_tokens", "all_output_tokens"))
-    return [f"{sums['n']:,}", *tokens, f"{sums['all_seconds'] / sums['timed']:.1f}" if sums["timed"] else "", cost]
+    return [f"{sums['n']:,}", *tokens, f"{sums['all_seconds'] / sums['timed']:.2f}" if sums["timed"] else "", cost]
 
 
 def _conditions(prompted: Sequence[Counting]) -> list[Block]:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from math import ceil
 
-from annotations.studies.models import Field, Study, Task
+from annotations.studies.models import Study, Task
 from evaluations.results.curves import confusions
 from evaluations.results.derived import derived_now
 from evaluations.results.evidence import ATTEMPTS, NON_ANSWERS, Entrant, Status
@@ -13,39 +13,49 @@ from evaluations.results.latest import Results
 from evaluations.results.leaderboard import leaderboards
 from evaluations.results.measures import ALL_LABELS, MAJORITY_VOTE, Source
 from evaluations.results.report.document import Block, Heading, prose, table
-from evaluations.results.report.phrases import estimate, name_of, p_value
+from evaluations.results.report.phrases import Footnotes, estimate, name_of, p_value
 from evaluations.results.report.sealing import Seals
 from evaluations.results.scope import Scope
 from evaluations.results.scores import SCORE, Score
 
-INTERVALS_NOTE = "95% intervals are under the estimates."
 _MOST_MODELS_ACROSS = 6
 _OF_A_LABEL = ("sensitivity", "specificity", "ppv", "npv")
-_COUNTS = "Patients, cases, responses"
+_COUNTS = "Patients\n/ cases / responses"
 
 
 def written(score: Score | None, scale: Scale = POINTS) -> str:
     return estimate(score.value, score.interval, scale) if score else ""
 
 
-def overall_scores(results: Results) -> Iterator[Block]:
+class _Cells(Footnotes):
+    def __init__(self, seals: Seals) -> None:
+        super().__init__()
+        self.seals = seals
+
+    def of(self, score: Score | None, scale: Scale = POINTS) -> str:
+        return self.add(written(score, scale), self.seals.note(score.note)) if score else ""
+
+
+def overall_scores(results: Results, seals: Seals) -> Iterator[Block]:
     dimensions = [name for name in dict.fromkeys(task.dimension for task in results.tasks) if name]
     dimensions, several = dimensions if len(dimensions) > 1 else [], len(results.tasks) > 1
     for source, standings in leaderboards(results.scores).items():
-        rows = (
+        cells = _Cells(seals)
+        rows = [
             [
                 name_of(each.entrant),
                 str(each.rank or ""),
-                written(each.overall),
-                written(each.item_weighted) * several,
-                *(written(each.dimensions.get(name)) for name in dimensions),
+                cells.of(each.overall),
+                cells.of(each.item_weighted if several else None),
+                *(cells.of(each.dimensions.get(name)) for name in dimensions),
                 _counts(each.overall) if each.overall else "",
             ]
             for each in standings
-        )
+        ]
         columns = ["Model", "Rank", "Overall", "Item-weighted", *dimensions, _COUNTS]
-        note = f"Out of 100. {INTERVALS_NOTE} Ranks are within a condition, and do not say that a difference is real."
-        yield from table(f"Overall scores: {source_name(source).lower()}", columns, rows, note=note)
+        note = "Out of 100, above 95% intervals. Ranks are within a condition, and are no test of a difference."
+        if any(each.overall and each.overall.value is not None for each in standings):
+            yield from table(f"Overall scores: {source_name(source).lower()}", columns, rows, note=cells.after(note))
 
 
 def differences(results: Results) -> Iterator[Block]:
@@ -62,57 +72,63 @@ def differences(results: Results) -> Iterator[Block]:
 
 
 def task_scores(results: Results, seals: Seals) -> Iterator[Block]:
-    by_field: dict[tuple[str, str], list[Score]] = defaultdict(list)
+    grouped: dict[tuple[str, str, Source], list[Score]] = defaultdict(list)
     for score in results.scores:
         if not score.key.label:
-            by_field[score.key.task, score.key.field].append(score)
+            grouped[score.key.task, score.key.field, score.key.source].append(score)
     for task in results.tasks:
-        own = [score for score in by_field[task.slug, ""] if score.key.metric == SCORE]
-        yield Heading(text=task.name)
-        if not own:
-            yield prose("It has no score yet.")
-        graded = {score.key.source for score in own} != {Source.REFERENCE}
-        rows = (
-            [
-                name_of(score.key.entrant),
-                source_name(score.key.source) * graded,
-                in_words(score.counts.statuses, NON_ANSWERS) or "none",
-                in_words(score.counts.statuses, (status for status in Status if status not in ATTEMPTS)) or "none",
-                written(score),
-                _counts(score),
-            ]
-            for score in sorted(own, key=lambda score: list(Source).index(score.key.source))
-        )
-        columns = ["Model", "Source", "Non-answers", "Left out", "Score", _COUNTS]
-        yield from table(f"{task.name}: score", columns, rows, 4, f"{term(SCORE, task).meaning} {_notes(own, seals)}")
-        for field in task.field_list:
-            yield from _metrics(task, field, by_field[task.slug, field.slug], seals)
+        blocks: list[Block] = []
+        for source in Source:
+            by = "" if source == Source.REFERENCE else f", {source_name(source).lower()}"
+            own = [score for score in grouped[task.slug, "", source] if score.key.metric == SCORE]
+            # Until people have graded enough, a combined score has nothing that its two parts do not say.
+            if source != Source.COMBINED or any(score.value is not None for score in own):
+                blocks += _score(f"{task.name}: score{by}", task, own, _Cells(seals))
+            for field in task.field_list:
+                name = "metrics" if len(task.field_list) == 1 else field.name
+                title = f"{task.name}: {name}{f' ({field.unit})' if field.unit else ''}{by}"
+                blocks += _metrics(title, task, grouped[task.slug, field.slug, source], seals)
+        yield from [Heading(text=task.name), *(blocks or [prose("It has no score yet.")])]
 
 
-def _metrics(task: Task, field: Field, scores: Sequence[Score], seals: Seals) -> Iterator[Block]:
+def _score(title: str, task: Task, scores: Sequence[Score], cells: _Cells) -> list[Block]:
+    rows = [
+        [
+            name_of(score.key.entrant),
+            in_words(score.counts.statuses, NON_ANSWERS) or "none",
+            in_words(score.counts.statuses, (status for status in Status if status not in ATTEMPTS)) or "none",
+            cells.of(score),
+            _counts(score),
+        ]
+        for score in scores
+    ]
+    columns = ["Model", "Non-answers", "Left out", "Score", _COUNTS]
+    return table(title, columns, rows, 3, cells.after(term(SCORE, task).meaning))
+
+
+def _metrics(title: str, task: Task, scores: Sequence[Score], seals: Seals) -> Iterator[Block]:
     """Metrics by models. One that no model has is left out, and so is an all-label mean that adds nothing."""
-    found: dict[tuple[Source, str], dict[Entrant, Score]] = defaultdict(dict)
+    found: dict[str, dict[Entrant, Score]] = defaultdict(dict)
     for score in scores:
-        found[score.key.source, score.key.metric][score.key.entrant] = score
-    values = {key: [score.value for score in row.values()] for key, row in found.items()}
+        found[score.key.metric][score.key.entrant] = score
+    values = {metric: [score.value for score in row.values()] for metric, row in found.items()}
     shown = {
-        (source, metric): found[source, metric]
-        for (source, metric), row in values.items()
+        metric: found[metric]
+        for metric, row in values.items()
         if MAJORITY_VOTE not in metric
+        and metric.removesuffix(ALL_LABELS) not in _OF_A_LABEL
         and any(value is not None for value in row)
-        and not (metric.endswith(ALL_LABELS) and row == values.get((source, metric.removesuffix(ALL_LABELS))))
+        and not (metric.endswith(ALL_LABELS) and row == values.get(metric.removesuffix(ALL_LABELS)))
     }
+    if shown.keys() <= {"answer_rate"}:  # The task's own table has the non-answers.
+        return
     entrants = sorted({entrant for row in shown.values() for entrant in row})
     parts = ceil(len(entrants) / _MOST_MODELS_ACROSS)
     for part in range(parts):
-        some, rows = entrants[part * len(entrants) // parts : (part + 1) * len(entrants) // parts], []
-        for (source, metric), row in shown.items():
-            named = term(metric, task)
-            name = named.name if source == Source.REFERENCE else f"{named.name}\n{source_name(source)}"
-            rows.append([name, *(written(row.get(entrant), named.scale) for entrant in some)])
-        notes = _notes([row[entrant] for row in shown.values() for entrant in some if entrant in row], seals)
-        title = f"{task.name}: {field.name}{f' ({field.unit})' if field.unit else ''}{', continued' if part else ''}"
-        yield from table(title, ["Metric", *map(name_of, some)], rows, note=notes)
+        some, cells = entrants[part * len(entrants) // parts : (part + 1) * len(entrants) // parts], _Cells(seals)
+        named = [(term(metric, task), row) for metric, row in shown.items()]
+        rows = [[each.name, *(cells.of(row.get(entrant), each.scale) for entrant in some)] for each, row in named]
+        yield from table(title + ", continued" * bool(part), ["Metric", *map(name_of, some)], rows, note=cells.after())
 
 
 def definitions(results: Results) -> list[Block]:
@@ -154,7 +170,3 @@ def two_by_two(study: Study, scope: Scope, results: Results) -> Iterator[Block]:
 
 def _counts(score: Score) -> str:
     return f"{score.counts.patients:,} / {score.counts.cases:,} / {score.counts.responses:,}"
-
-
-def _notes(scores: Sequence[Score], seals: Seals) -> str:
-    return " ".join(dict.fromkeys(seals.note(score.note) for score in scores if score.note))

@@ -11,7 +11,7 @@ from functools import cached_property
 from django.utils.crypto import salted_hmac
 
 from annotations.cases.models import Item
-from annotations.studies.models import Study
+from annotations.studies.models import Field, Study
 
 _SEAL = re.compile(r"⟦([0-9a-f]{20})⟧")
 
@@ -46,5 +46,6 @@ class Seals:
         if not _SEAL.search(document):
             return document
         reasons = self.study.cases.exclude(exclusion="").values_list("exclusion", flat=True).distinct()
-        words = {self.seal(text): json.dumps(text)[1:-1] for text in {*self.options, *reasons}}
+        shared = (option.value for field in Field.objects.filter(task__study=self.study) for option in field.options)
+        words = {self.seal(text): json.dumps(text)[1:-1] for text in {*self.options, *shared, *reasons}}
         return _SEAL.sub(lambda seal: words.get(seal[0], f"[no longer in the study, {seal[1][:6]}]"), document)
