@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from django.db.models import Count, Q
 from django.template.defaultfilters import pluralize
 from django.urls import reverse
 from django.utils.formats import date_format
@@ -123,7 +124,8 @@ def _lack_of_readers(study: Study) -> str:
 
 
 def _references(study: Study, cases: int) -> Stage:
-    settled, disputed = cases - count_cases(unsettled(study)), count_cases(fully_read(study))
+    settled = cases - count_cases(unsettled(study))
+    disputed = count_cases(fully_read(study)) if settled < cases else 0
     summary = f"{settled:,} of {cases:,} cases settled" + f", {disputed:,} with a senior" * bool(disputed)
     return Stage(
         "References",
@@ -137,7 +139,7 @@ def _references(study: Study, cases: int) -> Stage:
 
 def _responses(study: Study, may_add_models: bool) -> Stage:
     responses = Response.objects.counting(study).exclude(status=Response.Status.WITHHELD)
-    total, stored = responses.count(), responses.exclude(status__in=Response.MISSING).count()
+    total, stored = responses.aggregate(n=Count("*"), stored=Count("pk", ~Q(status__in=Response.MISSING))).values()
     step = _step("Run a model", "runs:list", study)
     guide = "Choose a model, check what would be sent to it, and start the run. Or import answers made elsewhere."
     if not (total or Model.objects.filter(kind__in=Model.OUTSIDE).exists()):

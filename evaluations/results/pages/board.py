@@ -55,7 +55,8 @@ class Board:
     @cached_property
     def everyone(self) -> list[Entrant]:
         """Condition by condition, the best first. One without an overall score is placed by the tasks that it has."""
-        overall, of_tasks = self.headline(), defaultdict(float)
+        overall = self.headline()
+        of_tasks: dict[Entrant, float] = defaultdict(float)
         for task in self.tasks:
             for entrant, score in self.headline(task.slug).items():
                 of_tasks[entrant] += score.value or 0

@@ -148,7 +148,9 @@ def _lines(board: Board, key: Key, shown: Sequence[Entry], compared: bool) -> li
 
 
 def _words(item: Item, field: Field, given: Reference | Response | None) -> str:
-    shown = field_value(item, field, given) if given else {"text": "", "points": []}
+    if given is None:
+        return ""
+    shown = field_value(item, field, given)
     return str(shown["text"]) or "; ".join(point.text for point in shown["points"] if not point.negative)
 
 
