@@ -61,7 +61,8 @@ class Work:
         """Equal digests mean equal predictions."""
         probe = self.probe
         whole = hashlib.sha256(repr((probe.method, self._draws, probe.seed)).encode())
-        for array in (self._matrix.case_ids, self._matrix.values, *self._descriptions):
+        whole.update(self._matrix.case_ids.data)
+        for array in (self._matrix.values, *self._descriptions):
             whole.update(array.data)
         for lesson, target in self._targets:
             whole.update(repr((target.field.pk, target.names, lesson.test_items)).encode())

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from django.db import transaction
 from django.db.models import Count
+from pydantic import TypeAdapter
 
 from annotations.accounts.models import User
 from annotations.cases.models import Case
@@ -79,7 +80,7 @@ class _Row(NamedTuple):
 def rule_of(study: Study) -> Rule | None:
     if not (splitting := Splitting.objects.filter(study=study).first()):
         return None
-    return Rule(**{name: tuple(v) if isinstance(v, list) else v for name, v in splitting.rule.items()})
+    return TypeAdapter(Rule).validate_python(splitting.rule)
 
 
 def sizes_of(study: Study) -> dict[str, int]:
@@ -92,7 +93,7 @@ def split_cases(study: Study, rule: Rule, actor: User | None) -> None:
     """Training and validation cases leave all queues, runs and scores. The same rule again only adds cases."""
     rule.check()
     Study.objects.select_for_update(no_key=True).get(pk=study.pk)
-    columns = study.cases.values_list("key", "pk", "patient", "metadata", "split", "exclusion").iterator(_BATCH)
+    columns = study.cases.values_list("key", "pk", "patient", "metadata", "split", "exclusion")
     rows = sorted(
         _Row(key, pk, patient, rule.stated(key, metadata), split, bool(exclusion))
         for key, pk, patient, metadata, split, exclusion in columns

@@ -47,10 +47,11 @@ class SplitForm(forms.Form):
         }
         super().__init__(data, initial=initial)
 
-    @property
-    def rule(self) -> Rule:
-        chosen = self.cleaned_data
-        return Rule(**chosen | {name: _listed(chosen[name]) for name in ("validation_values", "test_values")})
+    def clean_validation_values(self) -> tuple[str, ...]:
+        return _listed(self.cleaned_data["validation_values"])
+
+    def clean_test_values(self) -> tuple[str, ...]:
+        return _listed(self.cleaned_data["test_values"])
 
 
 class StartForm(forms.Form):

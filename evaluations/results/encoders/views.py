@@ -58,7 +58,7 @@ def split(request: StudyRequest) -> HttpResponse:
     form = SplitForm(request.POST if request.method == "POST" else None, rule or Rule())
     if form.is_valid():
         try:
-            split_cases(study, form.rule, request.user)
+            split_cases(study, Rule(**form.cleaned_data), request.user)
         except Refusal as refusal:
             form.add_error(None, str(refusal))
         else:
