@@ -109,9 +109,10 @@ def freeze(
 def list_snapshots(study: StudyName) -> None:
     """List a study's snapshots, and say whether the live results now differ."""
     opened = open_study(study)
+    from evaluations.results.models import Snapshot
     from evaluations.results.report.snapshots import changed_since
 
-    for each in opened.snapshots.defer("contents"):
+    for each in Snapshot.objects.filter(study=opened).defer("contents"):
         changed = changed_since(each, wait=True)
         state = f"now differs in {', '.join(changed)}" if changed else "the same as the live results"
         print(each.name, each.frozen_at.isoformat(timespec="seconds"), state, sep="\t")

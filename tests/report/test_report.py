@@ -9,8 +9,12 @@ from annotations.studies.membership import set_roles
 from annotations.studies.models import Role
 from ecgreview.erasure import erase_case
 from evaluations.results import derived
+from evaluations.results.report.snapshots import contents_of, freeze
 from evaluations.results.report.writing import as_file
+from evaluations.runs.models.desk import Paste
 from tests import factories
+from tests.desk.manual import manual_run, paste
+from tests.encoders import probing
 from tests.judge.judging import JUDGE, judged
 from tests.model_server import MODEL_VERSION
 from tests.report.reading import report_of, rows, words
@@ -107,6 +111,7 @@ def test_a_judge_is_described_and_said_to_be_unvalidated(study):
     text = words(report_of(study))
     assert re.search(f"The judge {JUDGE}.* graded 1 text", text)
     assert "The judge is not validated" in text
+    assert "You are a cardiologist grading one reply" in text
     assert "Grading by people" not in text
 
 
@@ -122,6 +127,28 @@ def test_a_study_whose_judge_graded_everything_is_not_interim_for_peoples_sample
     assert "interim" not in text
     assert "The scores graded by people leave out 1 ungraded response." in text
     assert "1 grader gave 1 grade to 1 text" in text
+
+
+def test_pasted_replies_have_the_date_and_version_that_were_typed(study, cast):
+    factories.case(study)
+    paste(cast.lead, manual_run(study, "read"), "rhythm: regular")
+    typed, [asked] = Paste.objects.get(), rows(report_of(study), "Models and runs")
+    assert asked["Version returned"] == f"{typed.version}\nas typed by hand"
+    assert asked["Dates"] == f"{typed.asked_on.day} {typed.asked_on:%b %Y}"
+    assert "Settings sent" not in asked
+
+
+def test_probes_are_described_and_their_tables_are_frozen(db):
+    world = probing.scene(*probing.simulate())
+    probing.probe(world)
+    frozen = contents_of(freeze(world.study, "First", None))
+    fitted = {
+        (row["Method"], row["Training cases"], row["Validation cases"]) for row in rows(frozen.report, "Encoders")
+    }
+    assert fitted == {("Linear probe", "80", "30")}
+    assert "80 set aside for encoders, in the train split" in words(frozen.report)
+    assert {"encoders", "encoder-fits"} <= frozen.tables.keys()
+    assert all(row["meaning"] for row in frozen.sheets["dictionary"].rows)
 
 
 def test_the_file_loads_nothing_and_says_that_it_is_simulated(db, figures):

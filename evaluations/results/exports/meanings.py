@@ -145,6 +145,10 @@ BY_TABLE = {
             cohen_kappa="Agreement of two raters beyond chance.",
             fleiss_kappa="Agreement of the panel beyond chance.",
             gwet_ac1="Gwet’s AC1, which stays high when one answer dominates.",
+            **{
+                f"{metric}_all_labels": f"The mean of {metric} over every label that was given, however rare."
+                for metric in ("raw_agreement", "cohen_kappa", "fleiss_kappa", "gwet_ac1")
+            },
             icc="ICC(2,1): absolute agreement on a number, among the same raters.",
             icc_one_way="ICC(1,1): the same, where raters differ from subject to subject.",
             within_case_sd="How far the raters of one subject scatter.",

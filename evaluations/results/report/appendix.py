@@ -9,6 +9,8 @@ from annotations.cases.models import Item
 from annotations.studies.definitions import Kind, Rubric
 from annotations.studies.design import find_tasks
 from annotations.studies.models import Field, Study, Task
+from evaluations.grading.judge import prompt
+from evaluations.grading.models.judging import Judge
 from evaluations.parsing.instructions import format_instructions
 from evaluations.results.glossary import term
 from evaluations.results.report.document import Block, Heading, Quotation, prose, section, table
@@ -60,6 +62,9 @@ def wording(study: Study, runs: Sequence[Counting]) -> Iterator[Block]:
             rubrics[task.rubric.with_usual_tags().model_dump_json()].append(task)
     for sharing in rubrics.values():
         yield from _rubric(sharing[0].rubric, sharing)
+    judge = Judge.objects.in_order(study).first()
+    if rubrics and judge and judge.prompt_version == prompt.VERSION:
+        yield _judges_prompt(next(iter(rubrics.values()))[0])
 
 
 def _field(field: Field) -> str:
@@ -93,6 +98,14 @@ def _prompts(task: Task, runs: Sequence[Counting], all_worded: bool) -> Iterator
             asked["\n\n".join(filter(None, parts))].append(f"{each.entrant.model} ({each.entrant.condition})")
     for text, names in asked.items():
         yield Quotation(title=f"Prompt of {listing(names)}", text=text)
+
+
+def _judges_prompt(task: Task) -> Block:
+    points = (prompt.Point(1, "[A key point]"), prompt.Point(2, "[A claim that must not be made]", negative=True))
+    brief = prompt.Brief(
+        "[The reply]", task.rubric, ("[The question]",), "[The case]", reference="[The reference]", points=points
+    )
+    return Quotation(title=f"Prompt of the judge, with the rubric of {task.name}", text=prompt.write_prompt(brief))
 
 
 def _rubric(rubric: Rubric, tasks: Sequence[Task]) -> list[Block]:

@@ -53,7 +53,7 @@ def overall_scores(results: Results, seals: Seals) -> Iterator[Block]:
             for each in standings
         ]
         columns = ["Model", "Rank", "Overall", "Item-weighted", *dimensions, _COUNTS]
-        note = "Out of 100, above 95% intervals. Ranks are within a condition, and are no test of a difference."
+        note = "Out of 100, with 95% intervals. Ranks are within a condition, and are no test of a difference."
         if any(each.overall and each.overall.value is not None for each in standings):
             yield from table(f"Overall scores: {source_name(source).lower()}", columns, rows, note=cells.after(note))
 

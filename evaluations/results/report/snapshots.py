@@ -84,7 +84,7 @@ def check_name(study: Study, name: str) -> str:
     name = " ".join(clean(name).split())
     if not 0 < len(name) <= MAX_NAME:
         raise Refusal(f"Give the snapshot a name of at most {MAX_NAME} characters, such as “First submission”.")
-    if study.snapshots.filter(name=name).exists():
+    if Snapshot.objects.filter(study=study, name=name).exists():
         raise _taken(name)
     return name
 
@@ -104,9 +104,9 @@ def _store(snapshot: Snapshot) -> Snapshot:
 
 
 def find_snapshot(study: Study, name: str) -> Snapshot:
-    if snapshot := study.snapshots.filter(name=" ".join(clean(name).split())).first():
+    if snapshot := Snapshot.objects.filter(study=study, name=" ".join(clean(name).split())).first():
         return snapshot
-    names = ", ".join(study.snapshots.values_list("name", flat=True))
+    names = ", ".join(Snapshot.objects.filter(study=study).values_list("name", flat=True))
     raise Refusal(f"There is no snapshot '{name}'. " + (f"The snapshots are: {names}." if names else "There is none."))
 
 

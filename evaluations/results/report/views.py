@@ -29,7 +29,7 @@ _with_figures = csp_update({"img-src": ["data:"]})
 
 @results_page
 def index(request: ResultsRequest) -> HttpResponse:
-    listed = request.study.snapshots.defer("contents").select_related("frozen_by")
+    listed = Snapshot.objects.filter(study=request.study).defer("contents").select_related("frozen_by")
     scope = request.frame.scope
     context = {
         "snapshots": [(each, snapshots.changed_since(each), [*sorted(each.digests), DICTIONARY]) for each in listed],
@@ -39,8 +39,8 @@ def index(request: ResultsRequest) -> HttpResponse:
     return render(request, "report/index.html", context)
 
 
-@member_required(Role.LEAD)
 @_with_figures
+@member_required(Role.LEAD)
 def live(request: StudyRequest) -> HttpResponseBase:
     scope = Scope.from_query(request.GET)
     require_whole_study(scope)
@@ -65,16 +65,16 @@ def freeze(request: StudyRequest) -> HttpResponse:
     return redirect("report:index", study.slug)
 
 
-@member_required(Role.LEAD)
 @_with_figures
+@member_required(Role.LEAD)
 def frozen_report(request: StudyRequest, snapshot_id: int) -> HttpResponseBase:
-    snapshot = get_object_or_404(request.study.snapshots, pk=snapshot_id)
+    snapshot = get_object_or_404(Snapshot, study=request.study, pk=snapshot_id)
     return _give(request, snapshots.export_frozen_report(snapshot, request.user), snapshot)
 
 
 @member_required(Role.LEAD)
 def frozen_table(request: StudyRequest, snapshot_id: int, table: str = WORKBOOK) -> HttpResponseBase:
-    snapshot = get_object_or_404(request.study.snapshots, pk=snapshot_id)
+    snapshot = get_object_or_404(Snapshot, study=request.study, pk=snapshot_id)
     if table not in (*snapshot.digests, DICTIONARY, WORKBOOK):
         raise Http404
     chunks = snapshots.export_frozen(snapshot, table, request.user, excel="excel" in request.GET)
