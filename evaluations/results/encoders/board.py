@@ -135,7 +135,8 @@ class Board:
 
     @property
     def patients(self) -> int:
-        return max((score.counts.patients for score in self._scores.values()), default=0)
+        areas = (score for score in self._scores.values() if score.key.metric in AREAS)
+        return max((score.counts.patients for score in areas), default=0)
 
     @property
     def has_few_patients(self) -> bool:
