@@ -7,9 +7,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 from sklearn.metrics import average_precision_score, roc_auc_score
+from typer.testing import CliRunner
 
 from annotations.studies.models import Role
-from evaluations.stats.intervals import Intervals
+from ecgreview.cli import console
+from ecgreview.cli.main import app
 from tests import factories
 from tests.needs import shared_data
 from tests.results.studies import answers, items, one, reads, scores, table, template
@@ -40,8 +42,20 @@ def reliability(db):
     return study
 
 
-def test_pooled_intervals_give_all_157_numbers_of_the_reliability_paper(reliability):
-    find = scores(reliability, Intervals.POOLED)
+def test_the_command_line_gives_all_157_numbers_of_the_reliability_paper(db, tmp_path, monkeypatch):
+    monkeypatch.setattr(console, "prepare", lambda: None)
+    cases, written = tmp_path / "cases.csv", tmp_path / "scores.csv"
+    cases.write_text("\n".join(["case_id", *(row["case_id"] for row in rows_of(RELIABILITY / "truth.csv"))]))
+    for command in (
+        ("study", "create", "paper", "--template", "ecg-reliability"),
+        ("import", "cases", "paper", cases),
+        ("import", "references", "paper", RELIABILITY / "truth.csv"),
+        ("import", "responses", "paper", RELIABILITY / "responses.csv"),
+        ("export", "paper", "scores", "--intervals", "pooled", "-o", written),
+    ):
+        done = CliRunner().invoke(app, list(map(str, command)), catch_exceptions=False)
+        assert done.exit_code == 0, done.output
+    rows = [row for row in rows_of(written) if row["task"] and not row["label"]]
     metrics = {
         "accuracy_pct": ("accuracy", 100, 1),
         "fleiss_kappa": ("fleiss_kappa", 1, 3),
@@ -54,10 +68,10 @@ def test_pooled_intervals_give_all_157_numbers_of_the_reliability_paper(reliabil
         (metric, factor, decimals), model = metrics[printed["metric"]], printed["model"]
         if model == "majority-baseline":
             metric, model = "majority_baseline", "model-c"
-        row = find(metric, printed["field"].replace("overall", ""), model=model)
+        row = one(rows, metric=metric, field=printed["field"].replace("overall", ""), model=model)
         for column in ("value", "ci_low", "ci_high"):
             if printed[column]:
-                assert round(row[column] * factor, decimals) == float(printed[column]), printed
+                assert round(float(row[column]) * factor, decimals) == float(printed[column]), printed
                 checked += 1
     assert checked == 157
 
@@ -67,6 +81,7 @@ def test_by_default_repeats_are_clustered_by_patient(reliability):
     rhythm = find("accuracy", "rhythm", model="model-a")
     assert (round(100 * rhythm["ci_low"], 1), round(100 * rhythm["ci_high"], 1)) == (58.4, 94.5)
     assert (rhythm["n_patients"], rhythm["n_cases"], rhythm["n_responses"]) == (13, 13, 65)
+    assert find("raw_agreement", "rhythm", model="model-a")["value"] == pytest.approx(0.9231, abs=5e-5)
     assert find("gwet_ac1", "rhythm", model="model-a")["value"] == pytest.approx(0.9157, abs=5e-5)
     assert find("icc", "heart_rate", model="model-a")["value"] == pytest.approx(0.7474, abs=5e-5)
     assert find("score", model="model-a")["value"] == pytest.approx(64.4, abs=0.05)
