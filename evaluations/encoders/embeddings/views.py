@@ -59,8 +59,8 @@ def index(request: StudyRequest) -> HttpResponse:
 
 @member_required(Role.LEAD)
 def progress(request: StudyRequest, set_id: int) -> HttpResponse:
-    embeddings = request.study.embedding_sets.filter(pk=set_id).first()
-    if embeddings is None or not embeddings.is_active:
+    embeddings = _set(request, set_id)
+    if not embeddings.is_active:
         return HttpResponseClientRefresh()
     return render(request, "work/job.html", {"job": embeddings, "url": request.path})
 
