@@ -50,7 +50,14 @@ def test_each_figure_has_its_interval_counts_and_caveats(study, cast, page):
     factories.reference(report, "AF", "Fast")
     factories.grade(answers("plain", [report], [{"report": "AF."}])[0], cast.grader, "covered", "missed", holistic=80)
     expected = {
-        page(): ("Built in, not a language model", "Interim results.", "(1 failed)", "Fewer than 30 patients.", "70.0"),
+        page(): (
+            "Built in, not a language model",
+            "Interim results.",
+            "(1 failed)",
+            "Scored 0: 1 refused",
+            "Fewer than 30 patients.",
+            "70.0",
+        ),
         page("task", "read", field="findings"): (
             "Accuracy Majority baseline F1, all labels",
             "75.0% 40.9 to 92.9",

@@ -1,6 +1,7 @@
 """What every page of results shares: its filters, its links, and the knowledge of how fresh its figures are."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from functools import cached_property, wraps
@@ -11,8 +12,10 @@ from django.http import HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import redirect
 from django.urls import reverse
+from django_htmx.http import HttpResponseClientRefresh
 
 from annotations.accounts.access import View
+from annotations.errors import Refusal
 from annotations.studies.access import StudyRequest, member_required
 from annotations.studies.definitions import spell_out
 from annotations.studies.models import Role
@@ -184,13 +187,16 @@ def results_page(view: View) -> View:
         request.frame = frame = Frame(request)
         if "subgroup" in request.GET:
             return redirect(frame.here())
-        with one_moment():
-            response = view(request, **arguments)
         waiting = request.headers.get("HX-Trigger")
         if waiting not in ("computing", "recomputing"):
-            return response
-        # A page with nothing on it takes any figures; one that has old ones waits for fresh ones.
-        ready = not (frame.lacking or (frame.stale_since and waiting == "recomputing"))
-        return HttpResponse(status=204, headers={"HX-Refresh": "true"} if ready else None)
+            with one_moment():
+                return view(request, **arguments)
+        # If the computation has failed, reloading the page shows why.
+        with suppress(Refusal), one_moment():
+            view(request, **arguments)
+            # A page with nothing on it takes any figures; one that has old ones waits for fresh ones.
+            if frame.lacking or (frame.stale_since and waiting == "recomputing"):
+                return HttpResponse(status=204)
+        return HttpResponseClientRefresh()
 
     return framed

@@ -104,7 +104,8 @@ def _labels(board: Board, task: Task, field: Field, entrant: Entrant) -> list[Gr
     metrics = [
         metric
         for metric in fields.label_metrics(board, task, field)
-        if any(entrant in board.at(place._replace(label=label, metric=metric)) for label in headings)
+        if metric != "prevalence"  # Each heading gives it.
+        and any(entrant in board.at(place._replace(label=label, metric=metric)) for label in headings)
     ]
     for voted in (False, True):
         shown, rows = [metric for metric in metrics if metric.endswith(MAJORITY_VOTE) == voted], []
