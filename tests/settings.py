@@ -17,5 +17,7 @@ from ecgreview.settings import DATABASES, HOME  # noqa: E402
 if not os.environ["DATABASE_URL"]:
     # A file, because threads cannot wait for each other's locks on an in-memory database.
     DATABASES["default"]["TEST"] = {"NAME": HOME / "test.sqlite3"}
+    # Shows up whatever relies on an order of rows that PostgreSQL would not keep.
+    DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA reverse_unordered_selects=ON"
 DATABASES["default"]["CONN_MAX_AGE"] = 0
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
