@@ -82,6 +82,6 @@ def stranded(study: Study) -> ItemQuerySet:
         barred = Q(Exists(reader.reads.submitted().filter(item=OuterRef("pk"))))
         for column in ("task", "case"):
             if reader.shares.exclude(**{column: None}).exists():
-                barred |= ~Exists(reader.shares.filter(**{column: OuterRef(column)}))
+                barred |= Q(~Exists(reader.shares.filter(**{column: OuterRef(column)})))
         items = items.filter(barred)
     return items
