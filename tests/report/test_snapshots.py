@@ -12,7 +12,7 @@ from annotations.errors import Refusal
 from ecgreview.cli import export
 from ecgreview.cli.main import app
 from ecgreview.erasure import erase_case
-from evaluations.results.report import snapshots
+from evaluations.results.report import findings, snapshots
 from evaluations.results.report.snapshots import changed_since, contents_of, export_frozen, freeze
 from evaluations.results.scope import Scope
 from evaluations.stats.intervals import Intervals
@@ -81,6 +81,19 @@ def test_the_words_of_cases_are_never_stored_and_go_when_their_case_does(db):
     assert "Quill" not in after
     assert [row["value"] for row in rows_of(after)] == [row["value"] for row in rows_of(live)]
     assert "1 excluded: [no longer in the study" in words(contents_of(snapshot).report)
+
+
+def test_an_items_own_option_is_neither_noted_nor_drawn_in_a_snapshot(db, figures, monkeypatch):
+    monkeypatch.setattr(findings, "draw", lambda chart, _: chart.model_dump_json().encode())  # Outlines hide words.
+    study = factories.study("own", studies.template("{slug: act, kind: labels}"), min_support=2)
+    truths = [{"act": labels} for labels in (["Wait"], ["Wait"], ["Tell Mr Quill"], [])]
+    studies.answers("m", studies.items(study, truths), truths)
+    study.tasks.get().items.update(options=["Wait", "Tell Mr Quill"])
+    snapshot = freeze(study, "First", None)
+    stored = zlib.decompress(snapshot.contents).decode()
+    assert "Quill" not in stored
+    assert "too little support: [an item’s option]" in stored
+    assert "too little support: Tell Mr Quill." in words(contents_of(snapshot).report)
 
 
 def test_the_first_format_still_opens_and_a_later_one_is_refused(study):

@@ -10,6 +10,7 @@ from evaluations.results.agreement import Agreement, compute_agreement
 from evaluations.results.derived import derived_now, one_moment
 from evaluations.results.evidence import OUTSTANDING, Evidence, Status
 from evaluations.results.figures.catalogue import chart_now, study_charts
+from evaluations.results.figures.charts import Chart
 from evaluations.results.figures.drawing.images import draw
 from evaluations.results.figures.material import Wanted
 from evaluations.results.glossary import in_words, source_name
@@ -72,7 +73,7 @@ def _results(study: Study, scope: Scope, results: Results, seals: Seals) -> Iter
     if any(score.key.source == Source.JUDGE for score in results.scores):
         yield from judge_against_people(study, scope)
     yield from _subgroups(study, scope)
-    if figures := list(_figures(study, scope, results)):
+    if figures := list(_figures(study, scope, results, seals)):
         yield from [section("Figures"), *figures]
 
 
@@ -122,7 +123,7 @@ def _subgroups(study: Study, scope: Scope) -> Iterator[Block]:
         yield from [Heading(text="Subgroups"), *tables]
 
 
-def _figures(study: Study, scope: Scope, results: Results) -> Iterator[Block]:
+def _figures(study: Study, scope: Scope, results: Results, seals: Seals) -> Iterator[Block]:
     # Words that are drawn cannot be sealed, so curves named by the items' own options are left out.
     own = [task for task in results.tasks if task.items.exclude(options=[]).exists()]
     worded = [
@@ -133,7 +134,8 @@ def _figures(study: Study, scope: Scope, results: Results) -> Iterator[Block]:
     ]
     for chart in study_charts(study, scope):
         if chart not in worded:
-            yield Figure(caption=chart.caption, alt=chart.alt, svg=draw(chart, "svg").decode())
+            shown = Chart.model_validate(seals.struck_out(chart.model_dump(mode="json"))) if own else chart
+            yield Figure(caption=shown.caption, alt=shown.alt, svg=draw(shown, "svg").decode())
 
 
 def _outstanding(results: Results) -> dict[Source, dict[str, Counter[Status]]]:

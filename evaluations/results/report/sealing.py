@@ -7,6 +7,7 @@ snapshot stores a keyed hash in their place, and shows the words only while the 
 import json
 import re
 from functools import cached_property
+from typing import Any
 
 from django.utils.crypto import salted_hmac
 
@@ -34,12 +35,23 @@ class Seals:
         return self.seal(label) if label in self.options else label
 
     def note(self, note: str) -> str:
-        """A note may name the labels that a mean leaves out."""
+        """A note may list the labels that a mean leaves out."""
         if note not in self._notes:
             named = sorted((option for option in self.options if option in note), key=len, reverse=True)
-            pattern = rf"(?<!\w)(?:{'|'.join(map(re.escape, named))})(?!\w)"
-            self._notes[note] = re.sub(pattern, lambda found: self.seal(found[0]), note) if named else note
+            listed = rf"(?<=[:,;] )(?:{'|'.join(map(re.escape, named))})(?=[,.;]| and |$)"
+            self._notes[note] = re.sub(listed, lambda found: self.seal(found[0]), note) if named else note
         return self._notes[note]
+
+    def struck_out(self, value: Any) -> Any:
+        """Plain data without the options that its texts list. For what is drawn, where a seal could not be opened."""
+        match value:
+            case str():
+                return _SEAL.sub("[an item’s option]", self.note(value))
+            case dict():
+                return {key: self.struck_out(each) for key, each in value.items()}
+            case list():
+                return list(map(self.struck_out, value))
+        return value
 
     def opened(self, document: str) -> str:
         """JSON with its seals replaced by their words. Those that are gone stay distinct, since labels are keys."""
