@@ -1,7 +1,9 @@
 """Values derived from a study's evidence, kept for as long as its fingerprint stays the same."""
 
+import ctypes
 import hashlib
 import pickle
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -124,6 +126,13 @@ def recompute(study_id: int) -> None:
             except Exception:
                 _keep(study, wish, fingerprint, None, "These results could not be computed. The server’s log says why.")
                 raise
+            _return_memory()
+
+
+def _return_memory() -> None:
+    """glibc holds freed memory for the thread that used it, and the next computation may be another thread's."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def present_fingerprint(study: Study) -> Fingerprint:
@@ -167,6 +176,8 @@ def _evidence(study: Study, scope: Scope, fingerprint: Fingerprint) -> _Loaded:
         return held
     del held
     _loaded.clear()
+    if fingerprint.size > LARGE:
+        _return_memory()
     evidence = load_evidence(Study.objects.get(pk=study.pk), scope)
     if fingerprint_of(study) != fingerprint:
         # It was read while something changed, so it stands for no one state and is never found fresh again.
