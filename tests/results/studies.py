@@ -3,6 +3,7 @@
 from annotations.cases.models import Case, Item
 from annotations.reads.models import Read, Reference
 from annotations.studies.models import Role
+from evaluations.results.scope import Scope
 from evaluations.results.tables import SCORE_TABLES
 from evaluations.runs.models import Model, Response, Run
 from evaluations.stats.intervals import Intervals
@@ -59,7 +60,7 @@ def reads(name, asked, said, **columns):
 
 
 def table(study, name, intervals=Intervals.CLUSTERED):
-    return list(SCORE_TABLES[name](study, intervals)[1])
+    return list(SCORE_TABLES[name](study, Scope(intervals=intervals))[1])
 
 
 def one(rows, **wanted):

@@ -5,14 +5,14 @@ from django.utils import timezone
 from annotations.errors import Refusal
 from annotations.reads.models import Read
 from annotations.studies.models import Field
+from evaluations.results.scope import EVERYTHING
 from evaluations.results.tables import SCORE_TABLES
 from evaluations.runs.lifecycle import resume_run
-from evaluations.stats.intervals import Intervals
 from tests import factories
 
 
 def values(study, table, metric):
-    _, rows = SCORE_TABLES[table](study, Intervals.CLUSTERED)
+    _, rows = SCORE_TABLES[table](study, EVERYTHING)
     return {row["label"]: row["value"] for row in rows if (row["field"], row["metric"]) == ("findings", metric)}
 
 

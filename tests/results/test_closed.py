@@ -2,6 +2,7 @@ import pytest
 from statsmodels.stats.proportion import proportion_confint
 
 from annotations.reads.models import Reference
+from evaluations.results.scope import EVERYTHING
 from evaluations.results.tables import SCORE_TABLES
 from evaluations.runs.models import Run
 from evaluations.stats.intervals import Intervals
@@ -168,7 +169,7 @@ def test_intervals_do_not_depend_on_pseudonyms_or_the_order_of_storing():
 
 @pytest.mark.parametrize("name", SCORE_TABLES)
 def test_an_empty_study_has_columns_and_no_rows(study, name):
-    columns, rows = SCORE_TABLES[name](study, Intervals.CLUSTERED)
+    columns, rows = SCORE_TABLES[name](study, EVERYTHING)
     assert (len(columns) > 5, list(rows)) == (True, [])
 
 
