@@ -182,7 +182,8 @@ def test_a_study_goes_from_an_empty_installation_to_its_scores(site, new_page):
 
     # 7. The lead reads the dashboard and downloads the scores.
     click(lead, "Results", "link")
-    lead.get_by_role("columnheader").get_by_role("link", name="Report").click()
+    lead.get_by_role("navigation", name="Results").get_by_role("link", name="Tasks").click()
+    lead.locator("table.heat a[href$='/report/']").click()
     for words in ("Key-point recall", "Holistic quality", "Composite"):
         expect(lead.get_by_role("columnheader", name=words).first).to_be_visible()
     lead.get_by_role("link", name="28.3").first.click()
