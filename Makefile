@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PROJECT := --quiet --constraint constraints.txt --editable '.[dev]'
 REAL_MODEL ?= $(HOME)/.cache/ecgreview/real-model
 REAL_ENCODER ?= $(HOME)/.cache/ecgreview/real-encoder
 PTBXL ?= ../shared/data/ptbxl
@@ -8,10 +9,12 @@ PTBXL ?= ../shared/data/ptbxl
 
 setup: .venv/installed
 
+# uv takes seconds where pip takes minutes, but only pip knows of a mirror or proxy that was set up for pip.
 .venv/installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "ecgreview needs Python 3.11 or later: try make PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt uv
+	$(BIN)/uv pip install --python .venv --compile-bytecode $(PROJECT) || $(BIN)/python -m pip install $(PROJECT)
 	touch $@
 
 demo: setup
