@@ -4,6 +4,7 @@ import logging
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 
 from celery import Celery
 from celery.signals import worker_shutting_down
@@ -11,21 +12,23 @@ from django.conf import settings
 from django.db import close_old_connections
 
 from annotations.work import workers
-from ecgreview import erasure
-from ecgreview.imports import jobs as import_jobs
-from evaluations.encoders import jobs as probe_jobs
-from evaluations.encoders.embeddings import jobs as embedding_jobs
-from evaluations.grading import sweeping
-from evaluations.runs import jobs as run_jobs
 
 SWEEP_SECONDS = 2
-SWEEPS = (import_jobs.sweep, run_jobs.sweep, embedding_jobs.sweep, probe_jobs.sweep, sweeping.sweep, erasure.sweep)
+# Each has a `sweep`. Only a worker imports them, so that other commands start sooner.
+_SWEEPING = (
+    "ecgreview.imports.jobs",
+    "evaluations.runs.jobs",
+    "evaluations.encoders.embeddings.jobs",
+    "evaluations.encoders.jobs",
+    "evaluations.grading.sweeping",
+    "ecgreview.erasure",
+)
 
 logger = logging.getLogger(__name__)
 
 app = Celery("ecgreview", broker=settings.REDIS_URL or "memory://localhost/")
 app.conf.update(
-    imports=["evaluations.results.derived"],
+    imports=[*_SWEEPING, "evaluations.results.derived"],
     broker_connection_max_retries=None,
     broker_connection_retry_on_startup=True,
     broker_transport_options={"socket_connect_timeout": 2} if settings.REDIS_URL else {"polling_interval": 0.1},
@@ -66,11 +69,11 @@ def embedded_worker() -> Iterator[None]:
 
 @contextmanager
 def _sweeping() -> Iterator[None]:
-    stopped = threading.Event()
+    stopped, sweeps = threading.Event(), [import_module(name).sweep for name in _SWEEPING]
 
     def sweep_until_stopped() -> None:
         while not stopped.wait(SWEEP_SECONDS):
-            for sweep in SWEEPS:
+            for sweep in sweeps:
                 try:
                     close_old_connections()
                     sweep()

@@ -7,6 +7,7 @@ the time taken is linear in the length of the text.
 import re
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cache
 
 
 class Kind(StrEnum):
@@ -151,14 +152,19 @@ _SOURCES = {
         f"(?<![^_])(?P<it>{_SURNAME}[{_HAN}]{{1,2}})(?=[_-]\\d)",
     ],
 }
-_PATTERNS = [(kind, re.compile(source)) for kind, sources in _SOURCES.items() for source in sources]
+
+
+@cache
+def _patterns() -> list[tuple[Kind, re.Pattern[str]]]:
+    """Compiled on first use, which saves every other command a fifth of a second."""
+    return [(kind, re.compile(source)) for kind, sources in _SOURCES.items() for source in sources]
 
 
 def find_identifiers(text: str) -> list[Finding]:
     """The likely identifiers, in order and not overlapping."""
     candidates = [
         Finding(*match.span(pattern.groupindex.get("it", 0)), kind)
-        for kind, pattern in _PATTERNS
+        for kind, pattern in _patterns()
         for match in pattern.finditer(text)
     ]
     findings: list[Finding] = []

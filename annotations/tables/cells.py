@@ -29,12 +29,12 @@ class RawRow:
 def as_text(value: object) -> str:
     match value:
         case str():
-            return clean(value)
+            return value and clean(value)
         case None:
             return ""
         case bool():
             return "true" if value else "false"
-        case Integral():
+        case int() | Integral():
             return StoredNumber(value)
         case Real():
             return "" if math.isnan(value) else StoredNumber(repr(float(value) + 0.0).removesuffix(".0"))

@@ -19,7 +19,7 @@ def csv_chunks(columns: Sequence[str], rows: Iterable[Mapping[str, object]], exc
     writer = csv.writer(buffer)
     writer.writerow(guard(as_text(name)) for name in columns)
     for row in rows:
-        writer.writerow(guard(as_text(row.get(name))) for name in columns)
+        writer.writerow([text and guard(text) for text in map(as_text, map(row.get, columns))])
         if buffer.tell() > _CHUNK_CHARACTERS:
             yield buffer.getvalue().encode()
             buffer.seek(0)
