@@ -62,7 +62,7 @@ def fingerprint_of(study: Study) -> Fingerprint:
         _contents(Item.objects.filter(task__in=tasks), "case", "key", "options", "accepted"),
         _contents(runs, "condition", "trial", "state", *(f"model__{name}" for name in _OF_MODELS)),
     ]
-    responses = _by_task(Response.objects.all(), "item__task", tasks, "status", "updated_at")
+    responses = _by_task(Response.objects.all(), "item__task", tasks, "run", "status", "updated_at")
     reads = _by_task(Read.objects.submitted(), "item__task", tasks, "reader", "blind", "values", "unknown")
     own = [
         responses,

@@ -86,6 +86,7 @@ def test_every_kind_of_change_to_an_input_changes_the_fingerprint(study):
         "new key points": lambda: factories.reference(text.item, "Sinus rhythm", "Normal axis"),
         "a response's values": reword,
         "a new response": lambda: answers("m", [Item.objects.earliest("pk")], [AF], repeat=2),
+        "a response's run": lambda: Response.objects.filter(repeat=2).update(run=text.run),
         "a deleted response": lambda: first(Response).delete(),
         "a new item": lambda: items(study, [None], "pick", prefix="late"),
         "a quota": lambda: Quota.objects.create(run=text.run, repeats=0),
