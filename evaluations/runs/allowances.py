@@ -4,6 +4,7 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from enum import StrEnum
+from itertools import chain
 
 from django.core.cache import cache
 from django.db import transaction
@@ -13,7 +14,7 @@ from annotations.accounts.models import User
 from annotations.cases.models import Case, Item
 from annotations.cases.passages import Passage, Place
 from annotations.errors import Refusal
-from annotations.reads.models import Flag
+from annotations.reads.models import Flag, ListedPoint, Reference
 from annotations.studies import audit
 from annotations.studies.models import Study
 from annotations.tables.cells import as_text
@@ -56,13 +57,16 @@ def screens(study: Study, model: Model) -> bool:
 
 
 def withheld_cases(
-    study: Study, model: Model, cases: QuerySet[Case], metadata: Collection[str] | None = None
+    study: Study, model: Model, cases: QuerySet[Case], metadata: Collection[str] | None = None, *, judging: bool = False
 ) -> dict[int, Cause]:
-    """By id, those of the cases that must not be sent to the model with this metadata, or with what the study shows."""
+    """By id, those of the cases that must not be sent to the model with this metadata, or with what the study shows.
+
+    A judge is sent the references too.
+    """
     if not model.is_outside:
         return {}
     shown = study.shown_metadata if metadata is None else metadata
-    suspects = with_likely_identifiers(cases, shown) if screens(study, model) else ()
+    suspects = with_likely_identifiers(cases, shown, references=judging) if screens(study, model) else ()
     return dict.fromkeys(suspects, Cause.SCREENED) | dict.fromkeys(flagged_cases(cases), Cause.FLAGGED)
 
 
@@ -71,10 +75,10 @@ def flagged_cases(cases: QuerySet[Case]) -> set[int]:
     return set(flags.values_list("case", flat=True))
 
 
-def with_likely_identifiers(cases: QuerySet[Case], metadata: Collection[str]) -> list[int]:
+def with_likely_identifiers(cases: QuerySet[Case], metadata: Collection[str], *, references: bool = False) -> list[int]:
     """The ids, in order, of the cases whose passages to be sent have a finding."""
     cases_by_passage: dict[tuple[Place, str, str], list[int]] = defaultdict(list)
-    for case, passage in _passages_sent(cases, metadata):
+    for case, passage in chain(_passages_sent(cases, metadata), _of_references(cases) if references else ()):
         cases_by_passage[passage].append(case)
     # A large study takes seconds to screen and is looked at several times for one launch. Any edit changes the key.
     key = f"likely-identifiers:{hashlib.sha256(repr(cases_by_passage).encode()).hexdigest()}"
@@ -93,3 +97,12 @@ def _passages_sent(cases: QuerySet[Case], metadata: Collection[str]) -> Iterator
     worded = Item.objects.filter(case__in=cases.values("pk")).exclude(question="", context="", turns=[])
     for case, context, question, turns in worded.order_by("pk").values_list("case", "context", "question", "turns"):
         yield from ((case, (Place.QUESTION, text, "")) for text in (context, question, *turns))
+
+
+def _of_references(cases: QuerySet[Case]) -> Iterator[tuple[int, tuple[Place, str, str]]]:
+    current = Reference.objects.current().filter(item__case__in=cases.values("pk"))
+    for case, values in current.order_by("pk").values_list("item__case", "values"):
+        yield from ((case, (Place.CONTEXT, text, "")) for text in values.values() if isinstance(text, str))
+    points = ListedPoint.objects.filter(reference__in=current).order_by("pk")
+    for case, text in points.values_list("reference__item__case", "key_point__text"):
+        yield case, (Place.CONTEXT, text, "")

@@ -12,7 +12,7 @@ from annotations.cases.models import Case
 from annotations.errors import Refusal
 from evaluations.llm.client import ask
 from evaluations.llm.messages import CallError, Fault, Reply
-from evaluations.runs.allowances import flagged_cases, require_allowed
+from evaluations.runs.allowances import require_allowed, withheld_cases
 from evaluations.runs.catalogue import endpoint_of
 from evaluations.runs.errands import Errand, Request, errand_of
 from evaluations.runs.models import Call, Run
@@ -102,11 +102,12 @@ def _withhold(run: Run, attempts: list[Attempt]) -> None:
         return
     cases = Case.objects.filter(pk__in=[case_id for _, case_id in leaving], exclusion="")
     cases = cases.exclude(split__in=Case.FOR_FITTING)
-    included, flagged = set(cases.values_list("pk", flat=True)), flagged_cases(cases)
+    included, judging = set(cases.values_list("pk", flat=True)), run.purpose == Run.Purpose.JUDGING
+    causes = withheld_cases(run.study, run.model, cases, run.settings.get("shown_metadata"), judging=judging)
     for attempt, case_id in leaving:
         if case_id not in included:
             attempt.error = CallError(
                 Fault.WITHHELD, "Withheld, because the case has been excluded or is no test case."
             )
-        elif case_id in flagged:
-            attempt.error = CallError(Fault.WITHHELD, "Withheld, because the case is flagged as showing identifiers.")
+        elif case_id in causes:
+            attempt.error = CallError(Fault.WITHHELD, f"Withheld, as a case {causes[case_id]}.")

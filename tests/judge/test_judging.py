@@ -176,6 +176,13 @@ def test_a_case_with_a_likely_identifier_is_withheld(study, scene, judge):
     assert ({each.case for each in plan.sent}, len(plan.withheld), plan.replies) == ({scene.second.case_id}, 2, 3)
 
 
+@pytest.mark.parametrize(("point", "report"), [("Ask john.smith@example.org", "AF"), ("AF", "MRN: 12345678. AF")])
+def test_a_case_whose_reference_has_a_likely_identifier_is_withheld(study, scene, judge, point, report):
+    factories.reference(scene.second, point, report=report)
+    plan = JudgePlan(study, judge, find_tasks(study, ()))
+    assert {each.case for each in plan.withheld} == {scene.second.case_id}
+
+
 def test_the_lead_is_told_of_a_judges_own_replies_and_family(study, judge):
     assert bias_warning(study, judge) == ""
     assert "its own replies (beta-1)" in bias_warning(study, Model(name="other name", model_id="beta-1-id"))

@@ -220,6 +220,13 @@ def test_cases_flagged_or_excluded_after_the_launch_stay_at_home(study, cast, ca
     assert [request.text[:8] for request in server.requests] == ["Story 2.", "Story 0."]
 
 
+def test_an_identifier_typed_after_the_launch_stays_at_home(study, cases, model, server):
+    run = started(study, model, "read")
+    study.cases.filter(pk=cases[0].pk).update(context="Write to john.smith@example.org")
+    assert statuses(work(run)) == ["answered", "answered", "withheld"]
+    assert not any("john" in request.text for request in server.requests)
+
+
 def test_a_claimed_call_does_not_go_to_a_model_that_is_no_longer_allowed(study, cases, model, server):
     run = started(study, model, "read")
     call = claim(run)

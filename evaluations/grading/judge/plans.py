@@ -79,7 +79,7 @@ class JudgePlan:
     @cached_property
     def withheld(self) -> list[Lacking]:
         cases = self.study.cases.filter(pk__in=Item.objects.filter(task__in=self.tasks).values("case"))
-        kept_home = withheld_cases(self.study, self.model, cases)
+        kept_home = withheld_cases(self.study, self.model, cases, judging=True)
         return [each for each in self.lacking if not each.twin and each.case in kept_home]
 
     @cached_property
