@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
@@ -12,6 +12,7 @@ from annotations.reads.assignment import left_to_read
 from annotations.studies.access import StudyRequest
 from annotations.studies.models import Member
 from evaluations.grading.backlog import Backlog
+from evaluations.runs.models import Response
 
 _FEW_CASES = 200
 
@@ -25,7 +26,14 @@ def reveal(request: StudyRequest, cases: QuerySet[Case], kinds: Collection[Expos
         to_read, to_grade = (_at_stake(request, cases, kind) if kind in kinds else 0 for kind in Exposure.Kind)
         if to_read or to_grade:
             return render(request, "grading/reveal.html", {"to_read": to_read, "to_grade": to_grade})
-    expose(request.member, cases.values_list("pk", flat=True), kinds)
+    for kind in kinds:
+        # Where no model has been asked, there is no name to see, and later grades are still blind.
+        shown = (
+            cases.filter(Exists(Response.objects.filter(item__case=OuterRef("pk"))))
+            if kind == Exposure.Kind.MODELS
+            else cases
+        )
+        expose(request.member, shown.values_list("pk", flat=True), [kind])
     return redirect(request.get_full_path()) if request.method == "POST" else None
 
 

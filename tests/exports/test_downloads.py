@@ -7,6 +7,7 @@ from annotations.studies.models import Role
 from evaluations.results.exports.tables import EXPORTS
 from tests import factories
 from tests.exports.exporting import exported, exported_rows
+from tests.results.studies import answers
 
 
 def address(study, table):
@@ -36,6 +37,10 @@ def test_a_lead_with_cases_to_read_is_warned_first(study, cast, client_of):
     assert not client.get(address(study, "responses")).streaming
     assert not cast.lead.exposures.exists()
     assert client.post(address(study, "responses"), follow=True).streaming
+    assert list(cast.lead.exposures.values_list("kind", flat=True)) == ["answers"]  # No model has been asked.
+
+    answers("m", [study.cases.get().items.first()], ["refused"])
+    assert client.get(address(study, "responses")).streaming
     assert sorted(cast.lead.exposures.values_list("kind", flat=True)) == ["answers", "models"]
 
 

@@ -13,6 +13,7 @@ from evaluations.results.exports.tables import EXPORTS, dictionary_of, export_wo
 from evaluations.results.scope import Scope
 from tests import factories
 from tests.exports.exporting import exported_rows, rows_of
+from tests.results.studies import answers
 
 
 @pytest.fixture
@@ -65,7 +66,7 @@ def test_a_filtered_download_says_so_in_every_row(filled, cast, client_of):
 
 
 def test_the_workbook_ends_blindness_after_a_warning_and_is_logged(study, cast, client_of):
-    factories.case(study)
+    answers("m", [factories.case(study).items.first()], ["refused"])
     set_roles(cast.lead, [Role.LEAD, Role.READER], None)
     client, address = client_of(cast.lead), reverse("exports:workbook", args=["small"])
     assert "This ends your blindness" in client.get(address).text

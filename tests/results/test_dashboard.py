@@ -5,6 +5,8 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from annotations.cases.models import Case, Exposure
+from annotations.studies.membership import set_roles
+from annotations.studies.models import Role
 from annotations.work import workers
 from evaluations.results import derived
 from evaluations.runs.models import Call, Model
@@ -180,3 +182,17 @@ def test_more_cases_and_models_take_no_more_queries(study, page):
             page()
         counts.append(len(queries))
     assert counts[0] == counts[1]
+
+
+def test_a_subgroup_of_a_few_cases_ends_blindness_to_them_after_a_warning(study, cast, page):
+    asked = items(study, [NORMAL] * 6 + [None])
+    answers("m", asked, [NORMAL] * 7)
+    for item, site in zip(asked, "AAAAAAB", strict=True):
+        Case.objects.filter(pk=item.case_id).update(metadata={"site": site})
+    set_roles(cast.lead, [Role.LEAD, Role.READER], None)
+    assert "ends your blindness" not in page.client.get(page.url(), {"where.site": "A"}).text
+    for url in (f"{page.url()}?where.site=B", page.url("subgroups")):
+        assert "ends your blindness" in page.client.get(url).text
+    assert not cast.lead.exposures.exists()
+    assert "Together" in page.client.post(page.url("subgroups"), follow=True).text
+    assert set(cast.lead.exposures.values_list("case", flat=True)) == {asked[-1].case_id}

@@ -26,6 +26,7 @@ from evaluations.results.latest import Results, results_of
 from evaluations.results.measures import Source
 from evaluations.results.pages.caveats import Caveats, caveats_of
 from evaluations.results.pages.filters import GRADED, Filters, of_the_page
+from evaluations.results.pages.small_groups import reveal_small
 from evaluations.results.scope import Subgroup
 from evaluations.results.scores import SCORE, Key, Score
 from evaluations.results.subgroups import subgroups_of
@@ -187,6 +188,8 @@ def results_page(view: View) -> View:
         request.frame = frame = Frame(request)
         if "subgroup" in request.GET:
             return redirect(frame.here())
+        if warning := reveal_small(request, [frame.scope]):
+            return warning
         waiting = request.headers.get("HX-Trigger")
         if waiting not in ("computing", "recomputing"):
             with one_moment():
