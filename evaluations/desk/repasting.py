@@ -3,6 +3,7 @@
 from django.utils import timezone
 
 from annotations.errors import Refusal
+from annotations.reads.answers import letter_of
 from annotations.studies import audit
 from annotations.studies.models import Member
 from annotations.work import drafts
@@ -52,8 +53,16 @@ def _has_turns_left(response: Response, call: Call, ends: bool) -> bool:
 
 def _withdraw_grades(response: Response, slugs: list[str], member: Member) -> None:
     """They are kept, but no longer count, so the response returns to the graders' queue."""
-    for sheet in Sheet.objects.filter(item=response.item_id, field__slug__in=slugs, state=Sheet.State.OPEN):
-        if response.pk in sheet.response_ids:
-            drafts.close(sheet, Sheet.State.RELEASED)
+    unfinished = Sheet.objects.filter(item=response.item_id, field__slug__in=slugs).exclude(state=Sheet.State.SUBMITTED)
+    for sheet in unfinished:
+        for n, column in enumerate(sheet.columns):
+            if response.pk in column:
+                # What was typed about the wrong text must not come back under the right one.
+                drafts.close(sheet, Sheet.State.RELEASED)
+                sheet.typed = {
+                    name: said for name, said in sheet.typed.items() if not name.startswith(f"{letter_of(n)}-")
+                }
+                sheet.first_marks.pop(str(response.pk), None)
+                sheet.save(update_fields=["typed", "first_marks"])
     if count := Grade.objects.standing().filter(response=response, field__slug__in=slugs).update(superseded=True):
         audit.record(member.study, member.user, "grades.withdrawn", response, grades=count)

@@ -10,6 +10,7 @@ from annotations.studies.models import Role
 from ecgreview.erasure import erase_case
 from evaluations.desk.pasting import next_paste, skip_paste, submit_paste
 from evaluations.desk.resolving import next_resolution, resolve
+from evaluations.grading.first_marks import fix_marks, fixed_marks
 from evaluations.grading.models import Grade
 from evaluations.grading.sheets import next_sheet
 from evaluations.llm.messages import Finish
@@ -182,3 +183,14 @@ def test_erasing_a_case_takes_its_pastes_and_corrections(study, cast, case):
     resolve(next_resolution(cast.grader), {"heart_rate": 70.0})
     erase_case(case, None)
     assert [table.objects.count() for table in (Paste, Resolution, Correction, Call)] == [0, 0, 0, 0]
+
+
+def test_unsubmitted_marks_for_a_wrong_paste_do_not_pass_to_its_correction(study, cast, case):
+    factories.reference(factories.item(case, "report"), "Flutter")
+    wrong = paste(cast.lead, manual_run(study, "report"), "Normal ECG.")
+    sheet = next_sheet(cast.grader)
+    fix_marks(sheet, [{"holistic": 5}])
+    cast.grader.sheets.update(typed={"A-mark0": ["5"]}, revision=1)
+    correct(cast.lead, wrong, "Atrial flutter.")
+    sheet = next_sheet(cast.grader)
+    assert (sheet.typed, fixed_marks(sheet)) == ({}, [None])
