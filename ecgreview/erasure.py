@@ -12,12 +12,22 @@ from annotations.cases.models import Attachment, Case, Discard
 from annotations.reads import erasure as reads
 from annotations.studies import audit
 from ecgreview.imports import erasure as imports
+from evaluations.encoders import erasure as encoders
 from evaluations.grading import erasure as grading
 from evaluations.grading.judge import erasure as judge
 from evaluations.results import erasure as results
 from evaluations.runs import erasure as runs
 
-_FROM_THE_TOP = (imports.erase, results.erase, judge.erase, grading.erase, runs.erase, reads.erase, cases.erase)
+_FROM_THE_TOP = (
+    imports.erase,
+    results.erase,
+    encoders.erase,
+    judge.erase,
+    grading.erase,
+    runs.erase,
+    reads.erase,
+    cases.erase,
+)
 _FILES_AT_ONCE = 500
 _READER_WAIT_MS = 2000
 

@@ -14,6 +14,7 @@ from annotations.cases.models import Case, Item
 from annotations.cases.passages import Passage, Place, passages_of
 from annotations.cases.screening import Finding
 from ecgreview.imports.erasure import forget_name
+from evaluations.encoders import erasure as encoders
 from evaluations.runs.erasure import redact_prompts
 from evaluations.runs.models import Call
 
@@ -116,6 +117,7 @@ def change_case(case: Case, texts: Mapping[Passage, str], actor: User | None, *,
     """Give the locked case's passages new texts. `in_prompts` changes the prompts kept from runs as well."""
     wording = {passage: text for passage, text in texts.items() if passage.place != Place.KEY}
     if key := texts.get(Passage(Place.KEY, case.key)):
+        encoders.erase(case)
         rename(case, key, actor)
         forget_name(case)
     if wording:

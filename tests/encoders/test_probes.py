@@ -254,3 +254,11 @@ def test_a_probe_whose_worker_stops_is_finished_by_the_next_even_if_a_case_is_er
 
     jobs.work_on(started.pk, lambda *_: erase_case(world.cases[-1], None))
     assert len(predictions(world.study)) == 4
+
+
+def test_a_failed_probe_forgets_the_id_of_a_case_that_is_erased():
+    world = scene(*simulate(12, 6, 6))
+    failed = world.embeddings.probes.create(method="linear", state="failed", error="There is no embedding of 007.")
+    erase_case(world.cases[7], None)
+    failed.refresh_from_db()
+    assert "007" not in failed.error
