@@ -30,13 +30,15 @@ class Probabilities:
         return ByOption([value for value, chance in given.items() if chance >= THRESHOLD], given if graded else {})
 
     def listed(self, row: Row, fields: list[FieldColumns]) -> dict[str, dict[str, float]]:
-        """Those in the one cell that an export writes."""
+        """Those in the one cell that an export writes, where null is a label that was not predicted."""
         if is_absent(row[_COLUMN]):
             return {}
         written = structure(row[_COLUMN])
         vocabularies = {columns.field.slug: columns.vocabulary for columns in fields if columns.field.has_options}
         if not isinstance(written, dict) or not all(
-            slug in vocabularies and isinstance(chances, dict) and all(map(_is_probability, chances.values()))
+            slug in vocabularies
+            and isinstance(chances, dict)
+            and all(chance is None or _is_probability(chance) for chance in chances.values())
             for slug, chances in written.items()
         ):
             raise row.refuse(_COLUMN, 'write them as JSON, by field and option, such as {"findings": {"AF": 0.9}}.')

@@ -57,6 +57,15 @@ def test_probabilities_are_kept_and_cut_at_a_half(bring):
     ]
 
 
+def test_a_label_that_was_not_predicted_imports_again(bring):
+    bring(
+        "responses",
+        'case_id,findings,probabilities\nb,AF,"{""findings"": {""AF"": 0.9, ""LBBB"": null}}"\n',
+        model="probe",
+    )
+    assert stored("probabilities") == [{"findings": {"AF": 0.9, "LBBB": None}}]
+
+
 def test_a_response_may_be_completed_but_never_overwritten(bring):
     bring("responses", "case_id,heart_rate\n007,70\nb,\n", model="net")
     batch = bring("responses", "case_id,heart_rate,rhythm\n007,70,regular\nb,60,\n", model="net")
