@@ -97,5 +97,7 @@ def _response(study: Study, run: Run, read: Read) -> Response:
         status=Response.Status.ANSWERED,
         text="\n\n".join(texts.values()),
         values=read.values | texts,
+        # Labels that were added later are neither found nor missed.
+        probabilities={slug: dict.fromkeys(labels) for slug, labels in read.answer.unknown.items()},
         missing=[field.slug for field in read.item.task.field_list if field not in fields],
     )

@@ -12,7 +12,7 @@ from annotations.studies.models import Field
 from evaluations.results.coding import as_set, indicators, vocabulary
 from evaluations.results.evidence import ATTEMPTS, NON_ANSWERS, OUTSTANDING, Replies, Status
 from evaluations.results.measures import MAJORITY_VOTE, Labels, Measure
-from evaluations.results.voting import votes
+from evaluations.results.voting import mostly, votes
 from evaluations.stats import means
 from evaluations.stats.classification import classification
 from evaluations.stats.estimates import Figures
@@ -86,7 +86,8 @@ def option_measures(replies: Replies, field: Field, min_support: int) -> Iterato
     said = np.where(declined, np.nan, np.nan_to_num(indicators(field, names, questions, given)))
     yield Measure(field, metrics, classification, replies.sample(said, truth), status, labels=labels)
     if voters.any():
-        said = np.where(voters[:, np.newaxis], np.nan_to_num(indicators(field, names, questions, voted)), np.nan)
+        decided = voters[:, np.newaxis] & ~mostly(replies, declined)
+        said = np.where(decided, np.nan_to_num(indicators(field, names, questions, voted)), np.nan)
         metrics = tuple(metric + MAJORITY_VOTE for metric in _BY_LABEL)
         yield Measure(field, metrics, _of_votes, replies.sample(said, truth), status, labels=labels, always=False)
     leads = field.task.primary_metric in _AREAS

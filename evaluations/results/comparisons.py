@@ -121,8 +121,15 @@ class _Field:
         first, second = self.measure.sample[a], self.measure.sample[b]
         if difference := self.measure.own_difference(first, second, self.weights):
             return replace(difference, estimate=difference.estimate.settled())
-        drawn = Estimate(self._draws(a) - self._draws(b))
-        return compare(partial(self.measure.headline, self.metric), first, second, drawn, len(self.weights))
+        score = partial(self.measure.headline, self.metric)
+        ours, theirs = first.counted.any(axis=0), second.counted.any(axis=0)
+        if self.measure.labels and (ours != theirs).any():
+            # Means over different labels cannot be subtracted.
+            first, second = (replace(s, given=np.where(ours & theirs, s.given, np.nan)) for s in (first, second))
+            draws = score(first, self.weights).draws - score(second, self.weights).draws
+        else:
+            draws = self._draws(a) - self._draws(b)
+        return compare(score, first, second, Estimate(draws), len(self.weights))
 
     def _draws(self, rows: Ints) -> Floats:
         if (key := rows.tobytes()) not in self._drawn:

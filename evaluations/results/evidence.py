@@ -97,11 +97,13 @@ class Reply:
     """A heart rate that was printed on its image and is not the signal's."""
 
     def status_of(self, slug: str) -> Status:
-        if self.status not in (Status.ANSWERED, Status.UNPARSED):
+        if self.status not in ATTEMPTS:
             return self.status
-        if slug in self.values:
+        if self.status in (Status.ANSWERED, Status.UNPARSED) and slug in self.values:
             return Status.ANSWERED
-        return Status.MISSING if slug in self.missing else Status.UNPARSED
+        if slug in self.missing:
+            return Status.MISSING
+        return Status.UNPARSED if self.status == Status.ANSWERED else self.status
 
 
 @dataclass(frozen=True)

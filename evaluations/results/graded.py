@@ -109,12 +109,14 @@ def _keeping_pace(replies: Replies, values: Floats, texts: Bools, silent: Bools)
     done = texts & ~np.isnan(values)
     graded, written = np.unique(replies.item[done]), np.unique(replies.item[texts])
     on_graded, on_unwritten = silent & np.isin(replies.item, graded), silent & ~np.isin(replies.item, written)
-    due = np.ones_like(silent)
+    due, unreached = np.ones_like(silent), ~np.isin(replies.patient, replies.patient[done])
     for rows in replies.rows_of.values():
         if (done != texts)[rows].any():
             progress = Fraction(int(done[rows].sum()), int(texts[rows].sum()))
             due[rows] = False
             for kind, share in ((on_graded, progress * len(written) / max(len(graded), 1)), (on_unwritten, progress)):
                 eligible = rows[kind[rows]]
+                # Graded patients come first, or others would seem to have been graded with nothing but zeros.
+                eligible = eligible[np.argsort(unreached[eligible], kind="stable")]
                 due[eligible[: ceil(share * len(eligible))]] = True
     return np.where(silent & ~due, np.nan, values)

@@ -52,6 +52,7 @@ def leaderboard(study: Study, scope: Scope) -> Table:
     dimensions = [name for name in dict.fromkeys(task.dimension for task in tasks) if name]
     columns = ["rank", "model", "condition", "source", SCORE, *_LIMITS, ITEM_WEIGHTED]
     columns += [*(f"dimension:{name}" for name in dimensions), *(f"task:{task.slug}" for task in tasks)]
+    columns += ["n_cases", "n_outstanding"]
     rows = []
     for source, standings in leaderboards(found).items():
         for standing in standings:
@@ -66,6 +67,8 @@ def leaderboard(study: Study, scope: Scope) -> Table:
                     overall and overall.value,
                     *_limits(overall.interval if overall else None),
                     *(score and score.value for score in others),
+                    overall and overall.counts.cases,
+                    overall and overall.counts.outstanding,
                 )
             )
     return _table(columns, rows)

@@ -25,6 +25,17 @@ def votes(replies: Replies, field: Field, answers: list[_Answer], voting: Bools)
     return first, outcomes
 
 
+def mostly(replies: Replies, cells: Bools) -> Bools:
+    """For each row and label, whether that cell is set in half or more of the model's repeats of the item."""
+    found = np.zeros_like(cells)
+    for rows in replies.rows_of.values() if cells.any() else ():
+        item = replies.question_index[rows]
+        times = np.zeros((item.max() + 1, cells.shape[1]))
+        np.add.at(times, item, cells[rows])
+        found[rows] = 2 * times[item] >= np.bincount(item)[item, np.newaxis]
+    return found
+
+
 def _commonest(answers: list[_Answer]) -> _Answer:
     (winner, most), *others = Counter(answers).most_common(2)
     return None if others and others[0][1] == most else winner

@@ -189,3 +189,40 @@ def test_one_case_of_one_class_gives_reasons_and_no_false_zero(said, intervals):
     assert intervals == Intervals.POOLED or all(row["ci_low"] is None for row in find.rows)
     assert len(table(study, "leaderboard")) == 2
     assert all(row["p"] == 1 for row in table(study, "comparisons"))
+
+
+def test_a_refusal_scores_nothing_in_a_field_that_the_model_was_never_asked():
+    study = factories.study(template=template(RHYTHM, FINDINGS))
+    asked = items(study, [REGULAR | {"findings": ["AF"]}] * 4)
+    for response in answers("m", asked, [REGULAR] * 3 + ["refused"]):
+        response.missing = ["findings"]
+        response.save()
+    find = scores(study)
+    assert (find("accuracy", "findings")["value"], find("accuracy")["value"]) == (None, 0.75)
+
+
+def test_a_label_that_no_repeat_predicts_has_no_majority_vote():
+    study = factories.study(template=template(FINDINGS))
+    asked = items(study, findings("AF", "LBBB", "AF LBBB", ""))
+    for repeat in (1, 2, 3):
+        answers("m", asked, findings("AF", "", "AF", ""), repeat, probabilities=[{"findings": {"LBBB": None}}] * 4)
+    find = scores(study)
+    assert [find("f1_majority_vote", "findings", label)["value"] for label in ("AF", "LBBB")] == [1, None]
+
+
+def test_models_are_compared_on_the_labels_that_both_predict():
+    study = factories.study(template=template(FINDINGS, primary_metric="f1"))
+    asked = items(study, findings("AF", "LBBB", "AF LBBB", "") * 6)
+    said = findings("AF", "", "AF", "") * 6
+    answers("m", asked, said)
+    answers("n", asked, said, probabilities=[{"findings": {"LBBB": None}}] * 24)
+    assert {row["difference"] for row in table(study, "comparisons") if row["metric"] == "score"} == {0}
+
+
+def test_the_leaderboard_says_when_a_model_has_answered_only_some_cases():
+    study = factories.study(template=template(RHYTHM))
+    asked = items(study, [REGULAR] * 5)
+    answers("m", asked, [REGULAR] * 4 + [IRREGULAR])
+    answers("n", asked[:2], [REGULAR] * 2)
+    rows = table(study, "leaderboard")
+    assert [(row["model"], row["n_cases"], row["n_outstanding"]) for row in rows] == [("n", 2, 3), ("m", 5, 0)]

@@ -147,3 +147,11 @@ def test_grades_that_never_vary_give_no_false_certainty():
     assert estimate(find("holistic", source="combined")) == [70, None, None]
     upper = stats.binomtest(0, 30).proportion_ci(method="wilson").high
     assert estimate(find("harm_rate", source="combined")) == pytest.approx([0, 0, upper])
+
+
+def test_patients_whose_only_scored_reply_is_a_refusal_do_not_pass_for_graded():
+    world = holistic(200, patients=[f"p{n // 2}" for n in range(200)])
+    texts = world.answer("m", refusing=range(0, 200, 2))[1::2]
+    world.grade(JUDGE, texts, [80] * 100)
+    world.grade("Ann", texts[60:], [80] * 40)
+    assert scores(world.study)("score", source="combined")["value"] == pytest.approx(40)

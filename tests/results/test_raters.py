@@ -13,6 +13,7 @@ from evaluations.results.evidence import load_evidence
 from evaluations.results.raters.disagreements import disagreements
 from evaluations.results.raters.judging import validate
 from evaluations.results.raters.preferences import preferences
+from evaluations.results.raters.readers import score_readers
 from tests import factories
 from tests.results.rated import JUDGE, Rated
 from tests.results.studies import answers, items, one, reads, scores, table, template
@@ -153,3 +154,14 @@ def test_readers_are_scored_on_their_blind_reads_and_told_apart_by_their_hand_in
     rows = [row for row in table(study, "reader-scores") if row["metric"] == "accuracy"]
     found = [(row["reader"], row["model"], row["value"], row["n_helped"]) for row in rows]
     assert found == [("Ann", "", 0.75, 3), ("", "m", 0.5, None)]
+
+
+def test_a_label_that_one_reader_was_not_offered_still_counts_for_the_others():
+    study = factories.study(template=template("{slug: findings, kind: labels, options: [AF, LBBB]}"))
+    asked, none = items(study, [{"findings": ["AF"]}] * 2), [{"findings": []}] * 2
+    reads("Ann", asked, none, unknown={"findings": ["AF"]})
+    reads("Bob", asked, none)
+    found = {
+        each.entrant.model: each.value for each in score_readers(load_evidence(study)) if each.metric == "accuracy"
+    }
+    assert found == {"Ann": 1, "Bob": 0}

@@ -108,6 +108,8 @@ BY_TABLE = {
     },
     "leaderboard": {
         "rank": Meaning("integer", "By overall score, within the source and condition. It is no test."),
+        "n_cases": Meaning("integer", "The cases that entered the overall score."),
+        "n_outstanding": Meaning("integer", "Responses that are missing or not graded. Above 0, the row is interim."),
         **_of(
             "number",
             score="The mean of the tasks’ scores, out of 100. Blank if the model lacks a task.",

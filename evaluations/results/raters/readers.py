@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import count
 
 from annotations.studies.definitions import Kind
 from annotations.studies.models import Field
@@ -38,11 +39,13 @@ def score_readers(evidence: Evidence) -> list[Attainment]:
     helped: set[tuple[int, Entrant, int]] = set()
     fields = {task.pk: [field.slug for field in task.field_list] for task in evidence.questions.tasks}
     reads = blind_reads(evidence.study).annotate(helped=had_a_hand())
+    # Labels that one reader was not offered make the question theirs alone, so it needs a number of its own.
+    spare = count(max((question.number for question in evidence.questions.by_item.values()), default=0) + 1)
     for item, name, values, unknown, hand in reads.values_list("item", "reader__name", "values", "unknown", "helped"):
         if (question := evidence.questions.by_item.get(item)) and question.truth:
             if unknown:
                 unknown = {slug: [*labels, *question.unknown.get(slug, ())] for slug, labels in unknown.items()}
-                question = replace(question, unknown=question.unknown | unknown)
+                question = replace(question, unknown=question.unknown | unknown, number=next(spare))
             reader, missing = Entrant(name, ""), [slug for slug in fields[question.task] if slug not in values]
             read[question.task].append(Reply(reader, question, 1, Status.ANSWERED, values, missing=missing))
             if hand:
