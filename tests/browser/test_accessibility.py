@@ -12,6 +12,8 @@ RULES = {"runOnly": ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"], "r
 
 def test_no_page_breaks_a_rule_of_accessibility(live_server, new_page, sign_in, client_of):
     page, axe, faults, checked = new_page(live_server.url), Axe(), [], set()
+    # Tall, since axe takes a field that happens to lie under a sticky bar for a target too small to hit.
+    page.set_viewport_size({"width": 1440, "height": 2400})
     for n, (name, pattern) in enumerate(PATTERNS):
         route = ROUTES[name]
         roles = [role for role in ("reader", "senior", "grader", "lead", "admin") if role in route.allowed]
