@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from evaluations.runs.models import Run
     from evaluations.runs.progress import Progress
 
-_POLL_SECONDS = 0.5
+_POLL_SECONDS = 1
 
 
 def follow(runs: Sequence["Run"]) -> None:
