@@ -3,6 +3,7 @@ import re
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
+from django.urls import reverse
 
 from annotations.cases.models import Case, Exposure
 from annotations.studies.membership import set_roles
@@ -191,7 +192,13 @@ def test_a_subgroup_of_a_few_cases_ends_blindness_to_them_after_a_warning(study,
         Case.objects.filter(pk=item.case_id).update(metadata={"site": site})
     set_roles(cast.lead, [Role.LEAD, Role.READER], None)
     assert "ends your blindness" not in page.client.get(page.url(), {"where.site": "A"}).text
-    for url in (f"{page.url()}?where.site=B", page.url("subgroups")):
+    narrowed = [
+        page.url(),
+        reverse("exports:download", args=[study.slug, "scores"]),
+        reverse("figures:image", args=[study.slug, "leaderboard", "svg"]),
+    ]
+    divided = [page.url("subgroups"), reverse("figures:image", args=[study.slug, "subgroups", "svg"]) + "?by=site"]
+    for url in [f"{each}?where.site=B" for each in narrowed] + divided:
         assert "ends your blindness" in page.client.get(url).text
     assert not cast.lead.exposures.exists()
     assert "Together" in page.client.post(page.url("subgroups"), follow=True).text

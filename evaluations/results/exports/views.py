@@ -10,6 +10,7 @@ from annotations.studies.models import Role
 from annotations.tables.xlsx import MEDIA_TYPE
 from evaluations.grading.revealing import reveal
 from evaluations.results.exports.tables import EXPORTS, NAMED_ANSWERS, RECORDS, RESULTS, export_table, export_workbook
+from evaluations.results.pages.small_groups import reveal_small
 from evaluations.results.scope import Scope
 
 CSV = "text/csv; charset=utf-8"
@@ -32,6 +33,8 @@ def download(request: StudyRequest, table: str) -> HttpResponseBase:
         raise Http404
     study, export, scope = request.study, EXPORTS[table], Scope.from_query(request.GET)
     if export.reveals and (warning := reveal(request, study.cases.all(), export.reveals)):
+        return warning
+    if warning := reveal_small(request, scope):
         return warning
     chunks = export_table(study, export, request.user, scope, excel="excel" in request.GET)
     return attachment(chunks, f"{study.slug}-{table}.csv", CSV)

@@ -3,7 +3,6 @@ import hashlib
 from django.http import Http404, HttpResponse
 from django.utils.http import content_disposition_header
 from django.utils.text import slugify
-from django.views.decorators.http import require_safe
 
 from annotations.studies.access import StudyRequest, member_required
 from annotations.studies.models import Role, Study
@@ -14,21 +13,28 @@ from evaluations.results.figures.drawing.images import MEDIA_TYPES, Format, draw
 from evaluations.results.figures.material import Material, NotReady, Wanted
 from evaluations.results.fingerprint import era_of
 from evaluations.results.pages.filters import Filters
+from evaluations.results.pages.small_groups import reveal_small
+from evaluations.results.scope import Scope
 from evaluations.results.store import store
+from evaluations.results.subgroups import subgroups_of
 
 _LONGEST_FILE_NAME = 120
 
 
 @member_required(Role.LEAD)
-@require_safe
-@one_moment()
 def image(request: StudyRequest, name: str, extension: Format) -> HttpResponse:
-    """Figures show only aggregates, so they end nobody's blindness to a case."""
     if name not in FIGURES or extension not in MEDIA_TYPES:
         raise Http404("There is no such figure.")
     wanted = Wanted(name, *(request.GET.get(part, "") for part in Wanted._fields[1:]))
+    scope = Filters.from_query(request.GET).scope
+    sizes = subgroups_of(request.study).get(wanted.by) if wanted.by else None
+    return reveal_small(request, scope, sizes) or _image(request, scope, wanted, extension)
+
+
+@one_moment()
+def _image(request: StudyRequest, scope: Scope, wanted: Wanted, extension: Format) -> HttpResponse:
     try:
-        chart = chart_of(Material(request.study, Filters.from_query(request.GET).scope), wanted)
+        chart = chart_of(Material(request.study, scope), wanted)
     except NotReady:
         return HttpResponse("This figure is being computed.", "text/plain", 202, headers={"Retry-After": "3"})
     if chart is None:

@@ -188,7 +188,7 @@ def results_page(view: View) -> View:
         request.frame = frame = Frame(request)
         if "subgroup" in request.GET:
             return redirect(frame.here())
-        if warning := reveal_small(request, [frame.scope]):
+        if warning := reveal_small(request, frame.scope):
             return warning
         waiting = request.headers.get("HX-Trigger")
         if waiting not in ("computing", "recomputing"):

@@ -1,22 +1,28 @@
 """Figures end nobody's blindness, unless they rest on so few cases that each one's answers show through."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 
 from django.http import HttpResponse
 
 from annotations.cases.models import Exposure
 from annotations.studies.access import StudyRequest
 from evaluations.grading.revealing import reveal
-from evaluations.results.scope import Scope
+from evaluations.results.scope import Scope, Subgroup
 
-FEWEST_CASES = 5
+_FEWEST_CASES = 5
 
 
-def reveal_small(request: StudyRequest, scopes: Iterable[Scope]) -> HttpResponse | None:
-    """As `reveal`, for the cases of those subgroups that have too few."""
-    if not (narrowed := [scope for scope in scopes if scope.subgroups]):
+def reveal_small(
+    request: StudyRequest, scope: Scope, sizes: Mapping[Subgroup, int] | None = None
+) -> HttpResponse | None:
+    """As `reveal`, for the cases of a scope that has too few, and of such parts of it.
+
+    `sizes` are the subgroups that are shown side by side, each with its number of cases in the whole study.
+    """
+    parts = [scope.within(group) for group, size in (sizes or {}).items() if scope.subgroups or size < _FEWEST_CASES]
+    if not (narrowed := [each for each in (scope, *parts) if each.subgroups]):
         return None
     cases = list(request.study.cases.filter(exclusion="").values_list("pk", "metadata"))
-    groups = ([pk for pk, metadata in cases if scope.admits(metadata)] for scope in narrowed)
-    few = [pk for group in groups if len(group) < FEWEST_CASES for pk in group]
+    groups = ([pk for pk, metadata in cases if each.admits(metadata)] for each in narrowed)
+    few = [pk for group in groups if len(group) < _FEWEST_CASES for pk in group]
     return reveal(request, request.study.cases.filter(pk__in=few), list(Exposure.Kind)) if few else None

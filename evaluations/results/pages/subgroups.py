@@ -12,7 +12,7 @@ from evaluations.results.grids import Cell, Column, Grid, Row
 from evaluations.results.measures import MEANS_OVER_LABELS
 from evaluations.results.pages.board import Board
 from evaluations.results.pages.frame import Link, ResultsRequest, results_page
-from evaluations.results.pages.small_groups import FEWEST_CASES, reveal_small
+from evaluations.results.pages.small_groups import reveal_small
 from evaluations.results.scope import Subgroup
 from evaluations.results.scores import FALLBACK, SCORE
 from evaluations.stats.intervals import FEW_PATIENTS
@@ -30,8 +30,7 @@ def subgroups(request: ResultsRequest) -> HttpResponse:
     task, links = board.pick_task(board.has_a_score)
     slug = task.slug if task else ""
     page = Paginator(list(frame.divisions.get(key, ())), _PER_PAGE).get_page(request.GET.get("page"))
-    doubtful = [group for group in page if frame.scope.subgroups or frame.divisions[key][group] < FEWEST_CASES]
-    if warning := reveal_small(request, map(frame.scope.within, doubtful)):
+    if warning := reveal_small(request, frame.scope, {group: frame.divisions[key][group] for group in page}):
         return warning
     scores = board.headline(slug)
     entrants = [entrant for entrant in board.entrants if entrant in scores and scores[entrant].value is not None]
