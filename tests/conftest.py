@@ -8,11 +8,17 @@ import ecgreview.celery  # noqa: F401
 from tests import factories
 from tests.installation import installed
 
+ON_POSTGRES = bool(os.environ.get("TEST_DATABASE_URL"))
+
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if {"db", "transactional_db", "site"} & set(item.fixturenames) or item.get_closest_marker("django_db"):
+        # The browser tests that share this process's database are about scripts. Other tests cover their views.
+        fixtures = set(item.fixturenames)
+        if "live_server" in fixtures:
+            continue
+        if {"db", "transactional_db", "site", "empty_site"} & fixtures or item.get_closest_marker("django_db"):
             item.add_marker("database")
 
 
@@ -44,10 +50,25 @@ def client_of():
     return signed_in
 
 
+@pytest.fixture(scope="session")
+def migrated(tmp_path_factory):
+    """Migrating takes seconds, so it is done once and the database is copied."""
+    with installed(tmp_path_factory.mktemp("migrated"), team=ON_POSTGRES) as installation:
+        installation.run("study", "list")
+        yield installation
+
+
 @pytest.fixture
-def site(tmp_path):
+def site(tmp_path, migrated):
     """A laptop's installation or, when the suite runs on PostgreSQL, a team server's."""
-    with installed(tmp_path, team=bool(os.environ.get("TEST_DATABASE_URL"))) as installation:
+    with installed(tmp_path, team=ON_POSTGRES, copy_of=migrated) as installation:
+        yield installation
+
+
+@pytest.fixture
+def empty_site(tmp_path):
+    """As `site`, before any command has been run."""
+    with installed(tmp_path, team=ON_POSTGRES) as installation:
         yield installation
 
 

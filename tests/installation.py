@@ -4,6 +4,7 @@ import csv
 import io
 import os
 import re
+import shutil
 import socket
 import subprocess
 import sys
@@ -85,10 +86,11 @@ class Installation:
         self.redis = self.start("--port", port, "--bind", "127.0.0.1", "--save", "", command=command)
         self.redis.said("(Ready to accept)")
 
-    def use_postgres_and_redis(self):
+    def use_postgres_and_redis(self, copy_of):
         server, name, port = postgres(), f"ecgreview_test_{uuid4().hex}", free_port()
         admin = self.cleanup.enter_context(psycopg.connect(server, dbname="postgres", autocommit=True))
-        admin.execute(f"CREATE DATABASE {name}")
+        template = copy_of.environment["DATABASE_URL"].rpartition("/")[2] if copy_of else "template1"
+        admin.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
         self.cleanup.callback(admin.execute, f"DROP DATABASE {name} WITH (FORCE)")
         self.start_redis(port)
         self.environment |= {
@@ -98,11 +100,13 @@ class Installation:
 
 
 @contextmanager
-def installed(folder, team):
+def installed(folder, team, copy_of=None):
     with ExitStack() as cleanup:
         installation = Installation(folder, cleanup)
         if team:
-            installation.use_postgres_and_redis()
+            installation.use_postgres_and_redis(copy_of)
+        elif copy_of:
+            shutil.copytree(copy_of.folder / "home", folder / "home")
         yield installation
 
 

@@ -73,6 +73,13 @@ def submit(page):
     expect(page.locator(".errorlist")).to_have_count(0)
 
 
+def skip_unlabelled(page):
+    """PTB-XL gives ten records no superclass. A reader would be asked for it, and that would add to its references."""
+    while ecg_on(page) and page.get_by_role("heading", name="superclass").count():
+        with page.expect_navigation():
+            click(page, "Skip")
+
+
 def read(page, rate, findings, diagnoses, report, points):
     page.get_by_label("Heart rate").fill(str(rate))
     for field, value in findings.items():
@@ -111,8 +118,8 @@ def run_model(lead, name, server, leave_out=()):
     expect(lead.get_by_role("heading", name="Finished")).to_be_visible(timeout=300_000)
 
 
-def test_a_study_goes_from_an_empty_installation_to_its_scores(site, new_page):
-    folder = shared_data("ptbxl")
+def test_a_study_goes_from_an_empty_installation_to_its_scores(empty_site, new_page):
+    site, folder = empty_site, shared_data("ptbxl")
     web = site.start("serve", "--port", 0)
     address, first_link = web.said(r"is at (\S+)"), web.said(r"first account at (\S+)")
     site.start_worker()
@@ -141,6 +148,7 @@ def test_a_study_goes_from_an_empty_installation_to_its_scores(site, new_page):
         page.reload()
         click(page, "Start reading")
         for _ in answers:
+            skip_unlabelled(page)
             if (ecg := ecg_on(page)) not in ecgs:
                 ecgs.append(ecg)
             assert "Fast AF" not in page.content()
