@@ -21,7 +21,7 @@ demo: setup
 	$(BIN)/ecgreview demo $(ARGS)
 
 test: setup
-	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check .
