@@ -8,8 +8,7 @@ from annotations.cases.models import Exposure
 from annotations.studies.access import StudyRequest
 from evaluations.grading.revealing import reveal
 from evaluations.results.scope import Scope, Subgroup
-
-_FEWEST_CASES = 5
+from evaluations.stats.intervals import TOO_FEW_PATIENTS
 
 
 def reveal_small(
@@ -19,10 +18,10 @@ def reveal_small(
 
     `sizes` are the subgroups that are shown side by side, each with its number of cases in the whole study.
     """
-    parts = [scope.within(group) for group, size in (sizes or {}).items() if scope.subgroups or size < _FEWEST_CASES]
+    parts = [scope.within(group) for group, size in (sizes or {}).items() if scope.subgroups or size < TOO_FEW_PATIENTS]
     if not (narrowed := [each for each in (scope, *parts) if each.subgroups]):
         return None
     cases = list(request.study.cases.filter(exclusion="").values_list("pk", "metadata"))
     groups = ([pk for pk, metadata in cases if each.admits(metadata)] for each in narrowed)
-    few = [pk for group in groups if len(group) < _FEWEST_CASES for pk in group]
+    few = [pk for group in groups if len(group) < TOO_FEW_PATIENTS for pk in group]
     return reveal(request, request.study.cases.filter(pk__in=few), list(Exposure.Kind)) if few else None
