@@ -8,7 +8,7 @@ WIDTH = 510
 """180 mm, a journal's two columns."""
 MARGIN = 8
 TEXT, SMALL, TITLE = 7.5, 6.5, 9.5
-INK, MUTED, RULE, WASH, WARNING = "#1a2429", "#55646c", "#dbe1e4", "#f5f7f8", "#7a4e00"
+INK, MUTED, RULE, WARNING = "#1a2429", "#55646c", "#dbe1e4", "#7a4e00"
 SHADES = ("#f4f9f9", "#b5dcdc", "#5aaab2", "#0b6470", "#06343b")
 
 # Each has a contrast of 3 to 1 on white. The first six follow Okabe and Ito's hues, for colour-blind readers.
