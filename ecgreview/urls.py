@@ -8,6 +8,8 @@ urlpatterns = [
     path("healthz", health.check, name="health"),
     path("account/", include("annotations.accounts.urls")),
     path("demo/", include("ecgreview.demo.urls")),
+    path("", include("ecgreview.api.urls")),
+    path("", include("ecgreview.operations.urls")),
     path("", include("ecgreview.home.urls")),
     path("", include("annotations.studies.urls")),
     path("", include("ecgreview.runs.urls")),

@@ -1,0 +1,1 @@
+"""What a site's administrator sees of workers, queues and failures."""

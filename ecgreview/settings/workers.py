@@ -1,0 +1,12 @@
+"""Workers, web processes and the cache that they share."""
+
+from ecgreview.settings.base import REDIS_URL, env
+
+WORKER_THREADS = env.int("ECGREVIEW_WORKER_THREADS", 32)
+ERRANDS = {  # By a run's purpose.
+    "answering": "evaluations.runs.answering.Answering",
+    "judging": "evaluations.grading.judge.errand.JudgeErrand",
+}
+WEB_PROCESSES = env.int("ECGREVIEW_WEB_PROCESSES", 2)
+if REDIS_URL:  # Sign-in rate limits must be shared between web processes.
+    CACHES = {"default": {"BACKEND": "django.core.cache.backends.redis.RedisCache", "LOCATION": REDIS_URL}}
