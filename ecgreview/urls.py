@@ -10,6 +10,7 @@ urlpatterns = [
     path("demo/", include("ecgreview.demo.urls")),
     path("", include("ecgreview.api.urls")),
     path("", include("ecgreview.operations.urls")),
+    path("", include("ecgreview.people.urls")),
     path("", include("ecgreview.home.urls")),
     path("", include("annotations.studies.urls")),
     path("", include("ecgreview.runs.urls")),

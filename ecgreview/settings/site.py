@@ -11,6 +11,7 @@ _ASSETS = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
 INSTALLED_APPS = [
     "ecgreview.api",
     "ecgreview.operations",
+    "ecgreview.people",
     "ecgreview.home",
     "ecgreview.casebook",
     "ecgreview.builder",
