@@ -64,7 +64,7 @@ def _delete_unused(hashes: Sequence[str]) -> None:
     for sha256 in settled - used:
         try:
             storage.delete(sha256)
-        except OSError as error:  # Windows cannot delete a file while it is being read.
+        except storage.StoreUnavailable as error:  # Also, Windows cannot delete a file while it is being read.
             logger.warning("A discarded file could not be deleted, and will be tried again: %s", error)
             settled.remove(sha256)
     Discard.objects.filter(pk__in=settled).delete()

@@ -1,7 +1,10 @@
 """The file store. A file is named by the SHA-256 of its content, so it is stored once and never changes."""
 
+import errno
 import hashlib
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -10,6 +13,17 @@ from django.core.files.base import ContentFile, File
 from django.core.files.storage import FileSystemStorage, default_storage
 
 from annotations.errors import Refusal
+
+
+class StoreUnavailable(Exception):
+    """The store is full or out of reach. The message says what to do, and is shown as it is.
+
+    Neither a `Refusal` nor an `OSError`, which callers take for a fault of the one file or case in hand.
+    """
+
+
+class MissingFile(Refusal):
+    pass
 
 
 class WholeFileStorage(FileSystemStorage):
@@ -39,23 +53,43 @@ def digest(content: bytes) -> str:
 
 def put(content: bytes) -> str:
     sha256 = digest(content)
-    if not default_storage.exists(_name(sha256)):
-        default_storage.save(_name(sha256), ContentFile(content))
+    with _reaching():
+        if not default_storage.exists(_name(sha256)):
+            default_storage.save(_name(sha256), ContentFile(content))
     return sha256
 
 
 def get(sha256: str) -> bytes:
-    try:
-        with default_storage.open(_name(sha256)) as file:
-            content: bytes = file.read()
-    except FileNotFoundError as error:
-        raise Refusal(f"The file {_name(sha256)} is missing from the file store. Restore it from a backup.") from error
+    with _reaching():
+        try:
+            with default_storage.open(_name(sha256)) as file:
+                content: bytes = file.read()
+        except FileNotFoundError as error:
+            raise MissingFile(
+                f"The file {_name(sha256)} is missing from the file store. Restore it from a backup."
+            ) from error
     return content
 
 
 def delete(sha256: str) -> None:
-    default_storage.delete(_name(sha256))
+    with _reaching():
+        default_storage.delete(_name(sha256))
 
 
 def _name(sha256: str) -> str:
     return f"{sha256[:2]}/{sha256}"
+
+
+@contextmanager
+def _reaching() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise StoreUnavailable(
+                "The file store is full. Ask the site's administrator to make room, then try again."
+            ) from error
+        raise StoreUnavailable(
+            f"The file store cannot be used ({error.strerror or error}). "
+            "Ask the site's administrator to check its folder, then try again."
+        ) from error

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from annotations.cases.storage import StoreUnavailable
 from annotations.errors import Refusal
 from ecgreview.cli import (
     conditions,
@@ -57,7 +58,7 @@ def _describe(
 def main() -> None:
     try:
         app(prog_name="ecgreview")
-    except Refusal as error:
+    except (Refusal, StoreUnavailable) as error:
         stderr.print(f"Error: {error}")
         sys.exit(1)
     except OSError as error:

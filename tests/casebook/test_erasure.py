@@ -126,7 +126,7 @@ def test_no_file_goes_if_the_erasure_is_rolled_back(study, django_capture_on_com
 
 def test_a_file_that_cannot_be_deleted_now_is_deleted_by_a_later_sweep(study, monkeypatch):
     def busy(sha256):
-        raise PermissionError
+        raise storage.StoreUnavailable
 
     erase_case(picture_case(study, "scan"), None)
     with monkeypatch.context() as patch:
