@@ -13,13 +13,7 @@ from django.core.files.base import ContentFile, File
 from django.core.files.storage import FileSystemStorage, default_storage
 
 from annotations.errors import Refusal
-
-
-class StoreUnavailable(Exception):
-    """The store is full or out of reach. The message says what to do, and is shown as it is.
-
-    Neither a `Refusal` nor an `OSError`, which callers take for a fault of the one file or case in hand.
-    """
+from annotations.errors import StoreUnavailable as StoreUnavailable
 
 
 class MissingFile(Refusal):

@@ -4,8 +4,7 @@ from typing import Annotated
 
 import typer
 
-from annotations.cases.storage import StoreUnavailable
-from annotations.errors import Refusal
+from annotations.errors import Refusal, StoreUnavailable
 from ecgreview.cli import (
     conditions,
     download,
