@@ -17,6 +17,7 @@ from annotations.ecg.recording import STANDARD_LEADS, Recording
 from tests import factories
 from tests.browser.test_accessibility import RULES
 from tests.casebook.scenes import url
+from tests.installation import eventually
 
 RATE = 500
 SAMPLE_MS = 1000 / RATE
@@ -293,7 +294,14 @@ def test_a_picture_measures_once_it_is_calibrated_and_can_be_compared(show, stud
     press(page, "i")
     expect(page.locator(".caliper")).to_have_count(0)
 
+    # However slow the server is, the panel comes whole, and so moves the paper only once.
+    held, panel = [], page.get_by_role("group", name="Calibration")
+    page.route("**/calibration/", lambda route: held.append(route), times=1)
     page.get_by_role("button", name="Calibrate").click()
+    eventually(lambda: page.evaluate("true") and held)
+    expect(panel).to_be_hidden()
+    held[0].continue_()
+    expect(panel).to_contain_text("Apply to all 2 pictures")
     drag(page, at(0, 200), at(0, -200))
     page.get_by_label("Apply to all 2 pictures").check()
     page.get_by_role("button", name="Save calibration").click()
@@ -304,7 +312,7 @@ def test_a_picture_measures_once_it_is_calibrated_and_can_be_compared(show, stud
     assert measurements(page) == []
 
     page.reload()
-    page.locator("ecg-viewer image").wait_for()
+    expect(page.locator("ecg-viewer svg")).to_have_count(2)
     page.keyboard.type("o+")
     drag(page, at(0, 0), at(40, 20))
     assert readings(page) == [(None, 200, 1)]
@@ -317,6 +325,7 @@ def test_a_picture_measures_once_it_is_calibrated_and_can_be_compared(show, stud
     picture, tracing = page.locator("ecg-viewer .sheet").all()
     assert middle(picture)[0] < tracing.bounding_box()["x"]
     page.get_by_role("button", name="Calibrate").click()
+    expect(panel).to_be_visible()
     tracing.click()
     press(page, "i")
     page.get_by_text("Options").click()

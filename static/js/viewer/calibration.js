@@ -11,6 +11,7 @@ export function addCalibration(viewer) {
   let token = "";
 
   async function ask(options) {
+    problem.textContent = "";
     const response = await fetch(viewer.dataset.calibrate, { redirect: "error", ...options }).catch(() => null);
     const answer = await response?.json().catch(() => null);
     if (answer && response.ok) return answer;
@@ -21,7 +22,6 @@ export function addCalibration(viewer) {
   function show(open) {
     surface.calibrating = open;
     panel.hidden = !open;
-    problem.textContent = "";
     control("calibrate").ariaExpanded = open;
     calipers.remove(calipers.ruler);
     calipers.select(null);
@@ -29,11 +29,12 @@ export function addCalibration(viewer) {
     viewer.sheet.focus({ preventScroll: true });
   }
 
+  /** The answer changes the panel's height, so it comes first, or the paper would jump in the middle of a drag. */
   async function open() {
+    const batch = await ask();
     show(true);
     control("all").checked = false;
     if (surface.calibration) for (const name of PAPER) control(`paper-${name}`).value = surface.calibration[name];
-    const batch = await ask();
     if (!batch) return;
     token = batch.token;
     const replaced = batch.calibrated ? `, replacing the calibration of ${batch.calibrated}` : "";
