@@ -1,7 +1,9 @@
 import os
+from importlib import import_module
 
 import pytest
 from django.core.cache import cache
+from django.db.backends.base.operations import BaseDatabaseOperations
 from django.test import Client
 
 import ecgreview.celery  # noqa: F401
@@ -20,6 +22,20 @@ def pytest_collection_modifyitems(items):
             continue
         if {"db", "transactional_db", "site", "empty_site"} & fixtures or item.get_closest_marker("django_db"):
             item.add_marker("database")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _the_audit_log_may_be_emptied_between_tests():
+    triggers = import_module("annotations.studies.migrations.0002_append_only_audit")
+    flush = BaseDatabaseOperations.execute_sql_flush
+
+    def unguarded(self, statements):
+        vendor = self.connection.vendor
+        flush(self, [*triggers.UNGUARD[vendor], *statements, *triggers.GUARD[vendor]])
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(BaseDatabaseOperations, "execute_sql_flush", unguarded)
+        yield
 
 
 @pytest.fixture(autouse=True)
