@@ -11,6 +11,7 @@ urlpatterns = [
     path("", include("ecgreview.api.urls")),
     path("", include("ecgreview.operations.urls")),
     path("", include("ecgreview.people.urls")),
+    path("", include("ecgreview.audit.urls")),
     path("", include("ecgreview.home.urls")),
     path("", include("annotations.studies.urls")),
     path("", include("ecgreview.runs.urls")),

@@ -18,7 +18,8 @@ def expose(member: Member, case_ids: Iterable[int], kinds: Collection[Exposure.K
         if unseen:
             exposures = (Exposure(member=member, case_id=case_id, kind=kind) for case_id in unseen)
             Exposure.objects.bulk_create(exposures, batch_size=2000, ignore_conflicts=True)
-            audit.record(member.study, member.user, "member.exposed", member, kind=kind, cases=len(unseen))
+            target = Case(pk=min(unseen)) if len(unseen) == 1 else member.study
+            audit.record(member.study, member.user, "member.exposed", target, kind=kind, cases=len(unseen))
 
 
 def is_blind(member: Member, case: Case, kind: Exposure.Kind) -> bool:

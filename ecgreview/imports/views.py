@@ -13,6 +13,7 @@ from annotations.ecg.files import Tracing
 from annotations.ecg.pictures import Picture
 from annotations.ecg.render import render as draw
 from annotations.errors import Refusal
+from annotations.studies import audit
 from annotations.studies.access import StudyRequest, member_required
 from annotations.studies.models import Role
 from ecgreview.imports import batches, jobs, limits
@@ -113,6 +114,7 @@ def progress(request: StudyRequest, batch_id: UUID) -> HttpResponse:
 @member_required(Role.LEAD)
 def report(request: StudyRequest, batch_id: UUID) -> StreamingHttpResponse:
     batch = get_object_or_404(request.study.batches, pk=batch_id)
+    audit.record(request.study, request.user, "import.exported", batch)
     name = f"{request.study.slug}-import-{batch.created_at:%Y-%m-%d-%H%M}.csv"
     headers = {"Content-Disposition": f'attachment; filename="{name}"'}
     return StreamingHttpResponse(report_csv(batch, excel=True), content_type="text/csv; charset=utf-8", headers=headers)

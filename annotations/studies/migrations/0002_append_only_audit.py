@@ -6,11 +6,16 @@ SQLite drops a table's triggers when a migration remakes the table, so such a mi
 from django.db import migrations
 
 REFUSAL = "The audit log is append-only"
+SQLITE_CHANGES = {
+    "update": "TRUE",
+    "delete": "TRUE",
+    "insert": "EXISTS (SELECT 1 FROM studies_auditentry WHERE id = NEW.id)",  # REPLACE fires neither of the others.
+}
 GUARD = {
     "sqlite": [
-        f"CREATE TRIGGER audit_no_{verb} BEFORE {verb} ON studies_auditentry"
+        f"CREATE TRIGGER audit_no_{verb} BEFORE {verb} ON studies_auditentry WHEN {condition}"
         f" BEGIN SELECT RAISE(ABORT, '{REFUSAL}'); END"
-        for verb in ("update", "delete")
+        for verb, condition in SQLITE_CHANGES.items()
     ],
     "postgresql": [
         "CREATE OR REPLACE FUNCTION audit_refuse() RETURNS trigger LANGUAGE plpgsql"
@@ -20,7 +25,7 @@ GUARD = {
     ],
 }
 UNGUARD = {
-    "sqlite": ["DROP TRIGGER audit_no_update", "DROP TRIGGER audit_no_delete"],
+    "sqlite": [f"DROP TRIGGER audit_no_{verb}" for verb in SQLITE_CHANGES],
     "postgresql": ["DROP FUNCTION audit_refuse CASCADE"],
 }
 

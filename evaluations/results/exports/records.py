@@ -5,14 +5,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from operator import itemgetter
 from typing import Any
 
-from django.db.models import Max
+from django.db.models import Max, QuerySet
 
 from annotations.cases.models import Case, CaseAttachment, Item
 from annotations.reads.answers import Point
 from annotations.reads.models import Read, Reference
 from annotations.reads.models.reading import unticked
 from annotations.studies.design import find_tasks
-from annotations.studies.models import Study
+from annotations.studies.models import AuditEntry, Study
 from annotations.tables.cells import as_text, trim
 from annotations.tables.names import fold
 from evaluations.results.exports.cells import field_columns, json_cell, points_cell, value_cells
@@ -116,8 +116,12 @@ def reads(study: Study) -> Contents:
 
 
 def audit(study: Study) -> Contents:
-    names = dict(study.members.values_list("user", "name"))
-    entries = study.audit_entries.select_related("actor").order_by("pk")
+    return audit_rows(study.audit_entries.all(), dict(study.members.values_list("user", "name")))
+
+
+def audit_rows(entries: QuerySet[AuditEntry], names: Mapping[int, str]) -> Contents:
+    """Oldest first. An actor who is not among `names` goes by their account's name."""
+    entries = entries.select_related("actor").order_by("pk")
 
     def rows() -> Iterator[Row]:
         done, last = 0, entries.aggregate(last=Max("pk"))["last"] or 0

@@ -4,6 +4,7 @@ from django.http import Http404, HttpResponse
 from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 
+from annotations.studies import audit
 from annotations.studies.access import StudyRequest, member_required
 from annotations.studies.models import Role, Study
 from evaluations.results.derived import one_moment
@@ -28,7 +29,12 @@ def image(request: StudyRequest, name: str, extension: Format) -> HttpResponse:
     wanted = Wanted(name, *(request.GET.get(part, "") for part in Wanted._fields[1:]))
     scope = Filters.from_query(request.GET).scope
     sizes = subgroups_of(request.study).get(wanted.by) if wanted.by else None
-    return reveal_small(request, scope, sizes) or _image(request, scope, wanted, extension)
+    if warning := reveal_small(request, scope, sizes):
+        return warning
+    response = _image(request, scope, wanted, extension)
+    if "download" in request.GET and response.status_code == 200:
+        audit.record(request.study, request.user, "figure.exported", request.study, figure=name)
+    return response
 
 
 @one_moment()
