@@ -32,7 +32,7 @@ class LogFilters(forms.Form):
         if study:  # Members who share a name differ by a number.
             self.names |= dict(study.members.filter(user__in=self.names).values_list("user", "name"))
         people = sorted(self.names.items(), key=lambda person: person[1].casefold())
-        self._offer("who", [("", "Anyone"), *people, (_NOBODY, "Nobody signed in")])
+        self._offer("who", [("", "Anyone"), *people, (_NOBODY, "System")])
 
         taken = set(self._log.values_list("action", flat=True).distinct())
         topics = [(slugify(topic), topic) for topic, actions in TOPICS.items() if taken & actions.keys()]

@@ -35,6 +35,8 @@ def lines_of(entries: Sequence[AuditEntry], study: Study | None, names: Mapping[
     for entry in entries:
         kind, _, key = entry.target.partition(" ")
         details, is_unblinding = dict(entry.details), entry.action == "member.exposed"
+        if is_unblinding and kind == "case":
+            del details["cases"]
         words = _SEEN[details.pop("kind")] if is_unblinding else WORDS.get(entry.action, entry.action)
         has_page = study and kind in _PAGES and entry.action not in ("case.erased", "import.discarded")
         lines.append(

@@ -62,7 +62,7 @@ def test_a_lead_sees_who_was_unblinded_to_which_case(study, cast, lead):
     lines = shown(lead, study, what="unblinding")
     assert [(line.actor, line.words, line.url, line.details) for line in lines] == [
         (cast.grader.name, "Saw which model wrote what", "", [("cases", "2")]),
-        (cast.senior.name, "Saw reads or references", f"/studies/{study.slug}/cases/{one.pk}/", [("cases", "1")]),
+        (cast.senior.name, "Saw reads or references", f"/studies/{study.slug}/cases/{one.pk}/", []),
     ]
 
 
