@@ -1,3 +1,6 @@
+import errno
+
+
 class Refusal(Exception):
     """Something a person asked for cannot be done. The message names the cause and is shown to them as it is."""
 
@@ -7,3 +10,7 @@ class StoreUnavailable(Exception):
 
     Neither a `Refusal` nor an `OSError`, which callers take for a fault of the one file or case in hand.
     """
+
+
+def is_disk_full(error: BaseException) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)

@@ -3,13 +3,15 @@
 import csv
 import io
 import os
+import random
 import re
 import shutil
+import signal
 import socket
 import subprocess
 import sys
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from uuid import uuid4
 
 import psycopg
@@ -22,6 +24,22 @@ COMMAND = [sys.executable, "-c", "from ecgreview.cli.main import main; main()"]
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
+
+
+def lasting_port():
+    """For a server that is restarted. It is below those that the system hands out, so it stays free meanwhile."""
+    while True:
+        with (
+            suppress(OSError),
+            socket.create_server(("127.0.0.1", random.SystemRandom().randrange(10_000, 32_000))) as listener,
+        ):
+            return listener.getsockname()[1]
+
+
+def crash(process):
+    """Kill a process that was started with `process_group=0`, and its children."""
+    os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
 
 
 def eventually(condition, seconds=120):
@@ -55,12 +73,16 @@ class Installation:
     def table(self, study, name):
         return list(csv.DictReader(io.StringIO(self.run("export", study, name).stdout)))
 
-    def start(self, *arguments, command=COMMAND):
+    def start(self, *arguments, command=COMMAND, **options):
         """A process that goes on. `said(pattern)` waits for it to print something, and gives the first group."""
         log = self.folder / f"{uuid4().hex}.log"
         with log.open("w") as output:
             process = subprocess.Popen(
-                [*command, *map(str, arguments)], env=self.environment, cwd=self.folder, stdout=output, stderr=output
+                [*command, *map(str, arguments)],
+                env=self.environment,
+                stdout=output,
+                stderr=output,
+                **{"cwd": self.folder} | options,
             )
         self.cleanup.callback(_stop, process, log)
 
@@ -70,6 +92,7 @@ class Installation:
             assert found or not ended, log.read_text()
             return found
 
+        process.log = log
         process.said = lambda pattern: eventually(lambda: printed(pattern))[1]
         return process
 
@@ -87,7 +110,7 @@ class Installation:
         self.redis.said("(Ready to accept)")
 
     def use_postgres_and_redis(self, copy_of):
-        server, name, port = postgres(), f"ecgreview_test_{uuid4().hex}", free_port()
+        server, name, port = postgres(), f"ecgreview_test_{uuid4().hex}", lasting_port()
         admin = self.cleanup.enter_context(psycopg.connect(server, dbname="postgres", autocommit=True))
         template = copy_of.environment["DATABASE_URL"].rpartition("/")[2] if copy_of else "template1"
         admin.execute(f"CREATE DATABASE {name} TEMPLATE {template}")

@@ -23,7 +23,7 @@ from annotations.ecg.formats.markup import has_root
 from annotations.ecg.formats.wfdb_header import is_header
 from annotations.ecg.pictures import Picture
 from annotations.ecg.recording import Recording
-from annotations.errors import Refusal
+from annotations.errors import Refusal, is_disk_full
 
 __all__ = ["Format", "Hints", "MissingHints", "Tracing", "companions", "identify", "parts", "read"]
 
@@ -215,4 +215,6 @@ def _refusing(found: Format | None = None) -> Iterator[None]:
     except PermissionError as error:
         raise Refusal("The file may not be opened; check its permissions and that no program holds it.") from error
     except Exception as error:
+        if is_disk_full(error):  # Some decoders work on a temporary copy.
+            raise
         raise Damaged(f"it is not valid {found.title}" if found else "it cannot be opened") from error

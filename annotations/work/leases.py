@@ -18,6 +18,7 @@ from annotations.work.models import Claimable, LeasedQuerySet
 
 LEASE = timedelta(seconds=20)
 RENEW_SECONDS = 5
+_RETRY_SECONDS = 0.5
 
 Row = TypeVar("Row", bound=Claimable)
 
@@ -69,8 +70,9 @@ class _Heartbeat:
                 self._rows.pop(id(row), None)
 
     def _beat(self) -> None:
+        pause: float = RENEW_SECONDS
         while True:
-            time.sleep(RENEW_SECONDS)
+            time.sleep(pause)
             with self._lock:
                 if not self._rows:
                     self._beating = False
@@ -81,8 +83,10 @@ class _Heartbeat:
             try:
                 for table, rows in tables.items():
                     _renew(table, rows)
+                pause = RENEW_SECONDS
             except Exception:  # The thread must live, or no lease of this process would be renewed again.
                 logger.exception("Leases could not be renewed")
+                pause = _RETRY_SECONDS
             finally:
                 connection.close()
 

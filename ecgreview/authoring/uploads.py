@@ -8,7 +8,7 @@ from typing import Any
 from django.core.files.uploadedfile import UploadedFile
 
 from annotations.ecg import files, limits
-from annotations.errors import Refusal
+from annotations.errors import Refusal, is_disk_full
 from annotations.reads.authoring import MOST_ATTACHMENTS
 
 
@@ -32,6 +32,8 @@ def _save(upload: "UploadedFile[Any]", folder: Path, number: int) -> Path:
         with path.open("xb") as file:
             file.writelines(upload.chunks())
     except OSError as error:
+        if is_disk_full(error):
+            raise
         raise Refusal(f"{upload.name} could not be received. Give it a short, plain name and try again.") from error
     return path
 

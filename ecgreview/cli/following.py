@@ -1,9 +1,11 @@
 """Waiting on the command line until runs have ended."""
 
+import logging
 import signal
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from annotations.errors import Refusal
@@ -14,6 +16,8 @@ if TYPE_CHECKING:
     from evaluations.runs.progress import Progress
 
 _POLL_SECONDS = 1
+
+logger = logging.getLogger(__name__)
 
 
 def follow(runs: Sequence["Run"]) -> None:
@@ -58,10 +62,11 @@ def wait_for(runs: Sequence["Run"]) -> None:
                 for thread in threads:
                     if thread.done():
                         thread.result()
-                for run in running:
-                    run.refresh_from_db(fields=["state", "pause_reason"])
-                now = progress_of(runs)
-                show(sum(each.ended for each in now), sum(each.total for each in now))
+                with _despite_outage():
+                    for run in running:
+                        run.refresh_from_db(fields=["state", "pause_reason"])
+                    now = progress_of(runs)
+                    show(sum(each.ended for each in now), sum(each.total for each in now))
         except KeyboardInterrupt:
             for run in runs:
                 pause_run(run, "It was interrupted.")
@@ -69,6 +74,22 @@ def wait_for(runs: Sequence["Run"]) -> None:
             stderr.print("Paused. The replies that are on their way will still be stored.")
         finally:
             workers.stopping.set()
+
+
+@contextmanager
+def _despite_outage() -> Iterator[None]:
+    """The runs outlast a restart of the database, so the wait for them does too."""
+    from django.db import connection
+
+    from annotations.work.outages import is_database_outage
+
+    try:
+        yield
+    except Exception as error:
+        if not is_database_outage(error):
+            raise
+        logger.warning("The database is away", exc_info=error)
+        connection.close()
 
 
 def _work_through(runs: Sequence["Run"]) -> None:

@@ -12,6 +12,10 @@ MAX_BYTES = 100 * GB
 MAX_EXPANSION = 200  # ECGs and pictures pack to no less than a twentieth, and zip bombs to a thousandth.
 ALWAYS_UNPACKED_BYTES = GB // 4
 SPARE_DISK_BYTES = GB // 2
+NO_ROOM = (
+    "The server’s disk has too little room for these files. "
+    "Ask the site’s administrator to make room, or import them in several parts."
+)
 
 
 def check_upload(file_count: int, byte_count: int) -> None:
@@ -30,4 +34,4 @@ def check_expansion(packed_bytes: int, unpacked_bytes: int) -> None:
 
 def check_room(folder: Path, byte_count: int) -> None:
     if byte_count + SPARE_DISK_BYTES > shutil.disk_usage(folder).free:
-        raise Refusal("The disk has too little room for these files; free some, or import them in several parts.")
+        raise Refusal(NO_ROOM)

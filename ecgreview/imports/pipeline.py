@@ -10,6 +10,7 @@ from django.db import connection, transaction
 from annotations.errors import Refusal
 from annotations.studies.models import Study
 from annotations.work import leases, workers
+from annotations.work.outages import outage_of
 from ecgreview.imports import outcomes
 from ecgreview.imports.batches import fail, finish
 from ecgreview.imports.entries import Entry, Upload
@@ -33,14 +34,17 @@ def work(batch: Batch, root: Path, files: Sequence[str], progress: Progress = la
         except Refusal as refusal:
             fail(batch, str(refusal))
             raise
-        except OSError as error:
-            fail(batch, f"A file could not be read or written: {error.strerror}.")
-            raise
         except KeyboardInterrupt:
             fail(batch, "The import was interrupted.")
             raise
-        except Exception:
-            fail(batch, "The import stopped on an unexpected error, which is in the server's log.")
+        except Exception as error:
+            if outage := outage_of(error):
+                if not outage.of_database:
+                    fail(batch, f"{outage.advice} What has been imported so far is kept.")
+            elif isinstance(error, OSError):
+                fail(batch, f"A file could not be read or written: {error.strerror}.")
+            else:
+                fail(batch, "The import stopped on an unexpected error, which is in the server's log.")
             raise
 
 

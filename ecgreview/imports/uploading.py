@@ -1,5 +1,6 @@
 """The requests that bring files in. static/js/import-upload.js makes them; without it, one form does."""
 
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from uuid import UUID
@@ -9,10 +10,10 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from annotations.errors import Refusal
+from annotations.errors import Refusal, is_disk_full
 from annotations.studies.access import StudyRequest, member_required
 from annotations.studies.models import Role
-from ecgreview.imports import receiving
+from ecgreview.imports import limits, receiving
 from ecgreview.imports.batches import discard
 from ecgreview.imports.forms import places_of
 from ecgreview.imports.models import Batch
@@ -83,3 +84,9 @@ def _discarding_if_refused(request: StudyRequest, batch: Batch) -> Iterator[None
     except Refusal:
         discard(batch, request.user)
         raise
+    except OSError as error:
+        if not is_disk_full(error):
+            raise
+        shutil.rmtree(batch.folder, ignore_errors=True)  # First, since the database may need the room.
+        discard(batch, request.user)
+        raise Refusal(limits.NO_ROOM) from None

@@ -13,6 +13,7 @@ from annotations.errors import Refusal
 from annotations.studies import audit
 from annotations.work import leases, workers
 from annotations.work.models import LeasedQuerySet
+from annotations.work.outages import cause_of_failure
 from evaluations.encoders.models import EmbeddingSet, Probe
 from evaluations.encoders.predicting import Work
 from evaluations.encoders.responses import already_counts, store_outcomes
@@ -92,7 +93,6 @@ def _attempt(probe: Probe, progress: Callable[[int, int | None], None] | None) -
         active.update(state=State.FAILED, error=str(refusal), finished_at=timezone.now())
     except Exception as error:  # Left running, the probe would be claimed and fail again for ever.
         logger.exception("A probe could not be fitted")
-        cause = f"The fit stopped on an unexpected {type(error).__name__}. The worker's log has the details."
-        active.update(state=State.FAILED, error=cause, finished_at=timezone.now())
+        active.update(state=State.FAILED, error=cause_of_failure(error), finished_at=timezone.now())
     finally:
         held.update(lease_until=None, lease_token=None)

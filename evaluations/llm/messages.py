@@ -84,6 +84,7 @@ class Fault(StrEnum):
     UNUSABLE = "unusable"
     FORBIDDEN = "forbidden"
     WITHHELD = "withheld"
+    OUTAGE = "outage"
 
 
 class CallError(Exception):

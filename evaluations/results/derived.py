@@ -18,6 +18,7 @@ from django.utils import timezone
 from annotations.errors import Refusal
 from annotations.studies.models import Study
 from annotations.work import workers
+from annotations.work.outages import outage_of
 from evaluations.results.evidence import Evidence, load_evidence
 from evaluations.results.fingerprint import Fingerprint, era_of, fingerprint_of
 from evaluations.results.scope import Scope
@@ -27,8 +28,9 @@ T = TypeVar("T")
 P = ParamSpec("P")
 
 LARGE = 30_000
-"""Above this size, as the fingerprint gives it, no request waits for a computation."""
+"""Above this size, as the fingerprint gives it, no request waits for a computation, unless Redis is away."""
 _EVIDENCE_SECONDS = 30
+_FAILED = "These results could not be computed. The server’s log says why."
 
 
 @dataclass(frozen=True)
@@ -78,8 +80,7 @@ def derived(
     wish, fingerprint = _Wish(scope, compute, args, kwargs), present_fingerprint(study)
     kept = _find(study, wish, fingerprint)
     if not (kept and kept.digest == fingerprint.digest):
-        if fingerprint.size > LARGE:
-            store().wish(study.pk, pickle.dumps(wish))
+        if fingerprint.size > LARGE and store().wish(study.pk, pickle.dumps(wish)):
             workers.wake(recompute, study.pk)
             return Latest(kept.value, False, kept.at) if kept and not kept.failure else Latest(None, False, None)
         kept = _compute(study, wish, fingerprint)
@@ -123,8 +124,9 @@ def recompute(study_id: int) -> None:
                 _fresh(study, wish, fingerprint)
             except Refusal as refusal:
                 _keep(study, wish, fingerprint, None, str(refusal))
-            except Exception:
-                _keep(study, wish, fingerprint, None, "These results could not be computed. The server’s log says why.")
+            except Exception as error:
+                if not outage_of(error):
+                    _keep(study, wish, fingerprint, None, _FAILED)
                 raise
             _return_memory()
 

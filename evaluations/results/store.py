@@ -37,10 +37,12 @@ class MemoryStore:
             while len(self._values) > 1 and sum(map(len, self._values.values())) > _MEMORY_BYTES:
                 self._values.popitem(last=False)
 
-    def wish(self, study: int, wish: bytes) -> None:
+    def wish(self, study: int, wish: bytes) -> bool:
+        """Whether a worker will find it."""
         with self._lock:
             if wish not in self._wishes[study]:
                 self._wishes[study].append(wish)
+        return True
 
     def next_wish(self, study: int) -> bytes | None:
         with self._lock:
@@ -80,9 +82,11 @@ class RedisStore:
         with _despite_outage():
             self._redis.set(f"results:{study}:{slot}", value, ex=_KEPT_SECONDS)
 
-    def wish(self, study: int, wish: bytes) -> None:
+    def wish(self, study: int, wish: bytes) -> bool:
         with _despite_outage():
             self._redis.zadd(f"results:{study}:wishes", {wish: time.time()}, nx=True)
+            return True
+        return False
 
     def next_wish(self, study: int) -> bytes | None:
         oldest = cast(list[tuple[bytes, float]], self._redis.zpopmin(f"results:{study}:wishes"))

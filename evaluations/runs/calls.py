@@ -4,12 +4,14 @@ import logging
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from itertools import groupby
 
 from django.db import InterfaceError, OperationalError
 
 from annotations.cases.models import Case
 from annotations.errors import Refusal
+from annotations.work.outages import is_database_outage, outage_of
 from evaluations.llm.client import ask
 from evaluations.llm.messages import CallError, Fault, Reply
 from evaluations.runs.allowances import require_allowed, withheld_cases
@@ -33,6 +35,7 @@ class Attempt:
     reply: Reply | None = None
     error: CallError | None = None
     seconds: float | None = None
+    stored_at: datetime | None = None
 
     @property
     def has_ended(self) -> bool:
@@ -71,10 +74,12 @@ def send(attempt: Attempt) -> Attempt:
 
 def as_call_error(error: Exception, call: Call) -> CallError:
     """Even a crash ends the call. Left alone, one that always crashes would be claimed again for ever."""
-    if isinstance(error, DATABASE_TROUBLE):
+    if isinstance(error, DATABASE_TROUBLE) or is_database_outage(error):
         raise error
     if isinstance(error, CallError):
         return error
+    if outage := outage_of(error):
+        return CallError(Fault.OUTAGE, outage.advice)
     if isinstance(error, Refusal):
         return CallError(Fault.REJECTED, str(error))
     logger.error("Call %s crashed", call.pk, exc_info=error)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from django.db import transaction
-from django.db.models import Count, Max, Q, Sum
+from django.db.models import Count, F, Max, Q, Sum
 from django.utils import timezone
 
 from annotations.work import leases
@@ -19,6 +19,7 @@ _SLACK = timedelta(seconds=1)
 # After this many replies without a count of tokens, the server is taken never to give one.
 _UNCOUNTED_REPLIES = 3
 _ANY_NUMBER = sys.maxsize
+_NOTICE = timedelta(seconds=5)
 
 
 @transaction.atomic
@@ -41,6 +42,19 @@ def claim_calls(model_id: int, runs: Sequence[Run], most: int) -> list[Call]:
         pace.next_call_at = max(pace.next_call_at, now) + len(claimed) * _interval(model.requests_per_minute)
         pace.save(update_fields=["next_call_at"])
     return claimed
+
+
+def give_notice(model_id: int) -> None:
+    """Let the holders of lapsed calls have a last moment to store or renew them, before they are bought again.
+
+    While the database is away every lease lapses, and not only those of workers that have died.
+    """
+    now = timezone.now()
+    lapsed = Call.objects.filter(model=model_id, lease_until__lte=now, not_before__lte=F("lease_until"))
+    if lapsed.exists():
+        with transaction.atomic():
+            free = list(lapsed.select_for_update(skip_locked=True, no_key=True).values_list("pk", flat=True))
+            Call.objects.filter(pk__in=free).update(not_before=now + _NOTICE)
 
 
 def hold_back(model: Model, until: datetime) -> None:

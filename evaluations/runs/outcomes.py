@@ -31,7 +31,7 @@ _TRIES = {
     Fault.UNUSABLE: 3,
 }
 # These would befall every other call too, so the run waits for someone to mend the cause.
-_PAUSING = {Fault.BAD_KEY, Fault.QUOTA, Fault.NOT_FOUND, Fault.UNREACHABLE, Fault.FORBIDDEN}
+_PAUSING = {Fault.BAD_KEY, Fault.QUOTA, Fault.NOT_FOUND, Fault.UNREACHABLE, Fault.FORBIDDEN, Fault.OUTAGE}
 _RELEASED = {"lease_until": None, "lease_token": None}
 
 
@@ -55,6 +55,10 @@ def store_reply(attempt: Attempt) -> bool:
     assert reply
     reply = replace(reply, text=clean(reply.text))
     row = Call.objects.filter(pk=call.pk)
+    # The database may have gone away after committing this very reply, whose cost must not be added twice.
+    if attempt.stored_at and row.filter(finished_at=attempt.stored_at).exists():
+        return False
+    attempt.stored_at = timezone.now()
     # The first reply to arrive is kept, even from a worker whose lease has lapsed: it has been paid for.
     if not row.exclude(state=Call.State.DONE).update(**_record(attempt, request, reply), **_usage(call, reply)):
         row.update(**_usage(call, reply))
@@ -83,7 +87,7 @@ def _record(attempt: Attempt, request: Request, reply: Reply) -> dict[str, objec
         "model_version": clean(reply.model_version),
         "settings_sent": reply.settings_sent,
         "seconds": attempt.seconds,
-        "finished_at": timezone.now(),
+        "finished_at": attempt.stored_at,
     }
 
 
@@ -101,11 +105,12 @@ def _usage(call: Call, reply: Reply) -> dict[str, object]:
 
 def _store_fault(attempt: Attempt, error: CallError, row: QuerySet[Call]) -> None:
     call, message = attempt.call, clean(str(error))
-    tries, asked_wait = call.attempts + 1, error.retry_after or 0
+    # An outage of our own is no try at the model.
+    tries, asked_wait = call.attempts + (error.kind != Fault.OUTAGE), error.retry_after or 0
     changes = {**_RELEASED, "state": Call.State.QUEUED, "attempts": tries, "error": message}
     # Someone is waiting for a trial, and wants to see what went wrong.
     patient = not call.run.trial
-    passing = patient and tries < _TRIES.get(error.kind, 1)
+    passing = patient and tries < _TRIES.get(error.kind, 0)
     if passing and asked_wait <= _LONGEST_WAIT_SECONDS:
         backoff = FIRST_RETRY_SECONDS * 2 ** (tries - 1) * random.uniform(1, 1.5)
         again = timezone.now() + timedelta(seconds=max(backoff, asked_wait))

@@ -11,8 +11,9 @@ from django.db import connection
 from django.db.models import QuerySet
 
 from annotations.work import leases, workers
+from annotations.work.outages import is_database_outage
 from evaluations.runs.calls import DATABASE_TROUBLE, Attempt, prepare, send
-from evaluations.runs.limits import claim_calls
+from evaluations.runs.limits import claim_calls, give_notice
 from evaluations.runs.models import Call, Run
 from evaluations.runs.outcomes import store
 
@@ -23,6 +24,7 @@ _GATHER_SECONDS = 0.04
 _BATCH_SECONDS = 0.25
 _LARGEST_BATCH = 64
 _PATIENCE_SECONDS = 600
+_TRIES_WHEN_STOPPING = 15
 
 logger = logging.getLogger(__name__)
 
@@ -57,6 +59,7 @@ class Shift:
     def _start_some(self) -> bool:
         """True if the batch was full, so that there may be room for another."""
         size = self._batch_size
+        give_notice(self._model_id)
         calls = claim_calls(self._model_id, list(self._runs.filter(state=Run.State.RUNNING)), size)
         if not calls:
             return False
@@ -84,22 +87,27 @@ class Shift:
 
 
 def _store_patiently(attempts: list[Attempt]) -> None:
-    """Hold on to replies while the database is locked or restarting."""
-    deadline = time.monotonic() + _PATIENCE_SECONDS
+    """Hold on to replies for as long as the database is away or full, and for a while if it has other trouble."""
+    deadline, last_tries = time.monotonic() + _PATIENCE_SECONDS, _TRIES_WHEN_STOPPING
     while True:
         try:
             return store(attempts)
-        except DATABASE_TROUBLE as error:
-            if time.monotonic() > deadline or workers.stopping.is_set():
+        except Exception as error:
+            if is_database_outage(error):
+                deadline = time.monotonic() + _PATIENCE_SECONDS
+            elif not isinstance(error, DATABASE_TROUBLE):
+                if len(attempts) == 1:
+                    logger.exception("Call %s could not be stored", attempts[0].call.pk)
+                    return None
+                break
+            last_tries -= workers.stopping.is_set()
+            if time.monotonic() > deadline or not last_tries:
+                logger.error("%d replies could not be stored, and will be asked for again", len(attempts))
                 raise
-            logger.warning("Replies are waiting for the database: %s", error)
-            connection.close()
-            time.sleep(1)
-        except Exception:
-            # One that cannot be stored must not take the rest of its batch with it.
-            if len(attempts) == 1:
-                logger.exception("Call %s could not be stored", attempts[0].call.pk)
-            else:
-                for attempt in attempts:
-                    _store_patiently([attempt])
-            return None
+            logger.warning("Replies are waiting for the database", exc_info=error)
+        connection.close()
+        time.sleep(1)
+    # One that cannot be stored must not take the rest of its batch with it.
+    for attempt in attempts:
+        _store_patiently([attempt])
+    return None

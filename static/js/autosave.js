@@ -13,6 +13,8 @@ export class Autosave {
   #queue = Promise.resolve();
   #timer;
   #sentTo;
+  // A button was pressed, and the server was not there to take it.
+  #heldUp = false;
   // This page, then those before it in the tab whose unsent text it has taken over.
   #writers = [crypto.getRandomValues(new Uint32Array(2)).join("-")];
 
@@ -53,6 +55,7 @@ export class Autosave {
     event.preventDefault();
     if (this.#sending) return;
     this.#sending = true;
+    this.#heldUp = false;
     const url = event.submitter.getAttribute("formaction") ?? location.href;
     if ("inPlace" in this.form.dataset) {
       // Text typed from now on would vanish with the form.
@@ -91,11 +94,12 @@ export class Autosave {
     const token = document.cookie.match(/(?:^|; )csrftoken=([^;]+)/);
     if (token) this.form.elements.csrfmiddlewaretoken.value = token[1];
     const body = new URLSearchParams([...new FormData(this.form), ["writer", this.#writers[0]]]);
-    const options = { method: "POST", body, headers: { "In-Place": "1" }, redirect: "manual" };
+    const headers = { "In-Place": "1", Accept: "application/json" };
+    const options = { method: "POST", body, headers, redirect: "manual" };
     try {
       const response = await fetch(url, { ...options, signal: AbortSignal.timeout(PATIENCE_MS) });
       const status = response.type === "opaqueredirect" ? 403 : response.status;
-      return { status, reply: [200, 409].includes(status) ? await response.json() : {} };
+      return { status, reply: [200, 409, 503].includes(status) ? await response.json() : {} };
     } catch {
       return { status: 0, reply: {} };
     }
@@ -117,21 +121,29 @@ export class Autosave {
       if (reply.open) return this.#send(url);
       if (!submitting && this.#sentTo) return this.#send(this.#sentTo);
     }
-    this.#explain(status, reply, submitting);
+    this.#explain(status, reply);
     return false;
   }
 
   #saved({ revision }, whole) {
     if (revision) this.form.elements.revision.value = revision;
     this.#writers.length = 1;
-    this.trouble.hidden = true;
+    this.#reassure();
     if (!whole) return this.#changed();
     this.#settled();
     if (revision) this.status.textContent = `Saved ${new Date().toTimeString().slice(0, 5)}`;
   }
 
-  #explain(status, { refusal, open, revision }, submitting) {
-    const again = submitting ? " Then send it again." : "";
+  /** After a submit that failed, "Saved" alone could be taken for "submitted". */
+  #reassure() {
+    this.trouble.hidden = !this.#heldUp;
+    if (this.#heldUp) this.#say("warning", "Your work is saved as a draft, but has not been sent yet. Send it again now.");
+  }
+
+  #explain(status, { refusal, open, revision, detail }) {
+    const passing = !refusal && ![404, 409].includes(status);
+    this.#heldUp = passing && (this.#heldUp || this.#sending);
+    const again = this.#heldUp ? " Then send it again." : "";
     if (refusal) {
       this.#report(refusal);
     } else if (open) {
@@ -146,7 +158,8 @@ export class Autosave {
       this.#report("You have been signed out. ", link, `, and come back: your work is still on this page.${again}`);
       this.#later(RETRY_MS);
     } else {
-      this.#report(`The server cannot be reached. Keep this tab open: your work is saved as soon as it is back.${again}`);
+      const cause = detail ?? "The server cannot be reached.";
+      this.#report(`${cause} Keep this tab open: your work is still here, and is saved as soon as it can be.${again}`);
       this.#later(RETRY_MS);
     }
   }
@@ -165,7 +178,13 @@ export class Autosave {
 
   #report(...message) {
     this.status.textContent = "Not saved";
-    this.trouble.replaceChildren(...message);
+    this.#say("error", ...message);
+  }
+
+  #say(tone, ...message) {
+    this.trouble.className = `notice ${tone}`;
+    // An alert is read out whenever it is replaced, and the same trouble is met every few seconds.
+    if (message.length > 1 || message[0] !== this.trouble.textContent) this.trouble.replaceChildren(...message);
     this.trouble.hidden = false;
   }
 }

@@ -46,16 +46,18 @@ async function post(url, fields, blobs = []) {
   const body = new FormData();
   for (const [name, value] of Object.entries(fields)) body.append(name, value);
   for (const blob of blobs) body.append("files", blob, "piece");
-  const headers = { "X-CSRFToken": form.elements.csrfmiddlewaretoken.value };
+  const headers = { "X-CSRFToken": form.elements.csrfmiddlewaretoken.value, Accept: "application/json" };
+  let outage;
   for (const seconds of [0, ...RETRY_SECONDS]) {
     if (seconds) await new Promise((resolve) => setTimeout(resolve, seconds * 1000));
     const response = await fetch(url, { method: "POST", body, headers }).catch(() => null);
+    outage = response?.status === 503 && (await response.json().catch(() => null))?.detail;
     if (!response || response.status >= 500) continue;
     if (response.redirected || response.status === 403) throw new Refused("You were signed out. Reload the page, and upload the files again.");
     if (response.ok) return response.json();
     throw new Refused(response.status === 409 ? (await response.json()).error : `The server refused the upload (error ${response.status}).`);
   }
-  throw new Refused("The server could not be reached, or a file could not be read. Check the connection, and upload the files again.");
+  throw new Refused(outage || "The server could not be reached, or a file could not be read. Check the connection, and upload the files again.");
 }
 
 function openPreview(url, counts) {

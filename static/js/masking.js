@@ -19,8 +19,8 @@ function update() {
 async function send(batch, edges) {
   const body = new URLSearchParams({ csrfmiddlewaretoken: form.elements.csrfmiddlewaretoken.value, boxes: edges });
   for (const box of batch) body.append("picture", box.value);
-  const response = await fetch(form.action, { method: "POST", body, redirect: "error" });
-  if (!response.ok) throw new Error(response.statusText);
+  const response = await fetch(form.action, { method: "POST", body, headers: { Accept: "application/json" }, redirect: "error" });
+  if (!response.ok) throw new Error(response.statusText, { cause: (await response.json()).detail });
   return (await response.json()).errors;
 }
 
@@ -41,8 +41,8 @@ async function maskAll(chosen) {
       }
       progress.value += batch.length;
     }
-  } catch {
-    faults.push("The server stopped answering, so the rest were not masked. Apply the boxes again.");
+  } catch ({ cause = "The server stopped answering." }) {
+    faults.push(`${cause} The rest were not masked: apply the boxes again.`);
   }
   return { text: [`${pictures(masked)} masked.`, ...faults].join(" "), failed: faults.length > 0 };
 }

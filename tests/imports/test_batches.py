@@ -68,7 +68,7 @@ def test_a_failed_batch_keeps_what_it_stored_and_resumes_there(queued, cast, mon
             work(queued)
     queued.refresh_from_db()
     assert (queued.state, queued.done, keys(queued.study)) == ("failed", 2, ["0", "1"])
-    assert "No space left" in queued.error
+    assert "disk is full" in queued.error
 
     batches.resume(queued, cast.lead.user)
     work(queued)

@@ -17,6 +17,7 @@ from annotations.ecg.recording import Recording
 from annotations.errors import Refusal
 from annotations.work import leases, workers
 from annotations.work.models import LeasedQuerySet
+from annotations.work.outages import cause_of_failure
 from evaluations.encoders.embeddings import hugging_face, random_weights
 from evaluations.encoders.embeddings.stored import Floats, inputs_of, to_bytes
 from evaluations.encoders.models.embeddings import Embedding, EmbeddingSet
@@ -70,8 +71,7 @@ def work_on(set_id: int, progress: Progress | None = None) -> bool:
         running.update(state=State.FAILED, error=str(refusal), finished_at=timezone.now())
     except Exception as error:  # Left running, the set would be claimed and fail again for ever.
         logger.exception("Embeddings could not be computed")
-        cause = f"The work stopped on an unexpected {type(error).__name__}. The worker's log has the details."
-        running.update(state=State.FAILED, error=cause, finished_at=timezone.now())
+        running.update(state=State.FAILED, error=cause_of_failure(error), finished_at=timezone.now())
     finally:
         held.update(lease_until=None, lease_token=None)
     return True
