@@ -1,13 +1,13 @@
 """The Celery app. Messages only wake workers: the database is the queue of record, and a sweep finds what they miss."""
 
 import logging
+import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 
 from celery import Celery
-from celery.signals import worker_shutting_down
 from django.conf import settings
 from django.db import close_old_connections
 
@@ -43,11 +43,23 @@ app.conf.update(
 app.set_default()
 
 
-def work() -> None:
-    """Be a worker until the process is told to stop."""
-    worker_shutting_down.connect(lambda **_: workers.stopping.set(), weak=False)
-    with _sweeping():
-        app.Worker(pool="threads", concurrency=settings.WORKER_THREADS, quiet=True, redirect_stdouts=False).start()
+def work() -> int:
+    """Be a worker until the process is told to stop, and give the status to exit with. A second Ctrl+C ends it."""
+    from celery.worker import state
+
+    def stop(*_: object) -> None:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        workers.stopping.set()
+        state.should_stop = 0
+
+    # Celery's own program would print round the log, and take the signals.
+    signal.signal(signal.SIGTERM, stop)
+    signal.signal(signal.SIGINT, stop)
+    worker = app.WorkController(pool_cls="threads", concurrency=settings.WORKER_THREADS)
+    with _on_duty(embedded=False), _sweeping():
+        worker.start()
+    logger.info("The worker has stopped")
+    return int(worker.exitcode or 0)
 
 
 @contextmanager
@@ -56,7 +68,12 @@ def embedded_worker() -> Iterator[None]:
     from celery.worker import state
 
     worker = app.WorkController(pool_cls="threads", concurrency=settings.WORKER_THREADS)
-    thread = threading.Thread(target=worker.start, name="worker", daemon=True)
+
+    def run() -> None:
+        with _on_duty(embedded=True):
+            worker.start()
+
+    thread = threading.Thread(target=run, name="worker", daemon=True)
     thread.start()
     try:
         with _sweeping():
@@ -65,6 +82,29 @@ def embedded_worker() -> Iterator[None]:
         state.should_stop = 0
         thread.join()
         state.should_stop = None
+
+
+@contextmanager
+def _on_duty(*, embedded: bool) -> Iterator[None]:
+    """Show on the administrator's page and in the log."""
+    from celery.worker import state
+
+    from annotations.work.heartbeat import beating
+    from annotations.work.models import Worker
+    from ecgreview.operations import presence
+    from ecgreview.operations.broker import broker_answers
+    from ecgreview.operations.job_log import log_jobs
+
+    def take_pulse(worker: Worker) -> None:
+        worker.jobs, worker.hears_broker = len(state.active_requests), broker_answers()
+
+    log_jobs()
+    presence.works_itself = embedded
+    try:
+        with beating(Worker.Kind.EMBEDDED if embedded else Worker.Kind.SEPARATE, take_pulse):
+            yield
+    finally:
+        presence.works_itself = False
 
 
 @contextmanager

@@ -51,12 +51,17 @@ def serve(listener: socket.socket) -> None:
     connection.close()
     if settings.REDIS_URL and sys.platform != "win32":
         listener.set_inheritable(True)
-        options = [f"--bind=fd://{listener.fileno()}", f"--workers={settings.WEB_PROCESSES}", "--threads=4"]
-        os.execv(sys.executable, [sys.executable, "-m", "gunicorn", *options, "ecgreview.wsgi"])
+        options = [f"--bind=fd://{listener.fileno()}", "--config=python:ecgreview.gunicorn"]
+        os.execv(sys.executable, [sys.executable, "-m", "gunicorn", *options])
 
     from ecgreview.wsgi import application
 
-    scheme = "https" if settings.SITE_URL.startswith("https://") else "http"
     waitress.serve(
-        application, sockets=[listener], threads=8, url_scheme=scheme, max_request_body_size=2**35, _quiet=True
+        application,
+        sockets=[listener],
+        threads=8,
+        # Django's settings say whether a proxy's headers are believed, as they do under gunicorn.
+        clear_untrusted_proxy_headers=False,
+        max_request_body_size=2**35,
+        _quiet=True,
     )

@@ -1,3 +1,4 @@
+from datetime import timedelta
 from typing import ClassVar, Self, TypeVar
 from uuid import uuid4
 
@@ -87,3 +88,60 @@ class Job(Claimable):
     @property
     def is_active(self) -> bool:
         return self.state in self.ACTIVE
+
+    @property
+    def needs_worker(self) -> bool:
+        """Nobody is at it. A command that does its own job holds the lease."""
+        return self.is_active and not (self.lease_until and self.lease_until > timezone.now())
+
+
+class WorkerQuerySet(models.QuerySet["Worker"]):
+    def alive(self) -> Self:
+        return self.filter(stopped=False, seen_at__gt=timezone.now() - Worker.SILENCE)
+
+    def for_the_site(self) -> Self:
+        """Those that take anyone's work. A command does only its own."""
+        return self.exclude(kind=Worker.Kind.COMMAND)
+
+
+class Worker(models.Model):
+    """A process that does jobs, as of its last heartbeat."""
+
+    class Kind(models.TextChoices):
+        SEPARATE = "separate", "Worker"
+        EMBEDDED = "embedded", "Inside the web server"
+        COMMAND = "command", "A command, at its own work"
+
+    SILENCE: ClassVar = timedelta(seconds=40)
+
+    id = models.UUIDField(primary_key=True, default=uuid4)
+    kind = models.CharField(max_length=16, choices=Kind)
+    host = models.CharField(max_length=255)
+    pid = models.PositiveIntegerField()
+    version = models.CharField(max_length=50)
+    jobs = models.PositiveIntegerField(default=0, help_text="How many it has in hand.")
+    hears_broker = models.BooleanField(default=True)
+    stopped = models.BooleanField(default=False, help_text="It said so. One that was killed only falls silent.")
+    started_at = models.DateTimeField(default=timezone.now)
+    seen_at = models.DateTimeField(default=timezone.now)
+
+    objects = WorkerQuerySet.as_manager()
+
+    @property
+    def is_alive(self) -> bool:
+        return not self.stopped and self.seen_at > timezone.now() - self.SILENCE
+
+
+class Failure(models.Model):
+    """That something went wrong lately, for the administrator's counts. It names no study, model, case or person."""
+
+    class Work(models.TextChoices):
+        CALL = "call", "Model calls"
+        JOB = "job", "Background jobs"
+        REQUEST = "request", "Pages and the API"
+
+    KEPT: ClassVar = timedelta(days=7)
+
+    work = models.CharField(max_length=16, choices=Work)
+    cause = models.CharField(max_length=100, help_text="A call's kind of fault, or an exception's class.")
+    at = models.DateTimeField(default=timezone.now, db_index=True)

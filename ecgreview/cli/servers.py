@@ -46,29 +46,36 @@ def serve(host: str = "127.0.0.1", port: Port = 8000) -> None:
     from django.urls import reverse
 
     from annotations.accounts.registration import issue_setup_token
-    from ecgreview import server
+    from ecgreview import logs, server
 
     listener = server.listen(host, port)
     address = server.address_of(listener)
-    print(f"ecgreview is at {address}/ and keeps its files in {settings.HOME}", flush=True)
+    logs.announce(f"ecgreview is at {address}/ and its home is {settings.HOME}")
     if host not in ("127.0.0.1", "::1", *settings.ALLOWED_HOSTS) and not settings.SITE_URL:
-        stderr.print("For other computers to get in, set ECGREVIEW_URL to the address that they will use.")
+        logs.announce("For other computers to get in, set ECGREVIEW_URL to the address that they will use.")
     if token := issue_setup_token():
-        print(f"Create the first account at {address}{reverse('account_setup', args=[token])}", flush=True)
+        logs.announce(f"Create the first account at {address}{reverse('account_setup', args=[token])} (it works once)")
     with server.working():
         server.serve(listener)
 
 
 @app.command()
-def worker() -> None:
+def worker(
+    check: Annotated[bool, typer.Option("--check", help="Only say whether one on this machine is healthy.")] = False,
+) -> None:
     """Make model calls and run imports for a site that has a broker."""
     if not os.environ.get("REDIS_URL"):
         raise Refusal("A separate worker needs REDIS_URL. Without it, `ecgreview serve` does the work itself.")
     prepare()
+    from ecgreview import health, logs
     from ecgreview.celery import work
 
-    stderr.print("The worker has started.")
-    work()
+    if check:
+        health.check_worker()
+        return
+    logs.take_over()
+    logs.announce("The worker has started.")
+    raise typer.Exit(work())
 
 
 @app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True}, add_help_option=False)

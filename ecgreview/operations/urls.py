@@ -1,3 +1,6 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from ecgreview.operations import views
+
+app_name = "operations"
+urlpatterns = [path("workers/", views.workers, name="workers")]

@@ -3,18 +3,21 @@
 import gc
 
 import django_stubs_ext
-import environ
 
 from ecgreview.installation import home_folder, secret_key
+from ecgreview.settings.environment import env as env
+from ecgreview.settings.environment import refuse
 
 # At Python's default of 700, the collector takes a sixth of a command's start.
 gc.set_threshold(20_000)
 django_stubs_ext.monkeypatch()
-env = environ.Env()
 
 HOME = home_folder()
-HOME.mkdir(parents=True, exist_ok=True, mode=0o700)
-SECRET_KEY = env.str("ECGREVIEW_SECRET_KEY", "") or secret_key(HOME)
+try:
+    HOME.mkdir(parents=True, exist_ok=True, mode=0o700)
+    SECRET_KEY = env.str("ECGREVIEW_SECRET_KEY", "") or secret_key(HOME)
+except OSError as error:
+    refuse("ECGREVIEW_HOME", f"a folder that this user can write to ({error.filename or HOME}: {error.strerror})")
 DEBUG = env.bool("ECGREVIEW_DEBUG", False)
 DEMO = env.bool("ECGREVIEW_DEMO", False)
 SITE_URL = env.str("ECGREVIEW_URL", "").rstrip("/")

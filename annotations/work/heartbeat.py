@@ -1,0 +1,58 @@
+"""How a process that does jobs shows that it is alive: by writing its one row every few seconds."""
+
+import logging
+import os
+import socket
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
+
+from django.db import Error, connection
+from django.utils import timezone
+
+from annotations.work.models import Failure, Worker
+
+BEAT_SECONDS = 10
+_BEATS_BETWEEN_TIDYING = 360
+
+logger = logging.getLogger(__name__)
+
+
+@contextmanager
+def beating(kind: Worker.Kind, take_pulse: Callable[[Worker], None] = lambda worker: None) -> Iterator[None]:
+    """`take_pulse` brings the row up to date before each beat. The caller never waits for the database to start."""
+    worker = Worker(kind=kind, host=socket.gethostname(), pid=os.getpid(), version=version("ecgreview"))
+    ended = threading.Event()
+    thread = threading.Thread(target=_beat, args=(worker, take_pulse, ended), name="heartbeat", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        thread.join(BEAT_SECONDS)
+
+
+def _beat(worker: Worker, take_pulse: Callable[[Worker], None], ended: threading.Event) -> None:
+    beats = 0
+    while not (worker.stopped or ended.is_set()):
+        take_pulse(worker)
+        _write(worker, tidy=beats % _BEATS_BETWEEN_TIDYING == 0)
+        beats += 1
+        ended.wait(BEAT_SECONDS)
+    if beats:
+        worker.stopped, worker.jobs = True, 0
+        _write(worker)
+    connection.close()
+
+
+def _write(worker: Worker, *, tidy: bool = False) -> None:
+    worker.seen_at = timezone.now()
+    try:
+        worker.save()
+        if tidy:
+            Worker.objects.filter(seen_at__lt=worker.seen_at - Failure.KEPT).delete()
+            Failure.objects.filter(at__lt=worker.seen_at - Failure.KEPT).delete()
+    except Error as error:
+        logger.warning("A heartbeat could not be stored: %s", error)
+        connection.close()

@@ -1,0 +1,89 @@
+"""What waits and what has failed, over the whole site.
+
+An administrator need not be a member of any study, and may be a blind grader in one. So these are counts and fixed
+words: no study, model or case is named, and no error is quoted, since errors repeat what was sent.
+"""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db.models import Count, Max, Min, Q
+from django.utils import timezone
+
+from annotations.work.models import Failure, Job
+from ecgreview.imports.models import Batch
+from evaluations.encoders.models import EmbeddingSet, Probe
+from evaluations.llm.messages import Fault
+from evaluations.runs.models import Call, Run
+
+_JOBS: dict[str, type[Job]] = {"Imports": Batch, "Embeddings": EmbeddingSet, "Probes and zero-shot": Probe}
+_FAULTS: dict[str, str] = {
+    Fault.BAD_KEY: "The API key was missing or refused. Enter it again under Models.",
+    Fault.QUOTA: "The provider’s account has no credit or quota left.",
+    Fault.NOT_FOUND: "The provider knows no such model. Check its id and address under Models.",
+    Fault.UNREACHABLE: "The provider could not be reached. Check its address, and the workers’ way out to it.",
+    Fault.RATE_LIMITED: "The provider asked for fewer calls. Lower the model’s limits under Models.",
+    Fault.OVERLOADED: "The provider was overloaded or failing.",
+    Fault.TIMEOUT: "The provider took too long to reply.",
+    Fault.MALFORMED: "The provider’s reply was garbled.",
+    Fault.REJECTED: "The request was rejected. The run’s page tells its lead why.",
+    Fault.UNUSABLE: "A judge’s reply could not be used.",
+    Fault.FORBIDDEN: "The study no longer allows the model.",
+    Fault.OUTAGE: "The file store was full or out of reach.",
+}
+
+
+@dataclass(frozen=True)
+class Queue:
+    name: str
+    waiting: int
+    under_way: int
+    oldest: datetime | None
+    """When the oldest unfinished job or run began."""
+    paused: int | None = None
+
+
+@dataclass(frozen=True)
+class Failures:
+    work: str
+    cause: str
+    count: int
+    last: datetime
+
+
+def queues() -> list[Queue]:
+    held = Q(lease_until__gt=timezone.now())
+    running, paused = Q(run__state=Run.State.RUNNING), Q(run__state=Run.State.PAUSED)
+    calls = Call.objects.waiting().filter(run__in=Run.objects.unfinished())
+    of_calls = calls.aggregate(
+        waiting=Count("pk", filter=running & ~held),
+        under_way=Count("pk", filter=held),
+        paused=Count("pk", filter=paused & ~held),
+        oldest=Min("run__started_at", filter=running),
+    )
+    counts = {"waiting": Count("pk", filter=~held), "under_way": Count("pk", filter=held), "oldest": Min("created_at")}
+    return [
+        Queue("Model calls", **of_calls),
+        *(
+            Queue(name, **table._default_manager.filter(state__in=Job.ACTIVE).aggregate(**counts))
+            for name, table in _JOBS.items()
+        ),
+    ]
+
+
+def recent_failures() -> list[Failures]:
+    """The latest first."""
+    since = timezone.now() - Failure.KEPT
+    counted = Failure.objects.filter(at__gt=since).values_list("work", "cause").annotate(Count("pk"), Max("at"))
+    found = [Failures(Failure.Work(work).label, _in_words(cause), count, last) for work, cause, count, last in counted]
+    for name, table in _JOBS.items():
+        failed = table._default_manager.filter(state=Job.State.FAILED, finished_at__gt=since)
+        if (tally := failed.aggregate(count=Count("pk"), last=Max("finished_at")))["count"]:
+            found.append(Failures(name, "It failed or was stopped. Its page tells the study’s lead why.", **tally))
+    return sorted(found, key=lambda failures: failures.last, reverse=True)
+
+
+def _in_words(cause: str) -> str:
+    if cause == "StoreUnavailable":
+        return _FAULTS[Fault.OUTAGE]
+    return _FAULTS.get(cause) or f"An unexpected {cause}. The log says where."

@@ -1,0 +1,35 @@
+from datetime import timedelta
+from importlib.metadata import version
+
+from django.conf import settings
+from django.db.models import Q
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.utils import timezone
+
+from annotations.accounts.access import SignedInRequest, admin_required
+from annotations.work.models import Failure, Worker
+from ecgreview.operations.backlog import queues, recent_failures
+from ecgreview.operations.presence import absence
+from ecgreview.operations.services import services
+
+_GONE_SHOWN_FOR = timedelta(days=1)
+_MOST_GONE = 5
+
+
+@admin_required
+def workers(request: SignedInRequest) -> HttpResponse:
+    alive = Worker.objects.alive().order_by("started_at")
+    finished = Q(kind=Worker.Kind.COMMAND, stopped=True)
+    gone = Worker.objects.filter(seen_at__gt=timezone.now() - _GONE_SHOWN_FOR).exclude(finished | Q(pk__in=alive))
+    context = {
+        "workers": [*alive, *gone.order_by("-seen_at")[:_MOST_GONE]],
+        "absence": absence(),
+        "has_broker": bool(settings.REDIS_URL),
+        "version": version("ecgreview"),
+        "services": services(),
+        "queues": queues(),
+        "failures": recent_failures(),
+        "days": Failure.KEPT.days,
+    }
+    return render(request, "operations/workers.html", context)
