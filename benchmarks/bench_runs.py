@@ -3,17 +3,12 @@
 Time, CPU and memory are the whole command's, from start to exit. The cases are simulated.
 """
 
-import json
 import os
 import subprocess
 import sys
 import tempfile
-import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from http.client import HTTPConnection
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from statistics import median, quantiles
 from urllib.parse import urlsplit
@@ -22,68 +17,26 @@ from annotations.ecg.render import render
 from annotations.ecg.synthetic import Traits, generate
 from benchmarks.command import COMMAND, environment_for, serving
 from benchmarks.figures import Figure, at_most
+from benchmarks.provider import Provider, providing
 from benchmarks.runs_study import AT_ONCE, CALLS
 
 REPLY_SECONDS = 0.5
 _ANSWER = "heart_rate: 72\nrhythm: regular\naxis: normal\np_wave: normal\nqrs: narrow\nst_t: normal\nqtc: normal"
-_COMPLETION = json.dumps(
-    {
-        "id": "1",
-        "object": "chat.completion",
-        "created": 1,
-        "model": "m",
-        "choices": [{"index": 0, "message": {"role": "assistant", "content": _ANSWER}, "finish_reason": "stop"}],
-        "usage": {"prompt_tokens": 1200, "completion_tokens": 40, "total_tokens": 1240},
-    }
-).encode()
-
-
-class _Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-    server: "_Provider"
-
-    def do_POST(self) -> None:
-        self.server.sizes.append(len(self.rfile.read(int(self.headers["content-length"]))))
-        time.sleep(REPLY_SECONDS)
-        self.send_response(200)
-        self.send_header("Content-Type", "application/json")
-        self.send_header("Content-Length", str(len(_COMPLETION)))
-        self.end_headers()
-        self.wfile.write(_COMPLETION)
-
-    def log_message(self, format: str, *args: object) -> None:
-        pass
-
-
-class _Provider(ThreadingHTTPServer):
-    request_queue_size = 4 * AT_ONCE
-
-    def __init__(self) -> None:
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.sizes: list[int] = []
 
 
 def run() -> list[Figure]:
     figures = [_drawing()]
-    with tempfile.TemporaryDirectory(prefix="ecgreview-bench-") as scratch, _providing() as provider:
+    with (
+        tempfile.TemporaryDirectory(prefix="ecgreview-bench-") as scratch,
+        providing(_ANSWER, REPLY_SECONDS) as provider,
+    ):
         home = Path(scratch)
-        cookie = _study(home, "fill", f"http://127.0.0.1:{provider.server_port}/v1")
+        cookie = _study(home, "fill", provider.url)
         figures += _command(home, provider, "openai-compatible")
         figures += _command(home, provider, "openai")
         with serving(home) as address:
             figures += _pages(home, address, cookie, provider)
     return figures
-
-
-@contextmanager
-def _providing() -> Iterator[_Provider]:
-    with _Provider() as provider:
-        threading.Thread(target=provider.serve_forever, daemon=True).start()
-        try:
-            yield provider
-        finally:
-            provider.shutdown()
 
 
 def _study(home: Path, *arguments: str) -> str:
@@ -100,7 +53,7 @@ def _drawing() -> Figure:
     return at_most("drawing a page at 200 dpi", 1000 * median(seconds), "ms", 100)
 
 
-def _command(home: Path, provider: _Provider, model: str) -> list[Figure]:
+def _command(home: Path, provider: Provider, model: str) -> list[Figure]:
     provider.sizes.clear()
     command, began = [*COMMAND, "run", "bench", "--model", model], time.perf_counter()
     with subprocess.Popen(command, env=environment_for(home), stderr=subprocess.PIPE, text=True) as process:
@@ -119,7 +72,7 @@ def _command(home: Path, provider: _Provider, model: str) -> list[Figure]:
     ]
 
 
-def _pages(home: Path, address: str, cookie: str, provider: _Provider) -> list[Figure]:
+def _pages(home: Path, address: str, cookie: str, provider: Provider) -> list[Figure]:
     """A lead reloads the run's page while the site itself makes the calls."""
     site, figures = HTTPConnection(urlsplit(address).netloc), []
     for condition, calls, name in (("clean", CALLS, "an embedded run"), ("photo", AT_ONCE, "one that draws photos")):

@@ -4,10 +4,10 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 COMMAND = (sys.executable, "-c", "from ecgreview.cli.main import main; main()")
 
@@ -45,10 +45,21 @@ def demo(home: Path) -> AbstractContextManager[str]:
 @contextmanager
 def serving(home: Path, arguments: Sequence[str] = ("serve",)) -> Iterator[str]:
     """A running site's address."""
-    command = [*COMMAND, *arguments, "--port", "0"]
-    with subprocess.Popen(command, env=environment_for(home), stdout=subprocess.PIPE, text=True) as process:
+    with running([*COMMAND, *arguments, "--port", "0"], environment_for(home)) as output:
+        yield address_in(output)
+
+
+@contextmanager
+def running(command: Sequence[str], environment: Mapping[str, str], log: IO[str] | None = None) -> Iterator[IO[str]]:
+    """A process that goes on until it is asked to stop, and its standard output."""
+    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=log, text=True) as process:
         try:
             assert process.stdout
-            yield next(word for word in process.stdout.readline().split() if word.startswith("http://"))
+            yield process.stdout
         finally:
             process.terminate()
+            process.wait()
+
+
+def address_in(output: IO[str]) -> str:
+    return next(word for word in output.readline().split() if word.startswith("http://"))
