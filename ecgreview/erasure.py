@@ -11,6 +11,7 @@ from annotations.cases import storage
 from annotations.cases.models import Attachment, Case, Discard
 from annotations.reads import erasure as reads
 from annotations.studies import audit
+from ecgreview.backup import files as backup
 from ecgreview.imports import erasure as imports
 from evaluations.encoders import erasure as encoders
 from evaluations.grading import erasure as grading
@@ -29,6 +30,7 @@ _FROM_THE_TOP = (
     cases.erase,
 )
 _FILES_AT_ONCE = 500
+_MOST_FAILURES = 2  # Each may be a time-out, and other sweeps are waiting.
 _READER_WAIT_MS = 2000
 
 logger = logging.getLogger(__name__)
@@ -55,19 +57,27 @@ def sweep() -> None:
     """Delete the discarded files that nothing uses."""
     waiting = list(Discard.objects.values_list("pk", flat=True))
     for start in range(0, len(waiting), _FILES_AT_ONCE):
-        _delete_unused(waiting[start : start + _FILES_AT_ONCE])
+        if not _delete_unused(waiting[start : start + _FILES_AT_ONCE]):
+            break
 
 
-def _delete_unused(hashes: Sequence[str]) -> None:
+def _delete_unused(hashes: Sequence[str]) -> bool:
+    """Returns whether to go on with other files now."""
     used = {*Attachment.objects.filter(pk__in=hashes).values_list("pk", flat=True), *runs.files_in_use(hashes)}
-    settled = set(hashes)
-    for sha256 in settled - used:
+    settled, unused, failures = set(used), set(hashes) - used, 0
+    # Asked after `used`, so that a backup which starts now has no need of these files.
+    if unused and backup.are_held():
+        return False
+    for sha256 in unused:
         try:
             storage.delete(sha256)
+            settled.add(sha256)
         except storage.StoreUnavailable as error:  # Also, Windows cannot delete a file while it is being read.
             logger.warning("A discarded file could not be deleted, and will be tried again: %s", error)
-            settled.remove(sha256)
+            if (failures := failures + 1) == _MOST_FAILURES:
+                break
     Discard.objects.filter(pk__in=settled).delete()
+    return failures < _MOST_FAILURES
 
 
 def _empty_write_ahead_log() -> None:

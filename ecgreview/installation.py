@@ -2,12 +2,16 @@
 
 import os
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import platformdirs
 from filelock import FileLock
 
 from annotations.errors import Refusal
+
+KEY_FILE = "secret-key"
 
 
 def home_folder() -> Path:
@@ -17,32 +21,61 @@ def home_folder() -> Path:
 
 def secret_key(home: Path) -> str:
     """The home's secret key, made on first use."""
-    path = home / "secret-key"
+    path = home / KEY_FILE
     if not path.exists():
         with FileLock(home / "prepare.lock"):
             if not path.exists():
-                draft = path.with_suffix(".new")
-                draft.touch(mode=0o600)
-                draft.write_text(secrets.token_urlsafe(50))
-                draft.replace(path)
+                write_secret_key(home, secrets.token_urlsafe(50))
     return path.read_text().strip()
 
 
-def prepare() -> None:
-    """Start Django and bring the database up to date."""
+def write_secret_key(home: Path, key: str) -> None:
+    draft = home / f"{KEY_FILE}.new"
+    draft.touch(mode=0o600)
+    with draft.open("w") as file:
+        file.write(key)
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(home / KEY_FILE)
+
+
+def start() -> None:
+    """Start Django, and leave the database as it is."""
     import django
-    from django.core.management import call_command
-    from django.db import OperationalError, connection
-    from django.db.migrations.executor import MigrationExecutor
 
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "ecgreview.settings")
     django.setup()
     import ecgreview.celery  # noqa: F401  (Makes our Celery app the one that jobs are sent through.)
 
+
+def prepare() -> None:
+    """Start Django and bring the database up to date."""
+    start()
+    from django.core.management import call_command
+    from django.db import connection
+    from django.db.migrations.executor import MigrationExecutor
+
+    with preparing():
+        executor = MigrationExecutor(connection)
+        loader = executor.loader
+        unknown = loader.applied_migrations.keys() - loader.graph.nodes.keys()
+        if newer := sorted(".".join(key) for key in unknown if key[0] in loader.migrated_apps):
+            raise Refusal(
+                f"The database belongs to a newer release of ecgreview (it has the migration {newer[0]}). "
+                "Use that release, or restore a backup from before the upgrade into an empty installation."
+            )
+        if executor.migration_plan(loader.graph.leaf_nodes()):
+            call_command("migrate", verbosity=0)
+
+
+@contextmanager
+def preparing() -> Iterator[None]:
+    """Be the one process that may alter the database's tables. Others wait here as they start."""
+    from django.db import DatabaseError, connection
+
     with FileLock(home_folder() / "prepare.lock"):
         try:
-            executor = MigrationExecutor(connection)
-        except OperationalError as error:
+            connection.ensure_connection()
+        except DatabaseError as error:
             raise Refusal(f"The database cannot be opened: {str(error).splitlines()[0]}") from error
-        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-            call_command("migrate", verbosity=0)
+        yield

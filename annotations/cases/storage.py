@@ -1,6 +1,5 @@
 """The file store. A file is named by the SHA-256 of its content, so it is stored once and never changes."""
 
-import errno
 import hashlib
 import os
 from collections.abc import Iterator
@@ -12,7 +11,7 @@ from uuid import uuid4
 from django.core.files.base import ContentFile, File
 from django.core.files.storage import FileSystemStorage, default_storage
 
-from annotations.errors import Refusal
+from annotations.errors import Refusal, is_disk_full
 from annotations.errors import StoreUnavailable as StoreUnavailable
 
 
@@ -45,32 +44,33 @@ def digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-def put(content: bytes) -> str:
+def put(content: bytes, *, afresh: bool = False) -> str:
+    """`afresh` writes over a file of that name, which may be damaged."""
     sha256 = digest(content)
     with _reaching():
-        if not default_storage.exists(_name(sha256)):
-            default_storage.save(_name(sha256), ContentFile(content))
+        if afresh or not default_storage.exists(name_of(sha256)):
+            default_storage.save(name_of(sha256), ContentFile(content))
     return sha256
 
 
 def get(sha256: str) -> bytes:
     with _reaching():
         try:
-            with default_storage.open(_name(sha256)) as file:
+            with default_storage.open(name_of(sha256)) as file:
                 content: bytes = file.read()
         except FileNotFoundError as error:
             raise MissingFile(
-                f"The file {_name(sha256)} is missing from the file store. Restore it from a backup."
+                f"The file {name_of(sha256)} is missing from the file store. Restore it from a backup."
             ) from error
     return content
 
 
 def delete(sha256: str) -> None:
     with _reaching():
-        default_storage.delete(_name(sha256))
+        default_storage.delete(name_of(sha256))
 
 
-def _name(sha256: str) -> str:
+def name_of(sha256: str) -> str:
     return f"{sha256[:2]}/{sha256}"
 
 
@@ -79,7 +79,7 @@ def _reaching() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        if is_disk_full(error):
             raise StoreUnavailable(
                 "The file store is full. Ask the site's administrator to make room, then try again."
             ) from error

@@ -6,6 +6,7 @@ import typer
 
 from annotations.errors import Refusal, StoreUnavailable
 from ecgreview.cli import (
+    backup,
     conditions,
     download,
     ecg,
@@ -37,6 +38,7 @@ for commands in (
     export,
     ecg,
     download,
+    backup,
 ):
     app.add_typer(commands.app)
 

@@ -1,6 +1,9 @@
 """The database and the file store."""
 
-from ecgreview.settings.base import HOME, env
+from ecgreview.settings.base import DEMO, HOME, env
+from ecgreview.settings.site import INSTALLED_APPS
+
+INSTALLED_APPS.insert(0, "ecgreview.backup")
 
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 if env.str("DATABASE_URL", ""):
@@ -16,7 +19,17 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA secure_delete=ON",
     }
 MEDIA_ROOT = HOME / "files"
-STORAGES = {
+STORAGES: dict[str, dict[str, object]] = {
     "default": {"BACKEND": "annotations.cases.storage.WholeFileStorage"},
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
+if env.str("ECGREVIEW_S3_BUCKET", "") and not DEMO:
+    STORAGES["default"] = {
+        "BACKEND": "annotations.cases.bucket.BucketStorage",
+        "OPTIONS": {
+            "bucket_name": env.str("ECGREVIEW_S3_BUCKET"),
+            "location": env.str("ECGREVIEW_S3_PREFIX", "").strip("/"),
+            "endpoint_url": env.str("ECGREVIEW_S3_ENDPOINT", "") or None,
+            "region_name": env.str("ECGREVIEW_S3_REGION", "") or None,
+        },
+    }

@@ -1,0 +1,207 @@
+"""The backup's file: a ZIP whose manifest has a checksum of each member, and whose comment has one of the whole.
+
+    manifest.json          see `Manifest`
+    secret-key             unless it was left out
+    tables/LABEL.jsonl     one JSON array for each row
+    files/AB/SHA256        as in the file store
+
+Members are only ever read by name, never unpacked, so no name can lead anywhere on a disk.
+"""
+
+import hashlib
+import json
+import os
+import re
+import secrets
+import time
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+from uuid import UUID
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
+
+from pydantic import AwareDatetime, BaseModel, ValidationError
+
+from annotations.errors import Refusal
+
+FORMAT = 1
+KEY = "secret-key"
+
+_MANIFEST = "manifest.json"
+_MEMBER = re.compile(
+    rf"{KEY}|tables/\w+\.\w+\.jsonl|files/(?P<start>[0-9a-f]{{2}})/(?P<sha256>(?P=start)[0-9a-f]{{62}})"
+)
+# The comment is this, then the SHA-256 of every byte before that digest. No later format may change it.
+_SEAL = b"ecgreview backup, sha256 "
+_DIGITS = 64
+_CHUNK = 2**20
+
+Migration = tuple[str, str]
+
+
+class Table(BaseModel):
+    columns: list[str]
+    rows: int
+    last_id: int | None
+    """The highest id ever given. An erased row's id is still in the audit log, so it must not be given again."""
+
+
+class Manifest(BaseModel):
+    format: int = FORMAT
+    id: UUID
+    made_at: AwareDatetime
+    release: str
+    migrations: list[Migration]
+    key_check: str
+    tables: dict[str, Table]
+    lacking: list[str]
+    """Files that were missing from the store, or damaged there."""
+    checksums: dict[str, str] = {}
+
+
+def table_member(label: str) -> str:
+    return f"tables/{label}.jsonl"
+
+
+def file_member(sha256: str) -> str:
+    return f"files/{sha256[:2]}/{sha256}"
+
+
+class Writer:
+    def __init__(self, zipped: ZipFile) -> None:
+        self._zip = zipped
+        self._checksums: dict[str, str] = {}
+
+    def add(self, name: str, content: bytes) -> None:
+        """Not compressed, since signals and pictures already are."""
+        self._zip.writestr(_entry(name, ZIP_STORED), content)
+        self._checksums[name] = hashlib.sha256(content).hexdigest()
+
+    def add_lines(self, name: str, lines: Iterable[bytes]) -> int:
+        """Returns how many there were."""
+        checksum, count = hashlib.sha256(), 0
+        with self._zip.open(_entry(name, ZIP_DEFLATED), "w", force_zip64=True) as member:
+            for line in lines:
+                member.write(line)
+                checksum.update(line)
+                count += 1
+        self._checksums[name] = checksum.hexdigest()
+        return count
+
+    def finish(self, manifest: Manifest) -> None:
+        complete = manifest.model_copy(update={"checksums": self._checksums})
+        self._zip.writestr(_entry(_MANIFEST, ZIP_DEFLATED), complete.model_dump_json(indent=1))
+
+
+@contextmanager
+def writing(path: Path, replace: bool) -> Iterator[Writer]:
+    """The file appears whole or not at all, and only its owner can read it."""
+    _require_free(path, replace)
+    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
+    try:
+        draft.touch(mode=0o600, exist_ok=False)
+        with draft.open("r+b") as file:
+            with ZipFile(file, "w") as zipped:
+                zipped.comment = _SEAL + b"0" * _DIGITS
+                yield Writer(zipped)
+            file.write(_checksum_of_whole(file))
+            file.flush()
+            os.fsync(file.fileno())
+        _require_free(path, replace)
+        draft.replace(path)
+    except OSError as error:
+        raise Refusal(f"{path} cannot be written: {error.strerror}.") from error
+    finally:
+        if draft.is_file():
+            draft.unlink()
+
+
+class Archive:
+    """A backup whose every byte has been checked."""
+
+    def __init__(self, zipped: ZipFile, manifest: Manifest) -> None:
+        self._zip, self.manifest = zipped, manifest
+        self.files = [name.rpartition("/")[2] for name in manifest.checksums if name.startswith("files/")]
+        self.secret_key = zipped.read(KEY).decode() if KEY in manifest.checksums else None
+
+    def file(self, sha256: str) -> bytes:
+        return self._zip.read(file_member(sha256))
+
+    def lines(self, label: str) -> Iterator[bytes]:
+        with self._zip.open(table_member(label)) as member:
+            yield from member
+
+
+class _Damage(Exception):
+    pass
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[Archive]:
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - len(_SEAL) - _DIGITS))
+        if not file.read().startswith(_SEAL):
+            raise Refusal(f"{path} is not an ecgreview backup, or its end is missing or damaged.")
+        try:
+            if _checksum_of_whole(file) != file.read():
+                raise _Damage("its checksum is wrong")
+            zipped = ZipFile(file)
+            manifest = _read_manifest(zipped, path)
+            _check_members(zipped, manifest)
+        except (_Damage, BadZipFile, EOFError, zlib.error) as error:
+            raise Refusal(f"{path} is damaged: {str(error).rstrip('.')}. Use another copy of it.") from error
+        with zipped:
+            yield Archive(zipped, manifest)
+
+
+def _read_manifest(zipped: ZipFile, path: Path) -> Manifest:
+    try:
+        said = json.loads(zipped.read(_MANIFEST))
+        if said["format"] > FORMAT:
+            raise Refusal(
+                f"{path} is in backup format {said['format']}, and this release reads up to {FORMAT}. "
+                "Upgrade ecgreview, then restore it."
+            )
+        return Manifest.model_validate(said)
+    except (KeyError, TypeError, ValueError, ValidationError) as error:
+        raise _Damage("its manifest is missing or cannot be read") from error
+
+
+def _check_members(zipped: ZipFile, manifest: Manifest) -> None:
+    present = set(zipped.namelist()) - {_MANIFEST}
+    if absent := {*manifest.checksums, *map(table_member, manifest.tables)} - present:
+        raise _Damage(f"{min(absent)!r} is missing from it")
+    for name in sorted(present):
+        if name not in manifest.checksums or not (known := _MEMBER.fullmatch(name)):
+            raise _Damage(f"{name!r} does not belong in it")
+        checksum = hashlib.sha256()
+        with zipped.open(name) as member:
+            while chunk := member.read(_CHUNK):
+                checksum.update(chunk)
+        if checksum.hexdigest() != manifest.checksums[name] or known["sha256"] not in (None, checksum.hexdigest()):
+            raise _Damage(f"the checksum of {name!r} is wrong")
+
+
+def _checksum_of_whole(file: IO[bytes]) -> bytes:
+    """Leaves the file at the place where this is kept."""
+    checksum, left = hashlib.sha256(), file.seek(-_DIGITS, os.SEEK_END)
+    file.seek(0)
+    while left and (chunk := file.read(min(left, _CHUNK))):
+        checksum.update(chunk)
+        left -= len(chunk)
+    return checksum.hexdigest().encode()
+
+
+def _entry(name: str, compression: int) -> ZipInfo:
+    entry = ZipInfo(name, time.gmtime()[:6])
+    entry.compress_type = compression
+    return entry
+
+
+def _require_free(path: Path, replace: bool) -> None:
+    if path.exists() and not path.is_file():
+        raise Refusal(f"{path} is not a file. Name one, such as ecgreview-backup.zip.")
+    if path.exists() and not replace:
+        raise Refusal(f"{path} exists already. Choose another name, or add --replace.")

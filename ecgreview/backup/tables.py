@@ -1,0 +1,126 @@
+"""Any model's rows as lines of JSON that mean the same in SQLite and PostgreSQL, and back again."""
+
+import base64
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from decimal import Decimal
+from typing import Any
+
+from django.db import connection, models
+from django.db.models.functions import Cast
+
+from ecgreview.backup.archive import Table
+
+Model = type[models.Model]
+Field = models.Field[Any, Any]
+
+_ROWS_AT_ONCE = 500
+_STRING_OR_LARGE_NUMBER = re.compile(r'"(?:[^"\\]|\\.)*"|(?P<number>[\d.]+e\+\d+)')
+
+
+@contextmanager
+def snapshot() -> Iterator[None]:
+    """All reads within see one moment, and no writer waits. On SQLite, `atomic` would take the write lock."""
+    begin = {"sqlite": "BEGIN DEFERRED", "postgresql": "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"}
+    with connection.cursor() as cursor:
+        cursor.execute(begin[connection.vendor])
+        try:
+            yield
+        finally:
+            connection.connection.rollback()
+
+
+def columns_of(model: Model) -> dict[str, Field]:
+    return {field.attname: field for field in model._meta.local_concrete_fields if not field.generated}
+
+
+def dump(model: Model) -> Iterator[bytes]:
+    # JSON goes as the text that is stored, which also keeps its null apart from SQL's.
+    columns = [
+        Cast(name, models.TextField()) if isinstance(field, models.JSONField) else models.F(name)
+        for name, field in columns_of(model).items()
+    ]
+    encode = json.JSONEncoder(default=_as_text, separators=(",", ":")).encode
+    for row in model._base_manager.order_by("pk").values_list(*columns).iterator(_ROWS_AT_ONCE):
+        yield f"{encode(row)}\n".encode()
+
+
+def last_id(model: Model) -> int | None:
+    if not (field := model._meta.auto_field):
+        return None
+    with connection.cursor() as cursor:
+        if connection.vendor == "sqlite":
+            cursor.execute("SELECT max(seq) FROM sqlite_sequence WHERE name = %s", [model._meta.db_table])
+        else:
+            cursor.execute(
+                "SELECT pg_sequence_last_value(pg_get_serial_sequence(%s, %s))", [_name(model), field.column]
+            )
+        last: int | None = cursor.fetchone()[0]
+    return last or None
+
+
+def load(model: Model, table: Table, lines: Iterable[bytes]) -> None:
+    """Insert the rows just as they were: no default, signal or `auto_now` has a say. Call it in a transaction."""
+    fields = [columns_of(model)[name] for name in table.columns]
+    readers = [(n, reader) for n, field in enumerate(fields) if (reader := _reader(field))]
+
+    def rows() -> Iterator[list[Any]]:
+        for line in lines:
+            row = json.loads(line)
+            for n, read in readers:
+                if row[n] is not None:
+                    row[n] = read(row[n])
+            yield row
+
+    target = f"{_name(model)} ({', '.join(connection.ops.quote_name(str(field.column)) for field in fields)})"
+    with connection.cursor() as cursor, connection.wrap_database_errors:
+        if model._base_manager.exists():  # A migration has put rows there, and the backup has them too.
+            cursor.execute(f"DELETE FROM {_name(model)}")
+        if connection.vendor == "sqlite":
+            cursor.executemany(f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(fields))})", rows())
+        else:
+            with cursor.copy(f"COPY {target} FROM STDIN") as copy:
+                for row in rows():
+                    copy.write_row(row)
+    if table.last_id and model._meta.auto_field:
+        _continue_ids(model, model._meta.auto_field, table.last_id)
+
+
+def _continue_ids(model: Model, field: Field, last: int) -> None:
+    with connection.cursor() as cursor:
+        if connection.vendor == "sqlite":
+            cursor.execute("DELETE FROM sqlite_sequence WHERE name = %s", [model._meta.db_table])
+            cursor.execute("INSERT INTO sqlite_sequence VALUES (%s, %s)", [model._meta.db_table, last])
+        else:
+            cursor.execute("SELECT setval(pg_get_serial_sequence(%s, %s), %s)", [_name(model), field.column, last])
+
+
+def _as_text(value: object) -> str:
+    """For what JSON has no type for. Times keep their microseconds."""
+    return base64.b64encode(value).decode() if isinstance(value, bytes | memoryview) else str(value)
+
+
+def _reader(field: Field) -> Callable[[Any], Any] | None:
+    """What turns a dumped value into one for this database, unless it is that already."""
+    if isinstance(field, models.ForeignKey):
+        return _reader(field.target_field)
+    if isinstance(field, models.JSONField):
+        return _keep_floats if connection.vendor == "postgresql" else None
+    if isinstance(field, models.BinaryField):
+        return base64.b64decode
+    if isinstance(field, models.CharField | models.TextField | models.IntegerField | models.FloatField):
+        return None
+    return lambda value: field.get_db_prep_save(field.to_python(value), connection)
+
+
+def _keep_floats(text: str) -> str:
+    """PostgreSQL would give 1e+20 back as an integer."""
+    if "e+" not in text:
+        return text
+    return _STRING_OR_LARGE_NUMBER.sub(lambda found: f"{Decimal(found[0]):.1f}" if found["number"] else found[0], text)
+
+
+def _name(model: Model) -> str:
+    return connection.ops.quote_name(model._meta.db_table)
