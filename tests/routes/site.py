@@ -4,7 +4,7 @@ import pkgutil
 from importlib import import_module
 from types import SimpleNamespace
 
-from django.urls import URLResolver, get_resolver
+from django.urls import URLResolver, get_resolver, reverse
 
 import tests.routes
 from annotations.reads.adjudication import adjudicate, next_adjudication
@@ -28,7 +28,15 @@ def walk(patterns, namespace="", prefix=""):
             yield f"{namespace}{entry.name}", prefix + str(entry.pattern)
 
 
-PATTERNS = list(walk(get_resolver().url_patterns))
+_ALL = list(walk(get_resolver().url_patterns))
+API_PATTERNS = [(name, pattern) for name, pattern in _ALL if name.startswith("api:")]
+"""These take a token, and the rest a session."""
+PATTERNS = [route for route in _ALL if route not in API_PATTERNS]
+
+
+def address_of(name, pattern, route, world):
+    study = {"study": world.study.slug} if "<slug:study>" in pattern else {}
+    return reverse(name, kwargs=route.arguments(world) | study)
 
 
 def populate(study, cast):

@@ -11,8 +11,10 @@ from django.urls import reverse
 from annotations.accounts.registration import create_account
 from annotations.studies.models import Role
 from tests import factories
+from tests.api.calling import Caller
+from tests.routes.api import API_ROUTES
 from tests.routes.route import EVERYONE, MEMBERS
-from tests.routes.site import CASE_ID, MODEL, PATTERNS, REFERENCE, ROUTES, populate
+from tests.routes.site import API_PATTERNS, CASE_ID, MODEL, PATTERNS, REFERENCE, ROUTES, address_of, populate
 
 HIDDEN_FROM = {
     "reader": [MODEL, REFERENCE, CASE_ID, "Second Reader", "The reply"],
@@ -38,15 +40,18 @@ def own_home():
 
 
 @pytest.fixture
-def visitors(world, db, client_of):
-    other_lead = factories.member(factories.study("other"), "Other Lead", *Role)
+def people(world, db):
     return {
-        "anonymous": Client(),
-        "outsider": client_of(create_account("Outsider", "outsider@example.org", None)),
-        "admin": client_of(create_account("Administrator", "admin@example.org", None, is_admin=True)),
-        "other_lead": client_of(other_lead),
-        **{role: client_of(getattr(world.cast, role)) for role in MEMBERS},
+        "outsider": create_account("Outsider", "outsider@example.org", None),
+        "admin": create_account("Administrator", "admin@example.org", None, is_admin=True),
+        "other_lead": factories.member(factories.study("other"), "Other Lead", *Role),
+        **{role: getattr(world.cast, role) for role in MEMBERS},
     }
+
+
+@pytest.fixture
+def visitors(people, client_of):
+    return {"anonymous": Client(), **{visitor: client_of(person) for visitor, person in people.items()}}
 
 
 def visit(client, method, url):
@@ -60,6 +65,7 @@ def visit(client, method, url):
 
 def test_every_route_says_who_may_use_it():
     assert sorted(name for name, _ in PATTERNS) == sorted(ROUTES)
+    assert sorted(name for name, _ in API_PATTERNS) == sorted(API_ROUTES)
 
 
 @pytest.mark.parametrize(("name", "pattern"), PATTERNS, ids=[name for name, _ in PATTERNS])
@@ -93,3 +99,32 @@ def test_a_route_admits_exactly_those_who_may_use_it(name, pattern, world, visit
         # Holding every role in a study of one's own opens no row of another.
         response, _ = visit(visitors["other_lead"], route.method, reverse(name, kwargs={**arguments, "study": "other"}))
         assert response.status_code == 404
+
+
+@pytest.mark.parametrize(("name", "pattern"), API_PATTERNS, ids=[name for name, _ in API_PATTERNS])
+def test_a_route_of_the_api_admits_exactly_the_tokens_that_may_use_it(name, pattern, world, people, client_of):
+    route, in_study = API_ROUTES[name], "<slug:study>" in pattern
+    url = address_of(name, pattern, route, world)
+    callers = {visitor: Caller(person) for visitor, person in people.items()}
+
+    for visitor, caller in callers.items():
+        for method in [route.method] if visitor in route.allowed else ["get", "post"]:
+            response, body = visit(caller, method, url)
+            if visitor in route.allowed:
+                assert response.status_code in ((200,) if method == "get" else (200, 204, 400, 409)), (visitor, body)
+            else:
+                assert response.status_code == (403 if visitor in MEMBERS and in_study else 404), visitor
+            assert [secret for secret in HIDDEN_FROM.get(visitor, []) if secret in body] == [], visitor
+
+    if route.allowed:
+        for without_token in (Client(), client_of(world.cast.lead)):
+            assert visit(without_token, route.method, url)[0].status_code == 401
+        assert visit(Caller(world.cast.lead, read_only=True), "post", url)[0].status_code in (403, 405)
+    if in_study and pattern.count("<") > 1 and name != "api:table":
+        elsewhere = url.replace(f"/{world.study.slug}/", "/other/")
+        assert visit(callers["other_lead"], route.method, elsewhere)[0].status_code == 404
+
+
+def test_a_token_opens_no_page(world, db):
+    response = Caller(world.cast.lead).get(reverse("home:overview", args=[world.study.slug]))
+    assert response.url.startswith(reverse("account_login"))

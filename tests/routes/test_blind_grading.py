@@ -12,8 +12,10 @@ from django.urls import reverse
 from evaluations.grading.sheets import next_settling, next_sheet
 from evaluations.runs.models import Call
 from tests import factories
+from tests.api.calling import Caller
 from tests.judge.judging import JUDGE, judged
-from tests.routes.site import MODEL, PATTERNS, ROUTES, populate
+from tests.routes.api import API_ROUTES
+from tests.routes.site import API_PATTERNS, MODEL, PATTERNS, ROUTES, address_of, populate
 
 RIVAL, VERSION, REASON = "rival-model", "version-as-returned", "reason-of-the-judge"
 SECRETS = (MODEL, RIVAL, JUDGE, VERSION, REASON)  # Each model's id contains its name.
@@ -80,8 +82,7 @@ def test_nothing_that_a_grader_or_senior_can_fetch_names_a_model_or_gives_a_judg
         crawl(clients[member], sheet, fetched[member])
     for name, pattern in PATTERNS:
         with transaction.atomic():
-            study = {"study": world.study.slug} if "<slug:study>" in pattern else {}
-            address = reverse(name, kwargs=ROUTES[name].arguments(world) | study)
+            address = address_of(name, pattern, ROUTES[name], world)
             for member, client in clients.items():
                 crawl(client, address, fetched[member])
             transaction.set_rollback(True)
@@ -93,6 +94,35 @@ def test_nothing_that_a_grader_or_senior_can_fetch_names_a_model_or_gives_a_judg
     # The same search finds every one of them where a lead may look.
     address = reverse("casebook:answers", args=[world.study.slug, world.study.cases.get(key="to grade").pk])
     assert len(leaks({address: fetch(client_of(world.cast.lead), "get", address)[0]})) == len(SECRETS)
+
+
+def fetch_from_the_api(world, member, query):
+    caller, fetched = Caller(member), {}
+    for name, pattern in API_PATTERNS:
+        address = address_of(name, pattern, API_ROUTES[name], world)
+        for method in ("get", "post"):
+            with transaction.atomic():
+                fetched[f"{method} {address}"] = fetch(caller, method, address + query)[0]
+                transaction.set_rollback(True)
+    return fetched
+
+
+def test_nothing_that_their_tokens_can_fetch_does_either(world):
+    judged(world.study, reason=REASON)
+    for member in (world.cast.grader, world.cast.senior):
+        for query in ("", "?unblind=true"):
+            assert leaks(fetch_from_the_api(world, member, query)) == [], member
+    assert {secret for _, secret in leaks(fetch_from_the_api(world, world.cast.lead, ""))} == set(SECRETS)
+
+
+def test_the_token_of_a_lead_who_also_grades_gets_no_reply_until_they_confirm(world):
+    both = factories.member(world.study, "Both", "lead", "grader")
+
+    def with_replies(query):
+        return [address for address, text in fetch_from_the_api(world, both, query).items() if "is what I see" in text]
+
+    assert with_replies("") == []
+    assert with_replies("?unblind=true")
 
 
 @pytest.mark.parametrize("role", ["grader", "senior"])

@@ -10,6 +10,9 @@ from annotations.studies.models import Study, Task
 
 CASES_PER_CHUNK = 300
 
+Chunks = Iterable[dict[int, str]]
+"""The key of each case by its id, in order, a few hundred at a time."""
+
 _Record = TypeVar("_Record")
 
 
@@ -18,11 +21,14 @@ def natural(key: str) -> tuple[list[str | int], str]:
     return [int(part) if n % 2 else part for n, part in enumerate(re.split("([0-9]+)", key))], key
 
 
-def case_chunks(study: Study) -> Iterator[dict[int, str]]:
-    """The key of each of the study's cases by its id, in order, a few hundred at a time."""
-    cases = sorted(study.cases.values_list("pk", "key"), key=lambda case: natural(case[1]))
-    for start in range(0, len(cases), CASES_PER_CHUNK):
-        yield dict(cases[start : start + CASES_PER_CHUNK])
+def case_chunks(study: Study) -> Chunks:
+    return chunks_of(study.cases.values_list("pk", "key"), CASES_PER_CHUNK)
+
+
+def chunks_of(ids_and_keys: Iterable[tuple[int, str]], size: int) -> Chunks:
+    cases = sorted(ids_and_keys, key=lambda case: natural(case[1]))
+    for start in range(0, len(cases), size):
+        yield dict(cases[start : start + size])
 
 
 def items_by_case(items: Iterable[Item], tasks: Sequence[Task]) -> defaultdict[int, list[Item]]:
@@ -36,13 +42,13 @@ def items_by_case(items: Iterable[Item], tasks: Sequence[Task]) -> defaultdict[i
 
 
 def by_item(
-    study: Study, tasks: Sequence[Task], fetch: Callable[[list[int]], Iterable[tuple[int, _Record]]]
+    chunks: Chunks, tasks: Sequence[Task], fetch: Callable[[list[int]], Iterable[tuple[int, _Record]]]
 ) -> Iterator[tuple[dict[str, object], Item, _Record]]:
     """Each record with its item and the cells that name the item.
 
     `fetch` gives the records of some cases, each after its item's id. Those of one item stay in the order given.
     """
-    for keys in case_chunks(study):
+    for keys in chunks:
         records = defaultdict(list)
         for item_id, record in fetch(list(keys)):
             records[item_id].append(record)

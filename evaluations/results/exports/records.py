@@ -16,7 +16,7 @@ from annotations.studies.models import AuditEntry, Study
 from annotations.tables.cells import as_text, trim
 from annotations.tables.names import fold
 from evaluations.results.exports.cells import field_columns, json_cell, points_cell, value_cells
-from evaluations.results.exports.order import by_item, case_chunks, items_by_case
+from evaluations.results.exports.order import Chunks, by_item, case_chunks, items_by_case
 
 Row = Mapping[str, object]
 Contents = tuple[list[str], Iterable[Row]]
@@ -66,7 +66,7 @@ def cases(study: Study) -> Contents:
     return [*_CASE_COLUMNS, *metadata.values()], rows()
 
 
-def references(study: Study) -> Contents:
+def references(study: Study, chunks: Chunks | None = None) -> Contents:
     tasks = find_tasks(study, ())
     fields = field_columns(tasks)
 
@@ -82,12 +82,12 @@ def references(study: Study) -> Contents:
             "label_certainty": json_cell(reference.certainty),
             "source": reference.source,
         }
-        for names, item, reference in by_item(study, tasks, fetch)
+        for names, item, reference in by_item(chunks or case_chunks(study), tasks, fetch)
     )
     return [*ITEM_COLUMNS, *fields.values(), *_ANSWER_COLUMNS, "source"], rows
 
 
-def reads(study: Study) -> Contents:
+def reads(study: Study, chunks: Chunks | None = None) -> Contents:
     tasks = find_tasks(study, ())
     fields = field_columns(tasks)
 
@@ -110,7 +110,7 @@ def reads(study: Study) -> Contents:
             "reader_comment": trim(read["comment"]),
             **{column: read[column] for column in as_stored},
         }
-        for names, item, read in by_item(study, tasks, fetch)
+        for names, item, read in by_item(chunks or case_chunks(study), tasks, fetch)
     )
     return [*ITEM_COLUMNS, "reader", *fields.values(), *_ANSWER_COLUMNS, "reader_comment", *as_stored], rows
 

@@ -13,7 +13,7 @@ from annotations.tables.names import fold
 from evaluations.grading.models import Grade, Verdict
 from evaluations.grading.models.judging import Judge
 from evaluations.results.exports.cells import field_columns, json_cell, labels_cell, value_cells
-from evaluations.results.exports.order import by_item
+from evaluations.results.exports.order import Chunks, by_item, case_chunks
 from evaluations.results.exports.records import ITEM_COLUMNS, Contents, Row
 from evaluations.runs.conditions.images import printed_rates
 from evaluations.runs.models import Call, Response
@@ -34,7 +34,7 @@ CALL_COLUMNS = (_RESOLVED, *_OVER_TURNS, *_RATE_COLUMNS)
 """What is known only of a reply that was asked for or resolved here. An import passes over these."""
 
 
-def responses(study: Study) -> Contents:
+def responses(study: Study, chunks: Chunks | None = None) -> Contents:
     tasks, counting, rates = find_tasks(study, ()), Response.objects.counting(study), printed_rates(study)
     fields = field_columns(tasks)
     text = "raw_text" if "text" in fields else "text"
@@ -68,13 +68,13 @@ def responses(study: Study) -> Contents:
             "missing_fields": ";".join(response.missing),
             "probabilities": json_cell(response.probabilities),
         }
-        for names, item, (response, call_cells) in by_item(study, tasks, fetch)
+        for names, item, (response, call_cells) in by_item(chunks or case_chunks(study), tasks, fetch)
     )
     said = ["status", *fields.values(), text, "missing_fields", "probabilities"]
     return [*ITEM_COLUMNS, *_NAME_COLUMNS, *said, *of_calls], rows
 
 
-def grades(study: Study) -> Contents:
+def grades(study: Study, chunks: Chunks | None = None) -> Contents:
     tasks, counting = find_tasks(study, ()), Response.objects.counting(study)
     marks, judges = mark_columns(tasks), Judge.objects.in_order(study)
     judge_of_run: dict[int | None, str] = dict(judges.filter(runs__isnull=False).values_list("runs", "name"))
@@ -111,7 +111,7 @@ def grades(study: Study) -> Contents:
         *(*ITEM_COLUMNS, *_NAME_COLUMNS, "field", "grader", "source", "key_point", "verdict", "quote", *marks.values()),
         *("harm", "harm_severity", "error_tags", "preference_rank", "blind", "judge_counts", "comment"),
     ]
-    return columns, ({**row, **names} for names, _, row in by_item(study, tasks, fetch))
+    return columns, ({**row, **names} for names, _, row in by_item(chunks or case_chunks(study), tasks, fetch))
 
 
 def mark_columns(tasks: Sequence[Task]) -> dict[str, str]:

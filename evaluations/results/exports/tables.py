@@ -54,10 +54,10 @@ class Export:
         if self.name == DICTIONARY:
             return dictionary_of(study, _sheets(study, scope))
         if self.list_rows:
-            return _marked(study, Sheet(self.name, *self.list_rows(study)))
+            return marked(study, Sheet(self.name, *self.list_rows(study)))
         sheet = Sheet(self.name, *SCORE_TABLES[self.name](study, scope))
         narrowed = scope.subgroups or scope.blind
-        return _marked(study, _with(sheet, "filter", scope.query) if narrowed else sheet)
+        return marked(study, _with(sheet, "filter", scope.query) if narrowed else sheet)
 
 
 RESULTS = (
@@ -109,10 +109,10 @@ def export_workbook(study: Study, actor: User | None, scope: Scope = EVERYTHING)
 
 
 def dictionary_of(study: Study, sheets: Sequence[Sheet]) -> Sheet:
-    own = _marked(study, Sheet(DICTIONARY, COLUMNS, ()))
+    own = marked(study, Sheet(DICTIONARY, COLUMNS, ()))
     holds = {name: export.holds for name, export in EXPORTS.items()} | {LONG_TEXTS: _LONG_TEXTS}
     long_texts = [Sheet(LONG_TEXTS, LONG_TEXT_COLUMNS, ())]
-    return _marked(study, Sheet(DICTIONARY, COLUMNS, list(describe(study, [*sheets, own, *long_texts], holds))))
+    return marked(study, Sheet(DICTIONARY, COLUMNS, list(describe(study, [*sheets, own, *long_texts], holds))))
 
 
 def _sheets(study: Study, scope: Scope) -> list[Sheet]:
@@ -120,7 +120,7 @@ def _sheets(study: Study, scope: Scope) -> list[Sheet]:
         return [export.sheet(study, scope) for export in (*RESULTS, *RECORDS) if export.applies(study)]
 
 
-def _marked(study: Study, sheet: Sheet) -> Sheet:
+def marked(study: Study, sheet: Sheet) -> Sheet:
     return _with(sheet, "simulated", True) if study.simulated and "simulated" not in sheet.columns else sheet
 
 

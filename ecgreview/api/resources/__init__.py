@@ -1,0 +1,1 @@
+"""What the API offers, a module for each subject: its queries, bodies, replies and views."""
