@@ -9,5 +9,5 @@ logs.take_over()
 
 from ecgreview.operations import presence  # noqa: E402  (It needs the models.)
 
-presence.serving_since = timezone.now()
+presence.waiting_since = timezone.now()
 application = WSGIHandler()

@@ -32,3 +32,13 @@ def progress(title: str) -> Iterator[Callable[[int, int | None], None]]:
     with Progress(*columns, console=stderr, redirect_stdout=False) as bar:
         task = bar.add_task(title, total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+@contextmanager
+def working(title: str) -> Iterator[Callable[[int, int | None], None]]:
+    """`progress`, for a command that does a job itself. Meanwhile the administrator's page lists it."""
+    from annotations.work.heartbeat import beating
+    from annotations.work.models import Worker
+
+    with beating(Worker.Kind.COMMAND), progress(title) as show:
+        yield show

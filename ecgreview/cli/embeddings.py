@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from annotations.errors import Refusal
-from ecgreview.cli.console import StudyName, open_study, progress, stderr
+from ecgreview.cli.console import StudyName, open_study, progress, stderr, working
 
 if TYPE_CHECKING:
     from evaluations.encoders.models import EmbeddingSet
@@ -134,7 +134,7 @@ def remove(study: StudyName, encoder: Encoder, condition: Condition = "clean") -
 def _complete(embeddings: "EmbeddingSet") -> None:
     from evaluations.encoders.embeddings.computing import complete
 
-    with progress(str(embeddings)) as advance:
+    with working(str(embeddings)) as advance:
         complete(embeddings, advance)
 
 

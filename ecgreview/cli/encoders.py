@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from annotations.errors import Refusal
-from ecgreview.cli.console import StudyName, open_study, progress, stderr
+from ecgreview.cli.console import StudyName, open_study, stderr, working
 
 if TYPE_CHECKING:
     from evaluations.encoders.models import Probe
@@ -105,9 +105,9 @@ def _complete(probe: "Probe") -> None:
     from evaluations.encoders.jobs import work_on
 
     if probe.embeddings.is_active:
-        with progress(f"Embeddings of {probe.embeddings}") as show:
+        with working(f"Embeddings of {probe.embeddings}") as show:
             complete(probe.embeddings, show)
-    with progress(str(probe)) as show:
+    with working(str(probe)) as show:
         while True:
             work_on(probe.pk, show)
             probe.refresh_from_db()

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from annotations.errors import Refusal
-from ecgreview.cli.console import progress, stderr
+from ecgreview.cli.console import progress, stderr, working
 
 if TYPE_CHECKING:
     from evaluations.runs.models import Run
@@ -38,15 +38,19 @@ def follow(runs: Sequence["Run"]) -> None:
 def wait_for(runs: Sequence["Run"]) -> None:
     """Without a broker the calls are made here. An interruption pauses the runs."""
     from django.conf import settings
+    from django.utils import timezone
 
     from annotations.work import workers
+    from ecgreview.operations import presence
     from evaluations.runs.jobs import dispatch
     from evaluations.runs.lifecycle import pause_run
     from evaluations.runs.progress import progress_of
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     models = list(dict.fromkeys(run.model for run in runs))
-    with progress(", ".join(model.name for model in models)) as show, ThreadPoolExecutor(len(models)) as pool:
+    bar, told = progress if settings.REDIS_URL else working, False
+    presence.waiting_since = timezone.now()
+    with bar(", ".join(model.name for model in models)) as show, ThreadPoolExecutor(len(models)) as pool:
         try:
             threads = []
             for model in models:
@@ -55,8 +59,8 @@ def wait_for(runs: Sequence["Run"]) -> None:
                 else:
                     threads.append(pool.submit(_work_through, [run for run in runs if run.model == model]))
             while running := [run for run in runs if run.state == run.State.RUNNING]:
-                if working := [thread for thread in threads if not thread.done()]:
-                    wait(working, _POLL_SECONDS)
+                if busy := [thread for thread in threads if not thread.done()]:
+                    wait(busy, _POLL_SECONDS)
                 else:
                     time.sleep(_POLL_SECONDS)
                 for thread in threads:
@@ -67,6 +71,8 @@ def wait_for(runs: Sequence["Run"]) -> None:
                         run.refresh_from_db(fields=["state", "pause_reason"])
                     now = progress_of(runs)
                     show(sum(each.ended for each in now), sum(each.total for each in now))
+                    if settings.REDIS_URL and not told and (told := bool(presence.absence())):
+                        stderr.print("No worker is taking jobs. Start `ecgreview worker`, and the run will go on.")
         except KeyboardInterrupt:
             for run in runs:
                 pause_run(run, "It was interrupted.")

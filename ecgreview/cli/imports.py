@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from annotations.errors import Refusal
-from ecgreview.cli.console import StudyName, open_study, progress, stderr
+from ecgreview.cli.console import StudyName, open_study, stderr, working
 from ecgreview.cli.ecg import Leads, Rate, Unit, hints_from
 
 if TYPE_CHECKING:
@@ -84,7 +84,7 @@ def _import(slug: str, kind: str, path: Path, report: Path | None, **options: An
 
     if report and report.resolve() == path.resolve():
         raise Refusal("The report would replace the file being imported; give it another name.")
-    with progress(f"Importing {kind}") as advance:
+    with working(f"Importing {kind}") as advance:
         batch = import_path(study, kind, path, Options(**options), advance)
     rejected = _summarise(batch)
     if report:

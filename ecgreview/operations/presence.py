@@ -10,8 +10,8 @@ from annotations.work.models import Worker
 # Compose starts the workers only once the web server is healthy.
 GRACE = timedelta(seconds=60)
 
-serving_since: datetime | None = None
-"""Set by a web process when it starts."""
+waiting_since: datetime | None = None
+"""When this process began to count on workers: a web process at its start, a command when it has queued a run."""
 works_itself = False
 """True while a worker runs inside this process. A busy SQLite may delay its heartbeat, which is no cause for alarm."""
 
@@ -23,11 +23,11 @@ class Absence(StrEnum):
 
 def absence() -> Absence | None:
     """Why waiting work will not be done, if it will not."""
-    if works_itself or serving_since is None:
+    if works_itself or waiting_since is None:
         return None
     workers = Worker.objects.for_the_site()
     if hearing := list(workers.alive().values_list("hears_broker", flat=True)):
         return None if any(hearing) else Absence.NO_BROKER
     # One that was at work after this process had started, and is gone, is not one that has yet to start.
-    starting = timezone.now() - serving_since < GRACE and not workers.filter(seen_at__gt=serving_since).exists()
+    starting = timezone.now() - waiting_since < GRACE and not workers.filter(seen_at__gt=waiting_since).exists()
     return None if starting else Absence.NO_WORKER

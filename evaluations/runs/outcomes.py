@@ -1,5 +1,6 @@
 """Storing how calls ended, and deciding what follows a fault: another try, a pause, or a failure."""
 
+import logging
 import random
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,6 +14,7 @@ from django.utils.timesince import timeuntil
 
 from annotations.tables.names import clean
 from annotations.work import leases
+from annotations.work.models import Failure
 from evaluations.llm.messages import CallError, Fault, Reply
 from evaluations.runs.calls import Attempt, as_call_error
 from evaluations.runs.errands import Request, Unusable
@@ -33,6 +35,8 @@ _TRIES = {
 # These would befall every other call too, so the run waits for someone to mend the cause.
 _PAUSING = {Fault.BAD_KEY, Fault.QUOTA, Fault.NOT_FOUND, Fault.UNREACHABLE, Fault.FORBIDDEN, Fault.OUTAGE}
 _RELEASED = {"lease_until": None, "lease_token": None}
+
+logger = logging.getLogger(__name__)
 
 
 def store(attempts: Sequence[Attempt]) -> None:
@@ -105,6 +109,9 @@ def _usage(call: Call, reply: Reply) -> dict[str, object]:
 
 def _store_fault(attempt: Attempt, error: CallError, row: QuerySet[Call]) -> None:
     call, message = attempt.call, clean(str(error))
+    if error.kind != Fault.WITHHELD:
+        logger.info("Call %s of run %s, to model %s, met a fault: %s", call.pk, call.run_id, call.model_id, error.kind)
+        Failure.objects.create(work=Failure.Work.CALL, cause=error.kind)
     # An outage of our own is no try at the model.
     tries, asked_wait = call.attempts + (error.kind != Fault.OUTAGE), error.retry_after or 0
     changes = {**_RELEASED, "state": Call.State.QUEUED, "attempts": tries, "error": message}
