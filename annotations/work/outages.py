@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from django.db import DatabaseError, Error, OperationalError
+from django.db import DatabaseError, OperationalError
 
 from annotations.errors import StoreUnavailable, is_disk_full
 
@@ -23,6 +23,7 @@ _BY_SQLITE_CODE = {
 }
 # By how PostgreSQL's code begins: no connection, too few resources, a shutdown, or a standby that takes no writes.
 _BY_SQLSTATE = {"53100": _DISK_FULL, "58": _DISK_FAILS, "08": _AWAY, "53": _AWAY, "57P": _AWAY, "25006": _AWAY}
+_OPERATIONAL = (OperationalError, sqlite3.OperationalError)
 _REPEAT_SECONDS = 30
 
 
@@ -36,12 +37,6 @@ class Outage:
     def of_database(self) -> bool:
         """Then a job cannot record it. It lets its lease lapse, and is taken up again."""
         return isinstance(self.source, DatabaseError)
-
-    @property
-    def detail(self) -> str:
-        """For the log, in one line."""
-        # An OSError's own text may name a file, and so a patient.
-        return str(getattr(self.source, "strerror", None) or self.source).partition("\n")[0]
 
 
 def outage_of(error: BaseException | None) -> Outage | None:
@@ -64,8 +59,8 @@ def cause_of_failure(error: Exception) -> str:
     return outage.advice
 
 
-class OneLine(logging.Filter):
-    """An outage is no fault in the code, so the log names it and gives no traceback, and no flood."""
+class NoFlood(logging.Filter):
+    """Whatever meets an outage tries again within seconds, and need not be logged each time."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -74,8 +69,6 @@ class OneLine(logging.Filter):
     def filter(self, record: logging.LogRecord) -> bool:
         if not (record.exc_info and (outage := outage_of(record.exc_info[1]))):
             return True
-        record.msg, record.args = "Held up by an outage: %s", (outage.detail,)
-        record.exc_info = record.exc_text = None
         kind, now = (record.name, outage.advice), time.monotonic()
         if now < self._quiet_until.get(kind, 0):
             return False
@@ -90,7 +83,7 @@ def _chain(error: BaseException | None) -> Iterator[BaseException]:
     """
     while error:
         yield error
-        error = error.__context__ if isinstance(error, (Error, sqlite3.Error)) else error.__cause__
+        error = error.__context__ if isinstance(error, _OPERATIONAL) else error.__cause__
 
 
 def _advice(error: BaseException) -> str | None:

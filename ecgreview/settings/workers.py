@@ -20,6 +20,5 @@ MIDDLEWARE.insert(
     MIDDLEWARE.index("ecgreview.middleware.NoStoreMiddleware") + 1, "ecgreview.middleware.OutageMiddleware"
 )
 _logging: dict[str, Any] = LOGGING
-_logging.setdefault("filters", {})["outages"] = {"()": "annotations.work.outages.OneLine"}
-for _handler in _logging["handlers"].values():
-    _handler.setdefault("filters", []).insert(0, "outages")
+_logging["filters"] = {"outages": {"()": "annotations.work.outages.NoFlood"}}
+_logging["handlers"]["stderr"]["filters"] = ["outages"]
