@@ -25,6 +25,7 @@ SPECTACULAR_SETTINGS = {
         "To read a list, follow `next` until it is null. A filter may be given several times, for any of the values."
     ),
     "TAGS": [{"name": name} for name in ("Studies", "Cases", "Imports", "Runs", "Answers", "Results")],
+    "DISABLE_DOCSTRING_DESCRIPTIONS": True,
     "SORT_OPERATIONS": False,
     "SORT_OPERATION_PARAMETERS": False,
     "POSTPROCESSING_HOOKS": [],  # Choices stay beside their fields.

@@ -26,12 +26,12 @@ class Caller(Client):
     def post(self, path, data=None, content_type="application/json", **options):
         return super().post(path, data, content_type, **options)
 
-    def read(self, path, status=200, **query):
+    def read(self, path, status=200, /, **query):
         response = self.get(path, query)
         assert response.status_code == status, response.text
         return response.json()
 
-    def send(self, path, status=200, **body):
+    def send(self, path, status=200, /, **body):
         response = self.post(path, body)
         assert response.status_code == status, response.text
         return response.json() if response.content else None

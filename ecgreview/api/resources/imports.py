@@ -144,6 +144,7 @@ class Outcomes(StudyEndpoint):
         """List what became of each file and row."""
         outcomes = get_object_or_404(self.study.batches, pk=batch).outcomes.annotate(case_key=F("case__key"))
         listed, page = turn_to(self, outcomes.filter(**filters_of(self)))
+        self.log_export("imports")
         return Response(page | {"results": OutcomeSerializer(listed, many=True).data})
 
 
