@@ -21,6 +21,10 @@ class _TextLoader(yaml.SafeLoader):
         first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge"))]
         for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
     }
+    yaml_constructors = yaml.SafeLoader.yaml_constructors | {
+        f"tag:yaml.org,2002:{tag}": lambda loader, node: loader.construct_scalar(node).replace("\0", "")
+        for tag in ("str", "int", "float", "bool", "binary", "timestamp")
+    }
 
 
 class _ProseDumper(yaml.SafeDumper):
@@ -64,6 +68,8 @@ def parse_template(content: bytes, file_name: str) -> StudyDefinition:
         place = " > ".join(f"no. {step + 1}" if isinstance(step, int) else step for step in fault["loc"])
         cause = "unknown setting" if fault["type"] == "extra_forbidden" else fault["msg"].removeprefix("Value error, ")
         raise Refusal(f"{file_name}: {place + ': ' if place else ''}{cause}.") from error
+    except (RecursionError, ValueError, OverflowError) as error:
+        raise Refusal(f"{file_name} is nested too deeply, or has an escape that is no character.") from error
 
 
 def to_yaml(definition: StudyDefinition) -> str:
