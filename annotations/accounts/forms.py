@@ -4,15 +4,27 @@ from django.contrib.auth.password_validation import validate_password
 from annotations.accounts.models import User
 
 
-class NewAccountForm(forms.Form):
+class NameForm(forms.Form):
     name = forms.CharField(max_length=150, label="Your name", widget=forms.TextInput({"autocomplete": "name"}))
-    email = forms.EmailField(max_length=254, help_text="You sign in with it. No mail is sent.")
+
+
+class EmailForm(forms.Form):
+    email = forms.EmailField(max_length=254, widget=forms.EmailInput({"autocomplete": "email"}))
+
+
+class PasswordForm(forms.Form):
     password = forms.CharField(
         strip=False,
         validators=[validate_password],
         help_text="At least 10 characters.",
         widget=forms.PasswordInput({"autocomplete": "new-password"}),
     )
+
+
+class NewAccountForm(NameForm, PasswordForm):
+    email = forms.EmailField(max_length=254, help_text="You sign in with it.")
+
+    field_order = ["name", "email", "password"]
 
     def clean_email(self) -> str:
         email: str = self.cleaned_data["email"]

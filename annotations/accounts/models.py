@@ -23,6 +23,7 @@ class User(AbstractBaseUser):
         default=False, help_text="A site administrator sets models' addresses and keys. It opens no study."
     )
     joined_at = models.DateTimeField(default=timezone.now)
+    session_epoch = models.PositiveIntegerField(default=0, help_text="Raised to end all of the person's sessions.")
 
     objects: ClassVar[UserManager] = UserManager()
 
@@ -32,8 +33,24 @@ class User(AbstractBaseUser):
     def __str__(self) -> str:
         return self.name
 
+    def get_session_auth_hash(self) -> str:
+        return f"{super().get_session_auth_hash()}.{self.session_epoch}"
+
+    @property
+    def is_deactivated(self) -> bool:
+        return bool(self.email) and not self.is_active
+
 
 class SetupLink(models.Model):
     """The one-time link that makes the first account of an empty installation."""
 
     token_hash = models.CharField(max_length=64, unique=True)
+
+
+class ResetLink(models.Model):
+    """Lets a person back into their account, once."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="reset_links")
+    token_hash = models.CharField(max_length=64, unique=True)
+    expires_at = models.DateTimeField()
+    mailed = models.BooleanField(help_text="Sent to the person's address, rather than made by an administrator.")

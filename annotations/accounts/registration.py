@@ -1,12 +1,12 @@
 """Making accounts."""
 
-import hashlib
 import secrets
 
 from django.db import transaction
 from django.db.models import QuerySet
 
 from annotations.accounts.models import SetupLink, User
+from annotations.accounts.sealing import digest
 from annotations.errors import Refusal
 
 
@@ -24,21 +24,17 @@ def issue_setup_token() -> str | None:
     if User.objects.filter(is_admin=True).exists():
         return None
     token = secrets.token_urlsafe(24)
-    SetupLink.objects.create(token_hash=_digest(token))
+    SetupLink.objects.create(token_hash=digest(token))
     return token
 
 
 def setup_links(token: str) -> QuerySet[SetupLink]:
-    return SetupLink.objects.filter(token_hash=_digest(token))
+    return SetupLink.objects.filter(token_hash=digest(token))
 
 
 @transaction.atomic
-def create_first_account(token: str, name: str, email: str, password: str) -> User:
+def create_first_account(token: str, name: str, email: str, password: str | None) -> User:
     used, _ = setup_links(token).delete()
     if not used:
         raise Refusal("This link has already been used.")
     return create_account(name, email, password, is_admin=True)
-
-
-def _digest(token: str) -> str:
-    return hashlib.sha256(token.encode()).hexdigest()

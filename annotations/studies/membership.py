@@ -10,6 +10,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from annotations.accounts.models import User
+from annotations.accounts.registration import create_account
 from annotations.errors import Refusal
 from annotations.studies import audit
 from annotations.studies.models import Invitation, Member, Role, Study
@@ -81,6 +82,14 @@ def accept(invitation: Invitation, user: User) -> Member:
         raise Refusal("This invitation has been used or withdrawn. Ask the study's lead for a new link.")
     audit.record(invitation.study, user, "invitation.accepted", invitation)
     return member
+
+
+@transaction.atomic
+def accept_as_newcomer(invitation: Invitation, name: str, email: str, password: str | None) -> User:
+    user = create_account(name, email, password)
+    audit.record(None, user, "account.created", user, administrator=False)
+    accept(invitation, user)
+    return user
 
 
 def _signer() -> Signer:

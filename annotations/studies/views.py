@@ -4,16 +4,14 @@ from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth.decorators import login_not_required
 from django.core.exceptions import PermissionDenied
-from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from annotations.accounts.access import SignedInRequest, admin_required, sign_in
+from annotations.accounts.access import SignedInRequest, admin_required, link_to, sign_in
 from annotations.accounts.forms import NewAccountForm
 from annotations.accounts.models import User
-from annotations.accounts.registration import create_account
 from annotations.errors import Refusal
 from annotations.studies import membership
 from annotations.studies.access import StudyRequest, member_required
@@ -91,15 +89,12 @@ def join(request: HttpRequest, token: str) -> HttpResponse:
     if request.method == "POST" and isinstance(request.user, User):
         membership.accept(invitation, request.user)
         return redirect(overview)
-    if form.is_valid():
-        with transaction.atomic():
-            user = create_account(**form.cleaned_data)
-            membership.accept(invitation, user)
-        return sign_in(request, user, overview)
+    if settings.PASSWORD_SIGN_IN and form.is_valid():
+        return sign_in(request, membership.accept_as_newcomer(invitation, **form.cleaned_data), overview)
     duties = {Role(role).label: ROLE_DUTIES[role] for role in invitation.roles}
-    return render(request, "studies/join.html", {"invitation": invitation, "duties": duties, "form": form})
+    context = {"invitation": invitation, "token": token, "duties": duties, "form": form}
+    return render(request, "studies/join.html", context)
 
 
 def _link(request: HttpRequest, invitation: Invitation) -> str:
-    path = reverse("studies:join", args=[membership.token_of(invitation)])
-    return settings.SITE_URL + path if settings.SITE_URL else request.build_absolute_uri(path)
+    return link_to(request, reverse("studies:join", args=[membership.token_of(invitation)]))

@@ -1,14 +1,13 @@
 """The site's models: adding them, their keys, and taking one from a study."""
 
-import base64
 import os
 
-from cryptography.fernet import Fernet, InvalidToken
+from cryptography.fernet import InvalidToken
 from django.db import transaction
 from django.db.models import QuerySet
-from django.utils.crypto import salted_hmac
 
 from annotations.accounts.models import User
+from annotations.accounts.sealing import cipher
 from annotations.errors import Refusal
 from annotations.studies import audit
 from annotations.studies.models import Study
@@ -51,7 +50,7 @@ def save_model(model: Model, key: str, actor: User | None) -> Model:
     if model.kind == Model.Kind.MANUAL:
         model.sealed_key = model.key_env = ""
     elif key:
-        model.sealed_key, model.key_env = _cipher().encrypt(key.encode()).decode(), ""
+        model.sealed_key, model.key_env = cipher("model keys").encrypt(key.encode()).decode(), ""
     elif model.key_env:
         model.sealed_key = ""
     elif not model.sealed_key and not model.base_url:
@@ -85,11 +84,7 @@ def _key_of(model: Model) -> str:
             return key
         raise CallError(Fault.BAD_KEY, f"There is no API key: the variable {model.key_env} is not set for the worker.")
     try:
-        return _cipher().decrypt(model.sealed_key).decode() if model.sealed_key else ""
+        return cipher("model keys").decrypt(model.sealed_key).decode() if model.sealed_key else ""
     except InvalidToken:
         message = "The stored API key cannot be read, because the site's secret key has changed. Enter it again."
         raise CallError(Fault.BAD_KEY, message) from None
-
-
-def _cipher() -> Fernet:
-    return Fernet(base64.urlsafe_b64encode(salted_hmac("model keys", "", algorithm="sha256").digest()))

@@ -1,16 +1,9 @@
-from annotations.accounts.models import SetupLink
-from annotations.accounts.registration import _digest
 from annotations.reads.adjudication import next_adjudication
 from annotations.reads.assignment import next_assignment
 from annotations.studies.membership import invite, token_of
 from evaluations.grading.sheets import next_sheet
 from tests import factories
 from tests.routes.route import EVERYONE, MEMBERS, SIGNED_IN, Route
-
-
-def setup_link(world):
-    SetupLink.objects.create(token_hash=_digest("token"))
-    return {"token": "token"}
 
 
 def assignment(world):
@@ -40,12 +33,6 @@ def flag(world):
 
 ROUTES = {
     "health": Route(EVERYONE),
-    "account_login": Route(EVERYONE),
-    "account_logout": Route(EVERYONE),
-    "account_inactive": Route(EVERYONE),
-    "account_signup": Route(EVERYONE),
-    "account_change_password": Route(SIGNED_IN),
-    "account_setup": Route(EVERYONE, setup_link),
     "demo:welcome": Route(set()),
     "home:studies": Route(SIGNED_IN),
     "home:overview": Route(MEMBERS),

@@ -1,0 +1,26 @@
+"""What each audited step of an account is called, in the site's log and on the person's own page."""
+
+WORDS = {
+    "account.connected": "Connected single sign-on",
+    "account.created": "Created an account",
+    "account.deactivated": "Deactivated an account",
+    "account.disconnected": "Disconnected single sign-on",
+    "account.reactivated": "Reactivated an account",
+    "account.renamed": "Changed their name",
+    "account.sign_in_failed": "A sign-in failed",
+    "account.signed_in": "Signed in",
+    "administrator.added": "Made someone an administrator",
+    "administrator.removed": "Removed an administrator",
+    "member.access_reset": "An administrator reset a member’s sign-in",
+    "member.deactivated": "Deactivated a member’s account",
+    "member.reactivated": "Reactivated a member’s account",
+    "password.changed": "Changed a password",
+    "password.removed": "Single sign-on replaced a password",
+    "recovery_codes.replaced": "Replaced their recovery codes",
+    "reset_link.made": "Made a reset link",
+    "reset_link.mailed": "A reset link was asked for by mail",
+    "reset_link.used": "Used a reset link",
+    "second_factor.added": "Set up a second factor",
+    "second_factor.cleared": "Cleared a second factor",
+    "second_factor.removed": "Turned off their second factor",
+}

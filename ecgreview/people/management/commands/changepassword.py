@@ -1,0 +1,18 @@
+from typing import Any
+
+from django.contrib.auth.management.commands import changepassword
+
+from annotations.accounts.models import User
+from annotations.studies import audit
+from ecgreview.people.history import tell_leads
+
+
+class Command(changepassword.Command):
+    """Django's, which would otherwise be a way into someone's account that leaves no trace."""
+
+    def handle(self, *arguments: Any, **options: Any) -> Any:
+        outcome = super().handle(*arguments, **options)
+        user = User.objects.get(email=options["username"])
+        audit.record(None, None, "password.changed", user)
+        tell_leads(user, None)
+        return outcome
