@@ -78,13 +78,16 @@ def simulate_grading(study: Study) -> None:
 
 
 def _grade(sheet: Sheet | None, chance: random.Random, *, contrary: bool = False) -> None:
-    """A contrary grader marks the first response far enough from the other's to need a senior."""
+    """A contrary grader marks one response far enough from the other's to need a senior."""
     if sheet:
         texts = dict(Response.objects.filter(pk__in=sheet.response_ids).values_list("pk", "text"))
-        given = [_assess(texts[ids[0]], sheet.key_points, chance) for ids in sheet.columns]
+        shown = [texts[ids[0]] for ids in sheet.columns]
+        # Columns are shuffled afresh for each sheet, so the seeded marks are drawn in the order of the texts.
+        given = {text: _assess(text, sheet.key_points, chance) for text in sorted(shown)}
         if contrary:
-            given[0] = replace(given[0], marks={"holistic": (given[0].marks["holistic"] + 50) % 100})
-        submit_grades(sheet, given)
+            first = given[min(shown)]
+            given[min(shown)] = replace(first, marks={"holistic": (first.marks["holistic"] + 50) % 100})
+        submit_grades(sheet, [given[text] for text in shown])
 
 
 def _simulated(study: Study, name: str, role: Role) -> Member:

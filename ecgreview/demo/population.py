@@ -1,11 +1,13 @@
 """Filling the demo's home. Each stage is all or nothing, so a start that was interrupted carries on at the next."""
 
+import random
 import time
 from collections.abc import Callable
 from pathlib import Path
 
 from django.db import transaction
 
+from annotations.cases.models import Case, lot_below
 from annotations.studies.design import create_study, find_tasks
 from annotations.studies.models import Study
 from annotations.studies.templates import load_template
@@ -45,7 +47,13 @@ def _create(data: Path | None) -> Study:
     template = load_template("ecg-report").model_copy(update=settings)
     study = create_study(SLUG, template, None)
     people.add_accounts(study)
-    people.simulate_reading(study, ptbxl.add_cases(study, data) if data else generated.add_cases(study))
+    cases = ptbxl.add_cases(study, data) if data else generated.add_cases(study)
+    # Lots decide which cases are graded, and which twice. Seeded, they give every fresh demo the same scores.
+    chance = random.Random(4)
+    for case in cases:
+        case.lot = lot_below(chance.random())
+    Case.objects.bulk_update(cases, ["lot"])
+    people.simulate_reading(study, cases)
     for baseline in BASELINES:
         start_run(study, find_model(baseline), find_tasks(study, []), None)
     return study
