@@ -2,6 +2,7 @@
 
 from django.db.models import Exists, F, OuterRef, Q
 
+from annotations.reads.models import Reference
 from annotations.studies.definitions import Kind
 from annotations.studies.models import Field, Study
 from evaluations.runs.models import Model, Response, ResponseQuerySet
@@ -20,6 +21,9 @@ def unresolved(study: Study, field: Field | None = None) -> ResponseQuerySet:
         unread = Q(~Exists(corrected), item__task=each.task_id) & ~Q(values__has_key=each.slug)
         # SQLite cannot look inside a JSON list, so the slug is sought in its text.
         unread &= ~Q(missing__icontains=f'"{each.slug}"')
+        if not each.required:
+            # Where the readers left it out too, it is not scored, and reading it would change nothing.
+            unread &= Q(Exists(Reference.objects.current().filter(item=OuterRef("item"), values__has_key=each.slug)))
         # Its letters may since have come to stand for other options.
         lacking |= unread & ~OUTDATED if each.lettered else unread
     readable = (Response.Status.ANSWERED, Response.Status.UNPARSED)

@@ -137,3 +137,12 @@ def test_a_table_can_be_imported_again_after_its_replies_were_resolved(study, ca
     resolve(next_resolution(cast.grader), NOTHING | {"heart_rate": 70.0})
     assert not import_response(study, row, "a", "clean", None)
     assert Response.objects.get().values == {"heart_rate": 70}
+
+
+def test_an_optional_field_is_queued_only_if_the_reference_has_it(cast, item):
+    item.task.fields.filter(slug="heart_rate").update(required=False)
+    factories.response(item, "a", "rhythm: regular\nfindings: AF")
+    factories.reference(item, rhythm="regular", findings=[])
+    assert waiting_for(cast.grader) == 0
+    factories.reference(item, heart_rate=70.0, rhythm="regular", findings=[])
+    assert waiting_for(cast.grader) == 1
