@@ -52,9 +52,12 @@ def export(
             "or export the workbook."
         )
     opened = open_study(study)
+    from evaluations.results.exports.pending import pending_warning
     from evaluations.results.exports.tables import WORKBOOK, export_table, export_workbook, find_export
 
     scope = _scope(intervals, blind, snapshot)
+    if snapshot is None and (pending := pending_warning(opened)):
+        stderr.print(f"Warning: {pending}")
     if snapshot is not None:
         from evaluations.results.report.snapshots import export_frozen, find_snapshot
 

@@ -1,9 +1,10 @@
 """The lead's checklist: how far each stage of the study has come, what is holding it up, and what to do next."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import NamedTuple
 
-from django.db.models import Count, Q
+from django.db.models import Count, Max, Q
 from django.template.defaultfilters import pluralize
 from django.urls import reverse
 from django.utils.formats import date_format
@@ -20,6 +21,8 @@ from annotations.studies.models import Role, Study
 from ecgreview.home.progress import count_cases
 from evaluations.grading import progress as grading
 from evaluations.grading.backlog import Backlog
+from evaluations.grading.models import Grade
+from evaluations.results.exports.pending import pending_warning
 from evaluations.results.exports.tables import WORKBOOK
 from evaluations.runs.models import Model, Response, ResponseQuerySet, Run
 from evaluations.runs.unresolved import unresolved
@@ -48,8 +51,8 @@ class Stage:
     step: Step | None = None
     obstacle: str = ""
     advice: Advice | None = None
-    needs_people: bool = False
-    """Its work is done from members' queues, and its step only arranges that."""
+    queues: tuple[str, ...] = ()
+    """The routes of the members' queues in which its work is done. Its step then only arranges that."""
 
     @property
     def complete(self) -> bool:
@@ -94,22 +97,25 @@ def _on_masking(study: Study) -> Advice | None:
 
 
 def _reads(study: Study, cases: int) -> Stage:
-    unread = count_cases(awaiting_reads(study))
+    unread, readers = count_cases(awaiting_reads(study)), study.members.able_to(Role.READER).count()
+    guide = (
+        "Each case is to be read before its reader sees any model’s answer."
+        if readers
+        else "Choose who reads the cases. If you have the answers already, import them as references instead."
+    )
     return Stage(
         "Reads",
         cases - unread,
         cases,
         f"{unread:,} of {cases:,} cases still to be read" if unread else "No case needs a read" * bool(cases),
-        "Have each case read, before its reader sees any model’s answer. If you have the answers already, import "
-        "them as references instead.",
+        guide,
         _step("Invite readers", "studies:members", study),
-        _lack_of_readers(study) if unread else "",
-        needs_people=True,
+        _lack_of_readers(study, readers) if unread and readers else "",
+        queues=("reads:next",),
     )
 
 
-def _lack_of_readers(study: Study) -> str:
-    readers = study.members.able_to(Role.READER).count()
+def _lack_of_readers(study: Study, readers: int) -> str:
     needed = study.reads_per_case if study.workflow == Workflow.INDEPENDENT and study.multi_read_share else 1
     if readers < needed:
         return (
@@ -134,6 +140,7 @@ def _references(study: Study, cases: int) -> Stage:
         summary * bool(cases),
         "Have a senior settle the cases whose reads differ or need a review.",
         obstacle=lack_of_seniors(study) if disputed else "",
+        queues=("reads:next_adjudication",),
     )
 
 
@@ -150,11 +157,15 @@ def _responses(study: Study, may_add_models: bool) -> Stage:
     obstacle, advice = "", None
     if stored < total:
         guide = "The models are answering. You can close this page meanwhile."
+        step = Step("Follow the run", step.url)
         if held := _held_up(responses):
             run, obstacle = held
             guide, step = "", _step("Open the run", "runs:run", study, run.pk)
     if stored and (unread := unresolved(study).count()):
-        text = f"Replies with an answer that was not understood: {unread:,}. It scores 0 until someone resolves it."
+        text = (
+            f"{unread:,} repl{pluralize(unread, 'y has,ies have')} an answer that was not understood, "
+            "which scores 0 until someone resolves it."
+        )
         advice = Advice(text, _step("Unparsed replies", "replies:unparsed", study))
     summary = f"{stored:,} of {total:,} stored" if total else "No model has been run"
     return Stage("Responses", stored, total, summary, guide, step, obstacle, advice)
@@ -184,13 +195,12 @@ def _grades(backlog: Backlog, all_answered: bool) -> Stage:
         summary += f", {tally.graded_once:,} to be graded again"
     if tally.disputed:
         summary += f", {tally.disputed:,} with a senior"
-    guide = "Have the written answers graded against the key points. Graders see no model’s name."
+    guide = "The models’ written answers are to be graded against the key points. Graders see no model’s name."
     step = _step("Plan grading", "grading_plan:page", backlog.study)
     if all_answered and not tally.texts:
         return Stage("Grades", 1, 1, "No written answer to grade", guide, step)
-    return Stage(
-        "Grades", tally.finished, tally.texts, summary, guide, step, grading.obstacle(backlog), needs_people=True
-    )
+    queues = ("grading:next", "grading:next_settling", "grading_plan:next_challenge")
+    return Stage("Grades", tally.finished, tally.texts, summary, guide, step, grading.obstacle(backlog), queues=queues)
 
 
 def _scores(study: Study, scorable: bool, final: bool) -> Stage:
@@ -202,4 +212,15 @@ def _scores(study: Study, scorable: bool, final: bool) -> Stage:
     summary = "Ready" if final else "Interim"
     summary += f", last downloaded {date_format(localtime(last), 'j M, H:i')}" if last else ""
     step = _step("Download CSV", "exports:download", study, "scores")
-    return Stage("Scores", int(final and bool(last)), 1, summary, guide, step)
+    done = final and last is not None and last >= _last_changed(study)
+    return Stage("Scores", int(done), 1, summary, guide, step, "" if final else pending_warning(study))
+
+
+def _last_changed(study: Study) -> datetime:
+    """When the latest of the things that are scored arrived. A table from before then is out of date."""
+    latest = (
+        Reference.objects.filter(item__case__study=study).aggregate(at=Max("created_at")),
+        Response.objects.filter(run__study=study).aggregate(at=Max("updated_at")),
+        Grade.objects.filter(response__run__study=study).aggregate(at=Max("submitted_at")),
+    )
+    return max((each["at"] for each in latest if each["at"]), default=study.created_at)

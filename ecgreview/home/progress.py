@@ -26,6 +26,10 @@ class Queue:
     action: str = ""
     """The button's words, where they are not "Start" or "Continue" and the title."""
 
+    @property
+    def button(self) -> str:
+        return self.action or f"{'Continue' if self.done else 'Start'} {self.title.lower()}"
+
 
 def queues_of(member: Member, backlog: Backlog | None = None) -> list[Queue]:
     """A page that counts for several people passes them one `backlog`, which is then read once."""

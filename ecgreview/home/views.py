@@ -31,11 +31,16 @@ def overview(request: StudyRequest) -> HttpResponse:
     is_lead = request.member.is_lead
     stages = stages_of(request.study, backlog, may_add_models=request.user.is_admin) if is_lead else []
     returned = request.member.manuscripts.filter(state=Draft.State.OPEN).exclude(returned="").count()
+    queues, current = queues_of(request.member, backlog), next((stage for stage in stages if not stage.complete), None)
     context = {
-        "queues": queues_of(request.member, backlog),
+        "queues": queues,
         "stages": stages,
         "returned": returned,
-        "next": next((stage for stage in stages if not stage.complete), None),
+        "next": current,
+        "own_work": next(
+            (queue for queue in queues if current and queue.waiting and queue.route in current.queues), None
+        ),
+        "has_results": is_lead and request.study.runs.filter(trial=False).exists(),
         "could_work_alone": is_lead and could_work_alone(request.member),
     }
     return render(request, "home/overview.html", context)

@@ -49,6 +49,9 @@ class LaunchForm(forms.Form):
     def __init__(self, query: QueryDict, study: Study) -> None:
         tasks = study.tasks.filter(pk__in=Task.objects.filter(study=study, items__accepted=True).values("pk"))
         initial = {"tasks": tasks, "temperature": study.temperature, "conditions": query.getlist("condition", [CLEAN])}
+        outside = list(runnable_models().filter(kind__in=Model.OUTSIDE)[:2])
+        if len(outside) == 1 and not study.runs.filter(trial=False).exists():
+            initial["models"] = outside
         super().__init__(query if "repeats" in query else None, initial=initial)
         self.study = study
         self.fields["models"].queryset = runnable_models().order_by("-kind", "name")  # type: ignore[attr-defined]

@@ -27,7 +27,9 @@ class ModelForm(forms.ModelForm[Model]):
 
     name = forms.CharField(max_length=100, help_text="As it should appear in results.")
     provider = forms.ChoiceField(
-        choices=PROVIDERS.items(), error_messages={"invalid_choice": f"The providers are: {', '.join(PROVIDERS)}."}
+        choices=PROVIDERS.items(),
+        help_text="If you were given an address, it is most likely OpenAI-compatible.",
+        error_messages={"invalid_choice": f"The providers are: {', '.join(PROVIDERS)}."},
     )
     model_id = forms.CharField(
         max_length=300,

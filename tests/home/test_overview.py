@@ -84,6 +84,29 @@ def test_the_checklist_leads_one_person_from_nothing_to_the_scores(study, client
     assert next_step() == ("Scores", "Download CSV")
     assert b"key_point_recall" in client.get(client.get(overview).context["next"].step.url).getvalue()
     assert next_step() is None
+    factories.reference(factories.item(case, "read"), rhythm="irregular")
+    assert next_step() == ("Scores", "Download CSV")
+
+
+def test_the_current_stage_offers_a_lead_their_own_queue_but_only_if_work_waits_in_it(study, cast, client_of):
+    factories.case(study)
+    overview = reverse("home:overview", args=[study.slug])
+    assert client_of(cast.lead).get(overview).context["own_work"] is None
+    set_roles(cast.lead, list(Role), None)
+    assert client_of(cast.lead).get(overview).context["own_work"].button == "Start reading"
+
+
+def test_whoever_takes_a_table_during_a_run_is_told_that_it_is_interim(study, cast, client_of):
+    item = factories.item(factories.case(study), "read")
+    factories.reference(item, rhythm="regular")
+    first, _ = (factories.response(item, model, "rhythm: regular") for model in ("one", "two"))
+    client, pages = (
+        client_of(cast.lead),
+        [reverse(page, args=[study.slug]) for page in ("home:overview", "exports:list")],
+    )
+    assert not any("still pending" in client.get(page).text for page in pages)
+    Response.objects.filter(pk=first.pk).update(status="pending")
+    assert all("1 response is still pending" in client.get(page).text for page in pages)
 
 
 def test_a_lead_with_colleagues_cannot_switch_to_working_alone(study, cast):
@@ -110,5 +133,5 @@ def test_unmasked_pictures_and_unparsed_replies_are_mentioned(study):
     Attachment.objects.update(kind=Attachment.Kind.PICTURE)
     assert "1 picture is not masked" in stages(study)["Cases"].advice.text
     factories.response(factories.item(case, "read"), "one", "Hard to say.")
-    assert "not understood: 1." in stages(study)["Responses"].advice.text
+    assert "1 reply has an answer that was not understood" in stages(study)["Responses"].advice.text
     assert stages(study)["Grades"].complete

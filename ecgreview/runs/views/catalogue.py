@@ -1,6 +1,7 @@
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 
 from annotations.accounts.access import SignedInRequest, admin_required
 from ecgreview.runs.model_form import ModelForm
@@ -18,8 +19,9 @@ def models(request: SignedInRequest) -> HttpResponse:
 def edit_model(request: SignedInRequest, model_id: int | None = None) -> HttpResponse:
     model = get_object_or_404(Model, kind__in=Model.OUTSIDE, pk=model_id) if model_id else None
     form = ModelForm(request.POST or None, instance=model)
+    back = way_back(request) or reverse("runs:models")
     if form.is_valid():
         saved = save_model(form.instance, form.cleaned_data["key"], request.user)
         messages.success(request, f"Saved {saved}.")
-        return redirect(way_back(request) or "runs:models")
-    return render(request, "runs/model.html", {"form": form})
+        return redirect(back)
+    return render(request, "runs/model.html", {"form": form, "back": back})

@@ -9,6 +9,7 @@ from annotations.studies.access import StudyRequest, member_required
 from annotations.studies.models import Role
 from annotations.tables.xlsx import MEDIA_TYPE
 from evaluations.grading.revealing import reveal
+from evaluations.results.exports.pending import pending_warning
 from evaluations.results.exports.tables import EXPORTS, NAMED_ANSWERS, RECORDS, RESULTS, export_table, export_workbook
 from evaluations.results.pages.small_groups import reveal_small
 from evaluations.results.scope import Scope
@@ -23,6 +24,7 @@ def list_tables(request: StudyRequest) -> HttpResponse:
         "records": RECORDS,
         "scope": Scope.from_query(request.GET),
         "has_cases": request.study.cases.exists(),
+        "pending": pending_warning(request.study),
     }
     return render(request, "exports/list.html", context)
 
