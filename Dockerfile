@@ -7,10 +7,11 @@ WORKDIR /source
 COPY . .
 RUN pip install --no-cache-dir --constraint constraints.txt . \
     && useradd --uid 1000 --create-home ecgreview \
-    && install --directory --owner ecgreview /data
+    && install --directory --owner ecgreview --group ecgreview --mode 700 /data
 
-USER ecgreview
+USER 1000:1000
 WORKDIR /data
-ENV ECGREVIEW_HOME=/data PYTHONUNBUFFERED=1
+ENV ECGREVIEW_HOME=/data
+ENV PYTHONUNBUFFERED=1
 EXPOSE 8000
-CMD ["ecgreview", "serve", "--host", "0.0.0.0"]
+CMD ["ecgreview", "serve", "--host", "0.0.0.0", "--port", "8000"]

@@ -14,6 +14,7 @@ from django.utils import timezone
 from annotations.work.models import Failure, Worker
 
 BEAT_SECONDS = 10
+_LAST_BEAT_SECONDS = 15
 _BEATS_BETWEEN_TIDYING = 360
 
 logger = logging.getLogger(__name__)
@@ -30,12 +31,12 @@ def beating(kind: Worker.Kind, take_pulse: Callable[[Worker], None] = lambda wor
         yield
     finally:
         ended.set()
-        thread.join(BEAT_SECONDS)
+        thread.join(_LAST_BEAT_SECONDS)
 
 
 def _beat(worker: Worker, take_pulse: Callable[[Worker], None], ended: threading.Event) -> None:
     beats = 0
-    while not (worker.stopped or ended.is_set()):
+    while not ended.is_set():
         take_pulse(worker)
         _write(worker, tidy=beats % _BEATS_BETWEEN_TIDYING == 0)
         beats += 1
