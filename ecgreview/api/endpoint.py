@@ -7,7 +7,7 @@ from typing import Any
 from django.core.cache import cache
 from django.http import Http404
 from django.http.response import HttpResponseBase
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import OpenApiExample, extend_schema
 from rest_framework.exceptions import PermissionDenied
 from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.permissions import SAFE_METHODS
@@ -98,6 +98,7 @@ def operation(
             description="\n".join(line.strip() for line in description.splitlines()),
             parameters=[] if query is Input else [query],
             request=None if body is Input else body,
+            examples=[OpenApiExample("Example", body.example, request_only=True)] if body.example else [],
             responses={(status, *media_types): reply, "4XX": Error},
         )(checked)
 

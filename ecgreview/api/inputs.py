@@ -1,7 +1,7 @@
 """Reading queries and bodies. Nothing is passed over: a filter that was ignored would give wrong numbers."""
 
 from collections.abc import Mapping
-from typing import IO, Any
+from typing import IO, Any, ClassVar
 
 from django.utils.datastructures import MultiValueDict
 from rest_framework import parsers, serializers
@@ -14,6 +14,8 @@ MOST_VALUES = 200
 
 class Input(serializers.Serializer[Any]):
     """By itself, it is the input of a route that takes nothing."""
+
+    example: ClassVar[dict[str, object]] = {}
 
     @classmethod
     def read(cls, given: object) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from allauth.account.decorators import reauthentication_required
 from django import forms
 from django.conf import settings
 from django.contrib import messages
@@ -38,6 +39,8 @@ class TokenForm(forms.Form):
         )
 
 
+# A token outlasts the session, so a screen that was left open must not be enough to make one.
+@reauthentication_required  # type: ignore[untyped-decorator]
 def tokens(request: SignedInRequest) -> HttpResponse:
     """A new secret is shown in the reply to the form, so that not even the session ever holds it."""
     form, made, secret = TokenForm(request.POST or None), None, ""

@@ -47,6 +47,13 @@ def test_sending_the_form_again_or_asking_for_too_long_makes_no_token(cast, clie
     assert list(Token.objects.values_list("name", "read_only")) == [("Laptop", False)]
 
 
+def test_an_old_session_must_confirm_who_it_is_first(cast, client_of, settings):
+    browser = client_of(cast.lead)
+    settings.ACCOUNT_REAUTHENTICATION_TIMEOUT = 0
+    response = browser.post(PAGE, {"name": "Laptop", "read_only": "no", "days": 10})
+    assert (response.url.partition("?")[0], Token.objects.count()) == (reverse("account_reauthenticate"), 0)
+
+
 def test_a_token_ends_when_it_expires_or_its_account_may_not_use_it(cast, settings):
     expired, deactivated, fine = (secret_of(member) for member in (cast.reader, cast.senior, cast.lead))
     cast.reader.user.tokens.update(expires_at=timezone.now())

@@ -71,6 +71,8 @@ class CaseSelection(Input):
 
 
 class NewRun(Input):
+    example = {"model": "rule-based", "repeats": 1, "selection": {"sample": 20}}
+
     model = serializers.CharField(max_length=100, help_text="Its name.")
     tasks = serializers.ListField(
         child=serializers.CharField(),
@@ -93,6 +95,8 @@ class NewRun(Input):
 
 
 class Cap(Input):
+    example = {"spending_cap": 5}
+
     spending_cap = _cap()
 
 

@@ -36,6 +36,8 @@ class StudySerializer(serializers.Serializer[Member]):
 
 
 class NewStudy(Input):
+    example = {"slug": "chest-pain", "name": "Chest pain clinic", "template": USUAL_TEMPLATE}
+
     slug = serializers.SlugField(max_length=60, help_text="Its short name in addresses and commands.")
     name = serializers.CharField(max_length=200, required=False, help_text="By default, the template's.")
     template = serializers.ChoiceField(built_in_names(), required=False, help_text=f"By default, `{USUAL_TEMPLATE}`.")
