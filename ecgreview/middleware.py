@@ -37,7 +37,7 @@ class OutageMiddleware(MiddlewareMixin):
             return response
         wanted = request.get_preferred_type(["text/html", "application/json"])
         if request.path.startswith("/api/") or wanted == "application/json":
-            response = JsonResponse({"detail": advice}, status=503)
+            response = JsonResponse({"code": "unavailable", "detail": advice}, status=503)
         else:
             context = {"advice": advice, "sent_form": request.method == "POST"}
             response = HttpResponse(render_to_string("503.html", context), status=503)
