@@ -134,8 +134,7 @@ def test_queues_and_failures_are_counted_and_nothing_is_named(study, page):
     assert "Canary" in run.calls.filter(state="failed").first().error
 
     queues, _, failures = page().partition("Queues")[2].partition("Failures in")
-    assert [word for word in queues.split() if word.isdigit()][-6:] == ["1", "0", "0", "0", "0", "0"]
-    assert " 2 1 0 Imports" in queues
+    assert all(row in queues for row in ("Model calls 2 1 0 ", "Imports 1 0 ", "Embeddings 0 0 "))
     assert "Model calls The request was rejected. The run’s page tells its lead why. 2 " in failures
     assert "Imports It failed or was stopped. Its page tells the study’s lead why. 1 " in failures
     assert [word for word in ("Canary", "hidden-model", "case-", study.name) if word in page()] == []
