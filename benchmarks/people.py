@@ -13,8 +13,7 @@ from urllib.parse import urlencode, urlsplit
 from uuid import uuid4
 
 _QUEUES = {"reader": "read", "grader": "grade", "senior": "adjudicate"}
-# In seconds before the submit.
-_AUTOSAVES = (3, 1.5)
+_AUTOSAVE_TO_SUBMIT_SECONDS = 2
 _LOOK_AHEAD_SECONDS = 0.3
 _PATIENCE_SECONDS = 15
 _SIGNALS_KEPT = 8
@@ -67,9 +66,8 @@ class Person:
         if ahead := self._find("data-ahead"):
             time.sleep(_LOOK_AHEAD_SECONDS)
             self._fetch_signals(json.loads(self._request(ahead[0], in_place=True)[1])["signals"])
-        for seconds in _AUTOSAVES:
-            _sleep_until(due - seconds)
-            self._autosave(form)
+        _sleep_until(due - _AUTOSAVE_TO_SUBMIT_SECONDS)
+        self._autosave(form)
         _sleep_until(due)
         if "data-in-place" in self._page:
             reply = json.loads(self._request(self._url, form, in_place=True)[1])

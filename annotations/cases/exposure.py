@@ -7,6 +7,7 @@ from django.db import transaction
 from annotations.cases.models import Case, Exposure
 from annotations.studies import audit
 from annotations.studies.models import Member
+from annotations.work.queries import fetch
 
 
 @transaction.atomic
@@ -14,7 +15,10 @@ def expose(member: Member, case_ids: Iterable[int], kinds: Collection[Exposure.K
     """Call before showing a member any of these things about these cases."""
     cases = set(case_ids)
     for kind in kinds:
-        unseen = cases - set(member.exposures.filter(kind=kind).values_list("case", flat=True))
+        seen = member.exposures.filter(kind=kind)
+        if len(cases) == 1:  # As for each screen of work, which must not cost more as the member's exposures grow.
+            seen = seen.filter(case__in=cases)
+        unseen = cases - set(seen.values_list("case", flat=True))
         if unseen:
             exposures = (Exposure(member=member, case_id=case_id, kind=kind) for case_id in unseen)
             Exposure.objects.bulk_create(exposures, batch_size=2000, ignore_conflicts=True)
@@ -23,4 +27,6 @@ def expose(member: Member, case_ids: Iterable[int], kinds: Collection[Exposure.K
 
 
 def is_blind(member: Member, case: Case, kind: Exposure.Kind) -> bool:
-    return not member.exposures.filter(case=case, kind=kind).exists()
+    return not fetch(
+        lambda member, case: Exposure.objects.filter(member=member, case=case, kind=kind), member.pk, case.pk
+    )

@@ -61,7 +61,14 @@ class Case(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["study", "key"], name="case_keys_differ")]
-        indexes = [models.Index(fields=["study", "lot"])]
+        indexes = [
+            models.Index(fields=["study", "lot"]),
+            models.Index(
+                fields=["study", "lot"],
+                condition=~models.Q(exclusion="") | models.Q(split__in=("train", "validation")),
+                name="cases_left_out",
+            ),
+        ]
 
     def attachments(self) -> list[Attachment]:
         return [link.attachment for link in self.attachment_links.select_related("attachment")]

@@ -1,16 +1,18 @@
 from dataclasses import asdict
 
 from django import forms
-from django.db.models import Count, Q
-from django.http import HttpResponse, JsonResponse
+from django.db.models import Count, Q, QuerySet
+from django.http import Http404, HttpResponse, JsonResponse
 from django.middleware.csrf import get_token
-from django.shortcuts import get_object_or_404
+from django.urls import reverse
 
 from annotations.cases import storage
 from annotations.cases.calibration import GAINS, SPEEDS, Scale, calibrate, same_size
 from annotations.cases.models import Attachment, CaseAttachment
 from annotations.errors import Refusal
 from annotations.studies.access import StudyRequest, member_required
+from annotations.studies.models import Study
+from annotations.work.queries import fetch, fetch_first
 
 
 class CalibrationForm(forms.Form):
@@ -50,6 +52,23 @@ def calibration(request: StudyRequest, sha256: str) -> HttpResponse:
     return JsonResponse({"calibration": asdict(scale), "pictures": pictures})
 
 
-def _in_study(request: StudyRequest, sha256: str, **conditions: str) -> Attachment:
-    links = CaseAttachment.objects.filter(case__study=request.study, attachment=sha256)
-    return get_object_or_404(Attachment, pk__in=links.values("attachment"), **conditions)
+def signals_of(study: Study, case_id: int | None) -> JsonResponse:
+    """Answer static/js/look-ahead.js."""
+    hashes = fetch(_signal_hashes, case_id) if case_id else []
+    return JsonResponse({"signals": [reverse("cases:attachment", args=[study.slug, sha256]) for sha256 in hashes]})
+
+
+def _signal_hashes(case: int) -> QuerySet[CaseAttachment, str]:
+    links = CaseAttachment.objects.filter(case=case, attachment__kind=Attachment.Kind.SIGNAL)
+    return links.values_list("attachment", flat=True)
+
+
+def _in_study(request: StudyRequest, sha256: str, kind: str | None = None) -> Attachment:
+    def linked(study: int, sha256: str) -> QuerySet[Attachment]:
+        links = CaseAttachment.objects.filter(case__study=study, attachment=sha256)
+        return Attachment.objects.filter(pk__in=links.values("attachment"))
+
+    found = fetch_first(linked, request.study.pk, sha256)
+    if found is None or kind not in (None, found.kind):
+        raise Http404
+    return found

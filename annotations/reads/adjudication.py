@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterable, Mapping
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, Q
 
 from annotations.cases import curation
 from annotations.cases.models import Case, Item, ItemQuerySet
@@ -16,7 +16,7 @@ from annotations.reads.comparison import keeping_unknown
 from annotations.reads.disputes import Dispute, assignments_of, disputes, unsigned
 from annotations.reads.models import Adjudication, Assignment, Read, Reference
 from annotations.reads.models.reading import Flag
-from annotations.reads.references import lock, set_reference
+from annotations.reads.references import lock, lock_member, set_reference
 from annotations.reads.settlement import fully_read
 from annotations.studies import audit
 from annotations.studies.definitions import Workflow
@@ -55,15 +55,12 @@ def lack_of_seniors(study: Study) -> str:
 
 @transaction.atomic
 def next_adjudication(member: Member) -> Adjudication | None:
-    Member.objects.select_for_update(no_key=True).get(pk=member.pk)
+    lock_member(member)
     if present := member.adjudications.filter(state=Adjudication.State.OPEN).first():
         if not is_overtaken(present):
             return present
         drafts.close(present, Adjudication.State.RELEASED)
-    queue = adjudicable(member).order_by(
-        drafts.skipped_last(member.adjudications.filter(case=OuterRef("case"))), "case__lot"
-    )
-    while case_id := queue.values_list("case", flat=True).first():
+    while case_id := _next_case(member):
         if adjudication := open_adjudication(member, case_id):
             return adjudication
     return None
@@ -161,6 +158,19 @@ def exclude_case(adjudication: Adjudication, reason: str) -> None:
 def skip_adjudication(adjudication: Adjudication) -> None:
     if drafts.close(adjudication, Adjudication.State.SKIPPED):
         audit.record(adjudication.member.study, adjudication.member.user, "adjudication.skipped", adjudication)
+
+
+def _next_case(member: Member) -> int | None:
+    """By lot, going on round from the senior's last case, so as not to cross all that is settled. Skipped ones last."""
+    own, waiting = member.adjudications, adjudicable(member).values_list("case", flat=True)
+    reached = own.order_by("-opened_at").values_list("case__lot", flat=True).first() or 0
+    skipped = Q(case__in=own.filter(state=Adjudication.State.SKIPPED).values("case"))
+    fresh = waiting.filter(~skipped).order_by("case__lot")
+    return (
+        fresh.filter(case__lot__gte=reached).first()
+        or fresh.filter(case__lot__lt=reached).first()
+        or waiting.filter(skipped).order_by(drafts.skipped_last(own.filter(case=OuterRef("case")))).first()
+    )
 
 
 def _open_to(member: Member) -> ItemQuerySet:

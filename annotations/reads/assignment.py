@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
 from annotations.accounts.models import User
@@ -14,14 +15,16 @@ from annotations.cases.models import Case, Exposure, Item, ItemQuerySet
 from annotations.errors import Refusal
 from annotations.reads import revisions
 from annotations.reads.answers import Answer
-from annotations.reads.models.reading import Assignment, Flag, Read, ReadQuerySet
+from annotations.reads.models.reading import Assignment, Read, ReadQuerySet
+from annotations.reads.openings import flags_against, limits_of, open_to, with_room
 from annotations.reads.reading_order import bookmark_of, next_turn, note_vacancy
-from annotations.reads.references import lock
-from annotations.reads.settlement import count_per_item, reads_due, settle_case, unsettled
+from annotations.reads.references import lock, lock_member
+from annotations.reads.settlement import settle_case
 from annotations.studies import audit
 from annotations.studies.design import freeze
-from annotations.studies.models import Member, Study
+from annotations.studies.models import Member
 from annotations.work import drafts
+from annotations.work.queries import fetch, fetch_first
 
 
 @dataclass(frozen=True)
@@ -34,14 +37,7 @@ class Remarks:
 
 def readable(member: Member) -> ItemQuerySet:
     """Items in this member's share that have a free place, and that they have not read or begun."""
-    own = member.reads.exclude(state=Read.State.WITHDRAWN)
-    flagged = Q(case__in=_flags_against(member).values("case"))
-    items = _with_room(member.study).filter(~Exists(own.filter(item=OuterRef("pk"))), ~flagged)
-    if member.shares.exists():
-        for column in ("task", "case"):
-            if member.shares.filter(**{f"{column}__isnull": False}).exists():
-                items = items.filter(Exists(member.shares.filter(**{column: OuterRef(column)})))
-    return items
+    return open_to(member.study, member.pk, limits_of(member), timezone.now())
 
 
 def left_to_read(member: Member) -> ItemQuerySet:
@@ -63,17 +59,16 @@ def next_assignment(member: Member) -> Assignment | None:
             returned = _returned_to(member)
             if returned and not returned.skipped:
                 return _revision(member, lock(returned.case_id), returned.comment)
-            items = readable(member)
-            if (turn := next_turn(member, items)) is None:
+            if (turn := next_turn(member)) is None:
                 return _revision(member, lock(returned.case_id), returned.comment) if returned else None
-            if assignment := _reserve(member, turn.case_id, items, turn.bookmark):
+            if assignment := _reserve(member, turn.case_id, turn.bookmark):
                 return assignment
 
 
 @transaction.atomic
 def assign(member: Member, case_id: int) -> Assignment | None:
     """Reserve a place on each of the case's items that has one. None if other readers got there first."""
-    return _reserve(member, case_id, readable(member), bookmark_of(member))
+    return _reserve(member, case_id, bookmark_of(member))
 
 
 @transaction.atomic
@@ -94,7 +89,7 @@ def submit_reads(
     for read in reads:
         if read.state == Read.State.DRAFT:
             # A slot is taken back only when another reader needs it, so a lapsed draft may still have its own.
-            if read.slot or _with_room(member.study).filter(pk=read.item_id).exists():
+            if read.slot or with_room(member.study, timezone.now()).filter(pk=read.item_id).exists():
                 read.state, read.slot = Read.State.SUBMITTED, read.slot or _free_slot(read.item)
             else:
                 read.state, read.slot = Read.State.SURPLUS, None
@@ -145,7 +140,7 @@ def reopen(assignment: Assignment, actor: User, comment: str = "") -> Assignment
         reads = _revisable_in(assignment)
         if revisions.with_a_senior(member, assignment.case_id):
             raise Refusal("A senior has this case open, so your read of it can no longer be changed.")
-        if _flags_against(member).filter(case=assignment.case_id).exists():
+        if flags_against(member.pk).filter(case=assignment.case_id).exists():
             raise Refusal("This case is flagged, and can be reopened once the lead has looked at it.")
         if present:
             abandon(present, Assignment.State.RELEASED)
@@ -172,12 +167,14 @@ class _Return:
 
 def _returned_to(member: Member) -> _Return | None:
     """The returned read that has waited longest."""
-    if not member.reads.filter(state=Read.State.RETURNED).exists():
+    if not fetch(
+        lambda reader: Read.objects.filter(reader=reader, state=Read.State.RETURNED).values("pk")[:1], member.pk
+    ):
         return None
     reads = revisions.revisable(member).filter(state=Read.State.RETURNED)
     later = member.assignments.filter(case=OuterRef("item__case"), opened_at__gt=OuterRef("submitted_at"))
     row = (
-        reads.exclude(item__case__in=_flags_against(member).values("case"))
+        reads.exclude(item__case__in=flags_against(member.pk).values("case"))
         .annotate(skipped=Exists(later.filter(state=Assignment.State.SKIPPED)))
         .order_by(drafts.skipped_last(later), "pk")
         .values_list("item__case", "assignment__returned", "skipped")
@@ -230,18 +227,27 @@ def _succeed(assignment: Assignment, answers: Mapping[int, Answer]) -> list[Read
 
 
 def _present(member: Member) -> Assignment | None:
-    """Also locks the member, whose two tabs would otherwise each be given a case."""
-    Member.objects.select_for_update(no_key=True).only("pk").get(pk=member.pk)
-    return member.assignments.filter(state=Assignment.State.OPEN).first()
+    """Also locks the member."""
+    lock_member(member)
+    present = fetch_first(
+        lambda member: Assignment.objects.filter(member=member, state=Assignment.State.OPEN), member.pk
+    )
+    if present:
+        present.member = member
+    return present
 
 
-def _reserve(member: Member, case_id: int, readable: ItemQuerySet, bookmark: int | None) -> Assignment | None:
-    case = lock(case_id)
-    items = list(readable.filter(case=case).order_by("task", "pk"))
+def _reserve(member: Member, case_id: int, bookmark: int | None) -> Assignment | None:
+    case, study, limits = lock(case_id), member.study, limits_of(member)
+
+    def with_a_place(member: int, case: int, now: datetime) -> ItemQuerySet:
+        return open_to(study, member, limits, now).filter(case=case).order_by("task_id", "pk")
+
+    items = fetch(with_a_place, member.pk, case.pk, timezone.now())
     if not items:
         return None
     assignment = _open(member, case, bookmark=bookmark)
-    taken = set(Read.objects.filter(item__in=items).exclude(slot=None).values_list("item", "slot", "state"))
+    taken = _taken([item.pk for item in items])
     Read.objects.bulk_create(
         Read(assignment=assignment, item=item, reader=member, slot=_slot_among(item, taken)) for item in items
     )
@@ -253,26 +259,32 @@ def _revision(member: Member, case: Case, returned: str) -> Assignment:
 
 
 def _open(member: Member, case: Case, **columns: object) -> Assignment:
-    columns |= drafts.opening(member.assignments.filter(case=case))
+    last = fetch_first(
+        lambda member, case: Assignment.objects.filter(member=member, case=case).order_by("-opened_at")[:1],
+        member.pk,
+        case.pk,
+    )
+    columns |= drafts.following(last)
     return member.assignments.create(case=case, instructions_version=member.study.instructions_version, **columns)
 
 
-def _flags_against(member: Member) -> QuerySet[Flag]:
-    return Flag.objects.filter(Q(kind=Flag.Kind.IDENTIFIERS) | Q(member=member), resolved_at=None)
-
-
-def _with_room(study: Study) -> ItemQuerySet:
-    return unsettled(study).alias(taken=count_per_item(Read.objects.occupying())).filter(taken__lt=reads_due(study))
-
-
 def _free_slot(item: Item) -> int:
-    return _slot_among(item, set(item.reads.exclude(slot=None).values_list("item", "slot", "state")))
+    return _slot_among(item, _taken([item.pk]))
+
+
+def _taken(item_ids: list[int]) -> set[tuple[int, int | None, str]]:
+    return set(
+        fetch(
+            lambda items: Read.objects.filter(item__in=items).exclude(slot=None).values_list("item", "slot", "state"),
+            item_ids,
+        )
+    )
 
 
 def _slot_among(item: Item, taken: set[tuple[int, int | None, str]]) -> int:
     """The lowest unused slot, after taking back those of readers who have left their work."""
     used = {slot: state for item_id, slot, state in taken if item_id == item.pk}
     if set(used.values()) - {Read.State.SUBMITTED}:
-        item.reads.exclude(pk__in=item.reads.occupying()).update(slot=None)
+        item.reads.exclude(pk__in=item.reads.occupying(timezone.now())).update(slot=None)
         used = dict(item.reads.values_list("slot", "state"))
     return next(slot for slot in range(1, len(used) + 2) if slot not in used)

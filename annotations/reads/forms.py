@@ -3,9 +3,11 @@
 import json
 from collections.abc import Sequence
 from typing import Any
+from uuid import uuid4
 
 from django import forms
 from django.utils.datastructures import MultiValueDict
+from django.utils.safestring import SafeString
 from pydantic import ValidationError
 
 from annotations.cases.models import Item
@@ -16,6 +18,9 @@ from annotations.studies.models import Field
 from annotations.tables.names import clean, fold
 
 CERTAINTIES = ("probable", "possible")
+
+_ANY_PREFIX, _MOST_BLANKS = uuid4().hex, 200
+_blanks: dict[str, str] = {}
 
 
 class OptionField(forms.ChoiceField):
@@ -92,6 +97,22 @@ class AnswerForm(forms.Form):
         ticks = {field.slug: self[field.slug].data for field in self.asked if field.kind == Kind.LABELS}
         certainty = {slug: ticked.certainty for slug, ticked in ticks.items() if ticked.certainty}
         return Answer(values, tuple(points), {}, certainty)
+
+    @property
+    def html(self) -> SafeString:
+        """As `{{ form }}`. A blank one differs only in its prefix from others of its task, so it is rendered once."""
+        if self.is_bound or self.initial:
+            return self.render()
+        columns = [column.attname for column in Field._meta.concrete_fields]
+        asked = [[getattr(field, column) for column in columns] for field in self.asked]
+        key = repr((asked, self.item.options, self.item.task.primary_metric))
+        if (blank := _blanks.get(key)) is None:
+            if len(_blanks) >= _MOST_BLANKS:
+                _blanks.clear()
+            form = AnswerForm(None, self.item, self.asked)
+            form.prefix = _ANY_PREFIX
+            blank = _blanks[key] = form.render()
+        return SafeString(blank.replace(_ANY_PREFIX, str(self.prefix)))
 
     def start_from(self, answer: Answer) -> None:
         """Show this answer in the unbound form, for someone to edit."""

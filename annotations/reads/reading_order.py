@@ -5,13 +5,18 @@ the other, and each assignment keeps a bookmark, so that the walk never crosses 
 """
 
 from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum, auto
 
-from django.db.models import OuterRef, Q
+from django.db.models import OuterRef, Q, QuerySet
+from django.utils import timezone
 
-from annotations.cases.models import Case, ItemQuerySet, lot_below
+from annotations.cases.models import Case, Exposure, ItemQuerySet, lot_below
 from annotations.reads.models.reading import Assignment, Vacancy
-from annotations.studies.models import Member
+from annotations.reads.openings import limits_of, open_to
+from annotations.studies.models import Member, Study
 from annotations.work import drafts
+from annotations.work.queries import fetch, fetch_first
 
 # Multiples of the golden ratio spread any number of starting points evenly.
 _GOLDEN = (5**0.5 - 1) / 2
@@ -23,30 +28,39 @@ class Turn:
     bookmark: int
 
 
-def next_turn(member: Member, readable: ItemQuerySet) -> Turn | None:
+class _Among(StrEnum):
+    """Each takes in more of what a member may read than the one before."""
+
+    BEGUN = auto()
+    BLIND = auto()
+    UNSKIPPED = auto()
+
+
+def next_turn(member: Member) -> Turn | None:
     """Cases that others have read come first, so that references appear from the start of the study.
 
     Then come the unread ones, then those to which the member is not blind, and last those that they skipped.
     """
-    start = lot_below(member.pk * _GOLDEN % 1)
+    start, limits = lot_below(member.pk * _GOLDEN % 1), limits_of(member)
     bookmark = start if (reached := bookmark_of(member)) is None else reached
-    skips = member.assignments.filter(state=Assignment.State.SKIPPED)
-    unskipped = readable.filter(~Q(case__in=skips.values("case")))
-    blind = unskipped.filter(~Q(case__in=member.exposures.values("case")))
-
-    if Vacancy.objects.filter(~Q(last_reader=member), study=member.study_id).exists():
-        begun = blind.filter(~Q(case__vacancy__last_reader=member), case__vacancy__study=member.study_id)
-        if found := _walk(member, begun, "case__vacancy__lot", start):
-            return Turn(found[0], bookmark)
-    if found := _walk(member, blind, "case__lot", bookmark) or _walk(member, unskipped, "case__lot", bookmark):
-        return Turn(*found)
-    skipped = readable.filter(case__in=skips.values("case"))
+    if fetch(_any_vacancy, member.study_id, member.pk) and (found := _walk(member, limits, _Among.BEGUN, start)):
+        return Turn(found[0], bookmark)
+    for among in (_Among.BLIND, _Among.UNSKIPPED):
+        if found := _walk(member, limits, among, bookmark):
+            return Turn(*found)
+    skips = _skips(member.pk)
+    skipped = open_to(member.study, member.pk, limits, timezone.now()).filter(case__in=skips.values("case"))
     case_id = skipped.order_by(drafts.skipped_last(skips.filter(case=OuterRef("case")))).values_list("case").first()
     return Turn(case_id[0], bookmark) if case_id else None
 
 
 def bookmark_of(member: Member) -> int | None:
-    return member.assignments.order_by("-opened_at").values_list("bookmark", flat=True).first()
+    return fetch_first(
+        lambda member: (
+            Assignment.objects.filter(member=member).order_by("-opened_at").values_list("bookmark", flat=True)[:1]
+        ),
+        member.pk,
+    )
 
 
 def note_vacancy(case: Case, reader: Member, vacant: bool) -> None:
@@ -56,8 +70,39 @@ def note_vacancy(case: Case, reader: Member, vacant: bool) -> None:
         Vacancy.objects.create(case=case, study_id=case.study_id, lot=case.lot, last_reader=reader)
 
 
-def _walk(member: Member, items: ItemQuerySet, lot: str, start: int) -> tuple[int, int] | None:
-    """The first case from `start` on, in the member's direction, with its value of the column `lot`."""
+def _any_vacancy(study: int, member: int) -> QuerySet[Vacancy]:
+    return Vacancy.objects.filter(~Q(last_reader=member), study=study)[:1]
+
+
+def _skips(member: int) -> QuerySet[Assignment]:
+    return Assignment.objects.filter(member=member, state=Assignment.State.SKIPPED)
+
+
+def _walk(member: Member, limits: list[str], among: _Among, start: int) -> tuple[int, int] | None:
+    """The first case from the lot `start` on, in the member's direction, with its lot."""
+    study, lot = member.study, "case__vacancy__lot" if among == _Among.BEGUN else "case__lot"
     order, ahead, behind = (lot, "gte", "lt") if member.pk % 2 else (f"-{lot}", "lte", "gt")
-    rows = items.order_by(order).values_list("case", lot)
-    return rows.filter(**{f"{lot}__{ahead}": start}).first() or rows.filter(**{f"{lot}__{behind}": start}).first()
+
+    def first(side: str) -> tuple[int, int] | None:
+        return fetch_first(
+            lambda member, start, now: (
+                _among(study, member, limits, among, now)
+                .filter(**{f"{lot}__{side}": start})
+                .order_by(order)
+                .values_list("case", lot)[:1]
+            ),
+            member.pk,
+            start,
+            timezone.now(),
+        )
+
+    return first(ahead) or first(behind)
+
+
+def _among(study: Study, member: int, limits: list[str], among: _Among, now: datetime) -> ItemQuerySet:
+    items = open_to(study, member, limits, now).filter(~Q(case__in=_skips(member).values("case")))
+    if among != _Among.UNSKIPPED:
+        items = items.filter(~Q(case__in=Exposure.objects.filter(member=member).values("case")))
+    if among == _Among.BEGUN:
+        items = items.filter(~Q(case__vacancy__last_reader=member), case__vacancy__study=study)
+    return items

@@ -8,14 +8,19 @@ from annotations.reads.answers import Answer
 from annotations.reads.models import KeyPoint, ListedPoint, Reference
 from annotations.studies.design import freeze
 from annotations.studies.models import Member
+from annotations.work.queries import fetch, fetch_first
 
 
 def lock(case_id: int) -> Case:
     """Every step that changes a case's reads, references or grades takes this lock first."""
-    try:
-        return Case.objects.select_for_update(no_key=True).get(pk=case_id)
-    except Case.DoesNotExist:
-        raise Refusal("This case has been erased.") from None
+    if case := fetch_first(lambda pk: Case.objects.select_for_update(no_key=True).filter(pk=pk), case_id):
+        return case
+    raise Refusal("This case has been erased.")
+
+
+def lock_member(member: Member) -> None:
+    """Taken before handing out work, since a person's two tabs would otherwise each be given some."""
+    fetch(lambda pk: Member.objects.select_for_update(no_key=True).filter(pk=pk).values("pk"), member.pk)
 
 
 @transaction.atomic(savepoint=False)
@@ -27,7 +32,7 @@ def set_reference(
     The calling step holds the case's lock and writes the audit entry.
     """
     points = tuple(dict.fromkeys(answer.points))
-    present = item.references.current().with_points().first()
+    present = fetch_first(lambda item: Reference.objects.current().filter(item=item).with_points(), item.pk)
     if present:
         if present.answer == replace(answer, points=points):
             return None

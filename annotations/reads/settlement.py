@@ -16,6 +16,7 @@ from annotations.reads.references import lock, set_reference
 from annotations.studies import audit
 from annotations.studies.definitions import Workflow
 from annotations.studies.models import Study
+from annotations.work.queries import fetch
 
 
 def unsettled(study: Study) -> ItemQuerySet:
@@ -63,9 +64,14 @@ def settle(study: Study, items: Iterable[Item]) -> None:
 
 def settle_case(study: Study, case: Case, items: Iterable[Item]) -> bool:
     """As `settle`, for a caller that holds the case's lock. True if any item of the case needs another reader."""
-    due = dict(case.items.filter(references=None).values_list("pk", _reads_to_settle(study)))
+    due = dict(
+        fetch(
+            lambda case: Item.objects.filter(case=case, references=None).values_list("pk", _reads_to_settle(study)),
+            case.pk,
+        )
+    )
     reads = defaultdict(list)
-    for read in Read.objects.submitted().filter(item__in=list(due)).order_by("pk"):
+    for read in fetch(lambda items: Read.objects.submitted().filter(item__in=items).order_by("pk"), list(due)):
         reads[read.item_id].append(read)
     complete = {pk for pk in due if len(reads[pk]) >= due[pk]}
     for item in items if study.workflow != Workflow.REVIEW and not case.exclusion else ():

@@ -3,6 +3,7 @@
 import re
 
 from annotations.studies.models import Study
+from annotations.work.queries import fetch
 from evaluations.runs.models import Model
 
 MASK = "[model]"
@@ -56,7 +57,8 @@ _VERSION = (
 
 def _telltales(study: Study) -> re.Pattern[str]:
     """Matches well-known models and makers, and the name and id of every model that the study has run."""
-    names = {name for pair in Model.objects.filter(runs__study=study).values_list("name", "model_id") for name in pair}
+    pairs = fetch(lambda study: Model.objects.filter(runs__study=study).values_list("name", "model_id"), study.pk)
+    names = {name for pair in pairs for name in pair}
     # A name that is a plain word, such as PULSE, must not take that word out of clinical text.
     own = [
         f"(?-i:{re.escape(name)})" if name.isalpha() else re.escape(name)

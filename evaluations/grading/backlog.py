@@ -1,13 +1,16 @@
 """Who may grade or settle what. It is worked out from the grades, so no step elsewhere has to announce a change."""
 
 from collections.abc import Collection, Iterable
+from datetime import datetime
 from functools import cached_property
 from math import inf
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
+from django.utils import timezone
 
 from annotations.studies.definitions import Kind
 from annotations.studies.models import Field, Member, Role, Study
+from annotations.work.queries import fetch
 from evaluations.grading.models import Challenge, Grade, ReaderRun, Sheet
 from evaluations.grading.selection import chosen
 from evaluations.grading.texts import Text, load_texts
@@ -27,13 +30,17 @@ class Backlog:
     @cached_property
     def repeats(self) -> dict[tuple[int, int], float]:
         """By run and task, the last repeat that is graded. It is what `responses` selects, for use without a join."""
-        counting = RunTask.objects.counting().filter(run__study=self.study)
-        rows = counting.values_list("run", "task", "run__quota__repeats")
+        rows = fetch(
+            lambda study: (
+                RunTask.objects.counting().filter(run__study=study).values_list("run", "task", "run__quota__repeats")
+            ),
+            self.study.pk,
+        )
         return {(run, task): inf if quota is None else quota for run, task, quota in rows}
 
     @cached_property
     def fields(self) -> list[Field]:
-        return list(Field.objects.filter(task__study=self.study, kind=Kind.TEXT))
+        return fetch(lambda study: Field.objects.filter(task__study=study, kind=Kind.TEXT), self.study.pk)
 
     @cached_property
     def texts(self) -> list[Text]:
@@ -49,11 +56,18 @@ class Backlog:
     @cached_property
     def authors(self) -> dict[int, int]:
         """By run, the member whose own reports it holds."""
-        return dict(ReaderRun.objects.filter(run__study=self.study).values_list("run", "author"))
+        return dict(
+            fetch(lambda study: ReaderRun.objects.filter(run__study=study).values_list("run", "author"), self.study.pk)
+        )
 
     @cached_property
     def graders(self) -> frozenset[int]:
-        return frozenset(self.study.members.able_to(Role.GRADER).values_list("pk", flat=True))
+        return frozenset(
+            fetch(
+                lambda study: Member.objects.able_to(Role.GRADER).filter(study=study).values_list("pk", flat=True),
+                self.study.pk,
+            )
+        )
 
     @cached_property
     def seniors(self) -> list[Member]:
@@ -83,10 +97,16 @@ class Backlog:
 
     def blocked(self, member: Member, *, settling: bool) -> set[int]:
         """The items whose reference is challenged, and those that someone else has open."""
-        challenged = Challenge.objects.open().filter(member__study=self.study)
-        role = {"member__is_senior" if settling else "member__is_grader": True}
-        sheets = Sheet.objects.held().filter(state=Sheet.State.OPEN, settling=settling, **role).exclude(member=member)
-        return {*challenged.values_list("reference__item", flat=True), *sheets.values_list("item", flat=True)}
+
+        def challenged(study: int) -> QuerySet[Challenge, int]:
+            return Challenge.objects.open().filter(member__study=study).values_list("reference__item", flat=True)
+
+        def held(member: int, now: datetime) -> QuerySet[Sheet, int]:
+            role = {"member__is_senior" if settling else "member__is_grader": True}
+            sheets = Sheet.objects.filter(state=Sheet.State.OPEN, settling=settling, lease_until__gt=now, **role)
+            return sheets.exclude(member=member).values_list("item", flat=True)
+
+        return {*fetch(challenged, self.study.pk), *fetch(held, member.pk, timezone.now())}
 
     def gradable(self, member: Member) -> list[Text]:
         blocked = self.blocked(member, settling=False)

@@ -3,8 +3,11 @@
 import hashlib
 from dataclasses import dataclass, replace
 
+from django.db.models import QuerySet, prefetch_related_objects
+
 from annotations.reads.models import KeyPoint
-from evaluations.grading.grades import Assessment, assessment_of
+from annotations.work.queries import fetch
+from evaluations.grading.grades import Assessment, assessment_of, standing_grades
 from evaluations.grading.models import Grade, ReaderRun, Sheet
 
 
@@ -18,10 +21,12 @@ class Carried:
 
 def carried(sheet: Sheet) -> list[Carried]:
     """One for each column."""
-    grades = Grade.objects.standing().filter(response__in=sheet.response_ids, field=sheet.field_id)
-    grades = grades.by_people() if sheet.settling else grades.filter(grader=sheet.member_id, source=Grade.Source.HUMAN)
-    if not (given := list(grades.order_by("pk").prefetch_related("verdicts"))):
+    given = standing_grades(sheet.response_ids, sheet.field_id)
+    if not sheet.settling:
+        given = [grade for grade in given if (grade.grader_id, grade.source) == (sheet.member_id, Grade.Source.HUMAN)]
+    if not given:
         return [Carried(None, []) for _ in sheet.columns]
+    prefetch_related_objects(given, "verdicts")
     forerunners, lot = _forerunners(sheet), sheet.item.case.lot
     columns, ranked_on = [], set()
     for ids in sheet.columns:
@@ -45,8 +50,11 @@ def carried(sheet: Sheet) -> list[Carried]:
 def own_responses(sheet: Sheet) -> set[int]:
     """Those on the sheet that its member wrote or, when settling, graded. What they give these is not blind."""
     ids = sheet.response_ids
-    written = ReaderRun.objects.filter(author=sheet.member_id, run__responses__in=ids)
-    own = set(written.values_list("run__responses", flat=True))
+
+    def written(author: int, ids: list[int]) -> QuerySet[ReaderRun, int]:
+        return ReaderRun.objects.filter(author=author, run__responses__in=ids).values_list("run__responses", flat=True)
+
+    own = set(fetch(written, sheet.member_id, ids))
     if sheet.settling:
         graded = Grade.objects.filter(grader=sheet.member_id, response__in=ids, source=Grade.Source.HUMAN)
         own.update(graded.values_list("response", flat=True))

@@ -10,6 +10,7 @@ from annotations.reads.references import lock
 from annotations.studies import audit
 from annotations.studies.models import Member, Study
 from annotations.work import drafts
+from annotations.work.queries import fetch
 from evaluations.grading.models import Challenge, Sheet
 from evaluations.grading.models.plan import ChallengeQuerySet
 
@@ -41,10 +42,14 @@ def uphold(senior: Member, challenged: Challenge, answer: str) -> None:
     audit.record(senior.study, senior.user, "reference.upheld", challenged)
 
 
-def upheld(sheet: Sheet) -> ChallengeQuerySet:
+def upheld(sheet: Sheet) -> list[Challenge]:
     """The doubts about this sheet's reference that a senior has answered."""
-    answered = Challenge.objects.filter(reference=sheet.reference_id).exclude(upheld_by=None)
-    return answered.select_related("key_point").order_by("pk")
+
+    def answered(reference: int) -> ChallengeQuerySet:
+        challenges = Challenge.objects.filter(reference=reference).exclude(upheld_by=None)
+        return challenges.select_related("key_point").order_by("pk")
+
+    return fetch(answered, sheet.reference_id)
 
 
 def open_challenges(study: Study) -> ChallengeQuerySet:

@@ -7,7 +7,7 @@ from itertools import combinations
 from annotations.reads.models import KeyPoint
 from annotations.studies.definitions import Rubric
 from annotations.studies.models import Field
-from evaluations.grading.grades import Assessment
+from evaluations.grading.grades import Assessment, standing_grades
 from evaluations.grading.models import Grade, Verdict
 
 
@@ -29,8 +29,7 @@ def difference(one: Assessment, other: Assessment, points: Sequence[KeyPoint], r
 
 def compare_graders(response_ids: Collection[int], field: Field) -> None:
     """Set the `spread` of these responses' independent grades. They are of one item, whose case the caller holds."""
-    independent = Grade.objects.standing().filter(response__in=response_ids, field=field, source=Grade.Source.HUMAN)
-    grades = list(independent)
+    grades = [grade for grade in standing_grades(response_ids, field.pk) if grade.source == Grade.Source.HUMAN]
     if len(grades) == len({grade.response_id for grade in grades}):
         return
     verdicts: dict[int, dict[int, Verdict.Value]] = defaultdict(dict)
@@ -45,4 +44,4 @@ def compare_graders(response_ids: Collection[int], field: Field) -> None:
         if gaps := [difference(*pair, points, field.task.rubric) for pair in combinations(given, 2)]:
             by_spread[max(gaps)].append(response_id)
     for spread, alike in by_spread.items():
-        independent.filter(response__in=alike).update(spread=spread)
+        Grade.objects.filter(pk__in=[grade.pk for grade in grades if grade.response_id in alike]).update(spread=spread)

@@ -1,9 +1,10 @@
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from django.db import transaction
 
 from annotations.studies.models import Field, Member
+from annotations.work.queries import fetch
 from evaluations.grading.models import Grade, Sheet, Verdict
 from evaluations.runs.models import Run
 
@@ -33,6 +34,15 @@ def assessment_of(grade: Grade) -> Assessment:
         severity=grade.severity,
         tags=tuple(grade.tags),
         rank=grade.rank,
+    )
+
+
+def standing_grades(response_ids: Iterable[int], field_id: int) -> list[Grade]:
+    """People's, the oldest first."""
+    return fetch(
+        lambda ids, field: Grade.objects.standing().by_people().filter(response__in=ids, field=field).order_by("pk"),
+        list(response_ids),
+        field_id,
     )
 
 

@@ -1,55 +1,40 @@
 """The order of a grader's queue and of a senior's: by each case's lot, with what is better left for now at the end."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
-from datetime import datetime, timedelta
-from heapq import nsmallest
 
-from django.db.models import Count, Q, Sum
-from django.utils import timezone
+from django.db.models import QuerySet
 
-from annotations.cases.models import Case, Item
 from annotations.reads.assignment import left_to_read
-from annotations.reads.models import Reference
 from annotations.studies.models import Member
+from annotations.work.queries import fetch
 from evaluations.grading.backlog import Backlog
 from evaluations.grading.models import Sheet
+from evaluations.grading.shortlist import Place, Shortlist, last_known, look_at_everything, up_to_date
 from evaluations.grading.texts import Text
-from evaluations.runs.models import Response
-
-OVERLAP = timedelta(seconds=10)
-"""A row is stamped before its transaction commits, so a search for new rows looks this far behind the last one."""
 
 _FIRST_LOOK, _WIDEST_LOOK = 6, 400
 
 
-@dataclass(frozen=True)
-class _Shortlist:
-    """The items that may have work for one grader, so that those which are done are not looked at again."""
-
-    basis: object
-    made_at: datetime
-    places: dict[int, tuple[int, int]]
-    """By item, its case's lot and id."""
-
-
-# In this process's memory, by member. It only saves time: no queue is called empty without a look at everything.
-_shortlists: dict[int, _Shortlist] = {}
-
-
 def first_to_grade(backlog: Backlog, member: Member) -> int | None:
     """The id of the next item. The caller holds the member's lock."""
-    now, basis, known = timezone.now(), _basis(backlog), _shortlists.get(member.pk)
     blocked, skipped = backlog.blocked(member, settling=False), _skipped(member, settling=False)
-    if known and known.basis == basis:
-        places = known.places | _changed(backlog, known.made_at - OVERLAP)
-        _shortlists[member.pk] = _Shortlist(basis, now, places)
-        if item := _first_listed(backlog, member, places, blocked | skipped.keys()):
-            return item
-    due = [text for text in backlog.load(None) if backlog.may_grade(member, text)]
-    usual = {text.item: (text.lot, text.case) for text in due if not backlog.left_to_others(member, text)}
-    _shortlists[member.pk] = _Shortlist(basis, now, usual)
+    if (shortlist := up_to_date(backlog)) and (
+        item := _first_listed(backlog, member, shortlist, blocked | skipped.keys())
+    ):
+        return item
+    due = [text for text in look_at_everything(backlog) if backlog.may_grade(member, text)]
+    usual = {text.item for text in due if not backlog.left_to_others(member, text)}
     return _first((text for text in due if text.item not in blocked), member, skipped, usual)
+
+
+def likely_case_after(sheet: Sheet) -> int | None:
+    """A quick guess, which reserves nothing."""
+    member, case = sheet.member, sheet.item.case
+    if sheet.settling or not (shortlist := last_known(member.study)):
+        return None
+    blocked = Backlog(member.study).blocked(member, settling=False)
+    places = shortlist.first(1, member, blocked, after=Place(case.lot, sheet.item_id, case.pk))
+    return places[0].case if places else None
 
 
 def first_to_settle(backlog: Backlog, senior: Member) -> int | None:
@@ -65,52 +50,32 @@ def _first(texts: Iterable[Text], member: Member, skipped: dict[int, int], usual
     return min(ranked)[-1] if ranked else None
 
 
-def _first_listed(backlog: Backlog, member: Member, places: dict[int, tuple[int, int]], passed: set[int]) -> int | None:
-    """Looks at a few items at a time, and strikes those with no work for the member off `places`."""
+def _first_listed(backlog: Backlog, member: Member, shortlist: Shortlist, passed: set[int]) -> int | None:
+    """Looks at a few items at a time, and strikes off those with no work for the member."""
     width = _FIRST_LOOK
-    while look := nsmallest(width, places.keys() - passed, key=lambda item: (places[item], item)):
-        texts = [text for text in backlog.load(look) if backlog.may_grade(member, text)]
-        usual = {text.item for text in texts if not backlog.left_to_others(member, text)}
-        unread = _unread(member, [places[item][1] for item in usual])
-        for item in set(look) - usual:
-            del places[item]
-        if found := [item for item in look if item in usual and places[item][1] not in unread]:
+    while look := {place.item: place.case for place in shortlist.first(width, member, passed)}:
+        texts = backlog.load(look)
+        usual = {
+            text.item for text in texts if backlog.may_grade(member, text) and not backlog.left_to_others(member, text)
+        }
+        unread = _unread(member, [look[item] for item in usual])
+        shortlist.strike(look.keys() - usual, member, texts)
+        if found := [item for item in look if item in usual and look[item] not in unread]:
             return found[0]
-        passed, width = passed | usual, min(4 * width, _WIDEST_LOOK)
+        passed, width = passed | look.keys(), min(4 * width, _WIDEST_LOOK)
     return None
-
-
-def _basis(backlog: Backlog) -> object:
-    """All that can give a finished item new work, other than a new reply or reference."""
-    study = backlog.study
-    return (
-        study.created_at,
-        study.double_grade_share,
-        backlog.fields,
-        backlog.graders,
-        backlog.repeats,
-        study.cases.filter(~Q(exclusion="") | Q(split__in=Case.FOR_FITTING)).aggregate(Count("pk"), Sum("lot")),
-    )
-
-
-def _changed(backlog: Backlog, since: datetime) -> dict[int, tuple[int, int]]:
-    items = {
-        *Response.objects.filter(updated_at__gt=since).values_list("item", flat=True),
-        *Reference.objects.filter(created_at__gt=since).values_list("item", flat=True),
-    }
-    if not items:
-        return {}
-    own = Item.objects.filter(task__in=[field.task_id for field in backlog.fields])
-    rows = own.filter(pk__range=(min(items), max(items))).values_list("pk", "case__lot", "case")
-    return {item: (lot, case) for item, lot, case in rows if item in items}
 
 
 def _skipped(member: Member, *, settling: bool) -> dict[int, int]:
     """From 1, the place of each item that the member skipped and has not done since, the longest ago first."""
-    skips = member.sheets.filter(settling=settling, state=Sheet.State.SKIPPED)
-    if not skips.exists():
+
+    def skips(member: int) -> QuerySet[Sheet, int]:
+        own = Sheet.objects.filter(member=member, settling=settling)
+        return own.filter(state=Sheet.State.SKIPPED).values_list("item", flat=True)
+
+    if not fetch(skips, member.pk):
         return {}
-    ended = member.sheets.filter(settling=settling, item__in=skips.values("item")).order_by("closed_at")
+    ended = member.sheets.filter(settling=settling, item__in=skips(member.pk)).order_by("closed_at")
     ended = ended.filter(state__in=[Sheet.State.SKIPPED, Sheet.State.SUBMITTED])
     last = {item: (place, state) for place, (item, state) in enumerate(ended.values_list("item", "state"), 1)}
     return {item: place for item, (place, state) in last.items() if state == Sheet.State.SKIPPED}

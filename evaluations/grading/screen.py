@@ -7,6 +7,7 @@ from django.utils.datastructures import MultiValueDict
 
 from annotations.reads.answers import letter_of
 from annotations.work import drafts
+from annotations.work.queries import fetch
 from evaluations.grading.anonymity import anonymous
 from evaluations.grading.carrying import carried
 from evaluations.grading.first_marks import fixed_marks
@@ -39,7 +40,8 @@ class Screen:
         self.asks_preference = study.ask_preference and len(sheet.columns) > 1 and not sheet.settling
         self.challenge = ChallengeForm(data, self.key_points)
 
-        values = dict(Response.objects.filter(pk__in=[ids[0] for ids in sheet.columns]).values_list("pk", "values"))
+        shown = [ids[0] for ids in sheet.columns]
+        values = dict(fetch(lambda ids: Response.objects.filter(pk__in=ids).values_list("pk", "values"), shown))
         texts = anonymous([values[ids[0]].get(sheet.field.slug, "") for ids in sheet.columns], study)
         ranks = len(texts) if self.asks_preference else 0
         self.columns: list[Column] = []

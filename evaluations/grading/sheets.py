@@ -11,10 +11,12 @@ from annotations.accounts.models import User
 from annotations.cases.exposure import is_blind
 from annotations.cases.models import Exposure, Item
 from annotations.errors import Refusal
-from annotations.reads.references import lock
+from annotations.reads.models import Reference
+from annotations.reads.references import lock, lock_member
 from annotations.studies import audit
 from annotations.studies.models import Member
 from annotations.work import drafts
+from annotations.work.queries import fetch, fetch_first
 from evaluations.grading.backlog import Backlog
 from evaluations.grading.carrying import own_responses
 from evaluations.grading.differences import compare_graders
@@ -44,18 +46,25 @@ def open_sheet(backlog: Backlog, member: Member, item: Item, *, settling: bool =
     if not (texts := _wanted(backlog, member, item, settling)):
         return None
     field = next(field for field in fields if any(text.field == field.pk for text in texts))
-    columns = by_text(item.responses.filter(pk__in=[text.response for text in texts if text.field == field.pk]), field)
+    columns = by_text(item, field, among={text.response for text in texts if text.field == field.pk})
     random.SystemRandom().shuffle(columns)
-    reference = item.references.current().get()
+    [reference] = fetch(lambda item: Reference.objects.current().filter(item=item), item.pk)
     # What was typed belongs to its columns, so a skipped sheet resumes only if they are the same.
-    earlier = member.sheets.filter(item=item, field=field, reference=reference, settling=settling)
-    last = earlier.order_by("opened_at").last()
+    earlier = fetch(
+        lambda member, reference, field: Sheet.objects.filter(
+            member=member, reference=reference, field=field, settling=settling
+        ),
+        member.pk,
+        reference.pk,
+        field.pk,
+    )
+    last = max(earlier, key=lambda sheet: sheet.opened_at, default=None)
     if last and sorted(last.columns) == sorted(columns):
         columns = last.columns
     else:
-        earlier = earlier.none()
+        last = None
     return member.sheets.create(
-        item=item, field=field, reference=reference, settling=settling, columns=columns, **drafts.opening(earlier)
+        item=item, field=field, reference=reference, settling=settling, columns=columns, **drafts.following(last)
     )
 
 
@@ -106,17 +115,26 @@ def _next(member: Member, *, settling: bool) -> Sheet | None:
     # A transaction for each try, since two graders who each held one case while trying another could deadlock.
     while True:
         with transaction.atomic():
-            Member.objects.select_for_update(no_key=True).only("pk").get(pk=member.pk)
-            if present := member.sheets.filter(state=Sheet.State.OPEN, settling=settling).first():
+            lock_member(member)
+            if present := _present(member, settling):
                 if present.revision or present.first_marks or _is_fresh(present):
                     return present
                 drafts.close(present, Sheet.State.RELEASED)
             backlog = Backlog(member.study)
             if (item_id := first(backlog, member)) is None:
                 return None
-            item = Item.objects.filter(pk=item_id).first()
+            item = fetch_first(lambda pk: Item.objects.filter(pk=pk).select_related("case", "task"), item_id)
             if item and (sheet := open_sheet(backlog, member, item, settling=settling)):
                 return sheet
+
+
+def _present(member: Member, settling: bool) -> Sheet | None:
+    present = fetch_first(
+        lambda member: Sheet.objects.filter(member=member, state=Sheet.State.OPEN, settling=settling), member.pk
+    )
+    if present:
+        present.member = member
+    return present
 
 
 def _is_fresh(sheet: Sheet) -> bool:

@@ -11,8 +11,8 @@ from annotations.reads.models import Reference
 from annotations.reads.references import lock
 from evaluations.grading.backlog import Backlog
 from evaluations.grading.models import Grade
-from evaluations.grading.order import OVERLAP
 from evaluations.grading.reader_reports import mark_favoured
+from evaluations.grading.shortlist import OVERLAP
 from evaluations.grading.twins import share_grades
 from evaluations.runs.models import Response
 

@@ -6,13 +6,14 @@ The queries are flat and the rules are in Python: as subqueries, they misled Pos
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from django.db.models import BooleanField, ExpressionWrapper, Q
+from django.db.models import BooleanField, ExpressionWrapper, Q, QuerySet
 
 from annotations.cases.models import Case, lot_below
 from annotations.reads.models import ListedPoint, Reference
 from annotations.studies.models import Field, Study
+from annotations.work.queries import fetch
 from evaluations.grading.models import Grade
 from evaluations.runs.models import Response
 
@@ -82,24 +83,28 @@ def load_texts(
     of_task = defaultdict(list)
     for each in fields:
         of_task[each.task_id].append((each.pk, slugs.index(each.slug)))
-    scope = Q(item__task__in=of_task) if item_ids is None else Q(item__in=item_ids)
-    has_text = [ExpressionWrapper(Q(values__has_key=slug), BooleanField()) for slug in slugs]
+    scope, ids = ("item__task__in", list(of_task)) if item_ids is None else ("item__in", list(item_ids))
+
+    def references(ids: list[int]) -> QuerySet[Reference, Any]:
+        return Reference.objects.current().filter(**{scope: ids}).values_list("item", "item__task", *_has_text(slugs))
+
+    def responses(ids: list[int]) -> QuerySet[Response, Any]:
+        kept = Response.objects.filter(**{scope: ids}, item__case__exclusion="", item__accepted=True)
+        columns = ("pk", "run", "repeat", "item", "item__task", "item__case", "item__case__lot")
+        return kept.exclude(item__case__split__in=Case.FOR_FITTING).values_list(*columns, *_has_text(slugs))
 
     referenced: set[tuple[int, int]] = set()
-    references, wordless = Reference.objects.current().filter(scope), False
-    for item, task, *has in references.values_list("item", "item__task", *has_text):
+    wordless = False
+    for item, task, *has in fetch(references, ids):
         referenced.update((item, field) for field, n in of_task[task] if has[n])
         wordless |= not all(has[n] for _, n in of_task[task])
     if wordless:
-        listed = ListedPoint.objects.filter(reference__in=references)
+        listed = ListedPoint.objects.filter(reference__in=references(ids).values("pk"))
         referenced.update(listed.values_list("reference__item", "key_point__field").distinct())
 
     grades, cycle, twice = _grades(fields, item_ids), lot_below(1), lot_below(study.double_grade_share)
     texts = []
-    responses = Response.objects.filter(scope, item__case__exclusion="", item__accepted=True)
-    responses = responses.exclude(item__case__split__in=Case.FOR_FITTING)
-    columns = ("pk", "run", "repeat", "item", "item__task", "item__case", "item__case__lot")
-    for pk, run, repeat, item, task, case, lot, *has in responses.values_list(*columns, *has_text):
+    for pk, run, repeat, item, task, case, lot, *has in fetch(responses, ids):
         wanted = 2 if lot * _REDRAW % cycle < twice else 1
         for field, n in of_task[task]:
             if has[n] and repeat <= repeats.get((run, task), 0):
@@ -108,15 +113,20 @@ def load_texts(
     return texts
 
 
+def _has_text(slugs: list[str]) -> list[ExpressionWrapper[Q]]:
+    return [ExpressionWrapper(Q(values__has_key=slug), BooleanField()) for slug in slugs]
+
+
 def _grades(fields: Sequence[Field], item_ids: Collection[int] | None) -> dict[tuple[int, int], list[Given]]:
     """By response and field."""
-    standing = Grade.objects.standing().by_people()
-    standing = standing.filter(Q(field__in=fields) if item_ids is None else Q(response__item__in=item_ids))
+    scope = "field__in" if item_ids is None else "response__item__in"
+    ids = [field.pk for field in fields] if item_ids is None else list(item_ids)
     columns = ("pk", "response", "field", "grader", "source", "spread", "sheet__reference__is_current")
-    rows = list(standing.values_list(*columns))
+    rows = fetch(lambda ids: Grade.objects.standing().by_people().filter(**{scope: ids}).values_list(*columns), ids)
     # A sheet is submitted whole, so its verdicts need no counting until its reference is replaced.
     complete: set[int] = set()
     if not all(row[-1] for row in rows):
+        standing = Grade.objects.standing().by_people().filter(**{scope: ids})
         complete.update(standing.exclude(sheet__reference__is_current=True).complete().values_list("pk", flat=True))
     grades, settled = defaultdict(list), Grade.Source.ADJUDICATED.value
     for pk, response, field, grader, source, spread, is_current in rows:

@@ -10,6 +10,7 @@ urlpatterns = [
     path("grade/<uuid:draft_id>/save/", views.save, name="save"),
     path("grade/<uuid:draft_id>/skip/", views.skip, name="skip"),
     path("grade/<uuid:draft_id>/challenge/", views.challenge, name="challenge"),
+    path("grade/<uuid:draft_id>/ahead/", views.signals_ahead, name="ahead"),
     path("grade/<uuid:draft_id>/shown/", views.shown, name="shown"),
     path("grade/<uuid:draft_id>/shown/<int:condition>/<int:position>/", views.image, name="image"),
 ]

@@ -4,14 +4,16 @@ from collections.abc import Callable
 from uuid import UUID
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.http import Http404, HttpResponse, JsonResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import render
 from django.template.loader import render_to_string
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from annotations.cases.exposure import expose, is_blind
 from annotations.cases.models import Case, Exposure
+from annotations.cases.views import signals_of
 from annotations.errors import Refusal
 from annotations.reads.assignment import left_to_read
 from annotations.reads.references import lock
@@ -19,11 +21,13 @@ from annotations.studies.access import StudyRequest, member_required
 from annotations.studies.models import Role
 from annotations.studies.queues import already_closed, go_to, in_place
 from annotations.work import drafts
+from annotations.work.queries import fetch_first
 from evaluations.grading import challenges, inputs, sheets
 from evaluations.grading.carrying import is_own
 from evaluations.grading.first_marks import fix_marks
 from evaluations.grading.grid import grid_of
 from evaluations.grading.models import Sheet
+from evaluations.grading.order import likely_case_after
 from evaluations.grading.revealing import reveal
 from evaluations.grading.screen import Screen
 
@@ -89,6 +93,12 @@ def challenge(request: StudyRequest, draft_id: UUID) -> HttpResponse:
     return _finish(request, sheet, Sheet.State.FLAGGED, send)
 
 
+@member_required(Role.GRADER)
+def signals_ahead(request: StudyRequest, draft_id: UUID) -> JsonResponse:
+    """The signals of the case that is likely to come next. Nothing is reserved or recorded."""
+    return signals_of(request.study, likely_case_after(_own(request, draft_id)))
+
+
 @member_required(Role.GRADER, Role.SENIOR)
 def shown(request: StudyRequest, draft_id: UUID) -> HttpResponse:
     """A fragment, fetched only when it is asked for."""
@@ -108,12 +118,15 @@ def image(request: StudyRequest, draft_id: UUID, condition: int, position: int) 
 
 
 def _own(request: StudyRequest, draft_id: UUID) -> Sheet:
+    def own(member: int, pk: UUID) -> QuerySet[Sheet]:
+        sheets = Sheet.objects.filter(member=member, pk=pk)
+        return sheets.select_related("item__task", "item__case", "field", "reference")
+
     member = request.member
-    sheet = get_object_or_404(
-        member.sheets.select_related("item__task", "item__case", "field", "reference"), pk=draft_id
-    )
-    if not (member.is_senior if sheet.settling else member.is_grader):
+    sheet = fetch_first(own, member.pk, draft_id)
+    if sheet is None or not (member.is_senior if sheet.settling else member.is_grader):
         raise Http404
+    sheet.member = member
     return sheet
 
 

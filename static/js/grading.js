@@ -3,6 +3,7 @@
 import { form } from "./desk.js";
 import { Grid } from "./grading/grid.js";
 import { bind } from "./keys.js";
+import { lookAhead } from "./look-ahead.js";
 
 let grid, life;
 
@@ -48,6 +49,7 @@ function open() {
   });
   reason.addEventListener("input", () => reason.setCustomValidity(""));
   grid = new Grid(form, life.signal);
+  lookAhead(form);
 }
 
 const press = (selector) => (event) => event.repeat || form.querySelector(selector).click();

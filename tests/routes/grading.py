@@ -13,6 +13,7 @@ def image(world):
 ROUTES = {
     "grading:next_settling": Route({"senior"}, method="post"),
     "grading:challenge": Route({"grader"}, sheet, "post"),
+    "grading:ahead": Route({"grader"}, sheet),
     "grading:shown": Route({"grader"}, sheet),
     "grading:image": Route({"grader"}, image),
 }

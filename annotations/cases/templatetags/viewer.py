@@ -8,6 +8,7 @@ from django import template
 from annotations.cases.calibration import GAINS, SPEEDS, Scale
 from annotations.cases.models import Attachment, Case, CaseAttachment
 from annotations.ecg import layouts
+from annotations.work.queries import fetch
 
 register = template.Library()
 
@@ -37,7 +38,9 @@ class Pane:
 @register.inclusion_tag("cases/viewer.html")
 def viewer(case: Case, overlays: Overlays | None = None) -> dict[str, Any]:
     """`overlays` holds other people's measurements, by the letter that they are shown under."""
-    links = case.attachment_links.select_related("attachment", "calibration")
+    links = fetch(
+        lambda case: CaseAttachment.objects.filter(case=case).select_related("attachment", "calibration"), case.pk
+    )
     return {
         "study": case.study,
         "panes": [_pane(link, number, overlays or {}) for number, link in enumerate(links, 1)],

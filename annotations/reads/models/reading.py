@@ -1,3 +1,4 @@
+from datetime import datetime
 from typing import Any, Self
 
 from django.db import models
@@ -77,9 +78,9 @@ class ReadQuerySet(models.QuerySet["Read"]):
     def submitted(self) -> Self:
         return self.filter(state=Read.State.SUBMITTED)
 
-    def occupying(self) -> Self:
+    def occupying(self, now: datetime) -> Self:
         """Reads that fill one of their item's places: submitted ones, and those whose reader is still at work."""
-        held = Q(assignment__lease_until__gt=timezone.now()) | Q(state=Read.State.RETURNED)
+        held = Q(assignment__lease_until__gt=now) | Q(state=Read.State.RETURNED)
         at_work = held & Q(slot__isnull=False, reader__is_reader=True)
         return self.filter(Q(state=Read.State.SUBMITTED) | at_work)
 

@@ -87,7 +87,7 @@ class Reference(models.Model):
     certainty = models.JSONField(default=dict)
     author = models.ForeignKey(Member, models.PROTECT, null=True, blank=True, related_name="+")
     reason = models.TextField(blank=True)
-    created_at = models.DateTimeField(default=timezone.now)
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)
 
     objects = ReferenceQuerySet.as_manager()
 

@@ -9,14 +9,14 @@ from uuid import UUID
 from django.contrib import messages
 from django.db import transaction
 from django.http import Http404, HttpResponse, JsonResponse
-from django.shortcuts import get_object_or_404
 from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils.datastructures import MultiValueDict
 from django.views.decorators.http import require_POST
 
 from annotations.cases.exposure import is_blind
-from annotations.cases.models import Attachment, CaseAttachment, Exposure
+from annotations.cases.models import Exposure
+from annotations.cases.views import signals_of
 from annotations.errors import Refusal
 from annotations.reads import assignment as assigning
 from annotations.reads import flags, revisions
@@ -25,9 +25,10 @@ from annotations.reads.models.reading import Assignment, Flag, Read
 from annotations.reads.reading_order import next_turn
 from annotations.reads.references import lock
 from annotations.studies.access import StudyRequest, member_required
-from annotations.studies.models import Role, Task
+from annotations.studies.models import Field, Role, Task
 from annotations.studies.queues import already_closed, go_to, in_place
 from annotations.work import drafts
+from annotations.work.queries import fetch, fetch_first
 
 
 @dataclass(frozen=True)
@@ -40,12 +41,15 @@ class _Screen:
     @classmethod
     def of(cls, assignment: Assignment, tasks: dict[int, Task], data: MultiValueDict[str, str] | None = None) -> Self:
         """`tasks` gathers those loaded by id, since a submit shows two screens that mostly have the same."""
-        found = assignment.reads.all()
         if assignment.reopened:
-            found = revisions.revisable(assignment.member).filter(item__case=assignment.case_id)
-        reads = sorted(found.select_related("item"), key=lambda read: (read.item.task_id, read.item_id))
+            reads = list(
+                revisions.revisable(assignment.member).filter(item__case=assignment.case_id).select_related("item")
+            )
+        else:
+            reads = fetch(lambda pk: Read.objects.filter(assignment=pk).select_related("item"), assignment.pk)
+        reads.sort(key=lambda read: (read.item.task_id, read.item_id))
         if lacking := {read.item.task_id for read in reads} - tasks.keys():
-            tasks |= Task.objects.prefetch_related("fields").in_bulk(lacking)
+            tasks |= _tasks_with_fields(list(lacking))
         for read in reads:
             read.item.task = tasks[read.item.task_id]
         return cls(assignment, reads, [AnswerForm(data, read.item) for read in reads], RemarksForm(data))
@@ -124,14 +128,24 @@ def flag_case(request: StudyRequest, draft_id: UUID, kind: str) -> HttpResponse:
 @member_required(Role.READER)
 def signals_ahead(request: StudyRequest) -> JsonResponse:
     """The signals of the case that is likely to come next. Nothing is reserved or recorded."""
-    turn = next_turn(request.member, assigning.readable(request.member))
-    links = CaseAttachment.objects.filter(case=turn.case_id if turn else None, attachment__kind=Attachment.Kind.SIGNAL)
-    urls = [reverse("cases:attachment", args=[request.study.slug, link.attachment_id]) for link in links]
-    return JsonResponse({"signals": urls})
+    turn = next_turn(request.member)
+    return signals_of(request.study, turn.case_id if turn else None)
 
 
 def _own(request: StudyRequest, draft_id: UUID) -> Assignment:
-    return get_object_or_404(request.member.assignments, pk=draft_id)
+    own = fetch_first(lambda member, pk: Assignment.objects.filter(member=member, pk=pk), request.member.pk, draft_id)
+    if own is None:
+        raise Http404
+    own.member = request.member
+    return own
+
+
+def _tasks_with_fields(ids: list[int]) -> dict[int, Task]:
+    tasks = fetch(lambda ids: Task.objects.filter(pk__in=ids), ids)
+    fields = fetch(lambda ids: Field.objects.filter(task__in=ids), ids)
+    for task in tasks:
+        task.field_list = [field for field in fields if field.task_id == task.pk]
+    return {task.pk: task for task in tasks}
 
 
 def _finish(

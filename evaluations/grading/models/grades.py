@@ -8,6 +8,7 @@ from annotations.cases.models import Item
 from annotations.reads.models import KeyPoint, ListedPoint, Reference
 from annotations.studies.models import Field, Member
 from annotations.work.models import Draft, LeasedQuerySet
+from annotations.work.queries import fetch
 from evaluations.runs.models import Response, Run
 
 
@@ -35,8 +36,10 @@ class Sheet(Draft):
 
     @cached_property
     def key_points(self) -> list[KeyPoint]:
-        listed = KeyPoint.objects.filter(listings__reference=self.reference_id, field=self.field_id)
-        return list(listed.order_by("listings__position"))
+        def listed(reference: int, field: int) -> models.QuerySet[KeyPoint]:
+            return KeyPoint.objects.filter(listings__reference=reference, field=field).order_by("listings__position")
+
+        return fetch(listed, self.reference_id, self.field_id)
 
     @property
     def response_ids(self) -> list[int]:
