@@ -16,6 +16,7 @@ _GRAIN_SECONDS = 60
 def begin(request: HttpRequest, **_: object) -> None:
     """Receives Django's `user_logged_in`."""
     request.session["signed_in_at"] = request.session["active_at"] = time.time()
+    request.session.clear_expired()  # Nothing else would.
 
 
 def is_fresh(request: HttpRequest) -> bool:

@@ -4,25 +4,32 @@
 const TELL_EVERY_MS = 60000;
 const WARN_FOR_MS = 120000;
 const TICK_MS = 3000;
+const PATIENCE_MS = 30000;
 
 const cover = document.querySelector("#signed-out");
 const warning = document.querySelector("#idle-warning");
 let told = Date.now();
 // The server's count may be up to a minute ahead of this one.
 let deadline = told + cover.dataset.minutes * 60000 - TELL_EVERY_MS;
-let asked = 0;
 let signedOut = false;
+let queue = Promise.resolve();
+let waiting = 0;
 
-async function ask(active) {
-  const turn = ++asked;
-  const reply = await fetch(cover.dataset.ask, { headers: active ? {} : { Background: "1" } })
-    .then((response) => response.json())
-    .catch(() => null);
-  if (turn !== asked) return;
-  if (!reply) return show(signedOut || Date.now() > deadline);
-  deadline = Date.now() + reply.seconds * 1000;
-  // Someone else who signs in at this browser must not be shown the page.
-  show(String(reply.person) !== cover.dataset.person);
+/** One at a time, so that an old answer cannot follow a newer one. */
+function ask(active) {
+  const asked = Date.now();
+  waiting++;
+  queue = queue.then(async () => {
+    const options = { headers: active ? {} : { Background: "1" }, signal: AbortSignal.timeout(PATIENCE_MS) };
+    const reply = await fetch(cover.dataset.ask, options)
+      .then((response) => response.ok && response.json())
+      .catch(() => null);
+    waiting--;
+    if (!reply) return show(signedOut || Date.now() > deadline);
+    deadline = asked + reply.seconds * 1000;
+    // Someone else who signs in at this browser must not be shown the page.
+    show(String(reply.person) !== cover.dataset.person);
+  });
 }
 
 function show(covered) {
@@ -41,7 +48,7 @@ function renewForms() {
 
 function check() {
   // Another tab may have kept the session alive, or signed in again.
-  if (!document.hidden && (signedOut || deadline - Date.now() < WARN_FOR_MS)) ask(false);
+  if (!document.hidden && !waiting && (signedOut || deadline - Date.now() < WARN_FOR_MS)) ask(false);
 }
 
 function noteActivity() {

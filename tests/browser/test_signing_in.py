@@ -87,11 +87,8 @@ def test_typing_keeps_a_session_and_a_form_outlasts_the_time_out(cast, page_of):
     stay_away(page, 15)
     with page.expect_response(lambda reply: "presence" in reply.url and "background" not in reply.request.headers):
         name.fill("Dr Ruiz")
-    stay_away(page, 15)
-    assert page.request.get(reverse("account_presence"), headers={"Background": "1"}).json()["person"]
-    with page.expect_response("**/presence/"):
-        stay_away(page, 13)
-    expect(page.locator("#idle-warning:visible, #signed-out[open]")).to_have_count(1)
+    stay_away(page, 28)
+    expect(page.get_by_text("You are about to be signed out")).to_be_visible()
     stay_away(page, 3)
     accessible(page, "You have been signed out")
     page.keyboard.press("Escape")
