@@ -34,7 +34,7 @@ class _WhateverIsAccepted(DefaultContentNegotiation):
 
 class Endpoint(APIView):
     content_negotiation_class = _WhateverIsAccepted
-    http_method_names = ["get", "post", "patch"]
+    http_method_names = ["get", "post"]
     query: dict[str, Any]
     body: dict[str, Any]
 

@@ -29,7 +29,7 @@ def create_token(user: User, name: str, days: int, *, read_only: bool) -> tuple[
         raise Refusal(f"A token lasts between 1 and {settings.API_TOKEN_DAYS} days.")
     if user.tokens.live().filter(name=name).exists():
         raise Refusal(f"You already have a token called “{name}”. Revoke it, or choose another name.")
-    secret = PREFIX + secrets.token_hex(32)
+    secret = PREFIX + secrets.token_hex(24)
     token = user.tokens.create(
         name=name,
         digest=_digest(secret),
@@ -64,5 +64,5 @@ def use_token(secret: str) -> Token:
 
 
 def _digest(secret: str) -> str:
-    """Unsalted and quick, since a secret is 256 random bits."""
+    """Unsalted and quick, since a secret is 192 random bits."""
     return hashlib.sha256(secret.encode()).hexdigest()

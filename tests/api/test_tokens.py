@@ -21,7 +21,7 @@ def call(secret):
 def test_a_token_is_shown_once_kept_as_a_hash_and_works_until_it_is_revoked(cast, client_of):
     browser = client_of(cast.reader)
     made = browser.post(PAGE, {"name": "Laptop", "read_only": "yes", "days": 7})
-    (secret,) = re.findall(r"ecgr_[0-9a-f]{64}", made.text)
+    (secret,) = re.findall(r"ecgr_[0-9a-f]{48}", made.text)
     token = Token.objects.get()
     assert round((token.expires_at - token.created_at) / timedelta(days=1)) == 7
     assert token.last_used_at is None
