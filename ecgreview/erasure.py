@@ -9,6 +9,7 @@ from annotations.accounts.models import User
 from annotations.cases import erasure as cases
 from annotations.cases import storage
 from annotations.cases.models import Attachment, Case, Discard
+from annotations.errors import StoreUnavailable
 from annotations.reads import erasure as reads
 from annotations.studies import audit
 from ecgreview.backup import files as backup
@@ -72,7 +73,7 @@ def _delete_unused(hashes: Sequence[str]) -> bool:
         try:
             storage.delete(sha256)
             settled.add(sha256)
-        except storage.StoreUnavailable as error:  # Also, Windows cannot delete a file while it is being read.
+        except StoreUnavailable as error:  # Also, Windows cannot delete a file while it is being read.
             logger.warning("A discarded file could not be deleted, and will be tried again: %s", error)
             if (failures := failures + 1) == _MOST_FAILURES:
                 break

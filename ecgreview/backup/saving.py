@@ -18,7 +18,7 @@ from ecgreview.backup.models import Backup
 Progress = Callable[[int, int], None]
 
 # These describe the browsers and processes of the moment, and mean nothing elsewhere or later.
-_PASSING = {"sessions.session", "work.worker"}
+_PASSING = {"sessions.session", "work.failure", "work.worker"}
 
 
 def back_up(

@@ -65,3 +65,10 @@ def main() -> None:
     except OSError as error:
         stderr.print(f"Error: {error.filename}: {error.strerror}." if error.filename else f"Error: {error}")
         sys.exit(1)
+    except Exception as error:
+        from annotations.work.outages import outage_of
+
+        if not (outage := outage_of(error)):
+            raise
+        stderr.print(f"Error: {outage.advice}")
+        sys.exit(1)
