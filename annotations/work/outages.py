@@ -99,4 +99,5 @@ def _advice(error: BaseException) -> str | None:
     if state := getattr(driver, "sqlstate", None):
         return next((advice for start, advice in _BY_SQLSTATE.items() if state.startswith(start)), None)
     # With no code, the server has said nothing: the connection was refused or has been lost.
-    return _AWAY if isinstance(error, OperationalError) else None
+    lost = isinstance(error, OperationalError) or (driver and type(error) is DatabaseError)
+    return _AWAY if lost else None

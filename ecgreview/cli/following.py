@@ -84,7 +84,7 @@ def wait_for(runs: Sequence["Run"]) -> None:
 
 @contextmanager
 def _despite_outage() -> Iterator[None]:
-    """The runs outlast a restart of the database, so the wait for them does too."""
+    """Runs outlast an outage of the database, so the command does too."""
     from django.db import connection
 
     from annotations.work.outages import is_database_outage
@@ -94,15 +94,20 @@ def _despite_outage() -> Iterator[None]:
     except Exception as error:
         if not is_database_outage(error):
             raise
-        logger.warning("The database is away", exc_info=error)
+        logger.warning("The database is away or full, and the run waits for it", exc_info=error)
         connection.close()
 
 
 def _work_through(runs: Sequence["Run"]) -> None:
+    from annotations.work import workers
     from evaluations.runs.jobs import work_on
 
     for run in runs:
-        work_on(run)
+        while not workers.stopping.is_set():
+            with _despite_outage():
+                work_on(run)
+                break
+            time.sleep(_POLL_SECONDS)
 
 
 def _title(run: "Run") -> str:

@@ -111,6 +111,7 @@ export class Autosave {
     const sent = String(fieldsOf(this.form));
     const { status, reply } = await this.#post(url);
     if (status === 200) {
+      if (submitting) this.#heldUp = false;
       this.#saved(reply, submitting || sent === String(fieldsOf(this.form)));
       if (submitting) this.show(reply);
       return true;

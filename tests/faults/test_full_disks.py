@@ -62,6 +62,10 @@ def attachments(lead):
     return {row["case_id"]: row["attachments"] for row in lead.table("cases")}
 
 
+def database_of(site):
+    return closing(sqlite3.connect(site.folder / "home/ecgreview.sqlite3", timeout=60))
+
+
 def assert_whole_files(site):
     files = list((site.folder / "home/files").glob("*/*"))
     assert files
@@ -73,6 +77,8 @@ def test_a_run_pauses_with_the_cause_and_no_call_counts_against_the_model(laptop
     provider.answer_all()
     with laptop.disks.store.full(but_for=PAGE):
         assert "paused. The file store is full" in laptop.run(*run, status=1).stderr
+        with database_of(laptop) as database:  # The server's own worker may still be at a call.
+            eventually(lambda: database.execute("SELECT count(lease_until) FROM runs_call").fetchone() == (0,))
         assert_whole_files(laptop)
     assert (replies_of(lead, "m"), provider.requests) == ({"pending": CASES}, [])
     laptop.run(*run, "--resume")
@@ -93,7 +99,7 @@ def test_with_the_database_on_a_full_disk_people_are_told_and_replies_wait(lapto
     run = laptop.start("run", "s", "--model", "n", "--task", "read")
     provider.in_flight()
 
-    with closing(sqlite3.connect(laptop.folder / "home/ecgreview.sqlite3", timeout=60)) as database:
+    with database_of(laptop) as database:
         # SQLite would otherwise go on for a while in the room that its log already has.
         eventually(lambda: database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0] == 0)
         with laptop.disks.home.full():
