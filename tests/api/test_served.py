@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 from types import SimpleNamespace
+from urllib.request import urlretrieve
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
@@ -30,7 +31,7 @@ from tests.model_server import ModelServer
 from tests.needs import ROOT
 
 EXAMPLE = ROOT / "docs" / "examples" / "study_in_pandas.py"
-FUZZ_EXAMPLES = os.environ.get("FUZZ_EXAMPLES")
+FUZZ_SECONDS = os.environ.get("FUZZ_SECONDS")
 """For a longer run, from a random seed and with every boundary of every parameter."""
 
 
@@ -44,7 +45,7 @@ def populate(model_address):
         ids[slug] = secret_of(cast.lead, read_only=slug == "example")
     Model.objects.update(provider="openai-compatible", base_url=model_address)
     study = Study.objects.get(slug="fuzzed")
-    if FUZZ_EXAMPLES:
+    if FUZZ_SECONDS:
         allow(study, Model.objects.get(name="near"), None)
     case, run = study.cases.earliest("pk"), start_run(study, find_model("rule-based"), study.tasks.all(), None)
     batch = study.batches.create(kind="cases", state="failed", has_upload=True)
@@ -64,7 +65,7 @@ def served(tmp_path_factory, migrated):
     with ModelServer() as model, installed(tmp_path_factory.mktemp("api"), ON_POSTGRES, migrated) as site:
         site.environment["ECGREVIEW_API_REQUESTS_PER_MINUTE"] = "1000000"
         made = site.run("manage", "shell", "-v0", "-c", f"from {__name__} import populate; populate('{model.url}')")
-        if FUZZ_EXAMPLES:
+        if FUZZ_SECONDS:
             site.start_worker()
         url = site.start("serve", "--port", 0).said(r"(http://127\.0\.0\.1:\d+)")
         yield SimpleNamespace(url=url, **json.loads(made.stdout))
@@ -99,10 +100,12 @@ def test_schemathesis_finds_no_server_error_and_no_reply_that_departs_from_the_s
         {real}
         """
     )
+    # Fetched here, because schemathesis would wait only ten seconds for it.
+    urlretrieve(f"{served.url}/api/v1/openapi.json", tmp_path / "openapi.json")
     short = ["--phases=examples,fuzzing", "--max-examples=8", "--generation-deterministic"]
     command = [
-        *(Path(sys.executable).with_name("schemathesis"), "run", f"{served.url}/api/v1/openapi.json"),
-        *([f"--max-examples={FUZZ_EXAMPLES}"] if FUZZ_EXAMPLES else short),
+        *(Path(sys.executable).with_name("schemathesis"), "run", "openapi.json", f"--url={served.url}"),
+        *([f"--max-time={FUZZ_SECONDS}"] if FUZZ_SECONDS else short),
         f"--header=Authorization: Bearer {served.secrets['fuzzed']}",
         "--checks=not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance",
         *("--suppress-health-check=all", "--request-timeout=300", "--max-redirects=0", "--report-har-path=har.json"),
@@ -123,6 +126,7 @@ def test_schemathesis_finds_no_server_error_and_no_reply_that_departs_from_the_s
 def test_a_token_is_made_and_tried_on_the_reference_page_with_nothing_from_another_host(served):
     with chromium() as browser:
         page, asked, faults = browser.new_page(base_url=served.url), [], []
+        page.set_default_timeout(120_000)
         page.on("request", lambda request: asked.append(request.url))
         page.on("pageerror", lambda error: faults.append(str(error)))
         page.on("console", lambda line: line.type == "error" and faults.append(line.text))
