@@ -1,4 +1,4 @@
-from django.urls import include, path, re_path
+from django.urls import URLPattern, URLResolver, include, path, re_path
 
 from ecgreview.api import errors, schema, token_pages
 from ecgreview.api.resources import cases, imports, runs, studies, tables
@@ -23,7 +23,7 @@ _OF_STUDY = [
     *(path(f"{table}/", view.as_view(), name=table) for table, view in tables.VIEWS.items()),
     path("tables/<slug:table>.csv", tables.Download.as_view(), name="table"),
 ]
-_VERSION_1 = [
+_VERSION_1: list[URLPattern | URLResolver] = [
     path("token/", studies.OwnToken.as_view(), name="token"),
     path("studies/", studies.Studies.as_view(), name="studies"),
     path("studies/<slug:study>/", include(_OF_STUDY)),

@@ -122,7 +122,7 @@ class RunTaskSerializer(serializers.Serializer[RunTask]):
     counting = serializers.BooleanField(help_text="Whether this is the run that is graded, scored and exported.")
 
 
-class RunSerializer(serializers.Serializer[Progress]):
+class RunSerializer(serializers.Serializer[Any]):
     id = serializers.IntegerField(source="run.pk")
     model = serializers.CharField(source="run.model.name")
     condition = serializers.CharField(source="run.condition")

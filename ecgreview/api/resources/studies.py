@@ -27,7 +27,7 @@ class TokenSerializer(serializers.ModelSerializer[Token]):
         fields = ["name", "owner", "read_only", "expires_at"]
 
 
-class StudySerializer(serializers.Serializer[Member]):
+class StudySerializer(serializers.Serializer[Any]):
     slug = serializers.CharField(source="study.slug")
     name = serializers.CharField(source="study.name")
     simulated = serializers.BooleanField(source="study.simulated")
