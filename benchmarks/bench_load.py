@@ -39,6 +39,7 @@ REPLY_SECONDS = 2
 _REPLY = (
     "**Rhythm:** sinus, at about 70 a minute.\n\n" + "- The intervals, the axis and the ST segments are normal.\n" * 16
 )
+_LOGGED_ERROR = re.compile('.*(?:"level": "(?:error|critical)"|Traceback).*')
 
 Environment = dict[str, str]
 
@@ -51,7 +52,7 @@ def run() -> list[Figure]:
 
 def _scenario(name: str, people: int, services: Environment) -> list[Figure]:
     with tempfile.TemporaryDirectory(prefix="ecgreview-bench-") as home:
-        environment = environment_for(Path(home)) | services
+        environment = environment_for(Path(home)) | services | {"ECGREVIEW_LOG_FORMAT": "json"}
         figures = measure(environment, _study(environment, "fill", CASES, people), SECONDS)
     return [replace(figure, name=f"{name}, {figure.name}") for figure in figures]
 
@@ -65,15 +66,15 @@ def measure(environment: Environment, sessions: list[tuple[str, str]], seconds: 
             if is_team:
                 processes.enter_context(running([*COMMAND, "worker"], environment, log))
             people = [Person(address, role, session, Tally()) for role, session in sessions]
-            for person in people:
-                person.sit_down()
+            with ThreadPoolExecutor(2) as pool:
+                list(pool.map(Person.sit_down, people))
             _await_run(provider)
             began = _work(people, seconds)
             ended = time.perf_counter()
         log.seek(0)
         logged = log.read()
     stored, tallies = _study(environment, "count"), [person.tally for person in people]
-    faults = [fault for tally in tallies for fault in tally.faults] + re.findall(r".*\b(?:ERROR|CRITICAL)\b.*", logged)
+    faults = [fault for tally in tallies for fault in tally.faults] + _LOGGED_ERROR.findall(logged)
     print(*faults, sep="\n", end="\n" if faults else "", file=sys.stderr)
     acknowledged, found = sum((tally.acknowledged for tally in tallies), Counter[str]()), Counter(stored["notes"])
     replies = sorted(moment for moment in provider.answered_at if began < moment < ended)

@@ -45,10 +45,12 @@ class Person:
         self._signals: deque[str] = deque(maxlen=_SIGNALS_KEPT)
         self._random = Random(session)
         self._url = self._page = ""
+        self._patience = 120  # The server may still be starting.
 
     def sit_down(self) -> None:
         """Open the first screen of the queue. It is not timed."""
         self._show(*self._load(f"/studies/bench/{_QUEUES[self.role]}/", {}))
+        self._patience = _PATIENCE_SECONDS
         self.tally.requests.clear()
 
     def work(self, times: list[float]) -> None:
@@ -131,7 +133,7 @@ class Person:
         if form is not None:
             headers["Content-Type"] = "application/x-www-form-urlencoded"
             body = urlencode(form | {"csrfmiddlewaretoken": self._cookies["csrftoken"].value}).encode()
-        began, site = time.perf_counter(), HTTPConnection(self._host, timeout=_PATIENCE_SECONDS)
+        began, site = time.perf_counter(), HTTPConnection(self._host, timeout=self._patience)
         try:
             site.request("POST" if body else "GET", url, body, headers)
             response = site.getresponse()

@@ -12,7 +12,7 @@ from heapq import nsmallest
 from typing import NamedTuple
 
 from django.core.cache import cache
-from django.db.models import Count, Q, QuerySet, Sum
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Sum
 from django.utils import timezone
 
 from annotations.cases.models import Case
@@ -121,10 +121,15 @@ def _basis(backlog: Backlog) -> object:
 
 
 def _changed(backlog: Backlog, since: datetime) -> dict[int, Place]:
+    """Items with a new reference, and those with an older one and a new reply."""
+
+    def replies(since: datetime) -> QuerySet[Response, tuple[int, int, int, int]]:
+        referenced = Exists(Reference.objects.filter(item=OuterRef("item")))
+        return Response.objects.filter(referenced, updated_at__gt=since).values_list(*_PLACE_AND_TASK)
+
+    def references(since: datetime) -> QuerySet[Reference, tuple[int, int, int, int]]:
+        return Reference.objects.filter(created_at__gt=since).values_list(*_PLACE_AND_TASK)
+
     # Other tasks are dropped here, since a filter on them would lead SQLite away from the index on time.
-    tasks = {each.task_id for each in backlog.fields}
-    replies = fetch(lambda since: Response.objects.filter(updated_at__gt=since).values_list(*_PLACE_AND_TASK), since)
-    references = fetch(
-        lambda since: Reference.objects.filter(created_at__gt=since).values_list(*_PLACE_AND_TASK), since
-    )
-    return {item: Place(lot, item, case) for lot, item, case, task in replies + references if task in tasks}
+    rows, tasks = fetch(replies, since) + fetch(references, since), {each.task_id for each in backlog.fields}
+    return {item: Place(lot, item, case) for lot, item, case, task in rows if task in tasks}

@@ -14,6 +14,7 @@ from annotations.reads.answers import Point
 from annotations.reads.models import Reference
 from annotations.studies.membership import add_member, set_roles
 from annotations.studies.models import Role
+from evaluations.grading import order, shortlist
 from evaluations.grading.carrying import carried
 from evaluations.grading.grades import Assessment
 from evaluations.grading.models import Grade, Sheet
@@ -90,6 +91,31 @@ def test_work_that_nothing_announced_is_found_before_the_queue_is_called_empty(s
     grow_old(), grade_next(cast.grader), grade_next(cast.grader)
     Grade.objects.filter(response__item=first).update(superseded=True)
     assert next_sheet(cast.grader).item == first
+
+
+def test_graders_and_processes_share_one_look_at_everything(study, cast, other, monkeypatch):
+    set_settings(study, double_grade_share=1)
+    first, second, third = answered(study, 1, 2, 3)
+    grow_old()
+    assert grade_next(cast.grader).item == first
+    monkeypatch.setattr(order, "look_at_everything", None)
+    assert grade_next(cast.grader).item == second
+    assert grade_next(other).item == first
+    monkeypatch.setattr(shortlist, "_shortlists", {})  # As in another process.
+    assert [grade_next(other).item for _ in range(2)] == [second, third]
+
+
+def test_the_signal_fetched_early_is_that_of_the_next_free_item(study, cast, other, client_of):
+    items = [report_item(study, f"case-{lot}", lot=lot, rate=60 + lot) for lot in (1, 2, 3)]
+    for item in items:
+        factories.response(item, "one", "AF.")
+    sheet, _ = next_sheet(cast.grader), next_sheet(other)
+    ahead = reverse("grading:ahead", args=["small", sheet.pk])
+    signal = reverse("cases:attachment", args=["small", items[2].case.attachments()[0].sha256])
+    assert client_of(cast.grader).get(ahead).json() == {"signals": [signal]}
+    assert Sheet.objects.count() == 2
+    submit(sheet)
+    assert next_sheet(cast.grader).item == items[2]
 
 
 def test_the_order_of_columns_says_nothing_about_the_models(study, cast):

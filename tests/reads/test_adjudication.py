@@ -169,3 +169,20 @@ def test_settling_a_case_that_lacks_a_read_costs_three_queries(study, case, cast
     items = list(case.items.all())
     with django_assert_num_queries(3):
         settle(study, items)
+
+
+def test_a_senior_goes_round_the_lots_and_meets_a_skipped_case_last(study, cast):
+    def disputed(lot):
+        case = factories.case(study, f"case-{lot}", lot=lot)
+        factories.read(cast.reader, case, "Left axis", **AGREEABLE)
+        factories.read(cast.other_reader, case, "Right axis", **AGREEABLE)
+
+    for lot in (30, 20):
+        disputed(lot)
+    senior.skip_adjudication(senior.next_adjudication(cast.senior))
+    disputed(10)
+    met = []
+    while opened := senior.next_adjudication(cast.senior):
+        met.append(opened.case.lot)
+        senior.adjudicate(opened, decisions(opened.case))
+    assert met == [30, 10, 20]

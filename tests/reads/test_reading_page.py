@@ -4,6 +4,7 @@ import pytest
 from django.urls import reverse
 
 from annotations.reads.assignment import next_assignment
+from annotations.reads.forms import AnswerForm
 from annotations.reads.models import Assignment, Read
 from annotations.studies.models import Field
 from tests import factories
@@ -157,3 +158,14 @@ def test_an_option_retired_since_the_draft_chose_it_is_explained(desk):
     assert "LBBB" not in desk.page()
     assert "cannot be submitted" in desk.submit().text
     assert not Read.objects.submitted().exists()
+
+
+def test_a_blank_form_is_the_same_whether_or_not_it_was_rendered_before(study):
+    first, second = (factories.item(factories.case(study, key), "read") for key in "ab")
+    for item in (first, second):
+        assert AnswerForm(None, item).html == str(AnswerForm(None, item))
+    Field.objects.filter(slug="rhythm").update(name="Regularity")
+    edited = factories.item(factories.case(study, "c"), "read")
+    assert "Regularity" in AnswerForm(None, edited).html
+    edited.options = ["Quick", "Slow"]
+    assert "Quick" in AnswerForm(None, edited).html
