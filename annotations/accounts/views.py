@@ -48,8 +48,8 @@ class SetUpSecondFactor(ActivateTOTPView):  # type: ignore[misc]
         sessions.end_all(self.request.user, sparing=self.request)
         return response
 
-    def get_context_data(self, **context: Any) -> dict[str, Any]:
-        context = super().get_context_data(**context)
+    def get_context_data(self, **given: Any) -> dict[str, Any]:
+        context = dict(super().get_context_data(**given))
         drawing, secret = context["totp_svg"], context["form"].secret
         # Inline, since the content security policy allows no data: address.
         return context | {
@@ -62,6 +62,6 @@ class SetUpSecondFactor(ActivateTOTPView):  # type: ignore[misc]
 
 
 class RecoveryCodes(ViewRecoveryCodesView):  # type: ignore[misc]
-    def get_context_data(self, **context: Any) -> dict[str, Any]:
-        context = super().get_context_data(**context)
+    def get_context_data(self, **given: Any) -> dict[str, Any]:
+        context = dict(super().get_context_data(**given))
         return context | {"onward": get_next_redirect_url(self.request) or reverse("account")}
