@@ -49,12 +49,13 @@ class LaunchForm(forms.Form):
     def __init__(self, query: QueryDict, study: Study) -> None:
         tasks = study.tasks.filter(pk__in=Task.objects.filter(study=study, items__accepted=True).values("pk"))
         initial = {"tasks": tasks, "temperature": study.temperature, "conditions": query.getlist("condition", [CLEAN])}
-        outside = list(runnable_models().filter(kind__in=Model.OUTSIDE)[:2])
-        if len(outside) == 1 and not study.runs.filter(trial=False).exists():
+        models = runnable_models().order_by("-kind", "name")
+        is_first = not study.runs.filter(trial=False).exists()
+        if is_first and len(outside := models.filter(kind__in=Model.OUTSIDE)) == 1:
             initial["models"] = outside
         super().__init__(query if "repeats" in query else None, initial=initial)
         self.study = study
-        self.fields["models"].queryset = runnable_models().order_by("-kind", "name")  # type: ignore[attr-defined]
+        self.fields["models"].queryset = models  # type: ignore[attr-defined]
         self.fields["tasks"].queryset = tasks  # type: ignore[attr-defined]
         self.fields["conditions"].choices = [(name, name) for name in conditions_of(study)]  # type: ignore[attr-defined]
 
