@@ -55,7 +55,13 @@ class ModelForm(forms.ModelForm[Model]):
         label="Variable that holds the key",
         help_text="In the worker’s environment. It takes the place of a stored key.",
         validators=[
-            RegexValidator(r"^[A-Za-z_]\w*$", "Give the variable’s name, such as OPENAI_API_KEY, not the key.")
+            RegexValidator(r"^[A-Za-z_]\w*$", "Give the variable’s name, such as OPENAI_API_KEY, not the key."),
+            # Or an administrator could have the database's password sent to an address of their choosing.
+            RegexValidator(
+                r"(?i)^(ECGREVIEW_|DATABASE_|POSTGRES_|PG[A-Z]+$|REDIS_|AWS_(?!BEARER))",
+                "That variable is one of the site’s own settings, which are never sent to a model.",
+                inverse_match=True,
+            ),
         ],
     )
     input_price = _price("Input")

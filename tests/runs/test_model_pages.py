@@ -49,6 +49,7 @@ def test_the_usual_key_variable_is_only_for_the_providers_own_address(admin):
         ({"model_id": ""}, "Give the id"),
         ({"input_price": 3}, "both prices or neither"),
         ({"key_env": "sk-pasted-key"}, "not the key"),
+        ({"key_env": "DATABASE_URL"}, "own settings"),
     ],
 )
 def test_a_faulty_model_is_explained(admin, changes, cause):
