@@ -45,7 +45,7 @@ class Formatter(logging.Formatter):
     """One JSON object a line, or the same for a person to read."""
 
     def format(self, record: logging.LogRecord) -> str:
-        entry = _entry(record.levelname, record.name, _message(record)) | context.get({})
+        entry = {**_entry(record.levelname, record.name, _message(record)), **context.get({})}
         # `facts` are written as they are. They hold only ids, counts, and names from the source.
         entry |= getattr(record, "facts", {})
         if WITHHELD in entry["message"]:
