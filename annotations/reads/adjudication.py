@@ -17,7 +17,7 @@ from annotations.reads.disputes import Dispute, assignments_of, disputes, unsign
 from annotations.reads.models import Adjudication, Assignment, Read, Reference
 from annotations.reads.models.reading import Flag
 from annotations.reads.references import lock, lock_member, set_reference
-from annotations.reads.settlement import fully_read
+from annotations.reads.settlement import awaiting_reference, fully_read, only_read
 from annotations.studies import audit
 from annotations.studies.definitions import Workflow
 from annotations.studies.models import Member, Role, Study
@@ -35,9 +35,7 @@ class ReasonNeeded(Refusal):
 
 def adjudicable(member: Member) -> ItemQuerySet:
     """Items waiting for a senior, on cases that this one has not read and that nobody is settling or revising."""
-    taken = Adjudication.objects.held().filter(member__is_senior=True).exclude(member=member)
-    revised = Assignment.objects.held().filter(reopened=True)
-    return _open_to(member).filter(*(~Exists(busy.filter(case=OuterRef("case"))) for busy in (taken, revised)))
+    return only_read(_free_for(member))
 
 
 def lack_of_seniors(study: Study) -> str:
@@ -69,7 +67,7 @@ def next_adjudication(member: Member) -> Adjudication | None:
 @transaction.atomic
 def open_adjudication(member: Member, case_id: int) -> Adjudication | None:
     case = lock(case_id)
-    items = list(adjudicable(member).filter(case=case))
+    items = list(_free_for(member).filter(case=case))
     if not items:
         return None
     basis = _basis(case, items)
@@ -162,7 +160,7 @@ def skip_adjudication(adjudication: Adjudication) -> None:
 
 def _next_case(member: Member) -> int | None:
     """By lot, going on round from the senior's last case, so as not to cross all that is settled. Skipped ones last."""
-    own, waiting = member.adjudications, adjudicable(member).values_list("case", flat=True)
+    own, waiting = member.adjudications, _free_for(member).values_list("case", flat=True)
     reached = own.order_by("-opened_at").values_list("case__lot", flat=True).first() or 0
     skipped = Q(case__in=own.filter(state=Adjudication.State.SKIPPED).values("case"))
     fresh = waiting.filter(~skipped).order_by("case__lot")
@@ -173,10 +171,16 @@ def _next_case(member: Member) -> int | None:
     )
 
 
+def _free_for(member: Member) -> ItemQuerySet:
+    taken = Adjudication.objects.held().filter(member__is_senior=True).exclude(member=member)
+    revised = Assignment.objects.held().filter(reopened=True)
+    return _open_to(member).filter(*(~Exists(busy.filter(case=OuterRef("case"))) for busy in (taken, revised)))
+
+
 def _open_to(member: Member) -> ItemQuerySet:
     identifying = Flag.objects.filter(case=OuterRef("case"), kind=Flag.Kind.IDENTIFIERS, resolved_at=None)
     own = member.reads.filter(item__case=OuterRef("case"))
-    return fully_read(member.study).filter(~Exists(own), ~Exists(identifying))
+    return awaiting_reference(member.study).filter(~Exists(own), ~Exists(identifying))
 
 
 def _still_to_settle(adjudication: Adjudication) -> list[Dispute]:

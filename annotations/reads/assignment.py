@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from annotations.accounts.models import User
@@ -167,9 +167,7 @@ class _Return:
 
 def _returned_to(member: Member) -> _Return | None:
     """The returned read that has waited longest."""
-    if not fetch(
-        lambda reader: Read.objects.filter(reader=reader, state=Read.State.RETURNED).values("pk")[:1], member.pk
-    ):
+    if not fetch(lambda reader: Read.objects.filter(reader=reader, state=Read.State.RETURNED), member.pk):
         return None
     reads = revisions.revisable(member).filter(state=Read.State.RETURNED)
     later = member.assignments.filter(case=OuterRef("item__case"), opened_at__gt=OuterRef("submitted_at"))
@@ -229,10 +227,7 @@ def _succeed(assignment: Assignment, answers: Mapping[int, Answer]) -> list[Read
 def _present(member: Member) -> Assignment | None:
     """Also locks the member."""
     lock_member(member)
-    present = fetch_first(
-        lambda member: Assignment.objects.filter(member=member, state=Assignment.State.OPEN), member.pk
-    )
-    if present:
+    if present := fetch_first(lambda pk: Assignment.objects.filter(member=pk, state=Assignment.State.OPEN), member.pk):
         present.member = member
     return present
 
@@ -259,12 +254,8 @@ def _revision(member: Member, case: Case, returned: str) -> Assignment:
 
 
 def _open(member: Member, case: Case, **columns: object) -> Assignment:
-    last = fetch_first(
-        lambda member, case: Assignment.objects.filter(member=member, case=case).order_by("-opened_at")[:1],
-        member.pk,
-        case.pk,
-    )
-    columns |= drafts.following(last)
+    earlier = fetch(lambda member, case: Assignment.objects.filter(member=member, case=case), member.pk, case.pk)
+    columns |= drafts.opening(earlier)
     return member.assignments.create(case=case, instructions_version=member.study.instructions_version, **columns)
 
 
@@ -273,12 +264,10 @@ def _free_slot(item: Item) -> int:
 
 
 def _taken(item_ids: list[int]) -> set[tuple[int, int | None, str]]:
-    return set(
-        fetch(
-            lambda items: Read.objects.filter(item__in=items).exclude(slot=None).values_list("item", "slot", "state"),
-            item_ids,
-        )
-    )
+    def slots(items: list[int]) -> QuerySet[Read, tuple[int, int | None, str]]:
+        return Read.objects.filter(item__in=items).exclude(slot=None).values_list("item", "slot", "state")
+
+    return set(fetch(slots, item_ids))
 
 
 def _slot_among(item: Item, taken: set[tuple[int, int | None, str]]) -> int:

@@ -11,7 +11,7 @@ from enum import StrEnum, auto
 from django.db.models import OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from annotations.cases.models import Case, Exposure, ItemQuerySet, lot_below
+from annotations.cases.models import Case, Exposure, Item, ItemQuerySet, lot_below
 from annotations.reads.models.reading import Assignment, Vacancy
 from annotations.reads.openings import limits_of, open_to
 from annotations.studies.models import Member, Study
@@ -55,12 +55,10 @@ def next_turn(member: Member) -> Turn | None:
 
 
 def bookmark_of(member: Member) -> int | None:
-    return fetch_first(
-        lambda member: (
-            Assignment.objects.filter(member=member).order_by("-opened_at").values_list("bookmark", flat=True)[:1]
-        ),
-        member.pk,
-    )
+    def latest(member: int) -> QuerySet[Assignment, int | None]:
+        return Assignment.objects.filter(member=member).order_by("-opened_at").values_list("bookmark", flat=True)[:1]
+
+    return fetch_first(latest, member.pk)
 
 
 def note_vacancy(case: Case, reader: Member, vacant: bool) -> None:
@@ -84,17 +82,11 @@ def _walk(member: Member, limits: list[str], among: _Among, start: int) -> tuple
     order, ahead, behind = (lot, "gte", "lt") if member.pk % 2 else (f"-{lot}", "lte", "gt")
 
     def first(side: str) -> tuple[int, int] | None:
-        return fetch_first(
-            lambda member, start, now: (
-                _among(study, member, limits, among, now)
-                .filter(**{f"{lot}__{side}": start})
-                .order_by(order)
-                .values_list("case", lot)[:1]
-            ),
-            member.pk,
-            start,
-            timezone.now(),
-        )
+        def nearest(member: int, start: int, now: datetime) -> QuerySet[Item, tuple[int, int]]:
+            items = _among(study, member, limits, among, now).filter(**{f"{lot}__{side}": start})
+            return items.order_by(order).values_list("case", lot)[:1]
+
+        return fetch_first(nearest, member.pk, start, timezone.now())
 
     return first(ahead) or first(behind)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from django.db import transaction
 from django.db.models import Case as Cases
-from django.db.models import Count, Exists, Expression, OuterRef, Subquery, When
+from django.db.models import Count, Exists, Expression, OuterRef, QuerySet, Subquery, When
 from django.db.models import Value as Constant
 from django.db.models.functions import Coalesce
 
@@ -36,8 +36,18 @@ def reads_due(study: Study) -> Expression:
 
 def fully_read(study: Study) -> ItemQuerySet:
     """Items that have all their reads and no reference."""
+    return only_read(awaiting_reference(study))
+
+
+def only_read(items: ItemQuerySet) -> ItemQuerySet:
+    """Lets a pass over a whole study start from its reads. It would slow down a look at a few cases."""
+    return items.filter(pk__in=Read.objects.submitted().values("item"))
+
+
+def awaiting_reference(study: Study) -> ItemQuerySet:
+    """The same items as `fully_read`, for a query that goes on to pick a few cases."""
     return (
-        Item.objects.filter(pk__in=Read.objects.submitted().values("item"), case__study=study, case__exclusion="")
+        Item.objects.filter(case__study=study, case__exclusion="")
         .exclude(case__split__in=Case.FOR_FITTING)
         .filter(~Exists(Reference.objects.filter(item=OuterRef("pk"))))
         .alias(n_reads=count_per_item(Read.objects.submitted()))
@@ -64,12 +74,11 @@ def settle(study: Study, items: Iterable[Item]) -> None:
 
 def settle_case(study: Study, case: Case, items: Iterable[Item]) -> bool:
     """As `settle`, for a caller that holds the case's lock. True if any item of the case needs another reader."""
-    due = dict(
-        fetch(
-            lambda case: Item.objects.filter(case=case, references=None).values_list("pk", _reads_to_settle(study)),
-            case.pk,
-        )
-    )
+
+    def reads_needed(case: int) -> QuerySet[Item, tuple[int, int]]:
+        return Item.objects.filter(case=case, references=None).values_list("pk", _reads_to_settle(study))
+
+    due = dict(fetch(reads_needed, case.pk))
     reads = defaultdict(list)
     for read in fetch(lambda items: Read.objects.submitted().filter(item__in=items).order_by("pk"), list(due)):
         reads[read.item_id].append(read)

@@ -25,13 +25,9 @@ def lease_end() -> datetime:
     return timezone.now() + LEASE
 
 
-def opening(earlier: QuerySet[Any]) -> dict[str, Any]:
+def opening(earlier: Iterable[Draft]) -> dict[str, Any]:
     """The columns of a new draft, which takes up what the person typed if they last left this work unfinished."""
-    return following(earlier.order_by("opened_at").last())
-
-
-def following(last: Draft | None) -> dict[str, Any]:
-    """As `opening`, given the last of the earlier drafts."""
+    last = max(earlier, key=lambda draft: draft.opened_at, default=None)
     resumed = {"typed": last.typed, "revision": last.revision} if last and last.state != Draft.State.SUBMITTED else {}
     return {"lease_until": lease_end(), "active_seconds": last.active_seconds if last else 0, **resumed}
 

@@ -4,7 +4,7 @@ Django takes several times longer to build and compile a query than the database
 """
 
 import re
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -40,7 +40,7 @@ class _Statement:
     """By a parameter's position, that of the value which fills it."""
 
 
-_statements: dict[Hashable, _Statement] = {}
+_statements: dict[object, _Statement] = {}
 
 
 def fetch(build: Callable[[*Values], QuerySet[Any, Row]], *values: *Values) -> list[Row]:
@@ -101,7 +101,7 @@ def _execute(statement: _Statement, given: Sequence[object], database: BaseDatab
     return list(queryset)
 
 
-def _state_of(captured: object) -> Hashable:
+def _state_of(captured: object) -> object:
     """A row counts with all its own columns, so that a change of a study's settings is a change of the query."""
     if isinstance(captured, Model):
         return type(captured), repr([getattr(captured, field.attname) for field in captured._meta.concrete_fields])

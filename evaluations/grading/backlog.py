@@ -30,12 +30,12 @@ class Backlog:
     @cached_property
     def repeats(self) -> dict[tuple[int, int], float]:
         """By run and task, the last repeat that is graded. It is what `responses` selects, for use without a join."""
-        rows = fetch(
-            lambda study: (
-                RunTask.objects.counting().filter(run__study=study).values_list("run", "task", "run__quota__repeats")
-            ),
-            self.study.pk,
-        )
+
+        def quotas(study: int) -> QuerySet[RunTask, tuple[int, int, int | None]]:
+            counting = RunTask.objects.counting().filter(run__study=study)
+            return counting.values_list("run", "task", "run__quota__repeats")
+
+        rows = fetch(quotas, self.study.pk)
         return {(run, task): inf if quota is None else quota for run, task, quota in rows}
 
     @cached_property
@@ -62,12 +62,10 @@ class Backlog:
 
     @cached_property
     def graders(self) -> frozenset[int]:
-        return frozenset(
-            fetch(
-                lambda study: Member.objects.able_to(Role.GRADER).filter(study=study).values_list("pk", flat=True),
-                self.study.pk,
-            )
-        )
+        def able(study: int) -> QuerySet[Member, int]:
+            return Member.objects.able_to(Role.GRADER).filter(study=study).values_list("pk", flat=True)
+
+        return frozenset(fetch(able, self.study.pk))
 
     @cached_property
     def seniors(self) -> list[Member]:

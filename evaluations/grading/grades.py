@@ -2,6 +2,7 @@ import dataclasses
 from collections.abc import Iterable, Mapping
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from annotations.studies.models import Field, Member
 from annotations.work.queries import fetch
@@ -39,11 +40,11 @@ def assessment_of(grade: Grade) -> Assessment:
 
 def standing_grades(response_ids: Iterable[int], field_id: int) -> list[Grade]:
     """People's, the oldest first."""
-    return fetch(
-        lambda ids, field: Grade.objects.standing().by_people().filter(response__in=ids, field=field).order_by("pk"),
-        list(response_ids),
-        field_id,
-    )
+
+    def standing(ids: list[int], field: int) -> QuerySet[Grade]:
+        return Grade.objects.standing().by_people().filter(response__in=ids, field=field).order_by("pk")
+
+    return fetch(standing, list(response_ids), field_id)
 
 
 def store_grade(

@@ -18,9 +18,8 @@ _FIRST_LOOK, _WIDEST_LOOK = 6, 400
 def first_to_grade(backlog: Backlog, member: Member) -> int | None:
     """The id of the next item. The caller holds the member's lock."""
     blocked, skipped = backlog.blocked(member, settling=False), _skipped(member, settling=False)
-    if (shortlist := up_to_date(backlog)) and (
-        item := _first_listed(backlog, member, shortlist, blocked | skipped.keys())
-    ):
+    shortlist = up_to_date(backlog)
+    if shortlist and (item := _first_listed(backlog, member, shortlist, blocked | skipped.keys())):
         return item
     due = [text for text in look_at_everything(backlog) if backlog.may_grade(member, text)]
     usual = {text.item for text in due if not backlog.left_to_others(member, text)}
@@ -55,9 +54,8 @@ def _first_listed(backlog: Backlog, member: Member, shortlist: Shortlist, passed
     width = _FIRST_LOOK
     while look := {place.item: place.case for place in shortlist.first(width, member, passed)}:
         texts = backlog.load(look)
-        usual = {
-            text.item for text in texts if backlog.may_grade(member, text) and not backlog.left_to_others(member, text)
-        }
+        due = [text for text in texts if backlog.may_grade(member, text)]
+        usual = {text.item for text in due if not backlog.left_to_others(member, text)}
         unread = _unread(member, [look[item] for item in usual])
         shortlist.strike(look.keys() - usual, member, texts)
         if found := [item for item in look if item in usual and look[item] not in unread]:

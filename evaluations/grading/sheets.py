@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from annotations.accounts.models import User
@@ -50,21 +51,15 @@ def open_sheet(backlog: Backlog, member: Member, item: Item, *, settling: bool =
     random.SystemRandom().shuffle(columns)
     [reference] = fetch(lambda item: Reference.objects.current().filter(item=item), item.pk)
     # What was typed belongs to its columns, so a skipped sheet resumes only if they are the same.
-    earlier = fetch(
-        lambda member, reference, field: Sheet.objects.filter(
-            member=member, reference=reference, field=field, settling=settling
-        ),
-        member.pk,
-        reference.pk,
-        field.pk,
-    )
+    own = fetch(lambda pk, reference: Sheet.objects.filter(member=pk, reference=reference), member.pk, reference.pk)
+    earlier = [sheet for sheet in own if (sheet.field_id, sheet.settling) == (field.pk, settling)]
     last = max(earlier, key=lambda sheet: sheet.opened_at, default=None)
     if last and sorted(last.columns) == sorted(columns):
         columns = last.columns
     else:
-        last = None
+        earlier = []
     return member.sheets.create(
-        item=item, field=field, reference=reference, settling=settling, columns=columns, **drafts.following(last)
+        item=item, field=field, reference=reference, settling=settling, columns=columns, **drafts.opening(earlier)
     )
 
 
@@ -129,10 +124,10 @@ def _next(member: Member, *, settling: bool) -> Sheet | None:
 
 
 def _present(member: Member, settling: bool) -> Sheet | None:
-    present = fetch_first(
-        lambda member: Sheet.objects.filter(member=member, state=Sheet.State.OPEN, settling=settling), member.pk
-    )
-    if present:
+    def open_sheets(member: int) -> QuerySet[Sheet]:
+        return Sheet.objects.filter(member=member, state=Sheet.State.OPEN, settling=settling)
+
+    if present := fetch_first(open_sheets, member.pk):
         present.member = member
     return present
 

@@ -19,9 +19,8 @@ from evaluations.runs.models import Response
 def by_text(item: Item, field: Field, among: Container[int] | None = None) -> list[list[int]]:
     """The ids of the item's responses, with those of identical texts together."""
     groups = defaultdict(list)
-    for pk, values in fetch(
-        lambda item: Response.objects.filter(item=item).order_by("pk").values_list("pk", "values"), item.pk
-    ):
+    rows = fetch(lambda item: Response.objects.filter(item=item).order_by("pk").values_list("pk", "values"), item.pk)
+    for pk, values in rows:
         if field.slug in values and (among is None or pk in among):
             groups[values[field.slug].strip()].append(pk)
     return list(groups.values())
