@@ -15,6 +15,7 @@ WEB_PROCESSES = env.int("ECGREVIEW_WEB_PROCESSES", 2)
 if REDIS_URL:  # Sign-in rate limits must be shared between web processes.
     CACHES = {"default": {"BACKEND": "ecgreview.cache.RedisOrMemory", "LOCATION": REDIS_URL}}
 
+SESSION_ENGINE = "ecgreview.session_store"
 # Outside all middleware that uses the database.
 MIDDLEWARE.insert(
     MIDDLEWARE.index("ecgreview.middleware.NoStoreMiddleware") + 1, "ecgreview.middleware.OutageMiddleware"
