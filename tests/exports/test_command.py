@@ -60,3 +60,10 @@ def test_a_closed_pipe_is_quiet():
     ended = subprocess.run([sys.executable, "-c", program], stdout=writing, stderr=subprocess.PIPE, check=False)
     os.close(writing)
     assert (ended.returncode, ended.stderr) == (0, b"")
+
+
+def test_a_table_taken_during_a_run_comes_with_a_warning(run, study):
+    response = factories.response(factories.item(study.cases.get(), "read"), "one", "")
+    assert "pending" not in run("cases").stderr
+    response.run.responses.update(status="pending")
+    assert "1 response is still pending" in run("cases").stderr
