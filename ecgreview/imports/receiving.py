@@ -1,17 +1,20 @@
 """Receiving an upload from the browser, in as many requests as it takes."""
 
-from collections.abc import Iterable
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from django.db import transaction
 from django.db.models import F
 
 from annotations.accounts.models import User
-from annotations.errors import Refusal
+from annotations.errors import Refusal, is_disk_full
 from annotations.studies import audit
 from annotations.studies.models import Study
 from ecgreview.imports import limits
 from ecgreview.imports.archives import is_archive, unpack
+from ecgreview.imports.batches import discard
 from ecgreview.imports.folders import list_files, new_file, safe_name
 from ecgreview.imports.models import Batch, uploads_folder
 
@@ -84,3 +87,18 @@ def complete(batch: Batch, file_count: int, byte_count: int) -> None:
         path.unlink()
     batch.arriving.rename(batch.root)
     Batch.objects.filter(pk=batch.pk).update(file_count=len(list_files(batch.root)))
+
+
+@contextmanager
+def discarding_if_refused(batch: Batch, actor: User) -> Iterator[None]:
+    try:
+        yield
+    except Refusal:
+        discard(batch, actor)
+        raise
+    except OSError as error:
+        if not is_disk_full(error):
+            raise
+        shutil.rmtree(batch.folder, ignore_errors=True)  # First, since the database may need the room.
+        discard(batch, actor)
+        raise Refusal(limits.NO_ROOM) from None

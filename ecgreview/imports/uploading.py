@@ -1,8 +1,5 @@
 """The requests that bring files in. static/js/import-upload.js makes them; without it, one form does."""
 
-import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
 from uuid import UUID
 
 from django.http import HttpResponse, JsonResponse
@@ -10,11 +7,10 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from annotations.errors import Refusal, is_disk_full
+from annotations.errors import Refusal
 from annotations.studies.access import StudyRequest, member_required
 from annotations.studies.models import Role
-from ecgreview.imports import limits, receiving
-from ecgreview.imports.batches import discard
+from ecgreview.imports import receiving
 from ecgreview.imports.forms import places_of
 from ecgreview.imports.models import Batch
 from ecgreview.imports.receiving import Piece
@@ -26,7 +22,7 @@ def upload(request: StudyRequest) -> HttpResponse:
     pieces = [Piece(file.name or "", 0, file.size or 0, file.chunks()) for file in request.FILES.getlist("files")]
     counts = len(pieces), sum(piece.size for piece in pieces)
     batch = receiving.open_batch(request.study, _kind(request), request.user, *counts)
-    with _discarding_if_refused(request, batch):
+    with receiving.discarding_if_refused(batch, request.user):
         receiving.receive(batch, pieces)
         receiving.complete(batch, *counts)
     return redirect("imports:batch", request.study.slug, batch.pk)
@@ -49,7 +45,7 @@ def receive(request: StudyRequest, batch_id: UUID) -> HttpResponse:
     batch = get_object_or_404(request.study.batches, pk=batch_id, state=Batch.State.PREPARING)
     files = request.FILES.getlist("files")
     try:
-        with _discarding_if_refused(request, batch):
+        with receiving.discarding_if_refused(batch, request.user):
             places = zip(places_of(request.POST.get("places", "[]"), len(files)), files, strict=True)
             receiving.receive(batch, [Piece(*place, file.size or 0, file.chunks()) for place, file in places])
     except Refusal as refusal:
@@ -61,7 +57,7 @@ def receive(request: StudyRequest, batch_id: UUID) -> HttpResponse:
 @require_POST
 def complete(request: StudyRequest, batch_id: UUID) -> HttpResponse:
     batch = get_object_or_404(request.study.batches, pk=batch_id, state=Batch.State.PREPARING)
-    with _discarding_if_refused(request, batch):
+    with receiving.discarding_if_refused(batch, request.user):
         receiving.complete(batch, *_counts(request))
     return redirect("imports:batch", request.study.slug, batch.pk)
 
@@ -75,18 +71,3 @@ def _kind(request: StudyRequest) -> str:
 def _counts(request: StudyRequest) -> tuple[int, int]:
     files, size = (request.POST.get(name, "")[:18] for name in ("file_count", "byte_count"))
     return (int(files), int(size)) if files.isdecimal() and size.isdecimal() else (0, 0)
-
-
-@contextmanager
-def _discarding_if_refused(request: StudyRequest, batch: Batch) -> Iterator[None]:
-    try:
-        yield
-    except Refusal:
-        discard(batch, request.user)
-        raise
-    except OSError as error:
-        if not is_disk_full(error):
-            raise
-        shutil.rmtree(batch.folder, ignore_errors=True)  # First, since the database may need the room.
-        discard(batch, request.user)
-        raise Refusal(limits.NO_ROOM) from None

@@ -117,14 +117,11 @@ class Imports(StudyEndpoint):
         pieces = [receiving.Piece(file.name, 0, file.size, file.chunks()) for file in self.body["files"]]
         counts = len(pieces), sum(piece.size for piece in pieces)
         batch = receiving.open_batch(self.study, self.body["kind"], self.user, *counts)
-        try:
+        with receiving.discarding_if_refused(batch, self.user):
             receiving.receive(batch, pieces)
             receiving.complete(batch, *counts)
             upload = Upload(self.study, batch.root, list_files(batch.root), self.body["options"], self.user)
             batches.confirm(batch, upload)
-        except Refusal:
-            batches.discard(batch, self.user)
-            raise
         jobs.dispatch(batch)
         return Response(_described([batch])[0], 202)
 
