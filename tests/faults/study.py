@@ -25,7 +25,6 @@ def set_up(site, studies, providers, with_ecgs=False):
 def populate(studies, addresses, with_ecgs):
     for name, url in addresses.items():
         model = Model(name=name, provider="openai-compatible", model_id=name, base_url=url, concurrency=AT_ONCE)
-        model. = 1800  # Calls are held for as long as a restart takes.
         save_model(model, "", None)
     for slug, cases in studies.items():
         study = factories.study(slug, TEMPLATE)
