@@ -48,7 +48,11 @@ class LaunchForm(forms.Form):
 
     def __init__(self, query: QueryDict, study: Study) -> None:
         tasks = study.tasks.filter(pk__in=Task.objects.filter(study=study, items__accepted=True).values("pk"))
-        initial = {"tasks": tasks, "temperature": study.temperature, "conditions": query.getlist("condition", [CLEAN])}
+        initial: dict[str, object] = {
+            "tasks": tasks,
+            "temperature": study.temperature,
+            "conditions": query.getlist("condition", [CLEAN]),
+        }
         models = runnable_models().order_by("-kind", "name")
         is_first = not study.runs.filter(trial=False).exists()
         if is_first and len(outside := models.filter(kind__in=Model.OUTSIDE)) == 1:
