@@ -197,3 +197,6 @@ class AuditEntry(models.Model):
     target = models.CharField(max_length=80)
     details = models.JSONField(default=dict)
     at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        indexes = [models.Index(fields=["target"], condition=models.Q(study=None), name="site_entries_by_target")]

@@ -20,7 +20,7 @@ from django.utils.dateformat import format as format_date
 from annotations.accounts.models import User
 from annotations.studies import audit
 from annotations.studies.models import AuditEntry
-from ecgreview.people.actions import WORDS
+from ecgreview.audit.actions import WORDS
 
 # The steps by which an administrator could get into someone's account, and see what only that person may see.
 _INTERVENTIONS = {

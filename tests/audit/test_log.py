@@ -38,7 +38,7 @@ def test_every_step_that_the_code_logs_has_words_and_no_words_are_left_over():
     logged = {"item.adjudicated", "item.reviewed"}  # Named after the reference's source.
     for package in ("annotations", "ecgreview", "evaluations"):
         for path in Path(ROOT, package).rglob("*.py"):
-            if "audit.record(" in (source := path.read_text()):
+            if "audit.record" in (source := path.read_text()) or path.parent.name == "people":
                 texts = [node.value for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Constant)]
                 logged |= {text for text in map(str, texts) if re.fullmatch(r"[a-z_]+\.[a-z_]+", text)}
     assert {action for action in logged if not action.endswith((".csv", ".txt", ".json"))} == WORDS.keys()
