@@ -183,7 +183,7 @@ def _address_or_blank(claim: str) -> str:
 
 
 def _failed(request: HttpRequest, error: Exception) -> HttpResponse:
-    logger.error("The OpenID Connect provider failed: %s", type(error).__name__)
+    logger.error("The OpenID Connect provider failed: %s", error)
     if isinstance(error, _UNREACHABLE):
         cause = f"This site got no usable answer from {settings.OIDC_NAME}. Try again in a few minutes."
     else:

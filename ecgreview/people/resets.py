@@ -53,7 +53,7 @@ def mail_link(request: HttpRequest, email: str) -> None:
                 text = render_to_string("people/reset_mail.txt", {"person": user, "link": link_to(request, path)})
                 send_mail("Choose a new password for ecgreview", text, None, [email.lower()], connection=server)
     except OSError as error:
-        logger.error("A reset link could not be mailed: %s", type(error).__name__)
+        logger.error("A reset link could not be mailed: %s", error)
         raise Refusal("The mail server is not taking mail. Ask a site administrator for a reset link.") from None
 
 
