@@ -1,6 +1,6 @@
-"""`ecgreview backup` and `restore` on SQLite, for the largest study of the results benchmark with a file for each case.
+"""`ecgreview backup` and `restore` on SQLite, for the results benchmark's study, with a file for each case.
 
-It needs 5 GB of temporary disk space. `python -m benchmarks.bench_backup CASES` fills a scratch home.
+`python -m benchmarks.bench_backup CASES` fills a scratch home.
 """
 
 import sys
@@ -13,7 +13,7 @@ from benchmarks.figures import Figure
 from ecgreview.backup.archive import opened
 from ecgreview.installation import prepare
 
-CASES = 22_630
+CASES = 2_263
 _FILE_BYTES = 60_000  # As a stored recording of ten seconds.
 
 

@@ -79,7 +79,8 @@ def load(model: Model, table: Table, lines: Iterable[bytes]) -> None:
         if model._base_manager.exists():  # A migration has put rows there, and the backup has them too.
             cursor.execute(f"DELETE FROM {_name(model)}")
         if connection.vendor == "sqlite":
-            cursor.executemany(f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(fields))})", rows())
+            insert = f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(fields))})"
+            cursor.executemany(insert, rows())  # type: ignore[arg-type]  # Any iterable will do.
         else:
             with cursor.copy(f"COPY {target} FROM STDIN") as copy:
                 for row in rows():

@@ -1,0 +1,1 @@
+"""An app that stands for a change of schema between two releases. TEST_RELEASE says which of them is installed."""
