@@ -54,10 +54,10 @@ def visitors(people, client_of):
     return {"anonymous": Client(), **{visitor: client_of(person) for visitor, person in people.items()}}
 
 
-def visit(client, method, url):
+def visit(client, method, url, data=None):
     """The response and its body, with whatever the visit changed undone."""
     with transaction.atomic():
-        response = getattr(client, method)(url)
+        response = getattr(client, method)(url, data)
         body = b"".join(response.streaming_content) if response.streaming else response.content
         transaction.set_rollback(True)
     return response, body.decode(errors="replace")
@@ -122,7 +122,8 @@ def test_a_route_of_the_api_admits_exactly_the_tokens_that_may_use_it(name, patt
         assert visit(Caller(world.cast.lead, read_only=True), "post", url)[0].status_code in (403, 405)
     if in_study and pattern.count("<") > 1 and name != "api:table":
         elsewhere = url.replace(f"/{world.study.slug}/", "/other/")
-        assert visit(callers["other_lead"], route.method, elsewhere)[0].status_code == 404
+        valid = {"spending_cap": 1} if name == "api:cap_run" else None  # A body is checked before its row is sought.
+        assert visit(callers["other_lead"], route.method, elsewhere, valid)[0].status_code == 404
 
 
 def test_a_token_opens_no_page(world, db):
