@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import math
 from contextlib import suppress
 
 import pytest
@@ -17,14 +18,14 @@ every_release = pytest.mark.parametrize("release", releases(), ids=lambda folder
 
 
 def cells(text, columns):
-    """Numbers are compared as such, since their last digits differ between processors."""
+    return [row[column] for row in csv.DictReader(io.StringIO(text, newline="")) for column in columns]
 
-    def read(cell):
-        with suppress(ValueError):
-            return float(cell)
-        return cell
 
-    return [read(row[column]) for row in csv.DictReader(io.StringIO(text, newline="")) for column in columns]
+def alike(cell, stored):
+    """The last digits of a computed number differ between processors."""
+    with suppress(ValueError):
+        return cell == stored or math.isclose(float(cell), float(stored), rel_tol=1e-9, abs_tol=1e-9)
+    return False
 
 
 def assert_as_stored(seen, release):
@@ -39,7 +40,7 @@ def assert_as_stored(seen, release):
     for name, text in stored.items():
         columns = next(csv.reader(io.StringIO(text, newline="")))
         now = cells(seen["exports"][name.removesuffix(".csv")], columns)
-        assert now == pytest.approx(cells(text, columns), rel=1e-9, abs=1e-9), name
+        assert [pair for pair in zip(now, cells(text, columns), strict=True) if not alike(*pair)] == [], name
 
 
 @every_release
