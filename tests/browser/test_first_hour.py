@@ -31,12 +31,12 @@ GRADES = {(True, True): ("cm", 70), (True, False): ("xm", 10), (False, True): ("
 
 @pytest.fixture
 def pdfs(tmp_path):
-    """Real ECGs, printed in black and white."""
+    """Real ECGs, printed in black and white at half size, which is quicker to import and to send."""
     paths = []
     for header in sorted(shared_data("ptbxl", "records100", "00000").glob("*.hea"))[: len(CASES)]:
         paper = Image.open(io.BytesIO(render(read(header, Hints(None, None, None), "").content, "3x4", 100)))
         paths.append(tmp_path / f"ECG {len(paths) + 1}.pdf")
-        paper.convert("L").point(lambda grey: 255 * (grey > 140), "1").save(paths[-1], dpi=(100, 100))
+        paper.convert("L").point(lambda grey: 255 * (grey > 140), "1").save(paths[-1], dpi=(200, 200))
     return paths
 
 
@@ -57,6 +57,13 @@ def follow_checklist(page, stage, words):
     expect(step.locator(".primary")).to_have_text(words)
     expect(page.locator("main .warning, main .error")).to_have_count(0)
     step.locator(".primary").click()
+
+
+def downloaded(page, press, *words):
+    with page.expect_download() as download:
+        press(page, *words)
+    with download.value.path().open(encoding="utf-8-sig") as file:
+        return list(csv.DictReader(file))
 
 
 def picture_on(page):
@@ -168,13 +175,14 @@ def test_one_person_gets_from_forty_pdfs_to_a_csv_of_scores(laptop, pdfs, new_pa
         submit(page)
 
     expect(page.locator(".stages .notice")).to_have_count(0)
-    with page.expect_download() as download:
-        follow_checklist(page, "Scores", "Download CSV")
-    with download.value.path().open(encoding="utf-8-sig") as file:
-        scores = {(row["task"], row["field"], row["label"], row["metric"]): row for row in csv.DictReader(file)}
+    rows = downloaded(page, follow_checklist, "Scores", "Download CSV")
+    scores = {(row["task"], row["field"], row["label"], row["metric"]): row for row in rows}
     expected = expected_scores()
     assert {key: float(scores[key]["value"]) for key in expected} == pytest.approx(expected)
 
     click(page, "Pilot", "link")
     expect(page.get_by_text("Every stage is complete")).to_be_visible()
-    assert [{row["blind"] for row in laptop.table("pilot", name)} for name in ("reads", "grades")] == [{"true"}] * 2
+    click(page, "See the results", "link")
+    click(page, "All tables", "link")
+    for table in ("reads", "grades"):
+        assert {row["blind"] for row in downloaded(page, click, f"CSV: {table}", "link")} == {"true"}
