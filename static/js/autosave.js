@@ -10,6 +10,7 @@ const PATIENCE_MS = 15000;
 export class Autosave {
   #unsaved = false;
   #sending = false;
+  #leaving = false;
   #queue = Promise.resolve();
   #timer;
   #sentTo;
@@ -35,6 +36,7 @@ export class Autosave {
 
   #changed() {
     this.#unsaved = true;
+    this.#leaving = false;
     keepUnsent(this.form, this.#writers);
     if (this.trouble.hidden) this.status.textContent = "Saving…";
     this.#later(PAUSE_MS);
@@ -42,6 +44,7 @@ export class Autosave {
 
   #leave(event) {
     if (!this.#unsaved) return;
+    this.#leaving = true;
     this.#save();
     event.preventDefault();
   }
@@ -131,7 +134,9 @@ export class Autosave {
     this.#writers.length = 1;
     this.#reassure();
     if (!whole) return this.#changed();
-    this.#settled();
+    // A reloaded page may have been made just before this save, and will need the tab's copy.
+    if (this.#leaving && !this.#sending) this.#unsaved = false;
+    else this.#settled();
     if (revision) this.status.textContent = `Saved ${new Date().toTimeString().slice(0, 5)}`;
   }
 

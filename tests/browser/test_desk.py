@@ -191,3 +191,17 @@ def test_no_fault_loses_text(page, cast):
     press(page, "n", "Control+Enter")
     expect(page.get_by_role("heading", level=1)).to_contain_text("Case 2")
     assert [read.values for read in Read.objects.submitted().filter(item__task__slug="report")] == [{"report": "Newer"}]
+
+
+def test_a_reload_that_overtakes_the_last_save_still_shows_the_last_words(page):
+    """The old page hears that its words are saved, after the new page was made without them."""
+    older = page.request.get(page.url)
+    page.route(page.url, lambda route: route.fulfill(response=older), times=1)
+    with page.expect_response(lambda reply: reply.request.method == "POST"):
+        report(page).fill("Last words")
+        page.evaluate("dispatchEvent(new Event('beforeunload'))")
+    saved(page)
+    page.reload()
+    expect(report(page)).to_have_value("Last words")
+    report(page).fill("Last words, and more")
+    saved(page)
