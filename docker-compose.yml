@@ -48,6 +48,7 @@ services:
   worker:
     <<: *ecgreview
     command: [ecgreview, worker]
+    cpu_shares: 256 # People who wait for a page come first.
     # Long enough for replies that are on their way to arrive and be stored.
     stop_grace_period: 200s
     depends_on:

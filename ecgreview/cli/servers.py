@@ -1,4 +1,5 @@
 import os
+import sys
 import webbrowser
 from pathlib import Path
 from typing import Annotated
@@ -73,6 +74,8 @@ def worker(
     if check:
         health.check_worker()
         return
+    if sys.platform != "win32":
+        os.nice(10)  # People who wait for a page come first.
     logs.take_over()
     logs.announce("The worker has started.")
     raise typer.Exit(work())
