@@ -183,7 +183,7 @@ class MeasurementsField(forms.CharField):
 
 class RemarksForm(forms.Form):
     comment = forms.CharField(
-        required=False, max_length=5000, label="Comment for the senior (optional)", widget=forms.Textarea({"rows": 1})
+        required=False, max_length=5000, label="Comment (optional)", widget=forms.Textarea({"rows": 1})
     )
     measurements = MeasurementsField(required=False)
     flag_comment = forms.CharField(

@@ -1,6 +1,8 @@
 """Study templates in YAML."""
 
+from collections.abc import Iterator
 from functools import cache
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,8 @@ from annotations.studies.definitions import Rubric, StudyDefinition
 
 BUILT_IN = Path(__file__).parent / "built_in"
 USUAL_TEMPLATE = "ecg-report"
+
+_MOST_VALUES = 200_000
 
 
 class _TextLoader(yaml.SafeLoader):
@@ -54,7 +58,11 @@ def load_template(name_or_file: str) -> StudyDefinition:
 
 def parse_template(content: bytes, file_name: str) -> StudyDefinition:
     try:
-        document = yaml.load(content, _TextLoader)
+        loader = _TextLoader(content)
+        root = loader.get_single_node()
+        if next(islice(_values(root), _MOST_VALUES, None), None):
+            raise Refusal(f"{file_name} has more than {_MOST_VALUES:,} values, counting those that aliases repeat.")
+        document = root and loader.construct_document(root)
         if not isinstance(document, dict):
             raise Refusal(f"{file_name} is not a study template: it needs a `name` and a list of `tasks`.")
         return StudyDefinition.model_validate(document)
@@ -70,6 +78,13 @@ def parse_template(content: bytes, file_name: str) -> StudyDefinition:
         raise Refusal(f"{file_name}: {place + ': ' if place else ''}{cause}.") from error
     except (RecursionError, ValueError, OverflowError) as error:
         raise Refusal(f"{file_name} is nested too deeply, or has an escape that is no character.") from error
+
+
+def _values(node: yaml.Node | None) -> Iterator[yaml.Node | None]:
+    yield node
+    if isinstance(node, yaml.CollectionNode):
+        for part in node.value:
+            yield from _values(part[1] if isinstance(node, yaml.MappingNode) else part)
 
 
 def to_yaml(definition: StudyDefinition) -> str:

@@ -11,7 +11,7 @@ from annotations.cases.models import Case, Exposure
 from ecgreview.api.endpoint import StudyEndpoint
 from ecgreview.api.errors import Refused
 from ecgreview.api.inputs import Input
-from evaluations.grading.revealing import _at_stake
+from evaluations.grading.revealing import at_stake
 from evaluations.results.pages.small_groups import in_small_groups
 from evaluations.results.scope import Scope
 from evaluations.runs.models import Response
@@ -34,8 +34,7 @@ def reveal(view: StudyEndpoint, cases: QuerySet[Case], kinds: Collection[Exposur
             unseen[kind] = shown
     if not view.query["unblind"]:
         to_read, to_grade = (
-            _at_stake(view, unseen[kind], kind) if kind in unseen else 0  # type: ignore[arg-type]
-            for kind in Exposure.Kind
+            at_stake(view.member, unseen[kind], kind) if kind in unseen else 0 for kind in Exposure.Kind
         )
         if to_read or to_grade:
             raise Refused(_warning(to_read, to_grade), "would_unblind", to_read=to_read, to_grade=to_grade)

@@ -54,7 +54,7 @@ def lines_of(entries: Sequence[AuditEntry], study: Study | None, names: Mapping[
 
 
 def _people_concerned(entries: Sequence[AuditEntry]) -> dict[str, str]:
-    names = {}
+    names: dict[str, str] = {}
     for kind, table in _PEOPLE.items():
         keys = {entry.target.partition(" ")[2] for entry in entries if entry.target.startswith(f"{kind} ")}
         found = table._default_manager.filter(pk__in=filter(str.isdigit, keys)).values_list("pk", "name")

@@ -1,9 +1,6 @@
 """The REST API."""
 
 from ecgreview.settings.base import env
-from ecgreview.settings.site import INSTALLED_APPS
-
-INSTALLED_APPS += ["drf_spectacular", "drf_spectacular_sidecar"]
 
 API_REQUESTS_PER_MINUTE = env.int("ECGREVIEW_API_REQUESTS_PER_MINUTE", 600)
 API_TOKEN_DAYS = env.int("ECGREVIEW_API_TOKEN_DAYS", 365)

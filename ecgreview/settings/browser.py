@@ -5,7 +5,6 @@ from urllib.parse import urlsplit
 from csp.constants import NONE, SELF
 
 from ecgreview.settings.base import SITE_URL, env
-from ecgreview.settings.site import MIDDLEWARE
 
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("ECGREVIEW_ALLOWED_HOSTS", default=[])]
 if SITE_URL:
@@ -21,9 +20,6 @@ if SITE_URL.startswith("https://"):
     SECURE_HSTS_INCLUDE_SUBDOMAINS = True
     # Preloading writes a whole domain into browsers for good, which only the domain's owner can agree to.
     SILENCED_SYSTEM_CHECKS = ["security.W021"]
-MIDDLEWARE.insert(
-    MIDDLEWARE.index("csp.middleware.CSPMiddleware"), "django.middleware.clickjacking.XFrameOptionsMiddleware"
-)
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
         "default-src": [NONE],

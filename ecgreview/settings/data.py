@@ -1,9 +1,6 @@
 """The database and the file store."""
 
 from ecgreview.settings.base import DEMO, HOME, env
-from ecgreview.settings.site import INSTALLED_APPS
-
-INSTALLED_APPS.insert(0, "ecgreview.backup")
 
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 if env.str("DATABASE_URL", ""):
@@ -18,6 +15,8 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
         "timeout": 60,
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA secure_delete=ON",
     }
+else:  # A server that does not answer would otherwise hold each request for minutes.
+    DATABASES["default"].setdefault("OPTIONS", {}).setdefault("connect_timeout", 10)
 MEDIA_ROOT = HOME / "files"
 STORAGES: dict[str, dict[str, object]] = {
     "default": {"BACKEND": "annotations.cases.storage.WholeFileStorage"},

@@ -3,7 +3,6 @@
 import os
 
 from ecgreview.settings.base import DEBUG, env
-from ecgreview.settings.site import MIDDLEWARE
 
 _ON_TERMINAL = os.isatty(2)
 
@@ -16,11 +15,13 @@ LOGGING = {
         "safe": {"()": "ecgreview.logs.Formatter"},
         "whole": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"},
     },
+    "filters": {"outages": {"()": "annotations.work.outages.NoFlood"}},
     "handlers": {
         "stderr": {
             "class": "logging.StreamHandler",
             "stream": "ext://sys.__stderr__",
             "formatter": "whole" if DEBUG else "safe",
+            "filters": ["outages"],
         }
     },
     "root": {"handlers": ["stderr"], "level": "ERROR" if LOG_LEVEL == "ERROR" else "WARNING"},
@@ -32,4 +33,3 @@ LOGGING = {
         "waitress.queue": {"level": "ERROR"},
     },
 }
-MIDDLEWARE.insert(0, "ecgreview.operations.middleware.RequestLogMiddleware")

@@ -1,19 +1,10 @@
 """Accounts and sessions: see docs/accounts.md."""
 
 import re
-from typing import Any, cast
 from urllib.parse import unquote, urlsplit
 
-from ecgreview.settings.base import DEMO, REDIS_URL, SITE_URL, env
+from ecgreview.settings.base import DEMO, SITE_URL, env
 from ecgreview.settings.environment import refuse
-from ecgreview.settings.site import INSTALLED_APPS, MIDDLEWARE, TEMPLATES
-
-INSTALLED_APPS += ["allauth.mfa", "allauth.socialaccount"]
-MIDDLEWARE += [
-    "annotations.accounts.middleware.IdleMiddleware",
-    "annotations.accounts.middleware.SecondFactorMiddleware",
-]
-cast(Any, TEMPLATES[0]["OPTIONS"])["context_processors"].append("annotations.accounts.policy.for_templates")
 
 
 def _text(name: str) -> str:
@@ -22,6 +13,7 @@ def _text(name: str) -> str:
 
 
 AUTH_USER_MODEL = "accounts.User"
+SESSION_ENGINE = "ecgreview.session_store"
 AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 10}},
@@ -50,10 +42,6 @@ ACCOUNT_RATE_LIMITS = {
     "reset_password_from_key": "30/5m/ip",
 }
 ALLAUTH_TRUSTED_PROXY_COUNT = 1 if SITE_URL.startswith("https://") else 0
-if not REDIS_URL:  # At Django's 300 entries, tries at other addresses would push an account's count out.
-    CACHES = {
-        "default": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache", "OPTIONS": {"MAX_ENTRIES": 50_000}}
-    }
 
 IDLE_MINUTES = 0 if DEMO else env.int("ECGREVIEW_IDLE_MINUTES", 30)
 if 0 < IDLE_MINUTES < 5:

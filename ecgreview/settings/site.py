@@ -9,6 +9,7 @@ _PACKAGE = Path(__file__).resolve().parent.parent
 _ASSETS = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
 
 INSTALLED_APPS = [
+    "ecgreview.backup",
     "ecgreview.api",
     "ecgreview.operations",
     "ecgreview.people",
@@ -27,6 +28,10 @@ INSTALLED_APPS = [
     "annotations.work",
     "allauth",
     "allauth.account",
+    "allauth.mfa",
+    "allauth.socialaccount",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
     "django_htmx",
     "django.contrib.auth",
     "django.contrib.contenttypes",
@@ -37,10 +42,13 @@ INSTALLED_APPS = [
     "django.forms",
 ]
 MIDDLEWARE = [
+    "ecgreview.operations.middleware.RequestLogMiddleware",
     "django.middleware.security.SecurityMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "csp.middleware.CSPMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "ecgreview.middleware.NoStoreMiddleware",
+    "ecgreview.middleware.OutageMiddleware",  # Outside all that use the database.
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -50,6 +58,8 @@ MIDDLEWARE = [
     "allauth.account.middleware.AccountMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "ecgreview.middleware.RefusalMiddleware",
+    "annotations.accounts.middleware.IdleMiddleware",
+    "annotations.accounts.middleware.SecondFactorMiddleware",
 ]
 ROOT_URLCONF = "ecgreview.urls"
 TEMPLATES = [
@@ -62,6 +72,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
+                "annotations.accounts.policy.for_templates",
             ],
             "builtins": ["django.contrib.humanize.templatetags.humanize", "django.templatetags.static"],
         },

@@ -23,7 +23,7 @@ def reveal(request: StudyRequest, cases: QuerySet[Case], kinds: Collection[Expos
     A member who has these cases still to read or grade is first warned, on a page that posts back to the same address.
     """
     if request.method != "POST":
-        to_read, to_grade = (_at_stake(request, cases, kind) if kind in kinds else 0 for kind in Exposure.Kind)
+        to_read, to_grade = (at_stake(request.member, cases, kind) if kind in kinds else 0 for kind in Exposure.Kind)
         if to_read or to_grade:
             return render(request, "grading/reveal.html", {"to_read": to_read, "to_grade": to_grade})
     for kind in kinds:
@@ -37,8 +37,8 @@ def reveal(request: StudyRequest, cases: QuerySet[Case], kinds: Collection[Expos
     return redirect(request.get_full_path()) if request.method == "POST" else None
 
 
-def _at_stake(request: StudyRequest, cases: QuerySet[Case], kind: Exposure.Kind) -> int:
-    member = request.member
+def at_stake(member: Member, cases: QuerySet[Case], kind: Exposure.Kind) -> int:
+    """How many of these cases the member could still read or grade blind."""
     if kind == Exposure.Kind.ANSWERS and member.is_reader:
         waiting = set(left_to_read(member).filter(case__in=cases.values("pk")).values_list("case", flat=True))
     elif kind == Exposure.Kind.MODELS and (member.is_grader or member.is_senior):
