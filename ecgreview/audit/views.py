@@ -49,8 +49,8 @@ def _download(request: SignedInRequest, study: Study | None) -> StreamingHttpRes
     filters = LogFilters(request.GET, study)
     for name, errors in filters.errors.items():
         raise Refusal(f"The filter “{name}” cannot be used. {errors[0]}")
-    audit.record(study, request.user, "log.exported", study or request.user, **filters.chosen)
     columns, rows = audit_rows(filters.entries(), filters.names)
+    audit.record(study, request.user, "log.exported", study or request.user, **filters.chosen)
     if study and study.simulated:
         columns, rows = [*columns, "simulated"], ({**row, "simulated": True} for row in rows)
     return attachment(csv_chunks(columns, rows, excel=True), f"{study.slug if study else 'site'}-audit.csv", CSV)

@@ -93,8 +93,9 @@ def test_the_download_holds_what_the_filters_leave_and_is_itself_logged(study, c
     rows = downloaded(lead, reverse("audit:study_csv", args=[study.slug]), what="exports")
     assert [(row["actor"], row["action"], row["details"]) for row in rows] == [
         (cast.lead.name, "table.exported", '{"table": "reads"}'),
-        (cast.lead.name, "log.exported", '{"what": "exports"}'),
     ]
+    latest = shown(lead, study)[0]
+    assert (latest.words, latest.details) == ("Exported the audit log", [("what", "exports")])
 
 
 @pytest.mark.parametrize(
@@ -114,7 +115,7 @@ def test_an_administrator_sees_the_sites_entries_and_none_of_a_studys(study, cas
     administrator = create_account("Administrator", "admin@example.org", None, is_admin=True)
     audit.record(None, administrator, "model.added", administrator, name="local")
     rows = downloaded(client_of(administrator), reverse("audit:site_csv"))
-    assert {"model.added", "log.exported"} <= {row["action"] for row in rows}
+    assert "model.added" in {row["action"] for row in rows}
     assert not {row["action"] for row in rows} & set(study.audit_entries.values_list("action", flat=True))
     assert "Added a model" not in [line.words for line in shown(lead, study)]
 

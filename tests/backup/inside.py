@@ -47,7 +47,6 @@ def _exports(study):
     texts = {}
     for name in sorted(EXPORTS, key=lambda name: name != "audit"):
         texts[name] = b"".join(export_table(study, EXPORTS[name], None)).decode()
-    texts["audit"] = "".join(texts["audit"].splitlines(keepends=True)[:-1])  # Its last entry is its own export.
     texts["frozen-scores"] = b"".join(export_frozen(find_snapshot(study, "First"), "scores", None, False)).decode()
     return texts
 

@@ -110,6 +110,15 @@ def test_a_faulty_template_is_refused_with_the_place_and_the_cause(content, caus
         parse_template(content, "t.yaml")
 
 
+def test_aliases_may_repeat_a_part_but_not_without_end():
+    shared = b"""name: n
+tasks: [{slug: a, prompt: p, fields: &f [{slug: x, kind: text}]}, {slug: b, prompt: p, fields: *f}]"""
+    assert [task.fields[0].slug for task in parse_template(shared, "t.yaml").tasks] == ["x", "x"]
+    doubling = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40))
+    with pytest.raises(Refusal, match="more than 200,000 values"):
+        parse_template(doubling.encode(), "t.yaml")
+
+
 def test_an_unknown_template_name_lists_the_known_ones():
     with pytest.raises(Refusal, match="ecg-report"):
         load_template("ecg-reprot")

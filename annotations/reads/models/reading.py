@@ -2,7 +2,7 @@ from datetime import datetime
 from typing import Any, Self
 
 from django.db import models
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from annotations.cases.models import Case, Item
@@ -80,8 +80,10 @@ class ReadQuerySet(models.QuerySet["Read"]):
 
     def occupying(self, now: datetime) -> Self:
         """Reads that fill one of their item's places: submitted ones, and those whose reader is still at work."""
-        held = Q(assignment__lease_until__gt=now) | Q(state=Read.State.RETURNED)
-        at_work = held & Q(slot__isnull=False, reader__is_reader=True)
+        # Subqueries, which are run only for the few drafts, where joins would be for every read.
+        leased = Exists(Assignment.objects.filter(pk=OuterRef("assignment"), lease_until__gt=now))
+        still_reads = Exists(Member.objects.filter(pk=OuterRef("reader"), is_reader=True))
+        at_work = Q(slot__isnull=False) & (Q(state=Read.State.RETURNED) | leased) & still_reads
         return self.filter(Q(state=Read.State.SUBMITTED) | at_work)
 
 

@@ -9,6 +9,7 @@ from annotations.accounts.models import User
 from annotations.errors import Refusal
 from annotations.studies import audit
 from annotations.studies.models import Study
+from annotations.work import planner
 from evaluations.grading.grades import assessment_of
 from evaluations.grading.judge import prompt
 from evaluations.grading.judge.errand import store_judgement
@@ -102,6 +103,7 @@ def _queue(plan: JudgePlan, texts: Sequence[Lacking], actor: User | None, *, tri
         started_by=actor,
     )
     calls = Call.objects.bulk_create((Call(model=model, run=run) for _ in texts), _BATCH)
+    planner.refresh_after(len(calls), Call, Hearing)
     hearings = (
         Hearing(call=call, response_id=each.text.response, field=each.field)
         for call, each in zip(calls, texts, strict=True)

@@ -121,10 +121,11 @@ def audit(study: Study) -> Contents:
 
 def audit_rows(entries: QuerySet[AuditEntry], names: Mapping[int, str]) -> Contents:
     """Oldest first. An actor who is not among `names` goes by their account's name."""
+    last = entries.aggregate(last=Max("pk"))["last"] or 0  # Now, so that the export's own entry is not in it.
     entries = entries.select_related("actor").order_by("pk")
 
     def rows() -> Iterator[Row]:
-        done, last = 0, entries.aggregate(last=Max("pk"))["last"] or 0
+        done = 0
         while chunk := list(entries.filter(pk__gt=done, pk__lte=last)[:_ENTRIES_PER_CHUNK]):
             for entry in chunk:
                 yield {
