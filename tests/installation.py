@@ -19,6 +19,7 @@ import psycopg
 from tests.needs import ROOT, postgres, program
 
 COMMAND = [sys.executable, "-c", "from ecgreview.cli.main import main; main()"]
+_LASTING_PORTS = iter(random.SystemRandom().sample(range(10_000, 32_000), 5000))
 
 
 def free_port():
@@ -29,10 +30,7 @@ def free_port():
 def lasting_port():
     """For a server that is restarted. It is below those that the system hands out, so it stays free meanwhile."""
     while True:
-        with (
-            suppress(OSError),
-            socket.create_server(("127.0.0.1", random.SystemRandom().randrange(10_000, 32_000))) as listener,
-        ):
+        with suppress(OSError), socket.create_server(("127.0.0.1", next(_LASTING_PORTS))) as listener:
             return listener.getsockname()[1]
 
 

@@ -12,7 +12,7 @@ for _name in [name for name in os.environ if name.startswith("ECGREVIEW_")]:
 os.environ.update(ECGREVIEW_HOME=_home, DATABASE_URL=os.environ.get("TEST_DATABASE_URL", ""), REDIS_URL="")
 
 from ecgreview.settings import *  # noqa: E402, F403
-from ecgreview.settings import DATABASES, HOME  # noqa: E402
+from ecgreview.settings import DATABASES, HOME, LOGGING  # noqa: E402
 
 if not os.environ["DATABASE_URL"]:
     # A file, because threads cannot wait for each other's locks on an in-memory database.
@@ -22,3 +22,4 @@ if not os.environ["DATABASE_URL"]:
 DATABASES["default"]["CONN_MAX_AGE"] = 0
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 IDLE_MINUTES = 0  # Its write, once a minute, would upset a count of queries. The tests of it turn it on.
+LOGGING["root"]["handlers"] = []  # pytest keeps the log, and shows it if a test fails.

@@ -54,12 +54,12 @@ def calibration(request: StudyRequest, sha256: str) -> HttpResponse:
 
 def signals_of(study: Study, case_id: int | None) -> JsonResponse:
     """Answer static/js/look-ahead.js."""
-    hashes = fetch(_signal_hashes, case_id) if case_id else []
+    hashes = fetch(_signal_hashes, study.pk, case_id) if case_id else []
     return JsonResponse({"signals": [reverse("cases:attachment", args=[study.slug, sha256]) for sha256 in hashes]})
 
 
-def _signal_hashes(case: int) -> QuerySet[CaseAttachment, str]:
-    links = CaseAttachment.objects.filter(case=case, attachment__kind=Attachment.Kind.SIGNAL)
+def _signal_hashes(study: int, case: int) -> QuerySet[CaseAttachment, str]:
+    links = CaseAttachment.objects.filter(case__study=study, case=case, attachment__kind=Attachment.Kind.SIGNAL)
     return links.values_list("attachment", flat=True)
 
 

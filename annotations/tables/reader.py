@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 from annotations.errors import Refusal
 from annotations.tables import limits
@@ -155,18 +154,6 @@ def read_grid(path: Path) -> Iterator[tuple[int, list[str]]]:
         if row.fault:
             raise Refusal(_at(row))
         yield row.number, row.cells
-
-
-def read_records(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
-    """The objects of a JSON or JSON Lines file as they are, nested values included."""
-    encoding = _text_encoding(path)
-    if not encoding or not is_json(path, encoding):
-        raise Refusal("This file is neither JSON nor JSON Lines.")
-    for record in json_records(path, encoding, ()):
-        _check_size(record.number, 0)
-        if record.fault:
-            raise Refusal(_at(record))
-        yield record.number, record.values
 
 
 def _text_encoding(path: Path) -> str:

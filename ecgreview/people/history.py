@@ -22,8 +22,9 @@ from annotations.studies import audit
 from annotations.studies.models import AuditEntry
 from ecgreview.audit.actions import WORDS
 
-# The steps by which an administrator could get into someone's account, and see what only that person may see.
+# The steps by which an administrator could take someone's place, and see what only that person may see.
 _INTERVENTIONS = {
+    "account.deactivated": "deactivated your account, which hands over any study that you led alone",
     "password.changed": "changed your password",
     "reset_link.made": "made a link that resets your account",
     "second_factor.cleared": "cleared your second factor",
@@ -68,7 +69,7 @@ def _entries_about(user: User) -> QuerySet[AuditEntry]:
 
 @receiver(account.user_logged_in)
 def _signed_in(request: HttpRequest, user: User, by: str = "password", **_: object) -> None:
-    codes = [_PROOFS[step["type"]] for step in get_authentication_records(request) if step["method"] == "mfa"]
+    codes = [_PROOFS[step["type"]] for step in get_authentication_records(request, user) if step["method"] == "mfa"]
     audit.record(None, user, "account.signed_in", user, by=[by, *codes], address=get_adapter().address_of(request))
     if sentences := interventions(user):
         messages.warning(request, f"{' '.join(sentences)} If you did not ask for this, tell your study’s lead.")

@@ -38,6 +38,7 @@ if DEMO:  # Cookies ignore the port, so a demo would otherwise sign people out o
 ACCOUNT_RATE_LIMITS = {
     "login": None,  # Only failures count: a whole hospital signs in from one address at eight o'clock.
     "login_failed": "5/5m/key,100/5m/ip",
+    "change_password": "5/5m/user",
     "reset_password": "3/h/key,30/5m/ip",
     "reset_password_from_key": "30/5m/ip",
 }
@@ -74,7 +75,9 @@ if RESET_BY_MAIL:
         EMAIL_HOST, EMAIL_PORT = _mail.hostname or "localhost", _mail.port or _usual_port
     except (KeyError, ValueError):
         refuse("ECGREVIEW_EMAIL_URL", "like smtp+tls://user:password@host:587, or begin with smtp:// or smtp+ssl://")
+    if not SITE_URL:  # A link would take its host from the request, which a stranger writes.
+        refuse("ECGREVIEW_URL", "set when ECGREVIEW_EMAIL_URL is")
     EMAIL_HOST_USER, EMAIL_HOST_PASSWORD = unquote(_mail.username or ""), unquote(_mail.password or "")
     EMAIL_USE_TLS, EMAIL_USE_SSL = _mail.scheme == "smtp+tls", _mail.scheme == "smtp+ssl"
     EMAIL_TIMEOUT = 10
-    DEFAULT_FROM_EMAIL = _text("ECGREVIEW_EMAIL_FROM") or f"ecgreview@{urlsplit(SITE_URL).hostname or 'localhost'}"
+    DEFAULT_FROM_EMAIL = _text("ECGREVIEW_EMAIL_FROM") or f"ecgreview@{urlsplit(SITE_URL).hostname}"

@@ -6,6 +6,7 @@ from django.urls import reverse
 from annotations.accounts.policy import may_use_tokens
 from annotations.accounts.registration import issue_setup_token
 from annotations.studies.membership import invite, token_of
+from annotations.studies.models import AuditEntry
 from ecgreview.people.resets import make_link
 from tests.accounts.steps import code_of, enrol, give_code, is_in, let_pass, logged, signing_in
 from tests.factories import PASSWORD
@@ -29,6 +30,10 @@ def test_the_password_alone_no_longer_signs_in_and_a_code_works_once(person, pho
     assert (is_in(first), is_in(second)) == (True, False)
     failed = "account.sign_in_failed"
     assert logged() == ["account.signed_in", "second_factor.added", failed, "account.signed_in", failed]
+    assert AuditEntry.objects.filter(action="account.signed_in").latest("pk").details["by"] == [
+        "password",
+        "authenticator app",
+    ]
 
 
 def test_a_recovery_code_works_once_and_new_ones_replace_the_rest(person, phone):

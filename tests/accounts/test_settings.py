@@ -3,7 +3,7 @@ import runpy
 import pytest
 
 from annotations.errors import Refusal
-from ecgreview.settings import base, site
+from ecgreview.settings import base
 
 ISSUER = {"OIDC_ISSUER": "https://login.example.org/", "OIDC_CLIENT_ID": "ecgreview"}
 
@@ -11,9 +11,6 @@ ISSUER = {"OIDC_ISSUER": "https://login.example.org/", "OIDC_CLIENT_ID": "ecgrev
 @pytest.fixture
 def read(monkeypatch):
     """The settings that these variables give, leaving this process's as they are."""
-    monkeypatch.setattr(site, "INSTALLED_APPS", [])
-    monkeypatch.setattr(site, "MIDDLEWARE", [])
-    monkeypatch.setattr(site, "TEMPLATES", [{"OPTIONS": {"context_processors": []}}])
 
     def settings(**variables):
         for name, value in variables.items():
@@ -31,6 +28,7 @@ def read(monkeypatch):
         ({"PASSWORDS": "false"}, "OIDC_ISSUER"),
         ({"OIDC_ISSUER": "https://login.example.org"}, "OIDC_CLIENT_ID"),
         (ISSUER | {"OIDC_ISSUER": "http://localhost.example.org"}, "OIDC_ISSUER"),
+        ({"EMAIL_URL": "smtp://mail.example.org"}, "URL"),
         ({"EMAIL_URL": "mail.example.org"}, "EMAIL_URL"),
         ({"EMAIL_URL": "smtp://user:pass/word@mail.example.org"}, "EMAIL_URL"),
     ],

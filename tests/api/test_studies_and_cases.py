@@ -119,6 +119,7 @@ def test_cases_are_filtered_and_their_text_is_only_in_the_detail(api, study):
         return "".join(case["case_id"] for case in api.rows("cases/", page_size=2, **query))
 
     assert [keys(), keys(task=["read", "report"]), keys(case_id=["c", "a"])] == ["abc", "ab", "ac"]
+    assert keys(split="") == "bc"
     assert [keys(excluded="true"), keys(excluded="false"), keys(split="test"), keys(patient_id="p")] == [
         "b",
         "ac",

@@ -197,9 +197,8 @@ def test_a_reload_that_overtakes_the_last_save_still_shows_the_last_words(page):
     """The old page hears that its words are saved, after the new page was made without them."""
     older = page.request.get(page.url)
     page.route(page.url, lambda route: route.fulfill(response=older), times=1)
-    with page.expect_response(lambda reply: reply.request.method == "POST"):
-        report(page).fill("Last words")
-        page.evaluate("dispatchEvent(new Event('beforeunload'))")
+    page.evaluate("document.addEventListener('input', () => dispatchEvent(new Event('beforeunload')), {once: true})")
+    report(page).fill("Last words")
     saved(page)
     page.reload()
     expect(report(page)).to_have_value("Last words")

@@ -40,7 +40,8 @@ class Server(Installation):
     def start_proxy(self):
         (self.folder / "Caddyfile").write_text(
             f"{{\nadmin off\ngrace_period 1s\n}}\n"
-            f"{self.proxy_address} {{\nbind 127.0.0.1\nreverse_proxy {self.address}\n}}\n"
+            f"{self.proxy_address} {{\nbind 127.0.0.1\nreverse_proxy {self.address} {{\n"
+            "transport http {\nkeepalive off\n}\n}\n}\n"
         )
         self.proxy = self.start("run", command=[program("caddy")], process_group=0)
         self.proxy.said("(serving initial configuration)")
@@ -194,7 +195,7 @@ def test_a_reader_and_a_grader_keep_their_text_are_told_and_submit_once(server, 
             expect(box).to_have_value(f"7{number}")
             page.keyboard.press("Control+Enter")
     for page in boxes:
-        expect(page.get_by_role("heading", level=1)).to_contain_text(" 4")
+        expect(page.get_by_role("heading", level=1)).to_contain_text(re.compile(r"(Case|item) 4\b"))
     lead = Visitor(server.address)
     lead.sign_in("lead", study="b")
     for rows in (exported_reads(lead, "b"), exported_grades(lead, "b")):

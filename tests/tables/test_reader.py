@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from annotations.errors import Refusal
 from annotations.tables import limits
-from annotations.tables.reader import RowRefusal, read_grid, read_records, read_table
+from annotations.tables.reader import RowRefusal, read_grid, read_table
 
 CLEAN = "case_id,heart_rate,note\n007,72.5,Müller\n010,-45,café\n"
 ROWS = [("007", 72.5, "Müller"), ("010", -45, "café")]
@@ -161,12 +161,6 @@ def test_a_damaged_json_line_is_marked_and_the_rest_are_kept(save, damaged):
 def test_json_values_become_text(save):
     [row] = read_table(save('{"case_id": 7.0, "ok": true, "gone": null, "points": [{"text": "é"}]}'), ["case_id"])
     assert [row[name] for name in ["case_id", "ok", "gone", "points"]] == ["7", "true", "", '[{"text": "é"}]']
-
-
-def test_records_keep_their_nesting_even_when_there_is_only_one(save):
-    record = {"id": "a", "conversations": [{"from": "human", "value": "Rate?"}]}
-    assert list(read_records(save(json.dumps(record)))) == [(1, record)]
-    assert list(read_records(save(json.dumps([record, record])))) == [(1, record), (2, record)]
 
 
 @pytest.mark.parametrize(

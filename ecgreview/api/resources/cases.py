@@ -27,7 +27,7 @@ from evaluations.results.exports.views import CSV, attachment
 class CaseQuery(Paged):
     case_id = any_of(lookup="key")
     patient_id = any_of("A pseudonym.", lookup="patient")
-    split = any_of(lookup="split", choices=Case.Split.values)
+    split = any_of(lookup="split", choices=["", *Case.Split.values])
     task = any_of("Cases that have an item of this task.")
     excluded = serializers.BooleanField(required=False)
 

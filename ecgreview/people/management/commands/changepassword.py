@@ -5,6 +5,7 @@ from django.contrib.auth.management.commands import changepassword
 from annotations.accounts.models import User
 from annotations.studies import audit
 from ecgreview.people.history import tell_leads
+from ecgreview.people.resets import shut_out
 
 
 class Command(changepassword.Command):
@@ -13,6 +14,7 @@ class Command(changepassword.Command):
     def handle(self, *arguments: Any, **options: Any) -> Any:
         outcome = super().handle(*arguments, **options)
         user = User.objects.get(email=options["username"])
+        shut_out(user, None)
         audit.record(None, None, "password.changed", user)
         tell_leads(user, None)
         return outcome
