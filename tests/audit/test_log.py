@@ -42,8 +42,8 @@ def test_every_step_that_the_code_logs_has_words_and_no_words_are_left_over():
             if "audit.record" in (source := path.read_text()) or path.parent.name == "people":
                 texts = [node.value for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Constant)]
                 logged |= {text for text in map(str, texts) if re.fullmatch(r"[a-z_]+\.[a-z_]+", text)}
-    tables_and_apps = {model._meta.label_lower for model in apps.get_models()} | {"ecgreview.people"}
-    assert logged - tables_and_apps == WORDS.keys()
+    no_steps = {model._meta.label_lower for model in apps.get_models()} | {"ecgreview.people", "images.csv"}
+    assert logged - no_steps == WORDS.keys()
 
 
 @pytest.mark.parametrize("statement", ["UPDATE {0} SET action = 'other'", "DELETE FROM {0}", None])
