@@ -57,6 +57,7 @@ class Installation:
             "DATABASE_URL": "",
             "REDIS_URL": "",
             "PYTHONPATH": str(ROOT),
+            "DJANGO_ALLOW_ASYNC_UNSAFE": "",  # Set once a browser test has run in this process.
         }
 
     def run(self, *arguments, status=0, **environment):
