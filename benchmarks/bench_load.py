@@ -39,6 +39,7 @@ REPLY_SECONDS = 2
 _REPLY = (
     "**Rhythm:** sinus, at about 70 a minute.\n\n" + "- The intervals, the axis and the ST segments are normal.\n" * 16
 )
+_SERVERS_LOG = {"ECGREVIEW_LOG_FORMAT": "json", "ECGREVIEW_LOG_LEVEL": "info"}
 _LOGGED_ERROR = re.compile('.*(?:"level": "(?:error|critical)"|Traceback).*')
 
 Environment = dict[str, str]
@@ -52,7 +53,7 @@ def run() -> list[Figure]:
 
 def _scenario(name: str, people: int, services: Environment) -> list[Figure]:
     with tempfile.TemporaryDirectory(prefix="ecgreview-bench-") as home:
-        environment = environment_for(Path(home)) | services | {"ECGREVIEW_LOG_FORMAT": "json"}
+        environment = environment_for(Path(home)) | services | _SERVERS_LOG
         figures = measure(environment, _study(environment, "fill", CASES, people), SECONDS)
     return [replace(figure, name=f"{name}, {figure.name}") for figure in figures]
 

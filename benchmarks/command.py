@@ -13,7 +13,8 @@ COMMAND = (sys.executable, "-c", "from ecgreview.cli.main import main; main()")
 
 
 def environment_for(home: Path) -> dict[str, str]:
-    return os.environ | {"ECGREVIEW_HOME": str(home), "DATABASE_URL": "", "REDIS_URL": ""}
+    quiet = {"ECGREVIEW_LOG_LEVEL": "warning"}
+    return os.environ | quiet | {"ECGREVIEW_HOME": str(home), "DATABASE_URL": "", "REDIS_URL": ""}
 
 
 class Measured(NamedTuple):
