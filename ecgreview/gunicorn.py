@@ -19,5 +19,6 @@ class SiteLogger(Logger):  # type: ignore[misc]
 wsgi_app = "ecgreview.wsgi"
 workers = settings.WEB_PROCESSES
 threads = 4
+limit_request_line = 8190  # The most that it allows, for filters with many values.
 logger_class = SiteLogger
 control_socket_disable = True

@@ -7,7 +7,7 @@ from typing import Any
 from django.core.cache import cache
 from django.http import Http404
 from django.http.response import HttpResponseBase
-from drf_spectacular.utils import OpenApiExample, extend_schema
+from drf_spectacular.utils import OpenApiExample, OpenApiResponse, extend_schema
 from rest_framework.exceptions import PermissionDenied
 from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.permissions import SAFE_METHODS
@@ -23,6 +23,7 @@ from ecgreview.api.models import Token
 Handler = Callable[..., HttpResponseBase]
 
 _EXPORT_LOGGED_EVERY_SECONDS = 3600
+_TOO_LONG = OpenApiResponse(str, "The web server refuses an address of more than 8,000 characters or so.")
 
 
 class _WhateverIsAccepted(DefaultContentNegotiation):
@@ -99,7 +100,7 @@ def operation(
             parameters=[] if query is Input else [query],
             request=None if body is Input else body,
             examples=[OpenApiExample("Example", body.example, request_only=True)] if body.example else [],
-            responses={(status, *media_types): reply, "4XX": Error},
+            responses={(status, *media_types): reply, (414, "text/html"): _TOO_LONG, "4XX": Error},
         )(checked)
 
     return decorate
