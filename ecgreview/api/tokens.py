@@ -1,6 +1,5 @@
 """Making, revoking and checking tokens."""
 
-import hashlib
 import secrets
 from datetime import timedelta
 
@@ -10,6 +9,7 @@ from django.utils import timezone
 
 from annotations.accounts.models import User
 from annotations.accounts.policy import may_use_tokens
+from annotations.accounts.sealing import digest
 from annotations.errors import Refusal
 from annotations.studies import audit
 from ecgreview.api.models import Token
@@ -32,7 +32,7 @@ def create_token(user: User, name: str, days: int, *, read_only: bool) -> tuple[
     secret = PREFIX + secrets.token_hex(24)
     token = user.tokens.create(
         name=name,
-        digest=_digest(secret),
+        digest=digest(secret),
         ending=secret[-4:],
         read_only=read_only,
         expires_at=timezone.now() + timedelta(days=days),
@@ -49,7 +49,7 @@ def revoke_token(token: Token, actor: User | None) -> None:
 
 def use_token(secret: str) -> Token:
     """The token that has this secret, provided that it works."""
-    token, now = Token.objects.select_related("user").filter(digest=_digest(secret)).first(), timezone.now()
+    token, now = Token.objects.select_related("user").filter(digest=digest(secret)).first(), timezone.now()
     if token is None:
         raise Refusal("This site knows no such token. Check that all of it was copied.")
     if token.revoked_at:
@@ -61,8 +61,3 @@ def use_token(secret: str) -> Token:
     if not token.last_used_at or now - token.last_used_at > _USE_NOTED_EVERY:
         Token.objects.filter(pk=token.pk).update(last_used_at=now)
     return token
-
-
-def _digest(secret: str) -> str:
-    """Unsalted and quick, since a secret is 192 random bits."""
-    return hashlib.sha256(secret.encode()).hexdigest()
