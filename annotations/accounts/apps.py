@@ -1,3 +1,5 @@
+from importlib import import_module
+
 from django.apps import AppConfig
 from django.contrib.auth.signals import user_logged_in
 
@@ -9,3 +11,4 @@ class AccountsConfig(AppConfig):
         from annotations.accounts import sessions
 
         user_logged_in.connect(sessions.begin)
+        import_module("annotations.accounts.pages.history")  # For its receivers.

@@ -11,7 +11,7 @@ from annotations.cases.models import Case, Exposure
 from ecgreview.api.endpoint import StudyEndpoint
 from ecgreview.api.errors import Refused
 from ecgreview.api.inputs import Input
-from evaluations.grading.revealing import at_stake
+from evaluations.grading.pages.revealing import at_stake
 from evaluations.results.pages.small_groups import in_small_groups
 from evaluations.results.scope import Scope
 from evaluations.runs.models import Response

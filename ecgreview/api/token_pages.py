@@ -12,7 +12,7 @@ from django.views.decorators.http import require_POST
 
 from annotations.accounts.access import SignedInRequest
 from annotations.errors import Refusal
-from annotations.studies.forms import explained
+from annotations.studies.pages.forms import explained
 from ecgreview.api.tokens import create_token, revoke_token
 
 _USUAL_DAYS = 30

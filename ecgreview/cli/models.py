@@ -97,8 +97,8 @@ def _save(model: "Model", options: dict[str, object]) -> None:
     """The options are named as the form's fields are, so that both are checked alike."""
     from django.forms import model_to_dict
 
-    from ecgreview.runs.model_form import ModelForm
     from evaluations.runs.catalogue import save_model
+    from evaluations.runs.pages.model_form import ModelForm
 
     given = {name: value for name, value in options.items() if value is not None}
     form = ModelForm(model_to_dict(model) | given, instance=model)

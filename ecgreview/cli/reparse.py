@@ -9,7 +9,7 @@ app = typer.Typer()
 def reparse(study: StudyName) -> None:
     """Read every stored reply again. No model is called, and what people resolved or graded stays."""
     opened = open_study(study)
-    from evaluations.desk.rereading import Tally, parsed, reparse_batch
+    from evaluations.runs.rereading import Tally, parsed, reparse_batch
 
     tally, total = Tally(), parsed(opened).count()
     with progress("Parsing") as show:

@@ -7,7 +7,7 @@ from annotations.studies.definitions import Workflow
 from annotations.studies.design import settings_of
 from annotations.studies.membership import set_roles
 from annotations.studies.models import Member, Role
-from ecgreview.builder.settings import change_settings
+from ecgreview.design.settings import change_settings
 
 
 def could_work_alone(lead: Member) -> bool:

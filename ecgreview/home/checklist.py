@@ -66,7 +66,7 @@ def stages_of(study: Study, backlog: Backlog | None = None, *, may_add_models: b
     scorable = responses.done > 0 and Reference.objects.filter(item__case__study=study).exists()
     if not study.tasks.exists():
         guide = "Say what readers and models are to be asked about each case."
-        stages.insert(0, Stage("Tasks", 0, 1, "None yet", guide, _step("Add a task", "builder:tasks", study)))
+        stages.insert(0, Stage("Tasks", 0, 1, "None yet", guide, _step("Add a task", "editor:tasks", study)))
     if backlog.fields:
         stages.append(_grades(backlog, responses.complete))
     return [*stages, _scores(study, scorable, all(stage.complete for stage in stages))]
@@ -93,7 +93,7 @@ def _on_masking(study: Study) -> Advice | None:
         f"{bare:,} picture{pluralize(bare, ' is,s are')} not masked. "
         "Readers and models will see any name or machine diagnosis that is printed there."
     )
-    return Advice(text, _step("Mask pictures", "casebook:masking", study))
+    return Advice(text, _step("Mask pictures", "cases:masking", study))
 
 
 def _reads(study: Study, cases: int) -> Stage:

@@ -9,9 +9,9 @@ from annotations.reads.adjudication import adjudicable
 from annotations.reads.assignment import left_to_read
 from annotations.studies.models import Member
 from annotations.work.models import Draft
-from evaluations.desk.resolving import waiting_for
 from evaluations.grading.backlog import Backlog, count_items
 from evaluations.grading.challenges import answerable
+from evaluations.runs.resolving import waiting_for
 
 
 @dataclass(frozen=True)

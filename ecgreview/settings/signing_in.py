@@ -58,7 +58,7 @@ OIDC_ISSUER = _text("ECGREVIEW_OIDC_ISSUER").rstrip("/")
 OIDC_CLIENT_ID = _text("ECGREVIEW_OIDC_CLIENT_ID")
 OIDC_CLIENT_SECRET = _text("ECGREVIEW_OIDC_CLIENT_SECRET")
 OIDC_NAME = _text("ECGREVIEW_OIDC_NAME") or "single sign-on"
-SOCIALACCOUNT_ADAPTER = "ecgreview.people.oidc.ProviderAdapter"
+SOCIALACCOUNT_ADAPTER = "annotations.accounts.pages.oidc.ProviderAdapter"
 if OIDC_ISSUER and not OIDC_CLIENT_ID:
     refuse("ECGREVIEW_OIDC_CLIENT_ID", "set when ECGREVIEW_OIDC_ISSUER is")
 if not OIDC_ISSUER and (OIDC_CLIENT_ID or not PASSWORD_SIGN_IN):

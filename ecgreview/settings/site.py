@@ -12,10 +12,7 @@ INSTALLED_APPS = [
     "ecgreview.backup",
     "ecgreview.api",
     "ecgreview.operations",
-    "ecgreview.people",
     "ecgreview.home",
-    "ecgreview.casebook",
-    "ecgreview.builder",
     "ecgreview.imports",
     "evaluations.results",
     "evaluations.encoders",
@@ -62,6 +59,7 @@ MIDDLEWARE = [
     "annotations.accounts.middleware.SecondFactorMiddleware",
 ]
 ROOT_URLCONF = "ecgreview.urls"
+ITEMS_CHANGED = "ecgreview.changes.handle"
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",

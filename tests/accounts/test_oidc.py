@@ -1,4 +1,4 @@
-"""Against a provider on loopback. tests/browser/test_signing_in.py makes the same trip in Chromium."""
+"""Against a provider on loopback. tests/system/browser/test_signing_in.py makes the same trip in Chromium."""
 
 import base64
 import hashlib
@@ -11,10 +11,10 @@ from django.test import Client
 from django.urls import reverse
 
 from annotations.accounts.models import User
+from annotations.accounts.pages.resets import make_link
+from annotations.accounts.pages.standing import deactivate
 from annotations.accounts.registration import issue_setup_token
 from annotations.studies.membership import invite, token_of
-from ecgreview.people.resets import make_link
-from ecgreview.people.standing import deactivate
 from tests.accounts.steps import code_of, enrol, give_code, is_in, let_pass, logged, signing_in
 from tests.factories import PASSWORD
 

@@ -23,12 +23,12 @@ from evaluations.runs.starting import start_run
 from tests import factories
 from tests.api.answered import fill
 from tests.api.calling import secret_of
-from tests.browser.chromium import chromium
-from tests.browser.test_accessibility import RULES
 from tests.conftest import ON_POSTGRES
 from tests.installation import installed
 from tests.model_server import ModelServer
 from tests.needs import ROOT
+from tests.system.browser.chromium import chromium
+from tests.system.browser.test_accessibility import RULES
 
 EXAMPLE = ROOT / "docs" / "examples" / "study_in_pandas.py"
 FUZZ_SECONDS = os.environ.get("FUZZ_SECONDS")

@@ -14,7 +14,7 @@ from ecgreview.backup.saving import back_up
 from ecgreview.erasure import erase_case, sweep
 from tests import factories
 from tests.backup.seaweed import KEYS
-from tests.casebook.scenes import picture_case, pixels
+from tests.cases.scenes import picture_case, pixels
 
 ANY_FILE = "0" * 64
 

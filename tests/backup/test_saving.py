@@ -18,7 +18,7 @@ from ecgreview.backup.saving import back_up
 from ecgreview.erasure import erase_case, sweep
 from tests import factories
 from tests.backup.steps import members_of, rows_in
-from tests.casebook.scenes import picture_case, stored_files
+from tests.cases.scenes import picture_case, stored_files
 
 
 @pytest.fixture(scope="module")

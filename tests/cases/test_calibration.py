@@ -7,7 +7,7 @@ from annotations.cases.templatetags.viewer import viewer
 from annotations.ecg.pictures import Box
 from ecgreview.erasure import erase_case
 from tests import factories
-from tests.casebook.scenes import picture_case
+from tests.cases.scenes import picture_case
 
 SPAN = {"pixels": 100, "boxes": 5, "speed": "25", "gain": "10"}
 

@@ -291,7 +291,7 @@ def test_a_grader_who_has_yet_to_read_the_case_is_warned_and_then_marked(item, s
 def test_grades_made_after_seeing_the_models_named_are_not_blind(item, study, cast, client_of):
     factories.response(item, "one", "AF.")
     both = add_member(study, cast.lead.user, [Role.GRADER], None)
-    client, named = client_of(both), reverse("casebook:answers", args=["small", item.case_id])
+    client, named = client_of(both), reverse("cases:answers", args=["small", item.case_id])
     assert "This ends your blindness" in client.get(named).text
     client.post(named)
     grade_next(both)

@@ -7,8 +7,8 @@ from annotations.reads.amendment import amend
 from annotations.studies.design import definition_of, task_definition_of
 from annotations.studies.membership import add_member
 from annotations.studies.models import Role, Study
+from annotations.studies.pages.editor.task_form import TaskForm
 from annotations.studies.templates import parse_template, to_yaml
-from ecgreview.builder.task_form import TaskForm
 from evaluations.grading.models import Grade
 from evaluations.grading.progress import Tally
 from evaluations.grading.reader_reports import enter_reports
@@ -16,9 +16,9 @@ from evaluations.grading.sheets import next_sheet
 from evaluations.grading.sweeping import Sweep
 from evaluations.runs.models import Response
 from tests import factories
-from tests.builder.editing import as_posted
 from tests.grading.steps import grade_next, report_item, set_settings
 from tests.results.studies import reads, scores
+from tests.studies.editing import as_posted
 
 
 @pytest.fixture
@@ -72,7 +72,7 @@ def test_the_lead_releases_an_open_item(study, cast, lead):
 
 
 def test_grading_settings_are_saved_and_go_into_a_template(lead):
-    address = reverse("builder:settings", args=["small"])
+    address = reverse("editor:settings", args=["small"])
     form = as_posted(lead.get(address).context["form"])
     assert list(lead.post(address, form | {"grade_threshold": 101}).context["form"].errors) == ["grade_threshold"]
     lead.post(address, form | {"marks_first": "on", "double_grade_share": 0.2, "grade_threshold": 15})
@@ -89,7 +89,7 @@ def test_error_tags_are_edited_with_the_task_and_only_added_to_once_graded(study
         form = TaskForm(None, task_definition_of(study.tasks.get(slug="report")))
         assert form["rubric"].value() == "holistic"
         lead.post(
-            reverse("builder:edit_task", args=["small", item.task_id]), as_posted(form) | {"task-error_tags": tags}
+            reverse("editor:edit_task", args=["small", item.task_id]), as_posted(form) | {"task-error_tags": tags}
         )
         return study.tasks.get(slug="report").rubric.error_tags
 

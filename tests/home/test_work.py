@@ -52,7 +52,7 @@ def test_cases_are_not_divided_among_too_few_readers(study, cast, post):
 def test_the_lead_is_told_of_cases_in_nobodys_share(study, cast, post):
     given, _ = factories.case(study, "given"), factories.case(study, "forgotten")
     for reader in (cast.reader, cast.other_reader):
-        post("casebook:act", action="reader", reader=reader.pk, case=[given.pk])
+        post("cases:act", action="reader", reader=reader.pk, case=[given.pk])
     assert cases_of(cast.reader) == {"given"}
     assert "nobody’s share: 1" in obstacle(study)
     post("home:share", cast.reader.pk, all_cases="")

@@ -124,8 +124,8 @@ def test_a_report_links_to_screening_and_masking(lead, study, tmp_path):
 
     page = lead.get(url("batch", batch.pk)).text
 
-    assert reverse("casebook:screening", args=["small"]) in page
-    assert reverse("casebook:masking", args=["small"]) in page
+    assert reverse("cases:screening", args=["small"]) in page
+    assert reverse("cases:masking", args=["small"]) in page
 
 
 def test_lists_take_a_fixed_number_of_queries(lead, study, tmp_path, django_assert_max_num_queries):

@@ -106,7 +106,7 @@ def test_a_case_excluded_meanwhile_is_not_settled(opened, case, study):
 
 
 def test_a_senior_excludes_a_case_with_a_reason(opened, case, cast, client_of):
-    client, url = client_of(cast.senior), reverse("senior:exclude", args=["small", opened.pk])
+    client, url = client_of(cast.senior), reverse("reads:exclude", args=["small", opened.pk])
     assert client.post(url, {"exclusion": " "}).status_code == 409
     client.post(url, {"exclusion": "Limb leads reversed"})
     case.refresh_from_db()

@@ -4,8 +4,8 @@ import pytest
 from django.urls import reverse
 
 from annotations.reads.assignment import next_assignment
-from annotations.reads.forms import AnswerForm
 from annotations.reads.models import Assignment, Read
+from annotations.reads.pages.forms import AnswerForm
 from annotations.studies.models import Field
 from tests import factories
 
@@ -144,7 +144,7 @@ def test_a_flag_needs_no_answers(desk, cast):
 def test_looking_ahead_reserves_and_records_nothing(desk, study, cast, client_of):
     sha256 = factories.case(study, "next", rate=60).attachments()[0].sha256
     client, logged = client_of(cast.reader), study.audit_entries.count()
-    (url,) = client.get(reverse("reading:ahead", args=["small"])).json()["signals"]
+    (url,) = client.get(reverse("reads:ahead", args=["small"])).json()["signals"]
     assert sha256 in url
     assert client.get(url).status_code == 200
     assert (Assignment.objects.count(), cast.reader.exposures.count(), study.audit_entries.count()) == (1, 0, logged)

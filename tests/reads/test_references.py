@@ -51,7 +51,7 @@ def test_any_difference_goes_to_a_senior(case, cast, difference):
 def test_asking_for_one_read_makes_waiting_reads_the_reference(case, cast, client_of):
     factories.read(cast.reader, case, "Sinus rhythm")
     form = {"name": "S", "reads_per_case": 1, "recall_weight": 0.5, "min_support": 10}
-    client_of(cast.lead).post(reverse("builder:settings", args=["small"]), form)
+    client_of(cast.lead).post(reverse("editor:settings", args=["small"]), form)
     reference = reference_of(case, "report")
     assert (reference.source, reference.author) == ("single", cast.reader)
     assert [point.text for point in reference.key_points] == ["Sinus rhythm"]

@@ -104,10 +104,10 @@ def test_a_reader_lists_only_their_own_reads_and_reopens_one_as_it_was(study, ca
     first = factories.read(cast.reader, case, "My point", report="My words", heart_rate=130.0)
     factories.case(study, "in hand")
     in_hand, client = next_assignment(cast.reader), client_of(cast.reader)
-    listed = client.get(reverse("reading:mine", args=["small"])).text
+    listed = client.get(reverse("reads:mine", args=["small"])).text
     assert "My words" in listed
     assert "other’s words" not in listed
-    page = client.post(reverse("reading:reopen", args=["small", first.pk]), follow=True).text
+    page = client.post(reverse("reads:reopen", args=["small", first.pk]), follow=True).text
     assert all(words in page for words in ("My words", "My point", 'value="130"', "Keep my earlier read"))
     skip_assignment(next_assignment(cast.reader))
     assert next_assignment(cast.reader).case == in_hand.case

@@ -10,10 +10,10 @@ import pytest
 from sklearn.metrics import f1_score, hamming_loss, roc_auc_score
 
 from tests import factories
-from tests.exports.exporting import exported_rows
 from tests.imports.benchmarks.miniatures import write_json, write_picture, write_table
 from tests.imports.benchmarks.subsets import DIALOGUE, EIGHT, PICK, SUBSETS
 from tests.imports.importing import reasons, run_import
+from tests.results.exports.exporting import exported_rows
 
 LABEL_SETS = {
     "ptb-test": ["NORM", "MI", "STTC", "CD", "HYP"],

@@ -1,6 +1,6 @@
 from annotations.accounts.models import SetupLink
+from annotations.accounts.pages.resets import make_link
 from annotations.accounts.sealing import digest
-from ecgreview.people.resets import make_link
 from tests.routes.route import EVERYONE, ROLES, SIGNED_IN, Route
 
 

@@ -13,15 +13,15 @@ def former_version(world):
 
 
 ROUTES = {
-    "builder:settings": Route(LEAD),
-    "builder:preview_instructions": Route(LEAD, method="post"),
-    "builder:instructions": Route(MEMBERS, former_version),
-    "builder:template": Route(LEAD),
-    "builder:tasks": Route(LEAD),
-    "builder:add_task": Route(LEAD),
-    "builder:preview_new_task": Route(LEAD, method="post"),
-    "builder:edit_task": Route(LEAD, task),
-    "builder:preview_task": Route(LEAD, task, "post"),
-    "builder:extend_task": Route(LEAD, task, "post"),
-    "builder:remove_task": Route(LEAD, task, "post"),
+    "editor:settings": Route(LEAD),
+    "editor:preview_instructions": Route(LEAD, method="post"),
+    "editor:instructions": Route(MEMBERS, former_version),
+    "editor:template": Route(LEAD),
+    "editor:tasks": Route(LEAD),
+    "editor:add_task": Route(LEAD),
+    "editor:preview_new_task": Route(LEAD, method="post"),
+    "editor:edit_task": Route(LEAD, task),
+    "editor:preview_task": Route(LEAD, task, "post"),
+    "editor:extend_task": Route(LEAD, task, "post"),
+    "editor:remove_task": Route(LEAD, task, "post"),
 }

@@ -1,4 +1,4 @@
-from tests.casebook.scenes import picture_case
+from tests.cases.scenes import picture_case
 from tests.routes.route import Route
 
 LEAD = {"lead"}
@@ -20,16 +20,16 @@ def _sent(world):
 
 
 ROUTES = {
-    "casebook:list": Route(LEAD),
-    "casebook:act": Route(LEAD, method="post"),
-    "casebook:case": Route(LEAD, arguments=_case),
-    "casebook:answers": Route(LEAD, arguments=_case),
-    "casebook:edit": Route(LEAD, arguments=_case),
-    "casebook:erase": Route(LEAD, arguments=_case),
-    "casebook:image_sent": Route(LEAD, arguments=_sent),
-    "casebook:masking": Route(LEAD),
-    "casebook:mask": Route(LEAD, method="post"),
-    "casebook:thumbnail": Route(LEAD, arguments=_picture),
-    "casebook:screening": Route(LEAD),
-    "casebook:replace": Route(LEAD, method="post"),
+    "cases:list": Route(LEAD),
+    "cases:act": Route(LEAD, method="post"),
+    "cases:case": Route(LEAD, arguments=_case),
+    "cases:answers": Route(LEAD, arguments=_case),
+    "cases:edit": Route(LEAD, arguments=_case),
+    "cases:erase": Route(LEAD, arguments=_case),
+    "cases:image_sent": Route(LEAD, arguments=_sent),
+    "cases:masking": Route(LEAD),
+    "cases:mask": Route(LEAD, method="post"),
+    "cases:thumbnail": Route(LEAD, arguments=_picture),
+    "cases:screening": Route(LEAD),
+    "cases:replace": Route(LEAD, method="post"),
 }

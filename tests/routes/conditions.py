@@ -1,7 +1,7 @@
 from evaluations.runs.conditions.catalogue import save_condition
 from evaluations.runs.conditions.definition import Condition
 from evaluations.runs.conditions.images import images_of_case
-from tests.casebook.scenes import picture_case
+from tests.cases.scenes import picture_case
 from tests.routes.route import MEMBERS, Route
 
 LEAD = {"lead"}

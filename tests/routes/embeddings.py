@@ -1,5 +1,5 @@
 from evaluations.encoders.models import EmbeddingSet
-from tests.casebook.scenes import picture_case
+from tests.cases.scenes import picture_case
 from tests.routes.route import Route
 
 LEAD = {"lead"}

@@ -1,4 +1,4 @@
-from tests.judge.judging import judged
+from tests.grading.judge.judging import judged
 from tests.routes.route import Route
 
 LEAD = {"lead"}

@@ -13,8 +13,8 @@ def submitted(world):
 
 
 ROUTES = {
-    "reading:mine": Route({"reader"}),
-    "reading:ahead": Route({"reader"}),
-    "reading:flag": Route({"reader"}, draft, "post"),
-    "reading:reopen": Route({"reader"}, submitted, "post"),
+    "reads:mine": Route({"reader"}),
+    "reads:ahead": Route({"reader"}),
+    "reads:flag": Route({"reader"}, draft, "post"),
+    "reads:reopen": Route({"reader"}, submitted, "post"),
 }

@@ -1,8 +1,8 @@
-from evaluations.desk.pasting import next_paste
-from evaluations.desk.resolving import next_resolution, resolve
+from evaluations.runs.pasting import next_paste
+from evaluations.runs.resolving import next_resolution, resolve
 from tests import factories
-from tests.desk.manual import manual_run, paste
 from tests.routes.route import Route
+from tests.runs.manual import manual_run, paste
 
 RESOLVERS = {"lead", "grader"}
 

@@ -13,7 +13,7 @@ from evaluations.grading.sheets import next_settling, next_sheet
 from evaluations.runs.models import Call
 from tests import factories
 from tests.api.calling import Caller
-from tests.judge.judging import JUDGE, judged
+from tests.grading.judge.judging import JUDGE, judged
 from tests.routes.api import API_ROUTES
 from tests.routes.site import API_PATTERNS, MODEL, PATTERNS, ROUTES, address_of, populate
 
@@ -92,7 +92,7 @@ def test_nothing_that_a_grader_or_senior_can_fetch_names_a_model_or_gives_a_judg
         assert clients[member].get(sheet).status_code == 200  # Still signed in, and the sheet still open.
         assert leaks(fetched[member]) == [], member
     # The same search finds every one of them where a lead may look.
-    address = reverse("casebook:answers", args=[world.study.slug, world.study.cases.get(key="to grade").pk])
+    address = reverse("cases:answers", args=[world.study.slug, world.study.cases.get(key="to grade").pk])
     assert len(leaks({address: fetch(client_of(world.cast.lead), "get", address)[0]})) == len(SECRETS)
 
 

@@ -1,4 +1,4 @@
-from tests.casebook.scenes import picture_case
+from tests.cases.scenes import picture_case
 from tests.routes.route import MEMBERS, Route
 
 

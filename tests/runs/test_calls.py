@@ -17,7 +17,7 @@ from evaluations.runs.jobs import make_trial, work_on
 from evaluations.runs.lifecycle import cancel_run, pause_run, pick_run, resume_run, retry_failures
 from evaluations.runs.models import Call, Model, Response
 from tests import factories
-from tests.casebook.scenes import models_holding
+from tests.cases.scenes import models_holding
 from tests.installation import free_port
 from tests.model_server import MODEL_VERSION, CutOff, HttpError, OutOfQuota, Raw, Refuse
 from tests.runs.running import claim, make, started, statuses, work

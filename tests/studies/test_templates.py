@@ -38,7 +38,7 @@ def test_a_downloaded_template_keeps_awkward_text_and_is_not_simulated(db, clien
     fields = "{slug: a, kind: labels, options: [no, 007, 'null', '<<', {value: '~', label: 房颤, retired: true}]}"
     template = with_fields(fields, "rubric: {criteria: [{slug: c, name: C, maximum: 5, anchors: {5: 'Yes: all'}}]},")
     first = factories.study("first", template.decode(), instructions="# A\n\n  b: c ", simulated=True, temperature=None)
-    download = client_of(factories.member(first, "Lead", "lead")).get(reverse("builder:template", args=["first"]))
+    download = client_of(factories.member(first, "Lead", "lead")).get(reverse("editor:template", args=["first"]))
     second = factories.study("second", download.text)
     assert definition_of(second) == definition_of(first)
     assert (second.simulated, second.temperature, second.instructions) == (False, None, "# A\n\n  b: c")

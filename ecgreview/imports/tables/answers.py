@@ -6,8 +6,8 @@ from typing import ClassVar, TypeVar
 
 from annotations.cases.models import Item
 from annotations.errors import Refusal
-from annotations.reads.forms import CERTAINTIES
 from annotations.reads.imported import Given
+from annotations.reads.pages.forms import CERTAINTIES
 from annotations.studies.models import Task
 from annotations.tables.reader import Row
 from ecgreview.imports.entries import Ignored

@@ -54,7 +54,7 @@ def index(request: StudyRequest) -> HttpResponse:
         "export": ConditionForm(study, prefix="export"),
         "has_extra": hugging_face.is_installed(),
     }
-    return render(request, "embeddings/index.html", context)
+    return render(request, "encoders/embeddings/index.html", context)
 
 
 @member_required(Role.LEAD)
@@ -96,7 +96,9 @@ def labels(request: StudyRequest, set_id: int) -> HttpResponse:
             count, warnings = import_texts(embeddings, path, upload.cleaned_data["task"], request.user)
             _report(request, f"Labels imported: {count:,}.", warnings)
             return redirect(request.path)
-    return render(request, "embeddings/labels.html", {"embeddings": embeddings, "typed": typed, "upload": upload})
+    return render(
+        request, "encoders/embeddings/labels.html", {"embeddings": embeddings, "typed": typed, "upload": upload}
+    )
 
 
 @member_required(Role.LEAD)

@@ -8,7 +8,7 @@ from django.utils.http import content_disposition_header
 from annotations.studies.access import StudyRequest, member_required
 from annotations.studies.models import Role
 from annotations.tables.xlsx import MEDIA_TYPE
-from evaluations.grading.revealing import reveal
+from evaluations.grading.pages.revealing import reveal
 from evaluations.results.exports.pending import pending_warning
 from evaluations.results.exports.tables import EXPORTS, NAMED_ANSWERS, RECORDS, RESULTS, export_table, export_workbook
 from evaluations.results.pages.small_groups import reveal_small

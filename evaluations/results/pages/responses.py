@@ -13,7 +13,7 @@ from annotations.errors import Refusal
 from annotations.reads.models import Reference
 from annotations.reads.templatetags.answers import field_value
 from annotations.studies.models import Field
-from evaluations.grading.revealing import reveal
+from evaluations.grading.pages.revealing import reveal
 from evaluations.results.behind import Contribution
 from evaluations.results.evidence import Status
 from evaluations.results.glossary import BY_ITEM, OVERALL, PERCENT, SHARE, STATUS_WORDS, source_name, term

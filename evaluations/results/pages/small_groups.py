@@ -7,7 +7,7 @@ from django.http import HttpResponse
 from annotations.cases.models import Exposure
 from annotations.studies.access import StudyRequest
 from annotations.studies.models import Study
-from evaluations.grading.revealing import reveal
+from evaluations.grading.pages.revealing import reveal
 from evaluations.results.scope import Scope, Subgroup
 from evaluations.stats.intervals import TOO_FEW_PATIENTS
 

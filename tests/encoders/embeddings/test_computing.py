@@ -26,7 +26,7 @@ from evaluations.runs.conditions.catalogue import find_condition, save_condition
 from evaluations.runs.conditions.definition import Condition
 from evaluations.runs.conditions.images import images_of_case
 from tests import factories
-from tests.casebook.scenes import picture_case
+from tests.cases.scenes import picture_case
 
 GREYS = [10, 20, 30]
 

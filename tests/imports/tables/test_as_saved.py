@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.exports.exporting import exported
+from tests.results.exports.exporting import exported
 
 CLEAN = {
     "references": [["case_id", "heart_rate", "rhythm", "findings"], ["007", "72.5", "regular", "AF|RBBB"]],

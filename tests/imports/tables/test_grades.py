@@ -2,7 +2,7 @@ import pytest
 
 from evaluations.grading.models import Grade
 from tests import factories
-from tests.exports.exporting import exported_rows
+from tests.results.exports.exporting import exported_rows
 
 HEADER = "case_id,model,grader,key_point,verdict,holistic\n"
 

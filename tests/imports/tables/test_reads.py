@@ -4,7 +4,7 @@ from annotations.reads.assignment import assign
 from annotations.reads.models import Read, Reference
 from ecgreview.imports.entries import MissingOption
 from tests import factories
-from tests.exports.exporting import exported
+from tests.results.exports.exporting import exported
 
 
 def test_an_unknown_reader_becomes_one_member_who_cannot_sign_in(bring, study):

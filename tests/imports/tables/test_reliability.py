@@ -1,9 +1,9 @@
 """The synthetic reliability study goes in, and comes out cell for cell."""
 
 from tests import factories
-from tests.exports.exporting import exported_rows, rows_of
 from tests.imports.importing import run_import
 from tests.needs import ROOT
+from tests.results.exports.exporting import exported_rows, rows_of
 
 FOLDER = ROOT / "tests" / "fixtures" / "reliability"
 

@@ -1,9 +1,9 @@
 import pytest
 
-from evaluations.desk.rereading import Tally, reparse_batch
 from evaluations.runs.models import Response, Run
+from evaluations.runs.rereading import Tally, reparse_batch
 from tests import factories
-from tests.exports.exporting import exported
+from tests.results.exports.exporting import exported
 
 
 def stored(*columns):

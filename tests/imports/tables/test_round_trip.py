@@ -12,8 +12,8 @@ from evaluations.grading.judge.judges import import_judge
 from evaluations.grading.models import Grade
 from evaluations.runs.models import Response
 from tests import factories
-from tests.exports.exporting import exported
 from tests.imports.importing import run_import
+from tests.results.exports.exporting import exported
 
 TEMPLATE = """
 name: Awkward

@@ -14,7 +14,7 @@ from annotations.reads.models import KeyPoint
 from annotations.studies.models import Task
 from evaluations.grading.judge.plans import bias_warning
 from evaluations.grading.models.judging import Judge
-from evaluations.grading.revealing import reveal
+from evaluations.grading.pages.revealing import reveal
 from evaluations.results.glossary import POINTS, Term
 from evaluations.results.grids import Cell, cell, figure
 from evaluations.results.measures import Source

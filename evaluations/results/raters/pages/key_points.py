@@ -10,7 +10,7 @@ from django.shortcuts import get_object_or_404, render
 from annotations.cases.models import Exposure
 from annotations.reads.models import KeyPoint
 from annotations.studies.models import Task
-from evaluations.grading.revealing import reveal
+from evaluations.grading.pages.revealing import reveal
 from evaluations.results.glossary import source_name
 from evaluations.results.measures import Source
 from evaluations.results.pages.frame import Frame, Link, ResultsRequest, results_page

@@ -1,0 +1,100 @@
+"""Letting someone back in who has lost their password or their phone."""
+
+import logging
+import secrets
+from datetime import timedelta
+
+from allauth.mfa.models import Authenticator
+from allauth.socialaccount.models import SocialAccount
+from django.core.mail import get_connection, send_mail
+from django.db import transaction
+from django.http import HttpRequest
+from django.template.loader import render_to_string
+from django.urls import reverse
+from django.utils import timezone
+
+from annotations.accounts import sessions
+from annotations.accounts.access import link_to
+from annotations.accounts.models import ResetLink, User
+from annotations.accounts.pages.history import tell_leads
+from annotations.accounts.sealing import digest
+from annotations.errors import Refusal
+from annotations.studies import audit
+from ecgreview.api.tokens import revoke_token
+
+_HANDED_LIFE = timedelta(hours=24)
+_MAILED_LIFE = timedelta(hours=1)
+
+logger = logging.getLogger(__name__)
+
+
+@transaction.atomic
+def make_link(user: User, actor: User | None) -> str:
+    """The path of a link for an administrator to hand over. It replaces all earlier ones."""
+    if not user.is_active:
+        raise Refusal(f"The account of {user} is deactivated. Reactivate it first.")
+    user.reset_links.all().delete()
+    audit.record(None, actor, "reset_link.made", user)
+    tell_leads(user, actor)
+    return _issue(user, _HANDED_LIFE, mailed=False)
+
+
+def mail_link(request: HttpRequest, email: str) -> None:
+    """Send a link if the address has an account with a password. The caller cannot tell whether it has."""
+    user = User.objects.filter(email=email.lower(), is_active=True).first()
+    try:
+        # Opened whatever the address, so that a server that is down gives nothing away.
+        with get_connection() as server:
+            # Without a password it is the provider that says who may come in, and mail must not be a way round it.
+            if user and user.has_usable_password():
+                with transaction.atomic():
+                    audit.record(None, None, "reset_link.mailed", user)
+                    path = _issue(user, _MAILED_LIFE, mailed=True)
+                text = render_to_string("accounts/reset_mail.txt", {"person": user, "link": link_to(request, path)})
+                send_mail("Choose a new password for ecgreview", text, None, [email.lower()], connection=server)
+    except OSError as error:
+        logger.error("A reset link could not be mailed: %s", error)
+        raise Refusal("The mail server is not taking mail. Ask a site administrator for a reset link.") from None
+
+
+def pending_link(token: str) -> ResetLink | None:
+    return ResetLink.objects.filter(token_hash=digest(token), expires_at__gt=timezone.now()).first()
+
+
+@transaction.atomic
+def use_link(link: ResetLink, password: str | None) -> User:
+    """Replace the password, and sign the person out everywhere. Their second factor stays."""
+    user = User.objects.select_for_update(no_key=True).get(pk=link.user_id)
+    if not user.reset_links.filter(pk=link.pk).exists():
+        raise Refusal("This link has already been used.")
+    user.set_password(password)
+    user.save(update_fields=["password"])
+    if not link.mailed:  # It may be the provider's account that was lost, or that is somebody else's.
+        SocialAccount.objects.filter(user=user).delete()
+    shut_out(user, user)
+    audit.record(None, user, "reset_link.used", user, mailed=link.mailed)
+    return user
+
+
+@transaction.atomic
+def clear_second_factor(user: User, actor: User | None) -> None:
+    removed, _ = Authenticator.objects.filter(user=user).delete()
+    if not removed:
+        raise Refusal(f"{user} has no second factor.")
+    sessions.end_all(user)  # The lost phone may be signed in.
+    audit.record(None, actor, "second_factor.cleared", user)
+    tell_leads(user, actor)
+
+
+def shut_out(user: User, actor: User | None) -> None:
+    """End all that would let someone act as this person without signing in."""
+    sessions.end_all(user)
+    user.reset_links.all().delete()
+    for token in user.tokens.live():
+        revoke_token(token, actor)
+
+
+def _issue(user: User, life: timedelta, *, mailed: bool) -> str:
+    token = secrets.token_urlsafe(24)
+    user.reset_links.create(token_hash=digest(token), expires_at=timezone.now() + life, mailed=mailed)
+    return reverse("account_reset", args=[token])

@@ -1,1 +1,0 @@
-"""The audit log as leads and administrators read it."""

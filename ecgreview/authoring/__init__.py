@@ -1,1 +1,0 @@
-"""The pages on which cases are written and references amended."""

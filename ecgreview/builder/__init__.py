@@ -1,1 +1,0 @@
-"""The lead's pages for designing a study: settings, tasks, fields and vocabularies."""

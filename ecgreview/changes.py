@@ -1,0 +1,11 @@
+"""What follows a change to items. Steps reach this through `annotations.cases.changes`."""
+
+from django.db.models import QuerySet
+
+from annotations.cases.changes import Change
+from annotations.cases.models import Item
+from annotations.studies.models import Study
+
+
+def handle(study: Study, items: QuerySet[Item], change: Change) -> None:
+    pass

@@ -1,1 +1,0 @@
-"""The pages on which models are set up, and runs are launched and followed."""

@@ -1,1 +1,0 @@
-"""What people do by hand with replies: pasting them from a chat website, resolving the unparsed, and re-parsing."""

@@ -1,0 +1,130 @@
+from collections.abc import Sequence
+from typing import Any
+
+from django import forms
+from django.utils.datastructures import MultiValueDict
+
+from annotations.reads.models import KeyPoint
+from annotations.studies.definitions import Rubric
+from evaluations.grading.grades import Assessment
+from evaluations.grading.models import Grade, Verdict
+from evaluations.grading.pages.transcripts import Transcript
+
+NO_HARM = "none"
+
+_CHOOSE = {"required": "Choose one."}
+# Shared by all forms, which never change them. A sheet has about a hundred.
+_VERDICT = forms.TypedChoiceField(choices=Verdict.Value.choices, coerce=Verdict.Value, error_messages=_CHOOSE)
+_CLAIM = forms.TypedChoiceField(
+    choices=[(Verdict.Value.MISSED.value, "Not claimed"), (Verdict.Value.COVERED.value, "Claimed")],
+    coerce=Verdict.Value,
+    error_messages=_CHOOSE,
+)
+_QUOTE = forms.CharField(required=False)
+
+
+class AssessmentForm(forms.Form):
+    """One column of a sheet. Its inputs are named by position, so that nothing in the page identifies a response."""
+
+    harm = forms.ChoiceField(
+        choices=[(NO_HARM, "None"), *Grade.Severity.choices], required=False, error_messages=_CHOOSE
+    )
+    comment = forms.CharField(required=False)
+
+    def __init__(
+        self,
+        data: MultiValueDict[str, str] | None,
+        letter: str,
+        transcript: Transcript,
+        key_points: Sequence[KeyPoint],
+        rubric: Rubric,
+        *,
+        ranks: int,
+    ) -> None:
+        """`ranks` is the number of responses among which a preference is asked, or 0."""
+        super().__init__(data, prefix=letter, initial={"harm": NO_HARM})
+        self.letter, self.transcript, self.key_points, self.rubric = letter, transcript, key_points, rubric
+        for n, point in enumerate(key_points):
+            self.fields |= {f"point{n}": _CLAIM if point.negative else _VERDICT, f"quote{n}": _QUOTE}
+        for n, criterion in enumerate(rubric.criteria):
+            self.fields[f"mark{n}"] = _number(0, criterion.maximum, "mark", required=True)
+        self.fields["tags"] = forms.MultipleChoiceField(
+            choices=[(tag, tag) for tag in rubric.error_tags], required=False
+        )
+        if ranks:
+            self.fields["rank"] = _number(1, ranks, "place", required=False)
+
+    def inputs_for(self, given: Assessment) -> dict[str, Any]:
+        """What the form holds when it says `given`. What that leaves open is left out."""
+        inputs: dict[str, Any] = {
+            "harm": given.severity if given.harm else None if given.harm is None else NO_HARM,
+            "tags": [tag for tag in self.rubric.error_tags if tag in given.tags],
+            "rank": given.rank,
+            "comment": given.comment,
+        }
+        for n, point in enumerate(self.key_points):
+            inputs |= {f"point{n}": given.verdicts.get(point.pk), f"quote{n}": given.quotes.get(point.pk)}
+        for n, criterion in enumerate(self.rubric.criteria):
+            mark = given.marks.get(criterion.slug)
+            inputs[f"mark{n}"] = None if mark is None else f"{mark:g}"
+        return {name: value for name, value in inputs.items() if value is not None and name in self.fields}
+
+    def start_from(self, inputs: dict[str, Any]) -> None:
+        self.initial = inputs
+        # A harm that is left open must be chosen, and never pass as none.
+        self.fields["harm"].required = inputs.get("harm") != NO_HARM
+
+    def fix(self, marks: dict[str, float]) -> None:
+        """Hold the marks at these, whatever is posted."""
+        for n, criterion in enumerate(self.rubric.criteria):
+            self.fields[f"mark{n}"].disabled = True
+            self.initial[f"mark{n}"] = marks[criterion.slug]
+
+    def clean(self) -> None:
+        for n in range(len(self.key_points)):
+            name = f"quote{n}"
+            missed = self.cleaned_data.get(f"point{n}") == Verdict.Value.MISSED
+            quote = self.cleaned_data[name] = "" if missed else " ".join(self.cleaned_data[name].split())
+            if quote and self[name].data != self.initial.get(name) and not self.transcript.contains(quote):
+                self.add_error(name, "These words are not in the response. Remove them, or select others.")
+
+    @property
+    def assessment(self) -> Assessment:
+        given, points = self.cleaned_data, list(enumerate(self.key_points))
+        severity = "" if given["harm"] == NO_HARM else given["harm"]
+        return Assessment(
+            verdicts={point.pk: given[f"point{n}"] for n, point in points},
+            quotes={point.pk: given[f"quote{n}"] for n, point in points if given[f"quote{n}"]},
+            marks={criterion.slug: given[f"mark{n}"] for n, criterion in enumerate(self.rubric.criteria)},
+            harm=bool(severity),
+            severity=severity,
+            tags=tuple(tag for tag in self.rubric.error_tags if tag in given["tags"]),
+            rank=given.get("rank"),
+            comment=given["comment"].replace("\r\n", "\n"),
+        )
+
+
+class ChallengeForm(forms.Form):
+    """Part of the sheet's form, so that it is saved with the draft."""
+
+    prefix = "challenge"
+
+    point = forms.ChoiceField(label="About", required=False)
+    reason = forms.CharField(label="What is wrong with it", required=False, widget=forms.Textarea({"rows": 3}))
+
+    def __init__(self, data: MultiValueDict[str, str] | None, key_points: Sequence[KeyPoint]) -> None:
+        super().__init__(data)
+        self.key_points = {str(n): point for n, point in enumerate(key_points)}
+        choices = [("", "The reference as a whole"), *((n, point.text) for n, point in self.key_points.items())]
+        self.fields["point"].choices = choices  # type: ignore[attr-defined]
+
+    @property
+    def said(self) -> tuple[str, KeyPoint | None]:
+        """The reason, and the key point that it is about."""
+        return (self["reason"].data or "").replace("\r\n", "\n").strip(), self.key_points.get(self["point"].data)
+
+
+def _number(least: int, most: int, noun: str, *, required: bool) -> forms.IntegerField:
+    message = f"Give a {noun} from {least} to {most}, as a whole number."
+    messages = dict.fromkeys(("required", "invalid", "min_value", "max_value"), message)
+    return forms.IntegerField(min_value=least, max_value=most, required=required, error_messages=messages)

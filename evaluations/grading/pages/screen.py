@@ -1,0 +1,94 @@
+"""A sheet as its grader or senior has it: a form for each column, filled with what is known already."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from django.utils.datastructures import MultiValueDict
+
+from annotations.reads.answers import letter_of
+from annotations.work import drafts
+from annotations.work.queries import fetch
+from evaluations.grading.anonymity import anonymous
+from evaluations.grading.carrying import carried
+from evaluations.grading.first_marks import fixed_marks
+from evaluations.grading.grades import Assessment
+from evaluations.grading.models import Sheet
+from evaluations.grading.pages.forms import NO_HARM, AssessmentForm, ChallengeForm
+from evaluations.grading.pages.transcripts import Transcript
+from evaluations.runs.models import Response
+
+Inputs = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Column:
+    form: AssessmentForm
+    given: Inputs
+    """What is not asked again: the grader's own from before the reference changed, or what the graders agree on."""
+    opinions: list[Inputs]
+    """For a senior, what each grader said."""
+
+
+class Screen:
+    def __init__(self, sheet: Sheet, data: MultiValueDict[str, str] | None = None) -> None:
+        self.sheet, self.rubric = sheet, sheet.item.task.rubric
+        study, points = sheet.member.study, sheet.key_points
+        marks_first = study.marks_first and bool(points) and not sheet.settling
+        self.fixed = fixed_marks(sheet) if marks_first else [None] * len(sheet.columns)
+        self.awaits_marks = marks_first and None in self.fixed
+        self.key_points = [] if self.awaits_marks else points
+        self.asks_preference = study.ask_preference and len(sheet.columns) > 1 and not sheet.settling
+        self.challenge = ChallengeForm(data, self.key_points)
+
+        shown = [ids[0] for ids in sheet.columns]
+        values = dict(fetch(lambda ids: Response.objects.filter(pk__in=ids).values_list("pk", "values"), shown))
+        texts = anonymous([values[ids[0]].get(sheet.field.slug, "") for ids in sheet.columns], study)
+        ranks = len(texts) if self.asks_preference else 0
+        self.columns: list[Column] = []
+        for n, (text, known, fixed) in enumerate(zip(texts, carried(sheet), self.fixed, strict=True)):
+            transcript = Transcript(text, sheet.item)
+            form = AssessmentForm(data, letter_of(n), transcript, self.key_points, self.rubric, ranks=ranks)
+            opinions = [form.inputs_for(self._masked(grade)) for grade in known.disputed]
+            given = _agreed(opinions) | (form.inputs_for(self._masked(known.earlier)) if known.earlier else {})
+            form.start_from(given if opinions else {"harm": NO_HARM} | given)
+            if fixed:
+                form.fix(fixed)
+            self.columns.append(Column(form, given, opinions))
+        self.forms = [column.form for column in self.columns]
+
+    def restore(self) -> None:
+        """Lay the draft over what is known. A draft from before the key points showed says nothing of them."""
+        known = [dict(form.initial) for form in self.forms]
+        drafts.restore(self.sheet, [*self.forms, self.challenge])
+        for form, initial in zip(self.forms, known, strict=True):
+            typed = form.initial.items()
+            form.initial = initial | {
+                n: value for n, value in typed if value is not None and not form.fields[n].disabled
+            }
+
+    def is_valid(self) -> bool:
+        # Left blank, a place could mean last or no opinion, and nothing is guessed.
+        if self.asks_preference and any(form["rank"].data for form in self.forms):
+            for form in self.forms:
+                if not form["rank"].data:
+                    form.add_error("rank", "Place every response, or none.")
+        return all(form.is_valid() for form in self.forms)
+
+    def _masked(self, grade: Assessment) -> Assessment:
+        """A grader who was not blind, or an imported table, may name the model."""
+        if not grade.comment and not any(grade.quotes.values()):
+            return grade
+        comment, *quotes = anonymous([grade.comment, *grade.quotes.values()], self.sheet.member.study)
+        return replace(grade, comment=comment, quotes=dict(zip(grade.quotes, quotes, strict=True)))
+
+
+def _agreed(opinions: list[Inputs]) -> Inputs:
+    """What all who said anything said alike. Comments and quotations stay their authors' own."""
+    if not opinions:
+        return {}
+    agreed: Inputs = {"tags": [tag for tag in opinions[0]["tags"] if all(tag in other["tags"] for other in opinions)]}
+    for name in {name for opinion in opinions for name in opinion if name.startswith(("point", "mark", "harm"))}:
+        first, *others = (opinion[name] for opinion in opinions if name in opinion)
+        if all(other == first for other in others):
+            agreed[name] = first
+    return agreed

@@ -1,0 +1,154 @@
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.template.defaultfilters import pluralize
+from django.views.decorators.http import require_POST
+from django_htmx.http import HttpResponseClientRefresh
+
+from annotations.errors import Refusal
+from annotations.studies.access import StudyRequest, member_required
+from annotations.studies.models import Role
+from evaluations.runs import lifecycle
+from evaluations.runs.allowances import is_allowed
+from evaluations.runs.jobs import dispatch
+from evaluations.runs.models import Model, Response, Run, RunTask
+from evaluations.runs.pages.launch_form import LaunchForm, cap_field
+from evaluations.runs.progress import Progress, progress_of
+from evaluations.runs.prompts import Setup
+from evaluations.runs.selection import Selection
+from evaluations.runs.starting import extend_run, unasked
+from evaluations.runs.unresolved import unresolved
+
+
+class CapForm(forms.Form):
+    spending_cap = cap_field("Spending cap", "In US dollars. Blank: none.")
+
+
+@member_required(Role.LEAD)
+def runs(request: StudyRequest) -> HttpResponse:
+    study = request.study
+    listed = list(study.runs.answering().select_related("model").order_by("-pk"))
+    real = [run for run in listed if not run.trial]
+    context = {
+        "runs": progress_of(real),
+        "live": any(run.state == Run.State.RUNNING for run in real),
+        "counting": set(RunTask.objects.counting().filter(run__study=study).values_list("run", flat=True)),
+    }
+    if "HX-Request" in request.headers:
+        return render(request, "runs/table.html", context)
+    trials = Response.objects.filter(run__in=[run.pk for run in listed if run.trial]).select_related("run__model")
+    page = {
+        "form": LaunchForm(request.GET, study),
+        "trials": trials.defer("text").order_by("-pk"),
+        "allowances": study.allowances.filter(model__kind__in=Model.OUTSIDE).select_related("model").order_by("model"),
+    }
+    return render(request, "runs/list.html", context | page)
+
+
+@member_required(Role.LEAD)
+def run(request: StudyRequest, run_id: int) -> HttpResponse:
+    shown = find_run(request, run_id)
+    progress, running = progress_of([shown])[0], shown.state == Run.State.RUNNING
+    withheld = progress.counts[Response.Status.WITHHELD]
+    context = {
+        "run": shown,
+        "progress": progress,
+        "counts": by_status(progress),
+        "withheld": withheld,
+        "done": progress.ended - withheld,
+        "due": progress.total - withheld,
+    }
+    if "HX-Request" in request.headers:
+        # Every button depends on the state, so a change of state takes a new page.
+        return render(request, "runs/progress.html", context) if running else HttpResponseClientRefresh()
+    is_asked = not shown.imported and shown.model.kind != Model.Kind.ENCODER
+    extendable = is_asked and not (shown.trial or shown.state == Run.State.CANCELLED)
+    page = {
+        "run_tasks": shown.run_tasks.select_related("task"),
+        "superseded": not shown.trial and shown.run_tasks.exclude(pk__in=RunTask.objects.counting()).exists(),
+        "selection": Selection.model_validate(shown.selection),
+        "setup": Setup.model_validate(shown.settings) if shown.settings else None,
+        "allowed": is_allowed(request.study, shown.model),
+        "extendable": extendable,
+        "controllable": extendable and shown.state != Run.State.FINISHED,
+        "unasked": unasked(shown) if extendable else 0,
+        "unresolved": unresolved(request.study).filter(run=shown).count(),
+        "versions": shown.calls.exclude(model_version="").values_list("model_version", flat=True).distinct()[:10],
+        "cap_form": CapForm(initial={"spending_cap": shown.spending_cap}),
+    }
+    return render(request, "runs/run.html", context | page)
+
+
+@member_required(Role.LEAD)
+@require_POST
+def pause(request: StudyRequest, run_id: int) -> HttpResponse:
+    lifecycle.pause_run(find_run(request, run_id), f"{request.member} paused it.", request.user)
+    return redirect("runs:run", request.study.slug, run_id)
+
+
+@member_required(Role.LEAD)
+@require_POST
+def resume(request: StudyRequest, run_id: int) -> HttpResponse:
+    resumed = find_run(request, run_id)
+    lifecycle.resume_run(resumed, request.user)
+    return _go_on(resumed)
+
+
+@member_required(Role.LEAD)
+@require_POST
+def retry(request: StudyRequest, run_id: int) -> HttpResponse:
+    retried = find_run(request, run_id)
+    lifecycle.retry_failures(retried, request.user)
+    return _go_on(retried)
+
+
+@member_required(Role.LEAD)
+@require_POST
+def cancel(request: StudyRequest, run_id: int) -> HttpResponse:
+    lifecycle.cancel_run(find_run(request, run_id), request.user)
+    return redirect("runs:run", request.study.slug, run_id)
+
+
+@member_required(Role.LEAD)
+@require_POST
+def cap(request: StudyRequest, run_id: int) -> HttpResponse:
+    capped, form = find_run(request, run_id), CapForm(request.POST)
+    if not form.is_valid():
+        raise Refusal("A spending cap must be a number above 0.")
+    lifecycle.set_spending_cap(capped, form.cleaned_data["spending_cap"], request.user)
+    if "resume" in request.POST:
+        capped.refresh_from_db()
+        lifecycle.resume_run(capped, request.user)
+    return _go_on(capped)
+
+
+@member_required(Role.LEAD)
+@require_POST
+def extend(request: StudyRequest, run_id: int) -> HttpResponse:
+    extended = find_run(request, run_id)
+    if queued := extend_run(extended, request.user):
+        messages.success(request, f"{queued:,} more response{pluralize(queued)} will be asked for.")
+    else:
+        messages.info(request, "Nothing more can be asked. What may identify a patient is still withheld.")
+    return _go_on(extended)
+
+
+@member_required(Role.LEAD)
+@require_POST
+def pick(request: StudyRequest, run_id: int) -> HttpResponse:
+    lifecycle.pick_run(find_run(request, run_id), request.user)
+    return redirect("runs:run", request.study.slug, run_id)
+
+
+def find_run(request: StudyRequest, run_id: int) -> Run:
+    return get_object_or_404(request.study.runs.answering().select_related("model"), pk=run_id)
+
+
+def by_status(progress: Progress) -> list[tuple[Response.Status, int]]:
+    return [(status, n) for status in Response.Status if (n := progress.counts[status])]
+
+
+def _go_on(run: Run) -> HttpResponse:
+    dispatch(run.model)
+    return redirect("runs:run", run.study.slug, run.pk)

@@ -1,0 +1,57 @@
+from django.urls import include, path
+
+from evaluations.runs.pages import allowing, catalogue, conditions, launching, manual, responses, runs, unparsed
+
+RUNS = "studies/<slug:study>/runs/"
+
+_runs = [
+    path("models/", catalogue.models, name="models"),
+    path("models/new/", catalogue.edit_model, name="add_model"),
+    path("models/<int:model_id>/", catalogue.edit_model, name="edit_model"),
+    path(RUNS, runs.runs, name="list"),
+    path(f"{RUNS}models/<int:model_id>/allow/", allowing.confirm, name="allow"),
+    path(f"{RUNS}models/<int:model_id>/withdraw/", allowing.take_back, name="withdraw"),
+    path(f"{RUNS}launch/", launching.review, name="launch"),
+    path(f"{RUNS}launch/trial/", launching.trial, name="trial"),
+    path(f"{RUNS}<int:run_id>/", runs.run, name="run"),
+    path(f"{RUNS}<int:run_id>/pause/", runs.pause, name="pause"),
+    path(f"{RUNS}<int:run_id>/resume/", runs.resume, name="resume"),
+    path(f"{RUNS}<int:run_id>/retry/", runs.retry, name="retry"),
+    path(f"{RUNS}<int:run_id>/cancel/", runs.cancel, name="cancel"),
+    path(f"{RUNS}<int:run_id>/cap/", runs.cap, name="cap"),
+    path(f"{RUNS}<int:run_id>/extend/", runs.extend, name="extend"),
+    path(f"{RUNS}<int:run_id>/pick/", runs.pick, name="pick"),
+    path(f"{RUNS}<int:run_id>/responses/", responses.responses, name="responses"),
+    path(f"{RUNS}responses/<int:response_id>/", responses.response, name="response"),
+]
+_conditions = [
+    path("conditions/", conditions.gallery, name="list"),
+    path("conditions/<slug:name>/", conditions.show, name="show"),
+    path("conditions/<slug:name>/edit/", conditions.edit, name="edit"),
+    path("conditions/<slug:name>/remove/", conditions.remove, name="remove"),
+    path("new-condition/", conditions.edit, name="add"),
+    path("new-condition/preview/", conditions.preview, name="preview"),
+    path("condition-samples/<int:case_id>/<int:position>/", conditions.sample, name="sample"),
+    path("images/<str:sha256>/", conditions.image, name="image"),
+]
+_replies = [
+    path("runs/<int:run_id>/pasting/", manual.overview, name="pasting"),
+    path("runs/<int:run_id>/pasting/next/", manual.next_paste, name="next_paste"),
+    path("pastes/<uuid:draft_id>/", manual.paste, name="paste"),
+    path("pastes/<uuid:draft_id>/save/", manual.save, name="save_paste"),
+    path("pastes/<uuid:draft_id>/skip/", manual.skip, name="skip_paste"),
+    path("pastes/<uuid:draft_id>/correct/", manual.correct, name="correct_paste"),
+    path("unparsed/", unparsed.overview, name="unparsed"),
+    path("unparsed/next/", unparsed.next_resolution, name="next_resolution"),
+    path("unparsed/parse-again/", unparsed.reparse, name="reparse"),
+    path("unparsed/<uuid:draft_id>/", unparsed.resolve, name="resolve"),
+    path("unparsed/<uuid:draft_id>/save/", unparsed.save, name="save_resolution"),
+    path("unparsed/<uuid:draft_id>/skip/", unparsed.skip, name="skip_resolution"),
+    path("unparsed/<uuid:draft_id>/resolved/", unparsed.resolved, name="resolved"),
+    path("unparsed/<uuid:draft_id>/undo/", unparsed.undo, name="undo"),
+]
+urlpatterns = [
+    path("", include((_runs, "runs"))),
+    path("studies/<slug:study>/", include((_conditions, "conditions"))),
+    path("studies/<slug:study>/", include((_replies, "replies"))),
+]

@@ -1,0 +1,102 @@
+"""The blinded queue in which a person reads what the parser could not."""
+
+from collections.abc import Mapping
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef, Q
+from django.db.models.functions import MD5
+from django.utils import timezone
+
+from annotations.cases.exposure import is_blind
+from annotations.cases.models import Exposure
+from annotations.errors import Refusal
+from annotations.reads.answers import Value
+from annotations.reads.assignment import left_to_read
+from annotations.reads.references import lock
+from annotations.studies import audit
+from annotations.studies.models import Field, Member, Study
+from annotations.work import drafts
+from evaluations.runs.models import Response, ResponseQuerySet
+from evaluations.runs.models.desk import Correction, Resolution
+from evaluations.runs.rereading import overrule
+from evaluations.runs.unresolved import unresolved
+
+
+def waiting_for(member: Member) -> int:
+    """Identical replies to an item take one screen, and count once."""
+    return _queue(member).values("item", "text").distinct().count()
+
+
+def unread_fields(resolution: Resolution) -> list[Field]:
+    study, response = resolution.member.study, resolution.response
+    closed = (field for field in response.item.task.field_list if not field.is_text)
+    return [field for field in closed if _alike(study, response, field).exists()]
+
+
+@transaction.atomic
+def next_resolution(member: Member) -> Resolution | None:
+    """The member's open screen, or a new one. Neither run nor id has any bearing on the order."""
+    Member.objects.select_for_update(no_key=True).get(pk=member.pk)
+    if present := member.resolutions.filter(state=Resolution.State.OPEN).first():
+        if unread_fields(present):
+            return present
+        drafts.close(present, Resolution.State.RELEASED)
+    own = member.resolutions.filter(response__item=OuterRef("item"), response__text=OuterRef("text"))
+    # A reply would unblind a member who has yet to read the case, so those cases wait.
+    unread = [Exists(left_to_read(member).filter(case=OuterRef("item__case")))] if member.is_reader else []
+    queue = _queue(member).order_by(drafts.skipped_last(own), *unread, "item__case__lot", "item", MD5("text"), "pk")
+    while response := queue.select_related("item").first():
+        lock(response.item.case_id)
+        if _queue(member).filter(pk=response.pk).exists():
+            return member.resolutions.create(
+                response=response, **drafts.opening(response.resolutions.filter(member=member))
+            )
+    return None
+
+
+@transaction.atomic
+def resolve(resolution: Resolution, values: Mapping[str, Value | None]) -> None:
+    """Store what the person read, by field slug. None says that the reply has no answer for the field."""
+    member, item = resolution.member, resolution.response.item
+    blind = is_blind(member, lock(item.case_id), Exposure.Kind.MODELS)
+    if not drafts.close(resolution, Resolution.State.SUBMITTED, blind=blind):
+        return
+    corrected = set()
+    for field in (field for field in item.task.field_list if field.slug in values):
+        for response in _alike(member.study, resolution.response, field):
+            resolution.corrections.create(response=response, field=field, value=values[field.slug])
+            overrule(response, {field.slug: values[field.slug]})
+            response.save()
+            corrected.add(response.pk)
+    details = {"fields": list(values), "responses": len(corrected), "blind": blind}
+    audit.record(member.study, member.user, "reply.resolved", resolution, **details)
+
+
+@transaction.atomic
+def skip_resolution(resolution: Resolution) -> None:
+    if drafts.close(resolution, Resolution.State.SKIPPED):
+        audit.record(resolution.member.study, resolution.member.user, "resolution.skipped", resolution)
+
+
+@transaction.atomic
+def undo_resolution(resolution: Resolution, member: Member) -> None:
+    """Its fields become unparsed, and return to the queue. The corrections are kept, marked as undone."""
+    if not (member.is_lead or member == resolution.member):
+        raise Refusal("Only a lead can undo what someone else has resolved.")
+    lock(resolution.response.item.case_id)
+    standing = Correction.objects.standing().filter(resolution=resolution)
+    for response in Response.objects.filter(pk__in=standing.values("response")):
+        overrule(response, dict.fromkeys(standing.filter(response=response).values_list("field__slug", flat=True)))
+        response.save()
+    if standing.update(undone_at=timezone.now()):
+        audit.record(member.study, member.user, "resolution.undone", resolution)
+
+
+def _queue(member: Member) -> ResponseQuerySet:
+    able = Q(member__is_lead=True) | Q(member__is_grader=True)
+    taken = Resolution.objects.held().filter(able).exclude(member=member)
+    return unresolved(member.study).exclude(item__in=taken.values("response__item"))
+
+
+def _alike(study: Study, response: Response, field: Field) -> ResponseQuerySet:
+    return unresolved(study, field).filter(item=response.item_id, text=response.text)

@@ -1,3 +1,0 @@
-from tests.runs.conftest import model, server
-
-__all__ = ["model", "server"]

@@ -1,0 +1,106 @@
+"""Moments that a real outage seldom hits, brought about on purpose."""
+
+import tempfile
+from contextlib import ExitStack
+from datetime import timedelta
+
+import pytest
+from django.db import OperationalError, connection
+from django.utils import timezone
+
+from annotations.ecg import files
+from annotations.work.outages import outage_of
+from ecgreview.imports import jobs
+from evaluations.results import derived
+from evaluations.results.scope import Scope
+from evaluations.runs import limits
+from evaluations.runs.calls import prepare, send
+from evaluations.runs.models import Call, Run
+from evaluations.runs.outcomes import store
+from evaluations.runs.shifts import Shift
+from tests import factories
+from tests.ecg import writers
+from tests.imports.test_batches import fail_on_third_file, queued  # noqa: F401
+from tests.installation import lasting_port
+from tests.model_server import INPUT_TOKENS
+from tests.runs.conftest import model, server  # noqa: F401
+from tests.runs.running import claim, started
+from tests.system.faults.disk import Disk
+
+
+@pytest.fixture
+def run(study, model):  # noqa: F811
+    factories.case(study, context="Dizzy.")
+    return started(study, model, "read")
+
+
+def test_a_reply_whose_commit_was_never_confirmed_is_paid_for_once(run):
+    attempts = [send(attempt) for attempt in prepare([claim(run)])]
+    store(attempts)
+    store(attempts)
+    assert Call.objects.get().input_tokens == INPUT_TOKENS
+
+
+def test_a_lapsed_call_is_not_bought_again_until_its_holder_has_had_notice(run, server, monkeypatch):  # noqa: F811
+    monkeypatch.setattr(limits, "_NOTICE", timedelta(hours=1))
+    claim(run)
+    now, minute = timezone.now(), timedelta(minutes=1)
+    Call.objects.update(not_before=now - 3 * minute, lease_until=now - 2 * minute)
+    Shift(run.model_id, Run.objects.all()).work()
+    assert server.requests == []
+
+    Call.objects.update(not_before=now - minute)  # The notice has run out.
+    Shift(run.model_id, Run.objects.all()).work()
+    assert (len(server.requests), Call.objects.get().state) == (1, "done")
+
+
+def test_an_import_that_loses_the_database_has_not_failed_and_goes_on_by_itself(queued, monkeypatch):  # noqa: F811
+    with monkeypatch.context() as patch:
+        fail_on_third_file(patch, OperationalError("the connection is lost"))
+        with pytest.raises(OperationalError):
+            jobs.work_on(queued.pk)
+    queued.study.batches.update(lease_until=timezone.now())
+    jobs.work_on(queued.pk)
+    queued.refresh_from_db()
+    assert (queued.state, queued.counts()["created"]) == ("done", 5)
+
+
+def test_a_session_that_cannot_be_saved_is_an_outage_too(cast, client_of):
+    def losing_sessions(execute, sql, *rest):
+        if sql.startswith('UPDATE "django_session"'):
+            raise OperationalError("the connection is lost")
+        return execute(sql, *rest)
+
+    client = client_of(cast.reader)
+    client.raise_request_exception = False
+    with connection.execute_wrapper(losing_sessions):
+        page = client.post("/studies/small/read/")  # It notes in the session how many cases wait.
+    assert (page.status_code, "database is not answering" in page.text) == (503, True)
+
+
+def a_figure(evidence):
+    return 42
+
+
+def test_without_redis_a_large_study_is_computed_in_the_request(study, settings, monkeypatch):
+    settings.REDIS_URL = f"redis://127.0.0.1:{lasting_port()}/0"
+    monkeypatch.setattr(derived, "LARGE", -1)
+    assert derived.derived(study, Scope(), a_figure).value == 42
+
+
+def test_a_record_is_not_called_damaged_when_its_temporary_copy_has_no_room(tmp_path, monkeypatch):
+    header = writers.wfdb(tmp_path, signal="r.dat 212 1000/mV")  # A packed format, which is read from a copy.
+    with ExitStack() as cleanup:
+        disk = Disk(tmp_path / "temporary", cleanup)
+        monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "temporary"))
+        with disk.full(), pytest.raises(OSError, match="No space left"):
+            files.read(header)
+
+
+def test_a_mistake_in_a_query_is_no_outage(db):
+    statement = (
+        "SELECT * FROM nowhere" if connection.vendor == "sqlite" else "SET statement_timeout = 1; SELECT pg_sleep(9)"
+    )
+    with pytest.raises(OperationalError) as raised, connection.cursor() as cursor:
+        cursor.execute(statement)
+    assert outage_of(raised.value) is None
