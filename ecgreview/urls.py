@@ -17,11 +17,7 @@ urlpatterns = [
     path(STUDY, include("annotations.reads.pages.urls")),
     path(STUDY, include("evaluations.grading.pages.urls")),
     path(STUDY, include("evaluations.encoders.embeddings.urls")),
-    path(STUDY, include("evaluations.results.encoders.urls")),
-    path(STUDY, include("evaluations.results.urls")),
-    path(STUDY, include("evaluations.results.raters.urls")),
-    path(STUDY, include("evaluations.results.exports.urls")),
-    path(STUDY, include("evaluations.results.report.urls")),
-    path(STUDY, include("evaluations.results.figures.urls")),
+    path(STUDY, include("evaluations.encoders.pages.urls")),
+    path(STUDY, include("evaluations.results.pages.urls")),
     path(STUDY, include("ecgreview.imports.urls")),
 ]

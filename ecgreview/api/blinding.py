@@ -12,8 +12,8 @@ from ecgreview.api.endpoint import StudyEndpoint
 from ecgreview.api.errors import Refused
 from ecgreview.api.inputs import Input
 from evaluations.grading.pages.revealing import at_stake
-from evaluations.results.pages.small_groups import in_small_groups
-from evaluations.results.scope import Scope
+from evaluations.results.scoring.scope import Scope
+from evaluations.results.scoring.subgroups import in_small_groups
 from evaluations.runs.models import Response
 
 

@@ -12,7 +12,7 @@ from annotations.errors import Refusal
 from ecgreview.cli.console import StudyName, open_study, stderr
 
 if TYPE_CHECKING:
-    from evaluations.results.scope import Scope
+    from evaluations.results.scoring.scope import Scope
 
 app = typer.Typer()
 
@@ -52,8 +52,7 @@ def export(
             "or export the workbook."
         )
     opened = open_study(study)
-    from evaluations.results.exports.pending import pending_warning
-    from evaluations.results.exports.tables import WORKBOOK, export_table, export_workbook, find_export
+    from evaluations.results.exports.tables import WORKBOOK, export_table, export_workbook, find_export, pending_warning
 
     scope = _scope(intervals, blind, snapshot)
     if snapshot is None and (pending := pending_warning(opened)):
@@ -122,7 +121,7 @@ def list_snapshots(study: StudyName) -> None:
 
 
 def _scope(intervals: str, blind: bool, snapshot: str | None = None) -> "Scope":
-    from evaluations.results.scope import EVERYTHING, Scope
+    from evaluations.results.scoring.scope import EVERYTHING, Scope
     from evaluations.stats.intervals import Intervals
 
     scope = Scope(blind=blind, intervals=Intervals(intervals))

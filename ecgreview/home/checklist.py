@@ -22,8 +22,7 @@ from ecgreview.home.progress import count_cases
 from evaluations.grading import progress as grading
 from evaluations.grading.backlog import Backlog
 from evaluations.grading.models import Grade
-from evaluations.results.exports.pending import pending_warning
-from evaluations.results.exports.tables import WORKBOOK
+from evaluations.results.exports.tables import WORKBOOK, pending_warning
 from evaluations.runs.models import Model, Response, ResponseQuerySet, Run
 from evaluations.runs.unresolved import unresolved
 

@@ -5,9 +5,7 @@ import hashlib
 import pickle
 import sys
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Concatenate, Generic, NamedTuple, ParamSpec, TypeVar
@@ -19,10 +17,11 @@ from annotations.errors import Refusal
 from annotations.studies.models import Study
 from annotations.work import workers
 from annotations.work.outages import outage_of
-from evaluations.results.evidence import Evidence, load_evidence
-from evaluations.results.fingerprint import Fingerprint, era_of, fingerprint_of
-from evaluations.results.scope import Scope
-from evaluations.results.store import store
+from evaluations.results.scoring.cache import store
+from evaluations.results.scoring.comparisons import Results, compute_results
+from evaluations.results.scoring.evidence import Evidence, load_evidence
+from evaluations.results.scoring.fingerprint import Fingerprint, era_of, fingerprint_of, present_fingerprint
+from evaluations.results.scoring.scope import EVERYTHING, Scope
 
 T = TypeVar("T")
 P = ParamSpec("P")
@@ -66,7 +65,6 @@ class _Loaded(NamedTuple):
     evidence: Evidence
 
 
-_moment: ContextVar[dict[int, Fingerprint] | None] = ContextVar("moment", default=None)
 _loaded: dict[tuple[int, Scope], _Loaded] = {}
 
 
@@ -98,14 +96,8 @@ def derived_now(
     return value
 
 
-@contextmanager
-def one_moment() -> Iterator[None]:
-    """Within this, each study's fingerprint is read once. It can decorate a view that only reads."""
-    token = _moment.set({})
-    try:
-        yield
-    finally:
-        _moment.reset(token)
+def results_of(study: Study, scope: Scope = EVERYTHING) -> Latest[Results]:
+    return derived(study, scope, compute_results)
 
 
 def forget(study: Study) -> None:
@@ -135,15 +127,6 @@ def _return_memory() -> None:
     """glibc holds freed memory for the thread that used it, and the next computation may be another thread's."""
     if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
         trim(0)
-
-
-def present_fingerprint(study: Study) -> Fingerprint:
-    known = _moment.get()
-    if known is None:
-        return fingerprint_of(study)
-    if study.pk not in known:
-        known[study.pk] = fingerprint_of(study)
-    return known[study.pk]
 
 
 def _find(study: Study, wish: _Wish, fingerprint: Fingerprint) -> _Kept | None:

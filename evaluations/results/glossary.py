@@ -5,9 +5,43 @@ from dataclasses import dataclass, replace
 
 from annotations.studies.definitions import spell_out
 from annotations.studies.models import Task
-from evaluations.results.evidence import Status
-from evaluations.results.measures import ALL_LABELS, MAJORITY_VOTE
-from evaluations.results.scores import SCORE
+from evaluations.results.scoring.evidence import Status
+from evaluations.results.scoring.measures import ALL_LABELS, MAJORITY_VOTE
+from evaluations.results.scoring.scores import SCORE
+
+VOTING = "Each item counts once, with the commonest answer of its repeats. A tie is no answer."
+_VARIANTS = {
+    ALL_LABELS: ("all labels", "Rare labels are included, which makes it unsteady."),
+    MAJORITY_VOTE: (
+        "majority vote",
+        VOTING,
+    ),
+}
+_SOURCES = {
+    "reference": "Against the reference",
+    "human": "Graded by people",
+    "judge": "Graded by a judge model",
+    "combined": "People and judge combined",
+}
+SOURCE_CAVEATS = {
+    "judge": "A judge's intervals do not include its bias: see how it compares with people, under Judge.",
+    "combined": "Prediction-powered: the judge's grades, corrected by how they differ from people's on the same cases.",
+}
+STATUS_WORDS = {
+    Status.ANSWERED: "answered",
+    Status.UNPARSED: "unparsed",
+    Status.REFUSED: "refused",
+    Status.EMPTY: "empty",
+    Status.CUT_OFF: "cut off",
+    Status.UNGRADED: "not graded",
+    Status.MISSING: "left blank",
+    Status.FAILED: "failed",
+    Status.PENDING: "pending",
+    Status.WITHHELD: "withheld",
+    Status.NOT_CHOSEN: "left out of grading",
+    Status.NOT_ASKED: "not asked",
+    Status.NO_REFERENCE: "without a reference",
+}
 
 
 @dataclass(frozen=True)
@@ -21,7 +55,7 @@ class Scale:
 
 
 PERCENT, SHARE, POINTS = Scale(".1%", 1), Scale(".3f", 1), Scale("z.1f", 100)
-_AMOUNT, _UNBOUNDED = Scale("z.1f"), Scale("z.2f")
+_AMOUNT, _UNBOUNDED, _SIGNED = Scale("z.1f"), Scale("z.2f"), Scale("+z.1f")
 
 
 @dataclass(frozen=True)
@@ -77,40 +111,34 @@ _TERMS = {
     ),
     "rating": Term("Rating", Scale(".0f"), "Bradley-Terry, from graders' preferences: 400 more is odds of 10 to 1."),
 }
-VOTING = "Each item counts once, with the commonest answer of its repeats. A tie is no answer."
-_VARIANTS = {
-    ALL_LABELS: ("all labels", "Rare labels are included, which makes it unsteady."),
-    MAJORITY_VOTE: (
-        "majority vote",
-        VOTING,
-    ),
-}
 OVERALL = Term("Overall", POINTS, "The mean of the tasks' scores, each out of 100 and of equal weight.")
 BY_ITEM = Term("By item", POINTS, "The same, with each task weighted by its number of scored items.")
-_SOURCES = {
-    "reference": "Against the reference",
-    "human": "Graded by people",
-    "judge": "Graded by a judge model",
-    "combined": "People and judge combined",
+
+
+# Among raters. Some of the same names are about a model's repeats in `_TERMS`.
+OF_PANELS = {
+    "raw_agreement": Term("Agreed", PERCENT, "The share of answers on which two raters say the same."),
+    "fleiss_kappa": Term(
+        "Fleiss’ kappa", _UNBOUNDED, "Agreement beyond chance: 1 is perfect. It falls when one answer dominates."
+    ),
+    "gwet_ac1": Term("Gwet’s AC1", _UNBOUNDED, "Also beyond chance, but it stays high when one answer dominates."),
+    "cohen_kappa": Term("Cohen’s kappa", _UNBOUNDED, "One pair’s agreement beyond chance: 0 is none, 1 is perfect."),
+    "icc": Term("ICC(2,1)", _UNBOUNDED, "Absolute agreement of numbers, on what all the raters rated: 1 is perfect."),
+    "icc_one_way": Term("ICC(1,1)", _UNBOUNDED, "The same when raters differ from case to case. It uses every case."),
+    "within_case_sd": Term("SD within a case", _AMOUNT, "How far raters’ numbers scatter, in the field’s own unit."),
+    "bias": Term("Mean difference", _SIGNED, "The first rater’s number less the second’s."),
+    "lower_limit": Term("Lower limit", _SIGNED, "About 95% of their differences lie between the two limits."),
+    "upper_limit": Term("Upper limit", _SIGNED),
 }
-SOURCE_CAVEATS = {
-    "judge": "A judge's intervals do not include its bias: see how it compares with people, under Judge.",
-    "combined": "Prediction-powered: the judge's grades, corrected by how they differ from people's on the same cases.",
-}
-STATUS_WORDS = {
-    Status.ANSWERED: "answered",
-    Status.UNPARSED: "unparsed",
-    Status.REFUSED: "refused",
-    Status.EMPTY: "empty",
-    Status.CUT_OFF: "cut off",
-    Status.UNGRADED: "not graded",
-    Status.MISSING: "left blank",
-    Status.FAILED: "failed",
-    Status.PENDING: "pending",
-    Status.WITHHELD: "withheld",
-    Status.NOT_CHOSEN: "left out of grading",
-    Status.NOT_ASKED: "not asked",
-    Status.NO_REFERENCE: "without a reference",
+OF_JUDGES = {
+    "two_class_f1": Term(
+        "Two-class F1", _UNBOUNDED, "The mean of the F1 for “covered” and for “not covered”, over key points."
+    ),
+    "cohen_kappa": Term("Kappa", _UNBOUNDED, "Agreement on whether key points are covered, beyond chance."),
+    "recall_bias": Term("Recall difference", _SIGNED, "Their recall less the others’, out of 100: above 0 is lenient."),
+    "recall_icc": Term("Recall ICC", _UNBOUNDED, "ICC(2,1), absolute agreement on recall. Leniency lowers it."),
+    "mark_bias": Term("Mark difference", _SIGNED, "Their rubric mark less the others’, out of 100."),
+    "mark_icc": Term("Mark ICC", _UNBOUNDED, "ICC(2,1), absolute agreement on the rubric’s mark."),
 }
 
 

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from evaluations.results.coverage import Counts
-from evaluations.results.evidence import ATTEMPTS, NON_ANSWERS, Status
 from evaluations.results.glossary import Scale, in_words
-from evaluations.results.scores import Score
+from evaluations.results.scoring.coverage import Counts
+from evaluations.results.scoring.evidence import ATTEMPTS, NON_ANSWERS, Status
+from evaluations.results.scoring.scores import Score
 from evaluations.stats.intervals import Interval
 
 

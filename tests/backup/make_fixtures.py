@@ -83,7 +83,7 @@ def fill():
     from ecgreview.demo import people
     from ecgreview.erasure import erase_case
     from evaluations.results.report.snapshots import freeze
-    from evaluations.results.scope import EVERYTHING
+    from evaluations.results.scoring.scope import EVERYTHING
 
     settings = {"name": "Upgrade fixture", "simulated": True, "min_support": 1, "double_grade_share": 0.5}
     study = create_study(STUDY, load_template("ecg-report").model_copy(update=settings), None)

@@ -13,7 +13,7 @@ from evaluations.encoders.embeddings.computing import complete
 from evaluations.encoders.models import LabelText
 from evaluations.encoders.splits import Rule, split_cases
 from evaluations.encoders.starting import Schedule, start_probe
-from evaluations.results.encoders.tables import areas
+from evaluations.results.exports.scores import areas
 from tests import factories
 
 LABELS = ["AF", "LBBB", "HF"]

@@ -13,8 +13,8 @@ from ecgreview.erasure import erase_case
 from evaluations.encoders import jobs, numerics
 from evaluations.encoders.models import Fit, Probe
 from evaluations.encoders.starting import Schedule, start_probe, start_zero_shot
-from evaluations.results.evidence import Status
-from evaluations.results.latest import results_of
+from evaluations.results.derived import results_of
+from evaluations.results.scoring.evidence import Status
 from evaluations.runs.models import Model, Response
 from evaluations.runs.starting import extend_run
 from tests.encoders.probing import LABELS, TEMPLATE, describe, figures, finish, named, probe, scene, simulate

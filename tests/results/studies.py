@@ -3,8 +3,8 @@
 from annotations.cases.models import Case, Item
 from annotations.reads.models import Read, Reference
 from annotations.studies.models import Role
-from evaluations.results.scope import Scope
-from evaluations.results.tables import SCORE_TABLES
+from evaluations.results.exports.scores import SCORE_TABLES
+from evaluations.results.scoring.scope import Scope
 from evaluations.runs.models import Model, Response, Run
 from evaluations.stats.intervals import Intervals
 from tests import factories

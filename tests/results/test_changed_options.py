@@ -5,8 +5,8 @@ from django.utils import timezone
 from annotations.errors import Refusal
 from annotations.reads.models import Read
 from annotations.studies.models import Field
-from evaluations.results.scope import EVERYTHING
-from evaluations.results.tables import SCORE_TABLES
+from evaluations.results.exports.scores import SCORE_TABLES
+from evaluations.results.scoring.scope import EVERYTHING
 from evaluations.runs.lifecycle import resume_run
 from tests import factories
 

@@ -2,8 +2,8 @@ import pytest
 from statsmodels.stats.proportion import proportion_confint
 
 from annotations.reads.models import Reference
-from evaluations.results.scope import EVERYTHING
-from evaluations.results.tables import SCORE_TABLES
+from evaluations.results.exports.scores import SCORE_TABLES
+from evaluations.results.scoring.scope import EVERYTHING
 from evaluations.runs.models import Run
 from evaluations.stats.intervals import Intervals
 from tests import factories

@@ -6,7 +6,7 @@ from scipy import stats
 
 from annotations.cases.models import Case
 from evaluations.grading.models import Sheet
-from evaluations.results.raters.combined import IMPORTED, UNLIKE
+from evaluations.results.scoring.graded import IMPORTED, UNLIKE
 from tests.results.rated import JUDGE, Rated
 from tests.results.studies import answers, items, one, scores, table
 

@@ -12,11 +12,13 @@ from annotations.reads.models import Read, Reference
 from annotations.studies.models import Field, Member, Role, Study, Task
 from ecgreview.erasure import erase_case
 from evaluations.grading.models import Grade, Quota
-from evaluations.results import comparisons, derived, fingerprint, kept, scores, store
-from evaluations.results.evidence import load_evidence
-from evaluations.results.fingerprint import fingerprint_of
-from evaluations.results.latest import compute_results, results_of
-from evaluations.results.scope import EVERYTHING, Scope
+from evaluations.results import derived
+from evaluations.results.derived import results_of
+from evaluations.results.scoring import cache, comparisons, fingerprint, kept, scores
+from evaluations.results.scoring.comparisons import compute_results
+from evaluations.results.scoring.evidence import load_evidence
+from evaluations.results.scoring.fingerprint import fingerprint_of
+from evaluations.results.scoring.scope import EVERYTHING, Scope
 from evaluations.runs.models import Model, Response, Run, RunTask
 from tests import factories
 from tests.installation import Installation, free_port
@@ -150,13 +152,13 @@ def test_nothing_is_shown_from_before_an_erasure_or_from_other_code(
     with monkeypatch.context() as upgraded:
         upgraded.setattr(fingerprint, "_code", lambda: "newer")
         assert derived.derived(study, EVERYTHING, cases).value is None
-    store.store().put(study.pk, "anything", b"a key point")
+    cache.store().put(study.pk, "anything", b"a key point")
     with django_capture_on_commit_callbacks() as after_commit:
         erase_case(study.cases.latest("pk"), None)
     assert derived.derived(study, EVERYTHING, cases).value is None
     for callback in after_commit:
         callback()
-    assert store.store().get(study.pk, "anything") is None
+    assert cache.store().get(study.pk, "anything") is None
 
 
 def test_evidence_read_during_a_change_is_not_fresh_when_the_change_is_undone(study, monkeypatch):
@@ -187,11 +189,11 @@ def test_a_new_grade_costs_only_its_task_and_gives_what_computing_afresh_gives(s
 def two_stores(request, tmp_path):
     """The store as two threads or two processes see it."""
     if request.param == "memory":
-        yield [store.MemoryStore()] * 2
+        yield [cache.MemoryStore()] * 2
         return
     with ExitStack() as cleanup:
         Installation(tmp_path, cleanup).start_redis(port := free_port())
-        yield [store.RedisStore(f"redis://127.0.0.1:{port}/0") for _ in range(2)]
+        yield [cache.RedisStore(f"redis://127.0.0.1:{port}/0") for _ in range(2)]
 
 
 def test_the_web_and_a_worker_share_values_wishes_and_turns(two_stores):
@@ -210,8 +212,8 @@ def test_the_web_and_a_worker_share_values_wishes_and_turns(two_stores):
 
 
 def test_memory_keeps_what_was_used_last(monkeypatch):
-    monkeypatch.setattr(store, "_MEMORY_BYTES", 4)
-    memory = store.MemoryStore()
+    monkeypatch.setattr(cache, "_MEMORY_BYTES", 4)
+    memory = cache.MemoryStore()
     for slot in "abc":
         memory.put(1, slot, b"..")
         memory.get(1, "a")

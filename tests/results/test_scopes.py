@@ -7,13 +7,13 @@ from annotations.errors import Refusal
 from annotations.reads.models import Reference
 from annotations.studies.models import Role
 from evaluations.grading.models import Grade
-from evaluations.results.behind import behind
-from evaluations.results.curves import NO_ANSWER, confusions
-from evaluations.results.evidence import Status, load_evidence
-from evaluations.results.latest import results_of
-from evaluations.results.scope import Scope
-from evaluations.results.scores import compute_scores
-from evaluations.results.subgroups import subgroups_of
+from evaluations.results.derived import results_of
+from evaluations.results.scoring.behind import behind
+from evaluations.results.scoring.curves import NO_ANSWER, confusions
+from evaluations.results.scoring.evidence import Status, load_evidence
+from evaluations.results.scoring.scope import Scope
+from evaluations.results.scoring.scores import compute_scores
+from evaluations.results.scoring.subgroups import subgroups_of
 from tests import factories
 from tests.results.studies import answers, items, reads, template
 from tests.results.test_secondary import RHYTHM, rhythms

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 from sklearn import metrics
 
-from evaluations.results import evidence
+from evaluations.results.scoring import evidence
 from evaluations.runs.conditions.images import PrintedRate
 from evaluations.runs.models import Response
 from tests import factories

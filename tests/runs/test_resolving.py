@@ -4,7 +4,7 @@ from django.urls import reverse
 from annotations.errors import Refusal
 from annotations.studies.models import AuditEntry, Role
 from ecgreview.home.progress import queues_of
-from evaluations.results.latest import results_of
+from evaluations.results.derived import results_of
 from evaluations.runs.imported import import_response
 from evaluations.runs.models import Model, Response
 from evaluations.runs.models.desk import Correction

@@ -20,8 +20,7 @@ from ecgreview.api.blinding import Revealing, reveal
 from ecgreview.api.endpoint import StudyEndpoint, operation
 from ecgreview.api.inputs import Input, any_of
 from ecgreview.api.paging import Paged, filters_of, page_of, turn_to
-from evaluations.results.exports.tables import EXPORTS
-from evaluations.results.exports.views import CSV, attachment
+from evaluations.results.exports.tables import CSV, EXPORTS, attachment
 
 
 class CaseQuery(Paged):

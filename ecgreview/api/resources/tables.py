@@ -24,9 +24,8 @@ from ecgreview.api.paging import Paged, Sized, address_with, turn_to
 from evaluations.results.exports import records, replies
 from evaluations.results.exports.order import CASES_PER_CHUNK, Chunks, chunks_of, natural
 from evaluations.results.exports.records import Contents, Row
-from evaluations.results.exports.tables import EXPORTS, export_table, marked
-from evaluations.results.exports.views import CSV, attachment
-from evaluations.results.scope import EVERYTHING, Scope, Subgroup
+from evaluations.results.exports.tables import CSV, EXPORTS, attachment, export_table, marked
+from evaluations.results.scoring.scope import EVERYTHING, Scope, Subgroup
 from evaluations.stats.intervals import Intervals
 
 _MOST_SUBGROUPS = 10

@@ -12,7 +12,7 @@ from evaluations.results.exports.meanings import BY_TABLE, SHARED, Meaning
 from evaluations.results.exports.records import Row, metadata_columns
 from evaluations.results.exports.replies import mark_columns
 from evaluations.results.glossary import BY_ITEM, term
-from evaluations.results.scores import ITEM_WEIGHTED, SCORE
+from evaluations.results.scoring.scores import ITEM_WEIGHTED, SCORE
 
 DICTIONARY = "dictionary"
 COLUMNS = ["table", "column", "value", "type", "meaning"]

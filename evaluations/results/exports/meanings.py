@@ -2,23 +2,7 @@
 
 from typing import NamedTuple
 
-from evaluations.results.evidence import Status
-
-
-class Meaning(NamedTuple):
-    type: str
-    text: str
-    codes: tuple[tuple[str, str], ...] = ()
-    """The values that it takes, each with its own meaning."""
-
-
-def _of(kind: str, **texts: str) -> dict[str, Meaning]:
-    return {column: Meaning(kind, text) for column, text in texts.items()}
-
-
-def _coded(text: str, **codes: str) -> Meaning:
-    return Meaning("code", text, tuple(codes.items()))
-
+from evaluations.results.scoring.evidence import Status
 
 _STATUSES = {
     Status.ANSWERED: "An answer could be read.",
@@ -37,6 +21,23 @@ _COUNTED = _STATUSES | {
     Status.NOT_CHOSEN: "The lead left this run or repeat out of grading.",
     Status.NO_REFERENCE: "The item has no reference for the field. It is left out for every model.",
 }
+
+
+class Meaning(NamedTuple):
+    type: str
+    text: str
+    codes: tuple[tuple[str, str], ...] = ()
+    """The values that it takes, each with its own meaning."""
+
+
+def _of(kind: str, **texts: str) -> dict[str, Meaning]:
+    return {column: Meaning(kind, text) for column, text in texts.items()}
+
+
+def _coded(text: str, **codes: str) -> Meaning:
+    return Meaning("code", text, tuple(codes.items()))
+
+
 _SOURCE = _coded(
     "What the answers were held against.",
     reference="The reference, with no grader.",

@@ -1,7 +1,11 @@
 """Every table that can be exported, and the steps that export one or all of them."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+
+from django.http import StreamingHttpResponse
+from django.template.defaultfilters import pluralize
+from django.utils.http import content_disposition_header
 
 from annotations.accounts.models import User
 from annotations.cases.models import Exposure
@@ -11,18 +15,19 @@ from annotations.studies.models import Study
 from annotations.tables.writer import csv_chunks
 from annotations.tables.xlsx import LONG_TEXT_COLUMNS, LONG_TEXTS, Sheet, workbook_chunks
 from evaluations.encoders.models import Fit
-from evaluations.results.derived import one_moment
-from evaluations.results.encoders.tables import areas, fits
 from evaluations.results.exports import records, replies
 from evaluations.results.exports.dictionary import COLUMNS, DICTIONARY, describe
-from evaluations.results.raters.panels import blind_reads
-from evaluations.results.scope import EVERYTHING, Scope
-from evaluations.results.tables import SCORE_TABLES
+from evaluations.results.exports.scores import SCORE_TABLES, areas, fits
+from evaluations.results.scoring.agreement import blind_reads
+from evaluations.results.scoring.fingerprint import one_moment
+from evaluations.results.scoring.scope import EVERYTHING, Scope
+from evaluations.runs.models import Response
 
 WORKBOOK = "workbook"
 _ANSWERS = (Exposure.Kind.ANSWERS,)
 NAMED_ANSWERS = (Exposure.Kind.ANSWERS, Exposure.Kind.MODELS)
 _LONG_TEXTS = "The whole of each text that is too long for one cell. The workbook has this sheet only if there is one."
+CSV = "text/csv; charset=utf-8"
 
 
 def _always(study: Study) -> bool:
@@ -128,3 +133,19 @@ def _with(sheet: Sheet, column: str, value: object) -> Sheet:
     """Rows that were in memory stay so, to be read more than once."""
     rows = ({**row, column: value} for row in sheet.rows)
     return Sheet(sheet.name, [*sheet.columns, column], list(rows) if isinstance(sheet.rows, list) else rows)
+
+
+def pending_warning(study: Study) -> str:
+    """Blank unless a run that counts has responses still to come."""
+    pending = Response.objects.counting(study).filter(status=Response.Status.PENDING).count()
+    if not pending:
+        return ""
+    return (
+        f"{pending:,} response{pluralize(pending, ' is,s are')} still pending, and left out of the scores. "
+        "A table that is taken now is interim."
+    )
+
+
+def attachment(chunks: Iterable[bytes], name: str, media_type: str) -> StreamingHttpResponse:
+    disposition = content_disposition_header(True, name)
+    return StreamingHttpResponse(chunks, media_type, headers={"Content-Disposition": disposition})

@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterator
 
 from annotations.studies.definitions import Kind
 from annotations.studies.models import Study
-from evaluations.results.derived import one_moment
-from evaluations.results.figures import forests, heat_maps, lines, scatters
+from evaluations.results.figures import forests, heat_maps, panels
+from evaluations.results.figures import panels as lines
 from evaluations.results.figures.charts import Chart
 from evaluations.results.figures.material import Draft, Material, NothingToDraw, Wanted
-from evaluations.results.measures import Source
-from evaluations.results.scope import EVERYTHING, Scope
+from evaluations.results.scoring.fingerprint import one_moment
+from evaluations.results.scoring.measures import Source
+from evaluations.results.scoring.scope import EVERYTHING, Scope
 
 FIGURES: dict[str, Callable[[Material, Wanted], Draft | None]] = {
     "leaderboard": forests.leaderboard,
@@ -18,9 +19,9 @@ FIGURES: dict[str, Callable[[Material, Wanted], Draft | None]] = {
     "subgroups": forests.subgroups,
     "heat_map": heat_maps.heat_map,
     "confusion": heat_maps.confusion,
-    "gap": scatters.gap,
-    "consistency": scatters.consistency,
-    "cost": scatters.cost,
+    "gap": panels.gap,
+    "consistency": panels.consistency,
+    "cost": panels.cost,
     "roc": lines.roc,
     "precision_recall": lines.precision_recall,
     "fractions": lines.fractions,

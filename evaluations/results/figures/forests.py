@@ -5,13 +5,15 @@ from itertools import combinations
 from string import ascii_lowercase
 
 from annotations.studies.definitions import spell_out
-from evaluations.results.comparisons import Comparison
-from evaluations.results.evidence import NON_ANSWERS, Entrant
 from evaluations.results.figures.charts import Axis, Forest, Group, Row
-from evaluations.results.figures.material import Draft, Material, Scores, Wanted, best_first
-from evaluations.results.figures.wording import (
+from evaluations.results.figures.material import (
     UNDEFINED,
+    Draft,
+    Material,
+    Scores,
+    Wanted,
     axis_of,
+    best_first,
     caveats,
     interval_method,
     term_of,
@@ -20,9 +22,10 @@ from evaluations.results.figures.wording import (
     written,
 )
 from evaluations.results.glossary import POINTS, Scale
-from evaluations.results.latest import compute_results
-from evaluations.results.scores import SCORE, Score
-from evaluations.results.subgroups import subgroups_of
+from evaluations.results.scoring.comparisons import Comparison, compute_results
+from evaluations.results.scoring.evidence import NON_ANSWERS, Entrant
+from evaluations.results.scoring.scores import SCORE, Score
+from evaluations.results.scoring.subgroups import subgroups_of
 from evaluations.runs.models import CLEAN
 
 _ALPHA = 0.05

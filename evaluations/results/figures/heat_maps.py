@@ -2,13 +2,23 @@
 
 from collections import defaultdict
 
-from evaluations.results.curves import NO_ANSWER, Confusion, confusions
 from evaluations.results.figures.charts import Axis, Cell, GridRow, HeatMap
-from evaluations.results.figures.material import Draft, Material, NothingToDraw, Wanted, best_first, label_title
-from evaluations.results.figures.wording import caveats, listed, sample_size, why_undefined
+from evaluations.results.figures.material import (
+    Draft,
+    Material,
+    NothingToDraw,
+    Wanted,
+    best_first,
+    caveats,
+    label_title,
+    listed,
+    sample_size,
+    why_undefined,
+)
 from evaluations.results.glossary import POINTS
-from evaluations.results.measures import Source
-from evaluations.results.scores import Score
+from evaluations.results.scoring.curves import NO_ANSWER, Confusion, confusions
+from evaluations.results.scoring.measures import Source
+from evaluations.results.scoring.scores import Score
 from evaluations.runs.models import CLEAN
 
 _NONE = Cell(text="n/a", shade=None)

@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 from annotations.studies.models import Task
 from evaluations.results import grids
-from evaluations.results.comparisons import Comparison
-from evaluations.results.evidence import Entrant
 from evaluations.results.glossary import POINTS, SOURCE_CAVEATS, VOTING, Scale, Term, source_name, term
 from evaluations.results.grids import Cell, Column, Grid, Row
-from evaluations.results.measures import ALL_LABELS, MAJORITY_VOTE, Source
 from evaluations.results.pages.frame import Frame, Link
-from evaluations.results.scores import FALLBACK, SCORE, Score
+from evaluations.results.scoring.comparisons import Comparison
+from evaluations.results.scoring.evidence import Entrant
+from evaluations.results.scoring.measures import ALL_LABELS, MAJORITY_VOTE, Source
+from evaluations.results.scoring.scores import FALLBACK, SCORE, Score
 from evaluations.runs.models import CLEAN, Model
 
 _SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z])")

@@ -9,15 +9,14 @@ from django.shortcuts import render
 
 from annotations.reads.models import Reference
 from annotations.reads.settlement import sources_of
-from evaluations.results.comparisons import Comparison
-from evaluations.results.evidence import Entrant
 from evaluations.results.glossary import BY_ITEM, OVERALL, term
 from evaluations.results.grids import Column, Grid, Row
-from evaluations.results.leaderboard import ranks
 from evaluations.results.pages import differences
 from evaluations.results.pages.board import Board, remarks_on
 from evaluations.results.pages.frame import ResultsRequest, results_page
-from evaluations.results.scores import ITEM_WEIGHTED, Score
+from evaluations.results.scoring.comparisons import Comparison
+from evaluations.results.scoring.evidence import Entrant
+from evaluations.results.scoring.scores import ITEM_WEIGHTED, Score, ranks
 from evaluations.runs.models import CLEAN
 
 _MOST_TASK_COLUMNS = 5

@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from evaluations.results.comparisons import Comparison
-from evaluations.results.evidence import Entrant
 from evaluations.results.glossary import POINTS, Scale
 from evaluations.results.grids import Bar, Cell, Row, figure
 from evaluations.results.pages.board import Board
+from evaluations.results.scoring.comparisons import Comparison
+from evaluations.results.scoring.evidence import Entrant
 
 ALPHA = 0.05
 

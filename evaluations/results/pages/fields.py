@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 from annotations.studies.definitions import Kind
 from annotations.studies.models import Field, Task
-from evaluations.results.curves import NO_ANSWER, Confusion, confusions
-from evaluations.results.evidence import Entrant
 from evaluations.results.glossary import source_name
 from evaluations.results.grids import Cell, Column, Grid, Row, shade_of
-from evaluations.results.measures import ALL_LABELS, MAJORITY_VOTE, Source
 from evaluations.results.pages.board import Board, Place, name_of, plain_term
-from evaluations.results.scores import Key
+from evaluations.results.scoring.curves import NO_ANSWER, Confusion, confusions
+from evaluations.results.scoring.evidence import Entrant
+from evaluations.results.scoring.measures import ALL_LABELS, MAJORITY_VOTE, Source
+from evaluations.results.scoring.scores import Key
 
 _RATES = ("sensitivity", "specificity", "ppv", "npv", "balanced_accuracy", "f1")
 OF_LABELS = (*_RATES, "auroc", "auprc", "prevalence", *(rate + MAJORITY_VOTE for rate in _RATES))

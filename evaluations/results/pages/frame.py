@@ -1,36 +1,38 @@
 """What every page of results shares: its filters, its links, and the knowledge of how fresh its figures are."""
 
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property, wraps
-from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
+from typing import Any, Concatenate, NamedTuple, ParamSpec, Self, TypeVar
 from urllib.parse import urlencode
 
-from django.http import HttpResponse
+from django.http import HttpResponse, QueryDict
 from django.http.response import HttpResponseBase
 from django.shortcuts import redirect
 from django.urls import reverse
 from django_htmx.http import HttpResponseClientRefresh
 
 from annotations.accounts.access import View
+from annotations.cases.models import Exposure
 from annotations.errors import Refusal
 from annotations.studies.access import StudyRequest, member_required
 from annotations.studies.definitions import spell_out
-from annotations.studies.models import Role
-from evaluations.results.derived import Latest, derived, one_moment
-from evaluations.results.evidence import Evidence
-from evaluations.results.glossary import source_name
-from evaluations.results.latest import Results, results_of
-from evaluations.results.measures import Source
-from evaluations.results.pages.caveats import Caveats, caveats_of
-from evaluations.results.pages.filters import GRADED, Filters, of_the_page
-from evaluations.results.pages.small_groups import reveal_small
-from evaluations.results.scope import Subgroup
-from evaluations.results.scores import SCORE, Key, Score
-from evaluations.results.subgroups import subgroups_of
-from evaluations.runs.models import CLEAN
+from annotations.studies.models import Role, Study
+from evaluations.grading.pages.revealing import reveal
+from evaluations.results.derived import Latest, derived, results_of
+from evaluations.results.glossary import in_words, source_name
+from evaluations.results.scoring.comparisons import Results
+from evaluations.results.scoring.evidence import OUTSTANDING, Entrant, Evidence, Status
+from evaluations.results.scoring.fingerprint import one_moment
+from evaluations.results.scoring.measures import Source
+from evaluations.results.scoring.scope import EVERYTHING, Scope, Subgroup
+from evaluations.results.scoring.scores import SCORE, Key, Score
+from evaluations.results.scoring.subgroups import in_small_groups, subgroups_of
+from evaluations.runs.models import CLEAN, RunTask
+from evaluations.stats.intervals import FEW_PATIENTS, TOO_FEW_PATIENTS
 
 T = TypeVar("T")
 P = ParamSpec("P")
@@ -51,6 +53,83 @@ _TABS = (
 )
 # What the filters do not already call `condition` and `source`.
 KEY_PARAMETERS = ("model", "under", "dimension", "task", "field", "label", "metric", "by")
+GRADED = [source for source in Source if source != Source.REFERENCE]
+_NAMES = ("blind", "intervals", "source", "condition", "subgroup")
+
+
+@dataclass(frozen=True)
+class Filters:
+    """The scope changes what is computed. A source and a condition only choose among the scores."""
+
+    scope: Scope = EVERYTHING
+    source: Source | None = None
+    condition: str = ""
+
+    @classmethod
+    def from_query(cls, query: QueryDict) -> Self:
+        """The filter bar has one list of all subgroups, so it sends its choice as `subgroup=where.sex%3DF`."""
+        scope, source = Scope.from_query(query), query.get("source", "")
+        if source and source not in GRADED:
+            raise Refusal(f"The source of grades is one of {', '.join(GRADED)}, not “{source}”.")
+        for subgroup in Scope.from_query(QueryDict(query.get("subgroup", ""))).subgroups:
+            scope = scope.within(subgroup)
+        return cls(scope, Source(source) if source else None, query.get("condition", ""))
+
+    @property
+    def parameters(self) -> list[tuple[str, str]]:
+        chosen = [("source", self.source or ""), ("condition", self.condition)]
+        return self.scope.parameters + [(name, value) for name, value in chosen if value]
+
+    @property
+    def query(self) -> str:
+        return urlencode(self.parameters)
+
+    def without(self, subgroup: Subgroup) -> "Filters":
+        others = tuple(other for other in self.scope.subgroups if other != subgroup)
+        return replace(self, scope=replace(self.scope, subgroups=others))
+
+    def shows(self, entrant: Entrant) -> bool:
+        return self.condition in ("", entrant.condition)
+
+
+def of_the_page(query: QueryDict) -> list[tuple[str, str]]:
+    """The parameters that are the page's own, which a change of filter leaves as they are."""
+    return [
+        (name, value)
+        for name, values in query.lists()
+        if name not in (*_NAMES, "page") and not name.startswith(("where.", "band."))
+        for value in values
+    ]
+
+
+@dataclass(frozen=True)
+class Caveats:
+    outdated: list[RunTask]
+    lacks_references: bool
+    outstanding: str
+    """The answers and grades that are still missing, in words."""
+    fewest_patients: int
+    """Behind any task's score."""
+
+    few, too_few = FEW_PATIENTS, TOO_FEW_PATIENTS
+
+
+def caveats_of(study: Study, results: Results | None, filters: Filters, task: str) -> Caveats:
+    outdated = RunTask.objects.counting().outdated().filter(run__study=study).select_related("task", "run__model")
+    sources = (Source.REFERENCE, filters.source)
+    scores = [
+        score
+        for score in (results.scores if results else ())
+        if (key := score.key).metric == SCORE and key.task and key.source in sources and filters.shows(key.entrant)
+    ]
+    scores = [score for score in scores if task in ("", score.key.task)]
+    statuses: Counter[Status] = sum((Counter(score.counts.statuses) for score in scores), Counter())
+    return Caveats(
+        [each for each in outdated if task in ("", each.task.slug)],
+        bool(results and results.tasks and not results.has_references),
+        in_words(statuses, OUTSTANDING),
+        min((score.counts.patients for score in scores if score.value is not None), default=FEW_PATIENTS),
+    )
 
 
 class Link(NamedTuple):
@@ -177,6 +256,14 @@ def _address(path: str, parameters: Sequence[tuple[str, str]]) -> str:
 
 class ResultsRequest(StudyRequest):
     frame: Frame
+
+
+def reveal_small(
+    request: StudyRequest, scope: Scope, sizes: Mapping[Subgroup, int] | None = None
+) -> HttpResponse | None:
+    """Figures end nobody's blindness, unless they rest on so few cases that each one's answers show through."""
+    few = in_small_groups(request.study, scope, sizes)
+    return reveal(request, request.study.cases.filter(pk__in=few), list(Exposure.Kind)) if few else None
 
 
 def results_page(view: View) -> View:

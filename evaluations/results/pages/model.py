@@ -7,16 +7,15 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from annotations.studies.models import Field, Task
-from evaluations.results.evidence import Entrant
 from evaluations.results.glossary import BY_ITEM, VOTING, Term, term
 from evaluations.results.grids import Cell, Column, Grid, Row
-from evaluations.results.leaderboard import ranks
-from evaluations.results.measures import MAJORITY_VOTE
 from evaluations.results.pages import differences, fields
 from evaluations.results.pages.board import Board, Place, plain_term, remarks_on
 from evaluations.results.pages.dashboard import headline_rows
 from evaluations.results.pages.frame import Link, ResultsRequest, results_page
-from evaluations.results.scores import ITEM_WEIGHTED
+from evaluations.results.scoring.evidence import Entrant
+from evaluations.results.scoring.measures import MAJORITY_VOTE
+from evaluations.results.scoring.scores import ITEM_WEIGHTED, ranks
 
 _TWO_BY_TWO = {"TP": "Found", "FP": "Wrongly given", "FN": "Missed", "TN": "Rightly absent"}
 

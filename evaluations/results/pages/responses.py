@@ -1,5 +1,6 @@
 """The page that every cell opens. It names the model, which ends a reader's or a grader's blindness to its cases."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -14,20 +15,32 @@ from annotations.reads.models import Reference
 from annotations.reads.templatetags.answers import field_value
 from annotations.studies.models import Field
 from evaluations.grading.pages.revealing import reveal
-from evaluations.results.behind import Contribution
-from evaluations.results.evidence import Status
 from evaluations.results.glossary import BY_ITEM, OVERALL, PERCENT, SHARE, STATUS_WORDS, source_name, term
 from evaluations.results.grids import cell
-from evaluations.results.measures import MAJORITY_VOTE, Source
 from evaluations.results.pages.board import Board, Place
 from evaluations.results.pages.frame import KEY_PARAMETERS, ResultsRequest, results_page
-from evaluations.results.pages.listing import OUTCOMES, Entry, entries, tally, verdict_of
-from evaluations.results.scores import ITEM_WEIGHTED, SCORE, Key
+from evaluations.results.scoring.behind import Contribution, Entry, entries, verdict_of
+from evaluations.results.scoring.evidence import Status
+from evaluations.results.scoring.measures import MAJORITY_VOTE, Source
+from evaluations.results.scoring.scores import ITEM_WEIGHTED, SCORE, Key
 from evaluations.runs.models import Response
 
 PER_PAGE = 50
 _ORDERS = {"": "By case", "lowest": "Lowest first", "highest": "Highest first"}
 _TONES = {"right": "success", "TP": "success", "TN": "success", "wrong": "error", "FP": "error", "FN": "error"}
+OUTCOMES = {
+    "counted": "Counted",
+    "differing": "Where the two differ",
+    "right": "Right",
+    "wrong": "Wrong",
+    "TP": "Found (TP)",
+    "FP": "Wrongly given (FP)",
+    "FN": "Missed (FN)",
+    "TN": "Rightly absent (TN)",
+    **{status.name.lower(): words.capitalize() for status, words in STATUS_WORDS.items()},
+    "left_out": "Not counted",
+    "all": "All",
+}
 
 
 @dataclass(frozen=True)
@@ -171,3 +184,9 @@ def _said(part: Contribution | None, response: Response | None, item: Item, fiel
     is_yes_or_no = metric.scale == PERCENT and part.value in (0, 1)
     result = ("Yes" if part.value else "No") if is_yes_or_no else metric.scale.write(part.value)
     return replace(said, result=result, metric=metric.name if part.metric != key.metric else "")
+
+
+def tally(found: list[Entry]) -> dict[str, int]:
+    """The outcomes that occur, in the order of `OUTCOMES`."""
+    counts = Counter(outcome for entry in found for outcome in entry.outcomes)
+    return {outcome: counts[outcome] for outcome in OUTCOMES if counts[outcome]}

@@ -10,10 +10,10 @@ from django.shortcuts import get_object_or_404, render
 from annotations.studies.models import Field, Task
 from evaluations.results.glossary import source_name, term
 from evaluations.results.grids import Column, Grid
-from evaluations.results.measures import Source
 from evaluations.results.pages import differences, fields
 from evaluations.results.pages.board import Board, Place
 from evaluations.results.pages.frame import Link, ResultsRequest, results_page
+from evaluations.results.scoring.measures import Source
 
 _OF_CLOSED_TASKS = ("accuracy", "majority_baseline", "f1", "auroc", "within_tolerance")
 

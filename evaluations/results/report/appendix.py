@@ -13,9 +13,8 @@ from evaluations.grading.judge import prompt
 from evaluations.grading.models.judging import Judge
 from evaluations.parsing.instructions import format_instructions
 from evaluations.results.glossary import term
-from evaluations.results.report.document import Block, Heading, Quotation, prose, section, table
-from evaluations.results.report.people import instructions
-from evaluations.results.report.phrases import listing, many
+from evaluations.results.report.document import Block, Heading, Quotation, listing, many, prose, section, table
+from evaluations.results.report.methods import instructions
 from evaluations.results.report.runs import Counting
 from evaluations.runs.prompts import NO_IMAGE
 from evaluations.runs.replies import questions_of

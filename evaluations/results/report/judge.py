@@ -6,12 +6,11 @@ from annotations.studies.models import Study
 from evaluations.grading.models import Grade
 from evaluations.grading.models.judging import Judge
 from evaluations.results.derived import derived_now
-from evaluations.results.raters.judging import GRADER, JUDGE, validate
-from evaluations.results.raters.pages.terms import OF_JUDGES
-from evaluations.results.report.document import Block, Heading, ToAdd, prose, table
-from evaluations.results.report.phrases import estimate, many, name_of, were
+from evaluations.results.glossary import OF_JUDGES
+from evaluations.results.report.document import Block, Heading, ToAdd, estimate, many, name_of, prose, table, were
 from evaluations.results.report.runs import USAGE_COLUMNS, USAGE_NOTE, provenance, usage
-from evaluations.results.scope import Scope
+from evaluations.results.scoring.judging import GRADER, JUDGE, validate
+from evaluations.results.scoring.scope import Scope
 from evaluations.runs.models import Call, Response
 
 

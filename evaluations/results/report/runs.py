@@ -10,9 +10,19 @@ from django.db.models import Count, Max, Min, Q, QuerySet, Sum
 
 from annotations.studies.models import Study, Task
 from evaluations.encoders.models import Fit
-from evaluations.results.evidence import Entrant
-from evaluations.results.report.document import Block, Heading, ToAdd, prose, table
-from evaluations.results.report.phrases import listing, many, name_of, period, were
+from evaluations.results.report.document import (
+    Block,
+    Heading,
+    ToAdd,
+    listing,
+    many,
+    name_of,
+    period,
+    prose,
+    table,
+    were,
+)
+from evaluations.results.scoring.evidence import Entrant
 from evaluations.runs.models import Call, Model, Response, Run, RunTask
 from evaluations.runs.models.desk import Correction, Paste
 from evaluations.runs.prompts import Setup

@@ -5,18 +5,16 @@ from collections.abc import Iterator, Sequence
 from math import ceil
 
 from annotations.studies.models import Study, Task
-from evaluations.results.curves import confusions
 from evaluations.results.derived import derived_now
-from evaluations.results.evidence import ATTEMPTS, NON_ANSWERS, Entrant, Status
 from evaluations.results.glossary import PERCENT, POINTS, Scale, in_words, source_name, term
-from evaluations.results.latest import Results
-from evaluations.results.leaderboard import leaderboards
-from evaluations.results.measures import ALL_LABELS, MAJORITY_VOTE, Source
-from evaluations.results.report.document import Block, Heading, prose, table
-from evaluations.results.report.phrases import Footnotes, estimate, name_of, p_value
+from evaluations.results.report.document import Block, Footnotes, Heading, estimate, name_of, p_value, prose, table
 from evaluations.results.report.sealing import Seals
-from evaluations.results.scope import Scope
-from evaluations.results.scores import SCORE, Score
+from evaluations.results.scoring.comparisons import Results
+from evaluations.results.scoring.curves import confusions
+from evaluations.results.scoring.evidence import ATTEMPTS, NON_ANSWERS, Entrant, Status
+from evaluations.results.scoring.measures import ALL_LABELS, MAJORITY_VOTE, Source
+from evaluations.results.scoring.scope import Scope
+from evaluations.results.scoring.scores import SCORE, Score, leaderboards
 
 _MOST_MODELS_ACROSS = 6
 _OF_A_LABEL = ("sensitivity", "specificity", "ppv", "npv")

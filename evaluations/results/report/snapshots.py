@@ -16,16 +16,16 @@ from annotations.tables.cells import StoredNumber, as_text
 from annotations.tables.names import clean
 from annotations.tables.writer import csv_chunks
 from annotations.tables.xlsx import Sheet, workbook_chunks
-from evaluations.results.derived import Latest, derived, derived_now, one_moment
-from evaluations.results.evidence import Evidence
+from evaluations.results.derived import Latest, derived, derived_now
 from evaluations.results.exports.tables import RESULTS, WORKBOOK, dictionary_of
-from evaluations.results.fingerprint import fingerprint_of
 from evaluations.results.models import Snapshot
 from evaluations.results.report.document import Report
 from evaluations.results.report.findings import find
 from evaluations.results.report.sealing import Seals
 from evaluations.results.report.writing import incomplete, require_whole_study, write_report
-from evaluations.results.scope import EVERYTHING, Scope
+from evaluations.results.scoring.evidence import Evidence
+from evaluations.results.scoring.fingerprint import fingerprint_of, one_moment
+from evaluations.results.scoring.scope import EVERYTHING, Scope
 
 FORMAT = 1
 """Of `Frozen`. If that must change, raise this and go on reading the earlier formats."""

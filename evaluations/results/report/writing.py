@@ -12,15 +12,13 @@ from annotations.errors import Refusal
 from annotations.studies import audit
 from annotations.studies.models import Study
 from evaluations.results.report.appendix import wording
-from evaluations.results.report.document import Report, section
+from evaluations.results.report.document import Report, listing, many, section
 from evaluations.results.report.findings import Findings
-from evaluations.results.report.flow import case_flow, unreferenced_items
 from evaluations.results.report.judge import judging
-from evaluations.results.report.people import grading, reference_standard
-from evaluations.results.report.phrases import listing, many
+from evaluations.results.report.methods import case_flow, grading, reference_standard, unreferenced_items
 from evaluations.results.report.runs import counting_runs, models_asked
 from evaluations.results.report.sealing import Seals
-from evaluations.results.scope import Scope
+from evaluations.results.scoring.scope import Scope
 from evaluations.runs.models import RunTask
 
 
@@ -71,4 +69,6 @@ def export_report(study: Study, findings: Findings, actor: User | None) -> Repor
 def as_file(report: Report, snapshot_name: str = "") -> bytes:
     """One HTML file that loads nothing."""
     css = Path(str(finders.find("css/report.css"))).read_text(encoding="utf-8")
-    return render_to_string("report/report.html", {"report": report, "name": snapshot_name, "css": css}).encode()
+    return render_to_string(
+        "results/report/report.html", {"report": report, "name": snapshot_name, "css": css}
+    ).encode()

@@ -9,7 +9,7 @@ from evaluations.results.figures.catalogue import FIGURES, subtitle_of
 from evaluations.results.figures.charts import alt_text
 from evaluations.results.figures.drawing.images import MEDIA_TYPES
 from evaluations.results.figures.material import Material, NotReady, Wanted
-from evaluations.results.pages.filters import Filters
+from evaluations.results.pages.frame import Filters
 
 register = template.Library()
 
@@ -35,4 +35,4 @@ def figure(context: RequestContext, name: str, **parts: object) -> str:
     urls = {each: f"{reverse('figures:image', args=[request.study.slug, name, each])}?{query}" for each in MEDIA_TYPES}
     values = [] if callable(draft.plot) else draft.plot.describe()
     shown = {"draft": draft, "alt": alt_text(draft.title, subtitle_of(draft), values), "urls": urls}
-    return render_to_string("figures/figure.html", shown)
+    return render_to_string("results/figure.html", shown)

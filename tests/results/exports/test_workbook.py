@@ -9,7 +9,7 @@ from annotations.studies.models import Role
 from annotations.tables.cells import as_text
 from annotations.tables.formulas import unguard
 from evaluations.results.exports.tables import EXPORTS, dictionary_of, export_workbook
-from evaluations.results.scope import Scope
+from evaluations.results.scoring.scope import Scope
 from evaluations.runs.resolving import next_resolution, resolve, undo_resolution
 from tests import factories
 from tests.results.exports.exporting import exported_rows, rows_of

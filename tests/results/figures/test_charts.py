@@ -14,9 +14,8 @@ from evaluations.grading.models import Grade
 from evaluations.results.figures.catalogue import FIGURES, chart_of, study_charts
 from evaluations.results.figures.drawing.layout import lay_out
 from evaluations.results.figures.forests import shared_letters
-from evaluations.results.figures.material import Material, Wanted
-from evaluations.results.figures.wording import INCOMPLETE
-from evaluations.results.scope import EVERYTHING, Scope, Subgroup
+from evaluations.results.figures.material import INCOMPLETE, Material, Wanted
+from evaluations.results.scoring.scope import EVERYTHING, Scope, Subgroup
 from evaluations.runs.models import Call, Response
 from tests import factories
 from tests.results.figures.scenes import CHANCES, TEMPLATE, TRUTH, closed, graded, said

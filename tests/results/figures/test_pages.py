@@ -8,7 +8,7 @@ from django.urls import reverse
 from annotations.studies.models import Role
 from annotations.work import workers
 from evaluations.results import derived
-from evaluations.results.figures import views
+from evaluations.results.pages import downloads
 from tests import factories
 from tests.results.figures.scenes import closed, said
 from tests.results.studies import answers
@@ -53,7 +53,7 @@ def test_a_figure_that_does_not_apply_is_not_placed_or_served(world, rf):
 def test_a_figure_is_drawn_again_only_when_what_it_shows_has_changed(world, monkeypatch):
     study, asked, client = world
     drawn = []
-    monkeypatch.setattr(views, "draw", lambda chart, _: drawn.append(chart) or chart.alt.encode())
+    monkeypatch.setattr(downloads, "draw", lambda chart, _: drawn.append(chart) or chart.alt.encode())
     assert client.get(url(study)).content == client.get(url(study)).content
     assert len(drawn) == 1
     answers("newcomer", asked, said())
@@ -64,7 +64,7 @@ def test_a_large_studys_figure_is_not_waited_for_and_says_when_it_is_out_of_date
     study, asked, client = world
     monkeypatch.setattr(derived, "LARGE", 0)
     monkeypatch.setattr(workers, "wake", lambda *_: None)
-    monkeypatch.setattr(views, "draw", lambda chart, _: repr(chart.warnings).encode())
+    monkeypatch.setattr(downloads, "draw", lambda chart, _: repr(chart.warnings).encode())
     assert client.get(url(study)).status_code == 202
     derived.recompute(study.pk)
     assert client.get(url(study)).content == b"[]"

@@ -6,7 +6,7 @@ import re
 from evaluations.results.derived import derived_now
 from evaluations.results.report.findings import find
 from evaluations.results.report.writing import as_file, export_report
-from evaluations.results.scope import EVERYTHING
+from evaluations.results.scoring.scope import EVERYTHING
 
 
 def report_of(study, scope=EVERYTHING):

@@ -14,7 +14,7 @@ from ecgreview.cli.main import app
 from ecgreview.erasure import erase_case
 from evaluations.results.report import findings, snapshots
 from evaluations.results.report.snapshots import changed_since, contents_of, export_frozen, freeze
-from evaluations.results.scope import Scope
+from evaluations.results.scoring.scope import Scope
 from evaluations.stats.intervals import Intervals
 from tests import factories
 from tests.results import studies

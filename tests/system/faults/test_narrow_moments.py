@@ -12,7 +12,7 @@ from annotations.ecg import files
 from annotations.work.outages import outage_of
 from ecgreview.imports import jobs
 from evaluations.results import derived
-from evaluations.results.scope import Scope
+from evaluations.results.scoring.scope import Scope
 from evaluations.runs import limits
 from evaluations.runs.calls import prepare, send
 from evaluations.runs.models import Call, Run

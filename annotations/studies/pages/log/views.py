@@ -12,7 +12,7 @@ from annotations.studies.pages.log.filters import LogFilters
 from annotations.studies.pages.log.lines import lines_of
 from annotations.tables.writer import csv_chunks
 from evaluations.results.exports.records import audit_rows
-from evaluations.results.exports.views import CSV, attachment
+from evaluations.results.exports.tables import CSV, attachment
 
 PAGE_SIZE = 50
 

@@ -1,0 +1,112 @@
+from django.contrib import messages
+from django.db import transaction
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+from django_htmx.http import HttpResponseClientRefresh
+
+from annotations.errors import Refusal
+from annotations.studies.access import StudyRequest, member_required
+from annotations.studies.design import find_tasks
+from annotations.studies.models import Role, Study
+from evaluations.encoders.jobs import cancel_probe
+from evaluations.encoders.models import Probe, Splitting
+from evaluations.encoders.pages.forms import SplitForm, StartForm
+from evaluations.encoders.splits import Rule, rule_of, sizes_of, split_cases, undo_split
+from evaluations.encoders.starting import find_encoder, start_probe, start_zero_shot
+from evaluations.results.derived import results_of
+from evaluations.results.encoder_board import Board, entries_by_field
+from evaluations.results.glossary import term
+from evaluations.results.scoring.fingerprint import one_moment
+
+
+@member_required(Role.LEAD)
+@one_moment()
+def page(request: StudyRequest) -> HttpResponse:
+    """It shows only aggregates, so it ends nobody's blindness to a case."""
+    study = request.study
+    probes = _unfinished(study)
+    context: dict[str, object] = {"probes": probes, "live": any(probe.is_active for probe in probes)}
+    if "HX-Request" in request.headers and "progress" in request.GET:
+        return render(request, "encoders/probes.html", context) if context["live"] else HttpResponseClientRefresh()
+    entries, sizes = entries_by_field(study), sizes_of(study)
+    context |= {"fields": list(entries), "sizes": sizes, "unsplit": sizes.get(""), "rule": rule_of(study)}
+    if entries:
+        field = next((each for each in entries if str(each.pk) == request.GET.get("field")), next(iter(entries)))
+        latest = results_of(study)
+        if "HX-Request" in request.headers:
+            return HttpResponseClientRefresh() if latest.fresh else HttpResponse(status=204)
+        context |= {"field": field, "computing": not latest.fresh}
+        if latest.value:
+            board = Board(field, entries[field], latest.value)
+            asked = request.GET.get("training")
+            condition = asked if asked in board.conditions else board.conditions[0]
+            compared = [entry for entry in board.entries if entry.entrant.condition == condition]
+            context |= {
+                "board": board,
+                "condition": condition,
+                "compared": compared,
+                "labels": list(board.labels(compared)),
+                "primary": term(field.task.primary_metric, field.task),
+            }
+    return render(request, "encoders/page.html", context)
+
+
+@member_required(Role.LEAD)
+def split(request: StudyRequest) -> HttpResponse:
+    study, rule = request.study, rule_of(request.study)
+    form = SplitForm(request.POST if request.method == "POST" else None, rule or Rule())
+    if form.is_valid():
+        try:
+            split_cases(study, Rule(**form.cleaned_data), request.user)
+        except Refusal as refusal:
+            form.add_error(None, str(refusal))
+        else:
+            messages.success(request, "The cases are split. Only the test cases are now read, asked and scored.")
+            return redirect("encoders:page", study.slug)
+    splitting = Splitting.objects.filter(study=study).first()
+    return render(request, "encoders/split.html", {"form": form, "splitting": splitting, "sizes": sizes_of(study)})
+
+
+@member_required(Role.LEAD)
+@require_POST
+def unsplit(request: StudyRequest) -> HttpResponse:
+    undo_split(request.study, request.user)
+    messages.success(request, "The cases are no longer split. All of them are read, asked and scored.")
+    return redirect("encoders:page", request.study.slug)
+
+
+@member_required(Role.LEAD)
+def start(request: StudyRequest, method: str) -> HttpResponse:
+    study = request.study
+    form = StartForm(request.POST if request.method == "POST" else None, study, method)
+    if form.is_valid():
+        (name, condition), slugs = form.cleaned_data["encoder"], form.cleaned_data["tasks"]
+        try:
+            with transaction.atomic():
+                embeddings = find_encoder(study, name, condition, request.user)
+                tasks = find_tasks(study, slugs) if slugs else []
+                if method == Probe.Method.LINEAR:
+                    start_probe(embeddings, tasks, form.schedule, request.user)
+                else:
+                    start_zero_shot(embeddings, tasks, request.user)
+        except Refusal as refusal:
+            form.add_error(None, str(refusal))
+        else:
+            return redirect("encoders:page", study.slug)
+    context = {"form": form, "linear": method == Probe.Method.LINEAR, "rule": rule_of(study)}
+    return render(request, "encoders/start.html", context)
+
+
+@member_required(Role.LEAD)
+@require_POST
+def cancel(request: StudyRequest, probe_id: int) -> HttpResponse:
+    cancel_probe(get_object_or_404(Probe, embeddings__study=request.study, pk=probe_id), request.user)
+    return redirect("encoders:page", request.study.slug)
+
+
+def _unfinished(study: Study) -> list[Probe]:
+    """Those under way, and those that failed and have not been tried again."""
+    probes = list(Probe.objects.filter(embeddings__study=study).select_related("embeddings").order_by("pk"))
+    latest = {(probe.embeddings_id, probe.method): probe for probe in probes}.values()
+    return [probe for probe in probes if probe.is_active or (probe.error and probe in latest)]

@@ -1,1 +1,0 @@
-"""The page of linear probes and zero-shot. It is here because its figures are the ordinary scores."""

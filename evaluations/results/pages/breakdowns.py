@@ -1,0 +1,154 @@
+"""One score of every model, broken down by condition, by cost and by subgroup."""
+
+from dataclasses import replace
+
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.template.defaultfilters import pluralize
+
+from annotations.studies.definitions import spell_out
+from evaluations.results.glossary import OVERALL, term
+from evaluations.results.grids import Cell, Column, Grid, Row
+from evaluations.results.pages import differences
+from evaluations.results.pages.board import Board
+from evaluations.results.pages.frame import Link, ResultsRequest, results_page, reveal_small
+from evaluations.results.scoring.costs import Cost, compute_costs
+from evaluations.results.scoring.evidence import Entrant
+from evaluations.results.scoring.measures import MEANS_OVER_LABELS
+from evaluations.results.scoring.scope import Subgroup
+from evaluations.results.scoring.scores import FALLBACK, SCORE
+from evaluations.runs.models import CLEAN
+from evaluations.runs.templatetags.runs import dollars
+from evaluations.stats.intervals import FEW_PATIENTS
+
+_COLUMNS = [
+    Column(
+        "Per 1,000 responses", "The mean cost of a response, times 1,000, at the model's prices when it was called."
+    ),
+    Column("Spent", "On the responses that count. Trials, replaced runs and judges are left out."),
+    Column("Tokens in", caption="Per response"),
+    Column("Tokens out", caption="Per response"),
+    Column("Seconds", caption="Per response"),
+]
+# Each is scored afresh.
+_PER_PAGE = 8
+
+
+@results_page
+def conditions(request: ResultsRequest) -> HttpResponse:
+    board = Board(request.frame)
+
+    def has_several(task: str) -> bool:
+        return len({entrant.condition for entrant, s in board.headline(task).items() if s.value is not None}) > 1
+
+    task, links = board.pick_task(has_several)
+    slug = task.slug if task else ""
+    scores, names = board.headline(slug), request.frame.conditions
+    models = list(dict.fromkeys(entrant.model for entrant in board.everyone if entrant in scores))
+    rows = []
+    for model in models:
+        own = [scores.get(Entrant(model, name)) for name in names]
+        cells = [board.heat(score) if score else Cell(hint="Not run.") for score in own]
+        rows.append(board.row(Entrant(model, CLEAN), cells, task=slug))
+    pairs = [each for each in differences.comparisons_of(board, slug) if each.first.condition != each.second.condition]
+    pairs.sort(key=lambda each: (names.index(each.first.condition), models.index(each.first.model)))
+    context = {
+        "board": board,
+        "of_every_condition": True,
+        "task": task,
+        "tasks": links,
+        "grid": Grid("Model", [Column(name) for name in names], rows),
+        "grades": board.grades_in(scores),
+        "terms": [term(SCORE, task), term(task.primary_metric, task)] if task else [OVERALL],
+        "differences": differences.lay_out(board, pairs),
+    }
+    return render(request, "results/conditions.html", context)
+
+
+@results_page
+def cost(request: ResultsRequest) -> HttpResponse:
+    board, costs = Board(request.frame), request.frame.get(compute_costs) or {}
+    task, links = board.pick_task(board.has_a_score)
+    slug, metric = (task.slug, term(SCORE, task)) if task else ("", OVERALL)
+    scores = board.headline(slug)
+    rows = []
+    for entrant in board.entrants:
+        if spent := costs.get((entrant, slug)):
+            row = board.row(entrant, [board.cell(scores.get(entrant)), *_cells(spent)], task=slug)
+            rows.append(replace(row, caption=f"Responses: {spent.responses:,}"))
+    context = {
+        "board": board,
+        "task": task,
+        "tasks": links,
+        "has_costs": bool(costs),
+        "grades": board.grades_in(scores),
+        "grid": Grid("Model", [Column(metric.name, metric.meaning), *_COLUMNS], rows),
+        "uncalled": list(dict.fromkeys(e.model for e in board.entrants if e in scores and (e, slug) not in costs)),
+    }
+    return render(request, "results/cost.html", context)
+
+
+def _cells(spent: Cost) -> list[Cell]:
+    amounts = (spent.per_thousand, spent.dollars)
+    return [
+        *(Cell(hint="No price was set.") if amount is None else Cell(dollars(amount)) for amount in amounts),
+        *(Cell(f"{tokens / spent.responses:,.0f}") for tokens in (spent.input_tokens, spent.output_tokens)),
+        Cell(f"{spent.seconds / spent.responses:,.1f}"),
+    ]
+
+
+@results_page
+def subgroups(request: ResultsRequest) -> HttpResponse:
+    frame, board = request.frame, Board(request.frame)
+    keys = sorted(frame.divisions, key=lambda key: len(frame.divisions[key]) > _PER_PAGE)
+    key = request.GET.get("by", "")
+    key = key if key in keys else next(iter(keys), "")
+    task, links = board.pick_task(board.has_a_score)
+    slug = task.slug if task else ""
+    page = Paginator(list(frame.divisions.get(key, ())), _PER_PAGE).get_page(request.GET.get("page"))
+    if warning := reveal_small(request, frame.scope, {group: frame.divisions[key][group] for group in page}):
+        return warning
+    scores = board.headline(slug)
+    entrants = [entrant for entrant in board.entrants if entrant in scores and scores[entrant].value is not None]
+    heads = [board.row(entrant, [], task=slug) for entrant in entrants]
+    rows = [_row(board, group, slug, entrants) for group in (page if entrants else ())]
+    rows.append(Row("Together", [board.heat(scores[entrant]) for entrant in entrants], is_mean=True))
+    context = {
+        "board": board,
+        "key": key,
+        "keys": [Link(spell_out(each), frame.here(by=each), each == key) for each in keys],
+        "task": task,
+        "tasks": links,
+        "page": page,
+        "grid": Grid(spell_out(key), [Column(head.name, url=head.url, caption=head.tag) for head in heads], rows),
+        "grades": board.grades_in(scores),
+        "has_label_means": any(each.primary_metric in MEANS_OVER_LABELS for each in ([task] if task else board.tasks)),
+        "terms": [term(SCORE, task), term(task.primary_metric, task)] if task else [OVERALL],
+    }
+    return render(request, "results/subgroups.html", context)
+
+
+def _row(whole: Board, group: Subgroup, task: str, entrants: list[Entrant]) -> Row:
+    board = Board(whole.frame.within(group))
+    scores = board.headline(task)
+    own = [scores[entrant] for entrant in entrants if entrant in scores]
+    cases, patients = max(((score.counts.cases, score.counts.patients) for score in own), default=(0, 0))
+    # A mean of other tasks or other labels than the whole's must not pass for the same score.
+    notes = dict.fromkeys(
+        score.note
+        for score in own
+        if score.value is not None and score.note != whole.headline(task)[score.key.entrant].note
+    )
+    fallen = [
+        each.name for each in board.falling_back() if each not in whole.falling_back() and task in ("", each.slug)
+    ]
+    if fallen:
+        notes = {note.removeprefix(FALLBACK): None for note in notes} | {f"Over all labels: {', '.join(fallen)}.": None}
+    return Row(
+        group.title,
+        [board.heat(scores[entrant]) if entrant in scores else Cell(hint="No cases.") for entrant in entrants],
+        board.frame.url("results:task", task) if task else board.frame.url("results:dashboard"),
+        "Few patients" if 0 < patients < FEW_PATIENTS else "",
+        " ".join([f"{cases:,} case{pluralize(cases)}, {patients:,} patient{pluralize(patients)}.", *notes]),
+    )

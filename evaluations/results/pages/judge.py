@@ -1,0 +1,192 @@
+"""The pages on how far the judge can be trusted."""
+
+from collections.abc import Iterator
+from math import ceil
+from typing import NamedTuple
+
+from django import forms
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+from django.shortcuts import render
+
+from annotations.cases.models import Exposure
+from annotations.reads.models import KeyPoint
+from annotations.studies.models import Task
+from evaluations.grading.judge.plans import bias_warning
+from evaluations.grading.models.judging import Judge
+from evaluations.grading.pages.revealing import reveal
+from evaluations.results.glossary import OF_JUDGES, POINTS, Term
+from evaluations.results.grids import Cell, cell, figure
+from evaluations.results.pages.frame import Frame, ResultsRequest, results_page
+from evaluations.results.pages.tables import Line, Table, choose_task, counted, name_of, title_of
+from evaluations.results.scoring.graded import IMPORTED, UNLIKE
+from evaluations.results.scoring.judging import (
+    GRADER,
+    JUDGE,
+    NOT_GIVEN,
+    PEOPLE,
+    WIDE_GAP,
+    Check,
+    Disagreement,
+    SampleSize,
+    disagreements,
+    sample_sizes,
+    validate,
+)
+from evaluations.results.scoring.measures import Source
+from evaluations.runs.models import Model
+from evaluations.stats.prediction_powered import FEWEST_GRADED
+
+_PER_PAGE = 25
+_ESTIMATES = {
+    Source.HUMAN: Term("People", POINTS, "From people’s grades alone. Its interval is wide when they are few."),
+    Source.JUDGE: Term("Judge", POINTS, "From the judge’s grades alone. Its interval leaves out the judge’s bias."),
+    Source.COMBINED: Term(
+        "Combined", POINTS, "Prediction-powered: the judge’s grades, corrected by people’s on a random, blind sample."
+    ),
+}
+
+
+class WidthForm(forms.Form):
+    width = forms.FloatField(min_value=0.1, max_value=100, required=False)
+
+
+class Need(NamedTuple):
+    name: str
+    task: str
+    graded: int
+    judged: int
+    width: float | None
+    advice: str
+
+
+@results_page
+def judge(request: ResultsRequest) -> HttpResponse:
+    frame, (task, tasks) = request.frame, choose_task(request)
+    counting = Judge.objects.in_order(request.study).select_related("model").first()
+    if counting is None:
+        return render(request, "results/raters/judge.html")
+    checks = frame.get(validate, task.slug if task else "") or []
+    samples = [each for each in frame.get(sample_sizes) or () if task in (None, each.field.task)]
+    samples = [each for each in samples if frame.filters.shows(each.entrant)]
+    form = WidthForm(request.GET)
+    width = (form.is_valid() and form.cleaned_data["width"]) or _suggested_width(samples)
+    notes = " ".join(s.note for s in frame.headlines if s.key.task and (not task or s.key.task == task.slug))
+    context = {
+        "judge": counting,
+        "bias": bias_warning(request.study, counting.model or Model(name=counting.name)),
+        "tasks": tasks,
+        "task": task,
+        "overall": _checks(frame, [check for check in checks if not check.entrant], task),
+        "by_model": _checks(frame, [c for c in checks if c.entrant and frame.filters.shows(c.entrant)], task),
+        "is_checked": any(check.side == JUDGE for check in checks),
+        "has_yardstick": any(check.side == PEOPLE for check in checks),
+        "disagreements": frame.url("raters:disagreements", task=task.slug if task else ""),
+        "estimates": _estimates(frame, task),
+        "imported": IMPORTED in notes,
+        "unlike": UNLIKE in notes,
+        "fewest": FEWEST_GRADED,
+        "form": form,
+        "width": f"{width:g}",
+        "several_fields": len({each.field for each in samples}) > 1,
+        "needs": [_need(each, width) for each in samples],
+    }
+    return render(request, "results/raters/judge.html", context)
+
+
+@results_page
+def differences(request: ResultsRequest) -> HttpResponse:
+    frame, (task, tasks), model = request.frame, choose_task(request), request.GET.get("model", "")
+    found = frame.get(disagreements, task.slug if task else "") or []
+    found = [each for each in found if frame.filters.shows(each.entrant) and model in ("", name_of(each.entrant))]
+    page = Paginator(found, _PER_PAGE).get_page(request.GET.get("page"))
+    cases = request.study.cases.filter(pk__in=[each.case for each in page])
+    if warning := reveal(request, cases, list(Exposure.Kind)):
+        return warning
+    keys = dict(cases.values_list("pk", "key"))
+    points = KeyPoint.objects.in_bulk([pk for each in page for pk, *_ in each.points])
+    rows = [
+        {"of": each, "case": keys[each.case], "model": name_of(each.entrant), "matters": list(_matters(each, points))}
+        for each in page
+        if each.case in keys
+    ]
+    context = {"page": page, "rows": rows, "tasks": tasks, "model": model, "wide": WIDE_GAP}
+    return render(request, "results/raters/disagreements.html", context | {"every_model": frame.here(model="")})
+
+
+def _matters(found: Disagreement, points: dict[int, KeyPoint]) -> Iterator[tuple[str, KeyPoint | None, str, str]]:
+    """What is at issue, its key point if it is one, and what the judge and people said."""
+    if found.harm is not None:
+        yield ("Harm", None, "harmful", "not harmful") if found.harm else ("Harm", None, "not harmful", "harmful")
+    for pk, judged, graded in found.points:
+        if point := points.get(pk):
+            words = dict.fromkeys(_verdict(point, value) for value in graded)
+            yield point.text, point, _verdict(point, judged), " or ".join(words)
+    if found.marks:
+        yield "Mark out of 100", None, f"{found.marks[0]:.0f}", f"{found.marks[1]:.0f}"
+
+
+def _verdict(point: KeyPoint, value: str) -> str:
+    return ("claimed" if value == "covered" else "not claimed") if point.negative else value
+
+
+def _checks(frame: Frame, checks: list[Check], task: Task | None) -> Table:
+    given = {metric for check in checks for metric, found in check.figures.items() if found.note != NOT_GIVEN}
+    columns, lines = {metric: named for metric, named in OF_JUDGES.items() if metric in given}, []
+    for check in checks:
+        cells = [
+            figure(found.value, found.interval, named.scale, found.note) if (found := check.figures.get(m)) else Cell()
+            for m, named in columns.items()
+        ]
+        basis = f"{counted(check.responses, 'response')} of {counted(check.cases, 'case')}"
+        model = name_of(check.entrant) if check.entrant else ""
+        line = Line("Judge against people", cells, basis, cases=check.cases)
+        if check.side == GRADER:
+            line = line._replace(name=f"{check.grader} against the others", minor=True)
+        elif check.side == PEOPLE:
+            line = line._replace(name="People against each other", minor=bool(model))
+        elif model:
+            url = frame.url("raters:disagreements", task=task.slug if task else "", model=model)
+            line = line._replace(name=model, detail=line.name, url=url)
+        lines.append(line)
+    return Table("Compared", list(columns.values()), lines)
+
+
+def _estimates(frame: Frame, task: Task | None) -> Table:
+    """A task's score, or the overall one."""
+    found = {
+        (score.key.entrant, score.key.source): score
+        for score in frame.headlines
+        if (score.key.task == task.slug if task else not (score.key.task or score.key.dimension))
+        and score.key.source in _ESTIMATES
+        and frame.filters.shows(score.key.entrant)
+    }
+    lines = []
+    for entrant in sorted({entrant for entrant, _ in found}):
+        scores = [found.get((entrant, source)) for source in _ESTIMATES]
+        cells = [cell(s, POINTS, frame.behind(s.key)) if s else Cell(hint="Too few grades yet.") for s in scores]
+        lines.append(Line(name_of(entrant), cells))
+    return Table("Model", list(_ESTIMATES.values()), lines)
+
+
+def _suggested_width(samples: list[SampleSize]) -> float:
+    """To half a point: somewhat under the widest present interval, and within every model's reach."""
+    widths = [max(0.8 * each.powered.width, each.powered.narrowest) for each in samples if each.powered.can_plan]
+    return ceil(2 * max(widths, default=10)) / 2
+
+
+def _need(sample: SampleSize, width: float) -> Need:
+    powered = sample.powered
+    more = powered.more_for(width) if powered.can_plan else None
+    if powered.judged < FEWEST_GRADED:
+        advice = f"A combined estimate needs {FEWEST_GRADED} patients that the judge has graded."
+    elif not powered.can_plan:
+        advice = "Too few grades, or too alike, to tell yet."
+    elif more is None:
+        advice = f"Out of reach: with every patient graded it would be {powered.narrowest:.1f} wide. Add cases."
+    elif more:
+        advice = f"About {counted(more, 'more patient')} ({counted(sample.texts_for(more), 'grade')})."
+    else:
+        advice = "None: it is reached."
+    present = powered.width if powered.graded >= FEWEST_GRADED else None
+    return Need(name_of(sample.entrant), title_of(sample.field), powered.graded, powered.judged, present, advice)

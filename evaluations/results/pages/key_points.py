@@ -1,0 +1,135 @@
+"""The pages of the key points that are missed most, and of the forbidden claims that are made most."""
+
+from typing import NamedTuple
+
+import numpy as np
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+
+from annotations.cases.models import Exposure
+from annotations.reads.models import KeyPoint
+from annotations.studies.models import Task
+from evaluations.grading.pages.revealing import reveal
+from evaluations.results.glossary import source_name
+from evaluations.results.pages.frame import Frame, Link, ResultsRequest, results_page
+from evaluations.results.pages.tables import choose_task, name_of
+from evaluations.results.scoring.key_points import Outcomes, Tally, outcomes
+from evaluations.results.scoring.measures import Source
+
+_PER_PAGE = 25
+_KINDS = {"": "Most missed", "critical": "Critical only", "claims": "Forbidden claims"}
+
+
+class Share(NamedTuple):
+    faults: str
+    graded: int
+    percent: int
+    url: str
+
+    @property
+    def shade(self) -> int:
+        return -(-self.percent // 25)
+
+
+@results_page
+def key_points(request: ResultsRequest) -> HttpResponse:
+    frame, (task, tasks), kind = request.frame, choose_task(request), request.GET.get("kind", "")
+    source, found = _outcomes(frame, task)
+    kind = kind if kind in _KINDS else ""
+    context = {
+        "tasks": tasks,
+        "task": task,
+        "kind": kind,
+        "kinds": [Link(name, frame.here(kind=key), key == kind) for key, name in _KINDS.items()],
+        "source": source_name(source),
+    }
+    if found is None or not len(found.ids):
+        return render(request, "results/raters/key_points.html", context)
+    critical, negative = found.flags.T
+    found = found[negative if kind == "claims" else ~negative & (critical | (kind != "critical"))]
+    tally = found.worst_first()
+    page = Paginator(range(len(tally.wordings)), _PER_PAGE).get_page(request.GET.get("page"))
+    listed = found[np.isin(found.wording, tally.wordings[list(page)])]
+    if warning := reveal(request, request.study.cases.filter(pk__in=set(listed.case.tolist())), list(Exposure.Kind)):
+        return warning
+    points = KeyPoint.objects.select_related("field__task").in_bulk(set(listed.wording.tolist()))
+    models = np.unique(found.entrant).tolist()
+    rows = [
+        _row(
+            frame, points[wording], listed[listed.wording == wording], Tally(*(part[n] for part in tally)), models, kind
+        )
+        for n in page
+        if (wording := int(tally.wordings[n])) in points
+    ]
+    shown = {"is_graded": True, "page": page, "rows": rows, "models": [name_of(found.entrants[n]) for n in models]}
+    return render(request, "results/raters/key_points.html", context | shown)
+
+
+@results_page
+def key_point(request: ResultsRequest, point_id: int) -> HttpResponse:
+    """The graded responses to every point with this one's wording, those that missed it first."""
+    point = get_object_or_404(
+        KeyPoint.objects.select_related("field__task"), field__task__study=request.study, pk=point_id
+    )
+    (source, found), model = _outcomes(request.frame, point.field.task), request.GET.get("model", "")
+    rows = []
+    if found is not None:
+        named = [n for n, entrant in enumerate(found.entrants) if model in ("", name_of(entrant))]
+        wanted = found.flags[:, 0] | (request.GET.get("kind") != "critical")
+        own = found[(found.wording == point.pk) & np.isin(found.entrant, named) & wanted]
+        own = own[np.lexsort(-own.shares.T[::-1])]
+        names = (name_of(found.entrants[n]) for n in own.entrant.tolist())
+        rows = list(zip(own.response.tolist(), own.case.tolist(), names, own.shares.tolist(), strict=True))
+    page = Paginator(rows, 2 * _PER_PAGE).get_page(request.GET.get("page"))
+    cases = request.study.cases.filter(pk__in={point.item.case_id, *(case for _, case, *_ in page)})
+    if warning := reveal(request, cases, list(Exposure.Kind)):
+        return warning
+    keys = dict(cases.values_list("pk", "key"))
+    shown = [
+        (response, keys[case], name, _verdict(point, *shares)) for response, case, name, shares in page if case in keys
+    ]
+    context = {"point": point, "page": page, "rows": shown, "model": model, "source": source_name(source)}
+    return render(request, "results/raters/key_point.html", context | {"every_model": request.frame.here(model="")})
+
+
+def _outcomes(frame: Frame, task: Task | None) -> tuple[Source, Outcomes | None]:
+    """By people's grades, unless the filter asks for the judge's or only the judge has graded."""
+    for source in (Source.JUDGE,) if frame.filters.source == Source.JUDGE else (Source.HUMAN, Source.JUDGE):
+        if (found := frame.get(outcomes, source)) is None:
+            return source, None
+        shown = [n for n, entrant in enumerate(found.entrants) if frame.filters.shows(entrant)]
+        found = found[np.isin(found.entrant, shown) & (found.task == task.pk if task else True)]
+        if len(found.ids) or frame.filters.source == source:
+            break
+    return source, found
+
+
+def _row(frame: Frame, point: KeyPoint, own: Outcomes, tally: Tally, models: list[int], kind: str) -> dict[str, object]:
+    def share(faults: float, graded: float, model: str = "") -> Share | None:
+        url = frame.url("raters:key_point", str(point.pk), model=model, kind=kind)
+        return Share(_amount(faults), int(graded), round(100 * faults / graded), url) if graded else None
+
+    return {
+        "point": point,
+        "critical": own.flags[:, 0].any(),
+        "cases": len(np.unique(own.case)),
+        "all": share(tally.faults.sum(), tally.graded.sum()),
+        "contradicted": _amount(tally.contradicted.sum()),
+        "models": [share(tally.faults[n], tally.graded[n], name_of(own.entrants[n])) for n in models],
+    }
+
+
+def _amount(responses: float) -> str:
+    return f"{responses:,.1f}".removesuffix(".0")
+
+
+def _verdict(point: KeyPoint, fault: float, contradicted: float) -> tuple[str, str]:
+    """Its words, and its tone."""
+    if 0 < fault < 1:
+        return "Graders differ", "warning"
+    if point.negative:
+        return ("Claimed", "error") if fault else ("Not claimed", "success")
+    if not fault:
+        return "Covered", "success"
+    return ("Contradicted", "error") if contradicted == 1 else ("Missed", "warning")

@@ -1,0 +1,262 @@
+"""The one long table of scores, and the models ranked by it. The pages and the exports are views of it."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from math import inf
+from typing import NamedTuple
+
+from annotations.studies.models import Field
+from evaluations.results.scoring.coverage import Counts, Coverage, across_fields, count, distinct
+from evaluations.results.scoring.evidence import Entrant, Evidence, Replies, Status
+from evaluations.results.scoring.kept import kept_for_task
+from evaluations.results.scoring.measures import Source, omissions
+from evaluations.results.scoring.plans import Plan, panels, plan_task
+from evaluations.runs.models import CLEAN
+from evaluations.stats.estimates import Estimate, average
+from evaluations.stats.intervals import TOO_FEW_PATIENTS, Interval, Intervals
+from evaluations.stats.samples import Floats
+
+SCORE = "score"
+ITEM_WEIGHTED = "score_item_weighted"
+FALLBACK = "No label has enough support, so this is the mean over all labels."
+_IN_THE_FIELDS_UNIT = ("mae", "run_mae_sd", "within_case_sd")
+_OF_ONE_FIELD = ("bias", "lower_limit", "upper_limit")
+_NO_SPREAD = "No interval: every draw of patients gives this value, which does not make it certain."
+
+
+class Key(NamedTuple):
+    """A blank label, field, task or dimension is the mean over them."""
+
+    model: str
+    condition: str
+    dimension: str
+    task: str
+    field: str
+    label: str
+    metric: str
+    source: Source
+
+    @property
+    def entrant(self) -> Entrant:
+        return Entrant(self.model, self.condition)
+
+
+@dataclass(frozen=True)
+class Score:
+    key: Key
+    value: float | None
+    interval: Interval | None
+    runs: list[int]
+    counts: Counts
+    positives: int | None
+    """For one label, the cases whose reference has it."""
+    undefined_draws: int | None
+    note: str
+
+
+@dataclass(frozen=True)
+class _Result:
+    """A score that still has its draws, so that it can enter a mean."""
+
+    estimate: Estimate
+    coverage: list[Coverage]
+    note: str = ""
+    positives: int | None = None
+
+
+@dataclass(frozen=True)
+class _Lead:
+    """A task's score from one source, for each model."""
+
+    task: str
+    dimension: str
+    source: Source
+    results: dict[Entrant, _Result]
+
+
+def compute_scores(evidence: Evidence) -> list[Score]:
+    """Model by model: the overall score, the dimensions, and then each task from its score down to its labels."""
+    tasks = [kept_for_task(evidence, replies, _score_task) for replies in evidence.tasks]
+    means = _wider_results([lead for _, leads in tasks for lead in leads])
+    wider = [_finish(key, result, evidence.scope.intervals) for key, result in means]
+    return sorted(wider + [score for scores, _ in tasks for score in scores], key=lambda score: score.key.entrant)
+
+
+def task_scores(evidence: Evidence, replies: Replies) -> list[Score]:
+    return _score_task(evidence, replies)[0]
+
+
+def _score_task(evidence: Evidence, replies: Replies) -> tuple[list[Score], list[_Lead]]:
+    plan, task, intervals = plan_task(evidence, replies), replies.task, evidence.scope.intervals
+    leads = [_Lead(task.slug, task.dimension, primary.source, {}) for primary in plan.primaries]
+    scores = []
+    for entrant in replies.runs:
+        results = _task_results(plan, entrant, evidence.weights)
+        for lead in leads:
+            if result := results.get(("", "", SCORE, lead.source)):
+                lead.results[entrant] = replace(result, estimate=result.estimate.settled())
+        for key, result in results.items():
+            scores.append(
+                _finish(Key(entrant.model, entrant.condition, task.dimension, task.slug, *key), result, intervals)
+            )
+    return scores, leads
+
+
+def _task_results(plan: Plan, entrant: Entrant, weights: Floats) -> dict[tuple[str, str, str, Source], _Result]:
+    """By field, label, metric and source."""
+    replies, rows = plan.replies, plan.replies.rows_of[entrant]
+    of_fields, whole = {}, Coverage.of(replies, entrant)
+    parts: dict[tuple[str, Source], dict[Field, _Result]] = defaultdict(dict)
+    for measure in plan.measures:
+        sample, status = measure.sample[rows], measure.status[rows]
+        if not (measure.always or sample.counted.any()):
+            continue
+        names = measure.labels.names if measure.labels and measure.needs_reference else []
+        true = sample.counted & (sample.truth == 1)
+        positives = {name: distinct(replies.case[rows[true[:, n]]]) for n, name in enumerate(names)}
+        for figure in measure.figures(sample, weights):
+            coverage = replace(whole, status=status, used=figure.used)
+            result = _Result(figure.estimate, [coverage], figure.note, positives.get(figure.label))
+            of_fields[measure.field.slug, figure.label, figure.metric, measure.source] = result
+            if not (figure.label or figure.metric in _OF_ONE_FIELD):
+                parts[figure.metric, measure.source][measure.field] = result
+
+    means = {
+        ("", "", metric, source): _mean_of_fields(fields)
+        for (metric, source), fields in parts.items()
+        if metric not in _IN_THE_FIELDS_UNIT or len({field.unit for field in fields}) == 1
+    }
+    leading = {}
+    for primary in plan.primaries:
+        if not (mean := means.get(("", "", primary.metric, primary.source))):
+            continue
+        falls_back = primary.falls_back and mean.estimate.value is not None
+        note = f"{FALLBACK} {mean.note}".strip() if falls_back else mean.note
+        leading["", "", SCORE, primary.source] = _Result(mean.estimate.times(primary.factor), mean.coverage, note)
+    return leading | means | of_fields
+
+
+def _mean_of_fields(fields: dict[Field, _Result]) -> _Result:
+    results = list(fields.values())
+    estimates = {field.slug: result.estimate for field, result in fields.items()}
+    coverage = across_fields([result.coverage[0] for result in results])
+    note = results[0].note if len(results) == 1 else omissions(estimates)
+    return _Result(average(list(estimates.values())), [coverage], note)
+
+
+def _wider_results(leads: list[_Lead]) -> Iterator[tuple[Key, _Result]]:
+    """Means over the tasks for which any model has a score, in the study and in each dimension."""
+    entrants = sorted({entrant for lead in leads for entrant in lead.results})
+    for dimension in dict.fromkeys(["", *(lead.dimension for lead in leads)]):
+        within = [lead for lead in leads if dimension in ("", lead.dimension)]
+        scored = [lead for lead in within if any(each.estimate.value is not None for each in lead.results.values())]
+        for source, members in panels(scored).items():
+            unscored = {lead.task for lead in within} - {lead.task for lead in members}
+            for entrant in entrants:
+                parts = {lead.task: lead.results.get(entrant) for lead in members}
+                for metric, result in _means_of_tasks(parts, sorted(unscored)):
+                    yield Key(*entrant, dimension, "", "", "", metric, source), result
+
+
+def _means_of_tasks(tasks: dict[str, _Result | None], unscored: Sequence[str]) -> Iterator[tuple[str, _Result]]:
+    results = [result for result in tasks.values() if result]
+    coverage = [result.coverage[0] for result in results]
+    if lacking := [slug for slug, result in tasks.items() if result is None or result.estimate.value is None]:
+        blank = _Result(average([]), coverage, f"No score for: {', '.join(lacking)}.")
+        yield from ((SCORE, blank), (ITEM_WEIGHTED, blank))
+        return
+    estimates = [result.estimate for result in results]
+    note = f"Leaves out tasks that no model has a score for: {', '.join(unscored)}." if unscored else ""
+    yield SCORE, _Result(average(estimates), coverage, note)
+    yield ITEM_WEIGHTED, _Result(average(estimates, [count([part]).items for part in coverage]), coverage, note)
+
+
+def _finish(key: Key, result: _Result, intervals: Intervals) -> Score:
+    estimate, counts = result.estimate, count(result.coverage)
+    # A mean of tasks is no surer than the least of them, whose few patients the draws would make look steady.
+    patients = min((distinct(part.patient[part.used]) for part in result.coverage), default=0)
+    interval = estimate.interval(intervals, patients)
+    is_drawn = interval is not None and intervals not in estimate.closed_forms
+    return Score(
+        key=key,
+        value=estimate.value,
+        interval=interval,
+        runs=sorted({part.run for part in result.coverage}),
+        counts=counts,
+        positives=result.positives,
+        undefined_draws=int(estimate.undefined.sum()) if is_drawn else None,
+        note=_explain(estimate, interval, counts, patients, result.note),
+    )
+
+
+def _explain(estimate: Estimate, interval: Interval | None, counts: Counts, patients: int, note: str) -> str:
+    if estimate.value is not None:
+        why = f"No interval below {TOO_FEW_PATIENTS} patients in a task." if patients < TOO_FEW_PATIENTS else _NO_SPREAD
+        return note if interval else f"{note} {why}".strip()
+    if counts.responses or not any(counts.statuses.values()):
+        return note or "Undefined: no case enters its denominator, or the answers do not vary."
+    if counts.statuses[Status.UNGRADED]:
+        return "Not graded yet."
+    if counts.statuses[Status.NOT_CHOSEN]:
+        return "Left out of grading."
+    if counts.statuses[Status.NO_REFERENCE] == sum(counts.statuses.values()):
+        return "No reference to score against."
+    return note or "Nothing to count."
+
+
+@dataclass(frozen=True)
+class Standing:
+    entrant: Entrant
+    rank: int | None
+    overall: Score | None
+    item_weighted: Score | None
+    dimensions: dict[str, Score]
+    tasks: dict[str, Score]
+
+
+def leaderboards(scores: Sequence[Score]) -> dict[Source, list[Standing]]:
+    """One for each source of overall scores, so that a judge's grades are never ranked against people's."""
+    sources = dict.fromkeys(score.key.source for score in scores if not (score.key.task or score.key.dimension))
+    return {source: _standings(scores, source) for source in sources or [Source.REFERENCE] if scores}
+
+
+def ranks(scores: Mapping[Entrant, Score | None]) -> dict[Entrant, int]:
+    """Among the models under the same condition. One without a score has no rank."""
+    # Rounded, so that equal scores share a rank even if they were summed in another order.
+    values = {entrant: round(s.value, 9) for entrant, s in scores.items() if s and s.value is not None}
+    return {
+        entrant: 1 + sum(other.condition == entrant.condition and theirs > value for other, theirs in values.items())
+        for entrant, value in values.items()
+    }
+
+
+def _standings(scores: Sequence[Score], source: Source) -> list[Standing]:
+    graded = Source.HUMAN if source == Source.REFERENCE else source
+    # Where a dimension has a score both with and without these grades, the one with them comes last and is kept.
+    shown = sorted(
+        (score for score in scores if score.key.metric in (SCORE, ITEM_WEIGHTED)),
+        key=lambda score: score.key.source == graded,
+    )
+    found = {
+        (score.key.entrant, score.key.dimension, score.key.task, score.key.metric): score
+        for score in shown
+        if score.key.source in (Source.REFERENCE, graded)
+    }
+    entrants = sorted({score.key.entrant for score in scores})
+    overall = {entrant: found.get((entrant, "", "", SCORE)) for entrant in entrants}
+    rank = ranks(overall)
+    standings = []
+    for entrant in sorted(overall, key=lambda e: (e.condition != CLEAN, e.condition, rank.get(e, inf))):
+        own = [score for score in found.values() if score.key.entrant == entrant and score.key.metric == SCORE]
+        standings.append(
+            Standing(
+                entrant=entrant,
+                rank=rank.get(entrant),
+                overall=overall[entrant],
+                item_weighted=found.get((entrant, "", "", ITEM_WEIGHTED)),
+                dimensions={s.key.dimension: s for s in own if s.key.dimension and not s.key.task},
+                tasks={s.key.task: s for s in own if s.key.task},
+            )
+        )
+    return standings
