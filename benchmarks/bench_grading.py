@@ -7,7 +7,7 @@ from playwright.sync_api import Page
 
 from benchmarks.browser import filled_home, first_screen, timed_submit
 from benchmarks.figures import Figure, at_most
-from benchmarks.grading_study import KEY_POINTS, MODELS
+from benchmarks.grading_study import MODELS
 
 RESPONSES = 15_841
 SUBMITS = 20
@@ -28,6 +28,7 @@ def measure(home: Path) -> list[Figure]:
 
 
 def _grade(page: Page) -> tuple[float, float]:
-    page.keyboard.type(f"{'c' * KEY_POINTS}70\n" * MODELS)
+    points = page.locator("tr[data-counts], tr[data-negative]").count()
+    page.keyboard.type(f"{'c' * points}70\n" * MODELS)
     page.locator("[data-saved]").get_by_text("Saved").wait_for()
     return timed_submit(page)

@@ -29,6 +29,7 @@ import psycopg
 
 from benchmarks.command import COMMAND, address_in, environment_for, running
 from benchmarks.figures import Figure, at_least, at_most
+from benchmarks.long_cases import long_case
 from benchmarks.people import Person, Tally
 from benchmarks.provider import Provider, providing
 
@@ -36,9 +37,6 @@ CASES = 22_630
 SECONDS, EVERY_SECONDS = 120, 5
 REPLY_SECONDS = 2
 
-_REPLY = (
-    "**Rhythm:** sinus, at about 70 a minute.\n\n" + "- The intervals, the axis and the ST segments are normal.\n" * 16
-)
 _SERVERS_LOG = {"ECGREVIEW_LOG_FORMAT": "json", "ECGREVIEW_LOG_LEVEL": "info"}
 _LOGGED_ERROR = re.compile('.*(?:"level": "(?:error|critical)"|Traceback).*')
 
@@ -60,7 +58,7 @@ def _scenario(name: str, people: int, services: Environment) -> list[Figure]:
 
 def measure(environment: Environment, sessions: list[tuple[str, str]], seconds: int) -> list[Figure]:
     is_team = bool(environment["REDIS_URL"])
-    with tempfile.TemporaryFile("a+") as log, providing(_REPLY, REPLY_SECONDS) as provider:
+    with tempfile.TemporaryFile("a+") as log, providing(long_case(0).replies[0].text, REPLY_SECONDS) as provider:
         _study(environment, "start", provider.url)
         with ExitStack() as processes:
             address = address_in(processes.enter_context(running([*COMMAND, "serve", "--port", "0"], environment, log)))

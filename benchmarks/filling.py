@@ -1,6 +1,7 @@
 """Simulated cases, reads, replies and grades, written in bulk. Import it once Django has started."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 
 from annotations.cases.intake import store
 from annotations.cases.models import Attachment, Case, CaseAttachment, Item
@@ -8,6 +9,7 @@ from annotations.ecg.synthetic import Traits, generate
 from annotations.reads.models import Assignment, KeyPoint, ListedPoint, Read, Reference
 from annotations.reads.models.reading import Vacancy
 from annotations.studies.models import Member, Study, Task
+from benchmarks.long_cases import LongCase, long_case
 from evaluations.grading.models import Grade, Sheet, Verdict
 from evaluations.runs.models import Call, Model, Response, Run
 
@@ -23,25 +25,14 @@ _ANSWERS = {
     "diagnoses": {"diagnoses": ["NORM"]},
     "report": {"report": "Normal ECG."},
 }
-_REPLY = """## Reading {n}
-
-**Rhythm:** irregularly irregular, with no P waves and a ventricular rate of about {rate} a minute.
-
-| Measure | Value |
-|---|---|
-| QRS | 92 ms |
-| QTc | 441 ms |
-
-{findings}
-
-In summary this is atrial fibrillation. Compare it with earlier tracings, and weigh anticoagulation."""
-_FINDINGS = "- The ST segments are slightly depressed in the lateral leads, which may follow from the rate.\n" * 8
 
 Items = dict[Case, list[Item]]
 
 
 def add_cases(study: Study, size: int, tasks: Sequence[Task]) -> Items:
-    cases = Case.objects.bulk_create(Case(study=study, key=str(n), metadata={"age": 60}) for n in range(size))
+    cases = Case.objects.bulk_create(
+        Case(study=study, key=str(n), context=long_case(n).record, metadata={"age": 60}) for n in range(size)
+    )
     items = {case: [Item(case=case, task=task) for task in tasks] for case in cases}
     Item.objects.bulk_create(item for own in items.values() for item in own)
     return items
@@ -77,14 +68,18 @@ def add_consensus(items: Sequence[Item]) -> None:
     )
 
 
-def add_reports(items: Sequence[Item], key_points: int) -> dict[Reference, list[KeyPoint]]:
-    """A reference for each item, of a task whose one field is a text."""
+def add_reports(items: Sequence[Item]) -> dict[Reference, list[KeyPoint]]:
+    """A reference with 10 to 18 key points for each item, of a task whose one field is a text."""
     [field] = items[0].task.field_list
     references = Reference.objects.bulk_create(
-        Reference(item=item, version=1, source="imported", values={field.slug: "Fast AF."}) for item in items
+        Reference(item=item, version=1, source="imported", values={field.slug: _content_of(item).answer})
+        for item in items
     )
     points = {
-        reference: [KeyPoint(item=reference.item, field=field, text=f"Finding {n}") for n in range(key_points)]
+        reference: [
+            KeyPoint(item=reference.item, field=field, **asdict(point))
+            for point in _content_of(reference.item).key_points
+        ]
         for reference in references
     }
     KeyPoint.objects.bulk_create(point for own in points.values() for point in own)
@@ -104,7 +99,9 @@ def add_replies(items: Sequence[Item], models: int) -> dict[Item, list[Response]
         run = task.study.runs.create(model=Model.objects.create(name=f"model-{n}"), state=Run.State.FINISHED)
         run.run_tasks.create(task=task, prompt=task.prompt)
         for item in items:
-            text = _REPLY.format(n=item.pk, rate=120 + run.pk, findings=_FINDINGS)
+            # No two are the same, so that nothing worked out for one reply can serve for another.
+            replies = _content_of(item).replies
+            text = f"{replies[n % len(replies)].text}\n\nSimulated reply {n} to item {item.pk}."
             responses[item].append(
                 Response(run=run, item=item, status="answered", text=text, values={field.slug: text})
             )
@@ -143,3 +140,7 @@ def add_grades(
         if grade.sheet
         for point in reports[grade.sheet.reference]
     )
+
+
+def _content_of(item: Item) -> LongCase:
+    return long_case(int(item.case.key))

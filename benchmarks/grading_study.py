@@ -5,13 +5,13 @@ import sys
 from benchmarks.reading_study import EMAIL, PASSWORD
 from ecgreview.installation import prepare
 
-MODELS, KEY_POINTS = 7, 6
+MODELS = 7
 
 _HEARTS = 61
 
 
 def fill(size: int) -> None:
-    """Every item has a reply of 1,000 characters from each model. Two graders have done a quarter of them each.
+    """Every item has a long reply from each model. Two graders have done a quarter of them each.
 
     A tenth are to be graded twice.
     """
@@ -35,7 +35,7 @@ def fill(size: int) -> None:
         by_lot = sorted(items, key=lambda case: case.lot)
         filling.add_signals(by_lot, _HEARTS)
         reports = [items[case][0] for case in by_lot]
-        filling.add_grades(graders, filling.add_reports(reports, KEY_POINTS), filling.add_replies(reports, MODELS))
+        filling.add_grades(graders, filling.add_reports(reports), filling.add_replies(reports, MODELS))
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ import sys
 from collections import Counter
 from typing import Any
 
-from benchmarks.grading_study import KEY_POINTS, MODELS
+from benchmarks.grading_study import MODELS
 from ecgreview.installation import prepare
 
 AT_ONCE = 8
@@ -56,7 +56,7 @@ def fill(size: str, people: str) -> list[tuple[str, str]]:
         filling.add_consensus([item for case in read for item in items[case][:2]])
         # The senior goes by lot.
         settled = [items[case][2] for case in sorted(read, key=lambda case: case.lot)[: len(read) // 2]]
-        filling.add_grades(graders, filling.add_reports(settled, KEY_POINTS), filling.add_replies(settled, MODELS))
+        filling.add_grades(graders, filling.add_reports(settled), filling.add_replies(settled, MODELS))
     if connection.vendor == "postgresql":
         connection.cursor().execute("VACUUM ANALYZE")  # As autovacuum has, by the time a real study gets this far.
 

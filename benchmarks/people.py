@@ -5,19 +5,21 @@ import json
 import re
 import time
 from collections import Counter, deque
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from http.client import HTTPConnection, HTTPException
 from http.cookies import SimpleCookie
 from random import Random
 from urllib.parse import urlencode, urlsplit
 from uuid import uuid4
 
+from benchmarks.long_cases import long_case
+
 _QUEUES = {"reader": "read", "grader": "grade", "senior": "adjudicate"}
 _AUTOSAVE_TO_SUBMIT_SECONDS = 2
 _LOOK_AHEAD_SECONDS = 0.3
 _PATIENCE_SECONDS = 15
 _SIGNALS_KEPT = 8
-_POINTS = json.dumps([{"text": text} for text in ("Sinus rhythm", "Rate about 70", "Normal axis", "No ST change")])
+_POINTS = json.dumps([asdict(point) for point in long_case(1).key_points])
 _INPUT = re.compile(r'<(?:input type="(\w+)"|textarea) name="([^"]+)"(?: value="([^"]*)")?')
 
 
@@ -95,7 +97,7 @@ class Person:
             elif name.endswith(".points"):
                 form[name] = _POINTS
             elif name.endswith("-report"):
-                form[name] = "Sinus rhythm at about 70 a minute, with a normal axis and no ST change."
+                form[name] = long_case(1).answer
             else:
                 form[name] = note if name.endswith("comment") or name == "reason" else html.unescape(value)
         return form, len({name.partition("-")[0] for name in form if "-" in name} - {"challenge"})
