@@ -61,6 +61,11 @@ def spreadsheet_cell(text: str) -> str:
     return trim(unguard(text.lstrip())) if "'" in text else trim(text)
 
 
+def is_tidy(row: str) -> bool:
+    """Whether `spreadsheet_cell` could do no more than strip the cells of this row, which is far quicker."""
+    return "'" not in row and "\r" not in row and "\xa0" not in row and unicodedata.is_normalized("NFC", row)
+
+
 def count_expected(names: Iterable[str], expect: Collection[str]) -> int:
     return len({fold(name) for name in names} & {fold(name) for name in expect})
 

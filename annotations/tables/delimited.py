@@ -8,14 +8,13 @@ from itertools import islice
 from pathlib import Path
 
 from annotations.errors import Refusal
-from annotations.tables.cells import HEADER_SEARCH_ROWS, RawRow, find_header, spreadsheet_cell
+from annotations.tables.cells import HEADER_SEARCH_ROWS, RawRow, find_header, is_tidy, spreadsheet_cell
 from annotations.tables.encoding import read_lines
 from annotations.tables.limits import MAX_ROW_CHARACTERS, MB
 
 _SEPARATOR_LINE = re.compile(r'"?sep=([^\w"\n])"?[,;\t ]*\n?', re.IGNORECASE)
 _CODE_FENCE = re.compile(r"```\w*\s*")
 _DECIMAL_COMMA = re.compile(r"\s*-?\d+(,\d+)?\s*")
-_NOTHING_TO_TIDY = re.compile(r"[0-9A-Za-z_+\-.,;]*+\n?")
 _BAD_QUOTE = 'a quotation mark is not closed, or text follows it. Inside a quoted cell, write " as "".'
 _CUT_OFF = "the file ends in the middle of this row. Export it again, or complete the row."
 
@@ -55,8 +54,7 @@ def split_rows(lines: Iterable[str], separator: str) -> Iterator[RawRow]:
         elif len(cells) < width and not text.endswith("\n"):
             fault = _CUT_OFF
         feed.accept()
-        if not _NOTHING_TO_TIDY.fullmatch(text):
-            cells = [spreadsheet_cell(each) for each in cells]
+        cells = list(map(str.strip if is_tidy(text) else spreadsheet_cell, cells))
         if any(cells) and not _CODE_FENCE.fullmatch(text):
             width = len(cells)
             yield RawRow(number, cells, fault)

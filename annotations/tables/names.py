@@ -14,7 +14,7 @@ _GAP_BETWEEN_DIGITS = re.compile(r"(?<=\d)\s++(?=\d)")
 
 def clean(text: str) -> str:
     """Remove NUL and lone surrogates, which neither PostgreSQL nor UTF-8 can hold."""
-    return _UNSTORABLE.sub("", text)
+    return text.replace("\0", "") if text.isascii() else _UNSTORABLE.sub("", text)
 
 
 @lru_cache(maxsize=4096)

@@ -11,7 +11,7 @@ from annotations.reads.answers import Answer
 from annotations.studies.models import Task
 from annotations.tables.names import clean
 from ecgreview.imports.case_writer import CaseWriter, needs_options
-from ecgreview.imports.entries import Change, Stored, Upload
+from ecgreview.imports.entries import Change, Stored, Upload, try_each
 
 _LONGEST_KEY = 200
 
@@ -78,20 +78,9 @@ class CaseDraft(Change):
             if not (task.benchmark or needs_options(task) or slug in listed or task.pk in covered):
                 yield ItemDraft(slug)
 
-    def store(self, upload: Upload) -> Stored:
-        writer = CaseWriter(upload, [self])
-        stored = writer.add(self)
-        writer.write()
-        return stored
-
     @classmethod
     def store_all(cls, changes: Sequence[Self], upload: Upload) -> list[Stored | Refusal]:
         writer = CaseWriter(upload, changes)
-        results: list[Stored | Refusal] = []
-        for draft in changes:
-            try:
-                results.append(writer.add(draft))
-            except Refusal as refusal:
-                results.append(refusal)
+        results = try_each(changes, writer.add)
         writer.write()
         return results

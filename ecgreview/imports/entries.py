@@ -9,9 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path, PureWindowsPath
-from typing import NoReturn, Self
-
-from django.db import transaction
+from typing import NoReturn, Self, TypeVar
 
 from annotations.accounts.models import User
 from annotations.ecg.channels import Hints
@@ -106,25 +104,33 @@ class Stored:
 class Change(ABC):
     """What one entry adds to the study."""
 
+    @classmethod
     @abstractmethod
-    def store(self, upload: Upload) -> Stored:
-        """Write to the database, in a savepoint that a `Refusal` rolls back. Storing twice must add nothing.
+    def store_all(cls, changes: Sequence[Self], upload: Upload) -> list[Stored | Refusal]:
+        """Write consecutive changes of one kind, inside the caller's transaction, and say what became of each.
 
-        A preview stores the first entries and rolls them back. So that no cache outlives the rows in it, remember
-        a new row only once nothing can be refused any more.
+        A change that is refused must leave no trace, and storing one twice must add nothing. A preview stores the
+        first entries and rolls them back, so no row that is written here may be remembered afterwards.
         """
 
-    @classmethod
-    def store_all(cls, changes: Sequence[Self], upload: Upload) -> list[Stored | Refusal]:
-        """Store consecutive changes of one kind. A kind that can do so in fewer queries overrides this."""
-        results: list[Stored | Refusal] = []
-        for change in changes:
-            try:
-                with transaction.atomic():
-                    results.append(change.store(upload))
-            except Refusal as refusal:
-                results.append(refusal)
-        return results
+    def store(self, upload: Upload) -> Stored:
+        [result] = self.store_all([self], upload)
+        if isinstance(result, Refusal):
+            raise result
+        return result
+
+
+_Change = TypeVar("_Change", bound=Change)
+
+
+def try_each(changes: Sequence[_Change], store: Callable[[_Change], Stored]) -> list[Stored | Refusal]:
+    results: list[Stored | Refusal] = []
+    for change in changes:
+        try:
+            results.append(store(change))
+        except Refusal as refusal:
+            results.append(refusal)
+    return results
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,10 @@ from ecgreview.imports.sources import entries_of
 Progress = Callable[[int, int | None], None]
 
 _GROUP_ENTRIES = 50
+# These are written in bulk and hold no signals, so more fit into as short a transaction.
+_LARGER_GROUPS = {Batch.Kind.RESPONSES.value: 250, Batch.Kind.GRADES.value: 250}
 _GROUP_LOADING_SECONDS = 0.5
+_HELD_ENTRIES, _HELD_BYTES = 50_000, 100_000_000
 # SQLite has one writer and no queue: those who wait look every 0.1 s, and need to find the lock free.
 _PAUSE_SECONDS = 0.11
 _PAUSE_EVERY_SECONDS = 1.5
@@ -49,12 +52,11 @@ def work(batch: Batch, root: Path, files: Sequence[str], progress: Progress = la
 
 
 def _work(batch: Batch, new_upload: Callable[[], Upload], progress: Progress) -> None:
-    total = sum(1 for _ in entries_of(batch.kind, new_upload()))
+    upload, total, entries = _counted(batch.kind, new_upload)
     if not _begin(batch, total):
         return
-    upload = new_upload()
     progress(batch.done, total)
-    for group in _groups(islice(entries_of(batch.kind, upload), batch.done, None)):
+    for group in _groups(islice(entries, batch.done, None), _LARGER_GROUPS.get(batch.kind, _GROUP_ENTRIES)):
         if not _store(batch, upload, group):
             return
         group.clear()  # Or its signals would stay in memory while the next group's are read.
@@ -70,6 +72,18 @@ def _work(batch: Batch, new_upload: Callable[[], Upload], progress: Progress) ->
     finish(batch, upload.warnings)
 
 
+def _counted(kind: str, new_upload: Callable[[], Upload]) -> tuple[Upload, int, Iterator[Entry]]:
+    """The entries and their number. Counting reads a table in full, so one that fits in memory is not read again."""
+    upload = new_upload()
+    entries = entries_of(kind, upload)
+    fits = kind != Batch.Kind.CASES and sum((upload.root / name).stat().st_size for name in upload.files) < _HELD_BYTES
+    held = list(islice(entries, _HELD_ENTRIES if fits else 0))
+    if not (more := sum(1 for _ in entries)):
+        return upload, len(held), iter(held)
+    upload = new_upload()
+    return upload, len(held) + more, entries_of(kind, upload)
+
+
 @transaction.atomic
 def _begin(batch: Batch, total: int) -> bool:
     if batch.total != total:  # Positions no longer mean what they did. Starting again duplicates nothing.
@@ -81,14 +95,14 @@ def _begin(batch: Batch, total: int) -> bool:
     return bool(held)
 
 
-def _groups(entries: Iterator[Entry]) -> Iterator[list[outcomes.Loaded]]:
+def _groups(entries: Iterator[Entry], size: int) -> Iterator[list[outcomes.Loaded]]:
     paused = time.monotonic()
     while True:
         began = time.monotonic()
         group = []
         for entry in entries:
             group.append(outcomes.load(entry))
-            if len(group) == _GROUP_ENTRIES or time.monotonic() - began > _GROUP_LOADING_SECONDS:
+            if len(group) == size or time.monotonic() - began > _GROUP_LOADING_SECONDS:
                 break
         if not group:
             return

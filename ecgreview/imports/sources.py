@@ -8,16 +8,20 @@ from pathlib import PurePosixPath
 
 from annotations.errors import Refusal
 from ecgreview.imports import case_table, loose
-from ecgreview.imports.benchmarks import Benchmark, recognise
-from ecgreview.imports.entries import Entry, MissingOption, Source, Upload, ignored, rejected
+from ecgreview.imports.benchmarks import Benchmark, predictions, recognise
+from ecgreview.imports.entries import Entry, MissingOption, Upload, ignored, rejected
 from ecgreview.imports.models import Batch
-from ecgreview.imports.tables import SOURCES
+from ecgreview.imports.tables.grades import GradeTable
+from ecgreview.imports.tables.reads import ReadTable
+from ecgreview.imports.tables.references import ReferenceTable
+from ecgreview.imports.tables.responses import ResponseTable
 
 _TABLE_SUFFIXES = {".csv", ".tsv", ".xlsx", ".xls", ".json", ".jsonl"}
+_TABLES = {"references": ReferenceTable, "reads": ReadTable, "responses": ResponseTable, "grades": GradeTable}
 
 
 def entries_of(kind: str, upload: Upload) -> Iterator[Entry]:
-    return _cases(upload) if kind == Batch.Kind.CASES else _tables(SOURCES[kind], upload)
+    return _cases(upload) if kind == Batch.Kind.CASES else _tables(kind, upload)
 
 
 def benchmark_in(kind: str, upload: Upload) -> Benchmark | None:
@@ -49,13 +53,18 @@ def _taking(left: set[str], entries: Iterator[Entry]) -> Iterator[Entry]:
         yield entry
 
 
-def _tables(source: Source, upload: Upload) -> Iterator[Entry]:
+def _table(kind: str, upload: Upload) -> Iterator[Entry]:
+    dialect = predictions.recognise(upload) if kind == Batch.Kind.RESPONSES else None
+    return dialect(upload) if dialect else _TABLES[kind](upload).entries()
+
+
+def _tables(kind: str, upload: Upload) -> Iterator[Entry]:
     if len(upload.files) == 1:
-        yield from source(upload)
+        yield from _table(kind, upload)
         return
     for name in upload.files:
         try:
-            for entry in source(replace(upload, files=[name])):
+            for entry in _table(kind, replace(upload, files=[name])):
                 yield replace(entry, origin=f"{name}: {entry.origin}")
         except MissingOption:
             raise

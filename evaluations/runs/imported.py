@@ -1,15 +1,14 @@
 """Storing responses that were made elsewhere."""
 
+from collections.abc import Collection, Iterable
 from copy import copy
 
-from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
 from annotations.accounts.models import User
-from annotations.cases.models import Item
+from annotations.cases.models import Case, Item
 from annotations.errors import Refusal
-from annotations.reads.references import lock
 from annotations.studies import audit
 from annotations.studies.design import freeze
 from annotations.studies.models import Study, Task
@@ -19,55 +18,95 @@ from evaluations.runs.models import CLEAN, Model, Response, Run, RunTask
 _LONGEST_NAME = 100
 _CONTENT = ("status", "text", "values", "probabilities", "missing", "parser_version")
 
+_Slot = tuple[int, int, int]
+"""A response's run, item and repeat."""
 
-@transaction.atomic
-def import_response(study: Study, response: Response, model: str, condition: str, actor: User | None) -> bool:
-    """Add an unsaved response to the model's imported run, which then counts for its task. False if it was there.
 
-    It may fill in what an earlier import left missing, and is refused if it says anything else.
-    """
-    lock(response.item.case_id)
-    task, counting = response.item.task, counting_run(response.item.task, model, condition)
-    if counting and not counting.imported and _is_copy(response, counting):
-        return False
-    run = counting if counting and counting.imported else _imported_run(study, model, condition, actor)
-    if present := response_in(run, response.item, response.repeat):
-        if column := contradiction(present, response):
-            raise Refusal(
-                f"{run.model} already has a response to this item and repeat, with another value for {column}. "
-                "Responses are never overwritten: give this one its own repeat, condition or model name."
-            )
-        response = completed(present, response)
-        if all(getattr(response, name) == getattr(present, name) for name in _CONTENT):
-            return False
-    else:
-        response = copy(response)  # The caller's stays unsaved, whatever becomes of the transaction.
-    response.run = run
-    response.save()
-    if response.repeat > run.repeats:
-        Run.objects.filter(pk=run.pk, repeats__lt=response.repeat).update(repeats=response.repeat)
-    if run != counting:
+class KnownResponses:
+    """What the named models have answered to some items. It locks their cases, so it needs a transaction."""
+
+    def __init__(self, study: Study, items: Collection[Item], models: Iterable[str]) -> None:
+        cases = Case.objects.select_for_update(no_key=True).filter(pk__in={item.case_id for item in items})
+        self.case_ids = set(cases.order_by("pk").values_list("pk", flat=True))
+        names = {name.casefold() for name in models}
+        runs = study.runs.filter(trial=False).select_related("model")
+        named = {run.pk: run for run in runs if run.model.name.casefold() in names}
+        chosen = RunTask.objects.filter(run__in=named).order_by("chosen_at", "pk")
+        self._chosen: dict[tuple[int, str, str], list[Run]] = {}
+        for task_id, run_id in chosen.values_list("task", "run"):
+            self.choose(named[run_id], task_id)
+        responses = Response.objects.filter(run__in=named, item__in={item.pk for item in items})
+        self.responses: dict[_Slot, Response] = {(each.run_id, each.item_id, each.repeat): each for each in responses}
+
+    def choose(self, run: Run, task_id: int) -> None:
+        self._chosen.setdefault((task_id, run.model.name.casefold(), run.condition.casefold()), []).append(run)
+
+    def counting_run(self, item: Item, model: str, condition: str) -> Run | None:
+        """The run that counts for the item's task. Letter case matters only where it tells two models apart."""
+        runs = self._chosen.get((item.task_id, model.casefold(), condition.casefold()), [])
+        exact = [run for run in runs if run.model.name == model]
+        return next(reversed(exact or runs), None)
+
+    def response_in(self, run: Run | None, item: Item, repeat: int) -> Response | None:
+        return self.responses.get((run.pk, item.pk, repeat)) if run else None
+
+
+class ResponseWriter:
+    """Use it inside one transaction: `add` each response, then `write`."""
+
+    def __init__(self, study: Study, items: Collection[Item], models: Iterable[str], actor: User | None) -> None:
+        self.displaced: list[tuple[Task, str]] = []
+        """The tasks and models for which an imported run now counts in place of one that was made here."""
+        self._study, self._actor = study, actor
+        self._known = KnownResponses(study, items, models)
+        self._unsaved: dict[_Slot, Response] = {}
+
+    def add(self, response: Response, model: str, condition: str) -> bool:
+        """Add an unsaved response to the model's imported run, which then counts for its task. False if it was there.
+
+        It may fill in what an earlier import left missing, and is refused, leaving no trace, if it says anything else.
+        """
+        item, known = response.item, self._known
+        if item.case_id not in known.case_ids:
+            raise Refusal("This case has been erased.")
+        run = counting = known.counting_run(item, model, condition)
+        if not (run and run.imported):
+            if _is_copy(response, known.response_in(counting, item, response.repeat)):
+                return False
+            run = _imported_run(self._study, model, condition, self._actor)
+        if present := known.response_in(run, item, response.repeat):
+            if column := contradiction(present, response):
+                raise Refusal(
+                    f"{run.model} already has a response to this item and repeat, with another value for {column}. "
+                    "Responses are never overwritten: give this one its own repeat, condition or model name."
+                )
+            response = completed(present, response)
+            if all(getattr(response, name) == getattr(present, name) for name in _CONTENT):
+                return False
+        else:
+            response = copy(response)  # The caller's stays unsaved, whatever becomes of the transaction.
+        response.run, slot = run, (run.pk, item.pk, response.repeat)
+        known.responses[slot] = self._unsaved[slot] = response
+        if response.repeat > run.repeats:
+            Run.objects.filter(pk=run.pk, repeats__lt=response.repeat).update(repeats=response.repeat)
+            run.repeats = response.repeat
+        if run != counting:
+            self._choose(run, item.task, model, counting)
+        return True
+
+    def write(self) -> None:
+        for response in self._unsaved.values():
+            if response.pk:
+                response.save()
+        Response.objects.bulk_create(response for response in self._unsaved.values() if not response.pk)
+
+    def _choose(self, run: Run, task: Task, model: str, earlier: Run | None) -> None:
         run.run_tasks.update_or_create(task=task, defaults={"chosen_at": timezone.now()})
+        self._known.choose(run, task.pk)
         freeze(Task.objects.filter(pk=task.pk))
-        if counting:
-            audit.record(study, actor, "run.picked", run)
-    return True
-
-
-def counting_run(task: Task, model: str, condition: str) -> Run | None:
-    """The run that counts for the task. Letter case matters only where it tells two models apart."""
-    asked = RunTask.objects.filter(task=task, run__trial=False).select_related("run__model").order_by("chosen_at", "pk")
-    runs = [
-        each.run
-        for each in asked
-        if (each.run.model.name.casefold(), each.run.condition.casefold()) == (model.casefold(), condition.casefold())
-    ]
-    exact = [run for run in runs if run.model.name == model]
-    return next(reversed(exact or runs), None)
-
-
-def response_in(run: Run, item: Item, repeat: int) -> Response | None:
-    return next(iter(Response.objects.filter(run=run, item=item, repeat=repeat)), None)
+        if earlier:
+            audit.record(self._study, self._actor, "run.picked", run)
+            self.displaced.append((task, model))
 
 
 def contradiction(present: Response, new: Response) -> str:
@@ -110,9 +149,8 @@ def _was_resolved(present: Response, new: Response, slug: str) -> bool:
     return bool(present.pk and slug not in new.values and present.corrections.standing().filter(field__slug=slug))
 
 
-def _is_copy(response: Response, run: Run) -> bool:
-    """Whether this comes from an export of the run. A reply that had to be parsed does not, however alike it is."""
-    made = response_in(run, response.item, response.repeat)
+def _is_copy(response: Response, made: Response | None) -> bool:
+    """Whether this comes from an export of `made`. A reply that had to be parsed does not, however alike it is."""
     return bool(
         made
         and response.parser_version is None

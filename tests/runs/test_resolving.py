@@ -5,7 +5,7 @@ from annotations.errors import Refusal
 from annotations.studies.models import AuditEntry, Role
 from ecgreview.home.progress import queues_of
 from evaluations.results.derived import results_of
-from evaluations.runs.imported import import_response
+from evaluations.runs.imported import ResponseWriter
 from evaluations.runs.models import Model, Response
 from evaluations.runs.models.desk import Correction
 from evaluations.runs.replies import read_reply
@@ -133,9 +133,11 @@ def test_someone_who_has_yet_to_read_the_case_is_warned_first(study, item, clien
 
 def test_a_table_can_be_imported_again_after_its_replies_were_resolved(study, cast, item):
     read_reply(row := Response(item=item), "Seventy.")
-    import_response(study, row, "a", "clean", None)
+    writer = ResponseWriter(study, [item], ["a"], None)
+    writer.add(row, "a", "clean")
+    writer.write()
     resolve(next_resolution(cast.grader), NOTHING | {"heart_rate": 70.0})
-    assert not import_response(study, row, "a", "clean", None)
+    assert not ResponseWriter(study, [item], ["a"], None).add(row, "a", "clean")
     assert Response.objects.get().values == {"heart_rate": 70}
 
 

@@ -6,7 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, Self
+
+from django.db import transaction
 
 from annotations.cases import intake
 from annotations.cases.former_keys import what_became_of
@@ -21,7 +23,7 @@ from ecgreview.imports.benchmarks.sniffing import beside, files_with, objects, t
 from ecgreview.imports.benchmarks.tasks import items_for
 from ecgreview.imports.benchmarks.wording import without_none
 from ecgreview.imports.drafts import CaseDraft, ItemDraft
-from ecgreview.imports.entries import Change, Entry, Stored, Upload, ignored
+from ecgreview.imports.entries import Change, Entry, Stored, Upload, ignored, try_each
 
 _TITLE = "ECG-QA"
 _KEYS = ("template_id", "question", "answer", "ecg_id")
@@ -38,7 +40,12 @@ class _Question(Change):
     ecg_ids: Sequence[str]
     items: Sequence[ItemDraft]
 
-    def store(self, upload: Upload) -> Stored:
+    @classmethod
+    def store_all(cls, changes: Sequence[Self], upload: Upload) -> list[Stored | Refusal]:
+        return try_each(changes, lambda question: question._store(upload))
+
+    @transaction.atomic
+    def _store(self, upload: Upload) -> Stored:
         first, *others = cases = [_ptbxl_case(upload, ecg_id) for ecg_id in self.ecg_ids]
         key = _case_key(self.ecg_ids)
         if others and not what_became_of(upload.study, [key]):

@@ -1,7 +1,6 @@
 """ECGBench's prediction files, from the PULSE runner or the baseline runner, as responses."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -17,22 +16,12 @@ from ecgreview.imports.benchmarks.ecgbench_records import (
 )
 from ecgreview.imports.benchmarks.sniffing import files_with, folded, objects
 from ecgreview.imports.benchmarks.wording import lettered_options
-from ecgreview.imports.entries import Change, Entry, MissingOption, Source, Stored, Upload
-from evaluations.runs.imported import import_response
+from ecgreview.imports.entries import Entry, MissingOption, Source, Upload
+from ecgreview.imports.tables.responses import ResponseRecord
 from evaluations.runs.models import CLEAN, Response
 from evaluations.runs.replies import join_turns, read_reply
 
 _REPLY_KEYS = ("predictconvs", "response", "text")
-
-
-@dataclass(frozen=True)
-class _Prediction(Change):
-    response: Response
-    model: str
-    warnings: tuple[str, ...] = ()
-
-    def store(self, upload: Upload) -> Stored:
-        return Stored(import_response(upload.study, self.response, self.model, CLEAN, upload.actor), self.warnings)
 
 
 def recognise(upload: Upload) -> Source | None:
@@ -52,16 +41,18 @@ def _entries(name: str, upload: Upload) -> Iterator[Entry]:
         yield Entry(origin, partial(_load, upload, name, record), [name])
 
 
-def _load(upload: Upload, name: str, record: Record) -> _Prediction:
+def _load(upload: Upload, name: str, record: Record) -> ResponseRecord:
     if record.fault:
         raise Refusal(f"It cannot be read: {record.fault}")
     item = _item(upload, name, record.values)
     response, replies = Response(item=item, repeat=1), _replies(record.values)
     if replies is None or len(replies) < 1 + len(item.turns):
         response.status = Response.Status.FAILED
-        return _Prediction(response, upload.options.model, ("The call failed, so its answer is missing, not wrong.",))
+        return ResponseRecord(
+            response, upload.options.model, CLEAN, ("The call failed, so its answer is missing, not wrong.",)
+        )
     read_reply(response, join_turns(replies))
-    return _Prediction(response, upload.options.model)
+    return ResponseRecord(response, upload.options.model, CLEAN)
 
 
 def _item(upload: Upload, name: str, values: Mapping[str, Any]) -> Item:

@@ -55,8 +55,9 @@ def word(row: Row, column: str, words: type[_Word]) -> _Word | None:
     cell = row[column]
     if is_absent(cell):
         return None
+    written = fold(cell).removesuffix(".")
     for each in words:
-        if fold(each) == fold(cell).removesuffix("."):
+        if fold(each) == written:
             return each
     raise row.refuse(column, f"{quoted(cell)} is not one of {', '.join(words)}. Write one of these.")
 

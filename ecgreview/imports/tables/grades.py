@@ -9,19 +9,20 @@ from annotations.cases.models import Item
 from annotations.errors import Refusal
 from annotations.reads.models import ListedPoint
 from annotations.studies.imported import named_member
-from annotations.studies.models import Field, Role, Task
+from annotations.studies.models import Field, Member, Role, Task
 from annotations.tables.cells import trim
 from annotations.tables.names import fold
 from annotations.tables.reader import Row
-from ecgreview.imports.entries import Ignored, Stored, Upload
+from ecgreview.imports.entries import Ignored, Stored, Upload, try_each
 from ecgreview.imports.tables import cells
 from ecgreview.imports.tables.responses import RESPONSE_COLUMNS, condition_of
 from ecgreview.imports.tables.table import Record, RecordTable, agreed, united
 from evaluations.grading.grades import Assessment
-from evaluations.grading.imported import import_grade
-from evaluations.grading.judge.judges import import_judge, is_copy
+from evaluations.grading.imported import GradeWriter
+from evaluations.grading.judge.judges import import_judge, require_copy
 from evaluations.grading.models import Grade, Verdict
-from evaluations.runs.imported import counting_run, response_in
+from evaluations.runs.imported import KnownResponses
+from evaluations.runs.models import Response
 
 _ASSESSING_COLUMNS = {"key_point": "Key point", "verdict": "Verdict", "harm": "Whether harmful", "comment": "Comment"}
 _DETAIL_COLUMNS = {
@@ -62,25 +63,44 @@ class GradeRecord(Record):
         counts = agreed("judge_counts", self.judge_counts, other.judge_counts)
         return replace(self, assessment=assessment, blind=agreed("blind", self.blind, other.blind), judge_counts=counts)
 
-    def store(self, upload: Upload) -> Stored:
-        run = counting_run(self.item.task, self.model, self.condition)
-        response = run and response_in(run, self.item, self.repeat)
-        if not response:
-            raise Refusal(
-                f"The model {cells.quoted(self.model)} has no response to this item for repeat {self.repeat} under "
-                f"the condition {self.condition}. Correct the row, or import the response first."
-            )
-        response.item = self.item
-        by_judge = self.source == Grade.Source.JUDGE
-        if by_judge and is_copy(upload.study, self.grader, response, self.field, self.assessment):
-            return Stored(False)
+    @classmethod
+    def store_all(cls, changes: Sequence[Self], upload: Upload) -> list[Stored | Refusal]:
+        known = KnownResponses(upload.study, [each.item for each in changes], [each.model for each in changes])
+        writer = GradeWriter(known.responses.values())
+        own_judges = {fold(judge.name): judge for judge in upload.study.judges.filter(member=None)}
+        graders: dict[tuple[str, bool], Member] = {}
+
+        def add(record: GradeRecord) -> Stored:
+            response, by_judge = record._response(known), record.source == Grade.Source.JUDGE
+            if by_judge and (judge := own_judges.get(fold(record.grader))):
+                require_copy(judge, response, record.field, record.assessment)
+                return Stored(False)
+            if (record.grader, by_judge) not in graders:
+                graders[record.grader, by_judge] = record._member(upload)
+            grader = graders[record.grader, by_judge]
+            created = writer.add(response, record.field, grader, record.assessment, record.source, record.blind)
+            if record.field.slug not in response.values:
+                return Stored(created, (f"The response that it grades has no text for {record.field.slug}.",))
+            return Stored(created)
+
+        results = try_each(changes, add)
+        writer.write()
+        return results
+
+    def _response(self, known: KnownResponses) -> Response:
+        run = known.counting_run(self.item, self.model, self.condition)
+        if response := known.response_in(run, self.item, self.repeat):
+            return response
+        raise Refusal(
+            f"The model {cells.quoted(self.model)} has no response to this item for repeat {self.repeat} under "
+            f"the condition {self.condition}. Correct the row, or import the response first."
+        )
+
+    def _member(self, upload: Upload) -> Member:
         grader = named_member(upload.study, self.grader, Role.GRADER, upload.actor)
-        if by_judge and (displaced := import_judge(grader, self.judge_counts, upload.actor)):
+        if self.source == Grade.Source.JUDGE and (displaced := import_judge(grader, self.judge_counts, upload.actor)):
             upload.warn(f"One judge counts at a time. {grader.name} now counts in place of {displaced}.")
-        created = import_grade(response, self.field, grader, self.assessment, self.source, self.blind)
-        if self.field.slug not in response.values:
-            return Stored(created, (f"The response that it grades has no text for {self.field.slug}.",))
-        return Stored(created)
+        return grader
 
 
 class GradeTable(RecordTable[GradeRecord]):
@@ -92,6 +112,7 @@ class GradeTable(RecordTable[GradeRecord]):
         | {"field": "Field", "grader": "Grader", "source": "Kind of grader", "blind": "Whether blind"}
     )
     conflict_advice = "Make them agree."
+    part_columns = ("key_point", "verdict", "quote")
 
     def __init__(self, upload: Upload) -> None:
         super().__init__(upload)
@@ -99,6 +120,7 @@ class GradeTable(RecordTable[GradeRecord]):
             raise Refusal("The table has no grader column. Add one that names who gave each grade.")
         self.require_name("model", upload.options.model)
         self._namesakes_met: Counter[Hashable] = Counter()
+        self._last_read: tuple[list[str], GradeRecord] | None = None
 
     def identity(self, row: Row, item: Item) -> Hashable:
         response = self._model(row).casefold(), condition_of(row).casefold(), cells.repeat(row)
@@ -114,9 +136,14 @@ class GradeTable(RecordTable[GradeRecord]):
         return {column: meanings[names[fold(column)]] for column in self.table.columns if fold(column) in names}
 
     def read(self, row: Row, item: Item) -> GradeRecord:
-        field = self._field(row, item)
-        verdicts, marks = self._verdict(row, item, field), _marks(row, item.task)
+        repeated = self.repeated_cells(row)
+        last = self._last_read[1] if self._last_read and self._last_read[0] == repeated else None
+        field = last.field if last else self._field(row, item)
+        verdicts = self._verdict(row, item, field)
         quotes = dict.fromkeys(verdicts, row["quote"]) if row["quote"] else {}
+        if last and verdicts:
+            return replace(last, assessment=replace(last.assessment, verdicts=verdicts, quotes=quotes))
+        marks = _marks(row, item.task)
         harm, severity = _harm(row)
         assessment = Assessment(
             verdicts, marks, harm, row["comment"], quotes, severity, _tags(row, item.task), _rank(row)
@@ -125,7 +152,9 @@ class GradeTable(RecordTable[GradeRecord]):
             raise Ignored("It gives no verdict and no mark.")
         response = item, self._model(row), condition_of(row), cells.repeat(row)
         flags = cells.flag(row, "blind"), cells.flag(row, "judge_counts")
-        return GradeRecord(*response, field, self.name(row, "grader"), _source(row), assessment, *flags)
+        record = GradeRecord(*response, field, self.name(row, "grader"), _source(row), assessment, *flags)
+        self._last_read = repeated, record
+        return record
 
     def _model(self, row: Row) -> str:
         return self.name(row, "model", self.upload.options.model)

@@ -1,15 +1,19 @@
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
 
+from django.db import transaction
+
 from annotations.cases.models import Item
+from annotations.errors import Refusal
 from annotations.reads.imported import Circumstances, Given, import_read, settle_imported
 from annotations.reads.models import Read
 from annotations.studies.imported import named_member
 from annotations.studies.models import Role
 from annotations.tables.names import fold
 from annotations.tables.reader import Row
-from ecgreview.imports.entries import Stored, Upload
+from ecgreview.imports.entries import Stored, Upload, try_each
 from ecgreview.imports.tables.answers import HumanAnswerTable, both
 from ecgreview.imports.tables.cells import flag, is_absent, quoted
 from ecgreview.imports.tables.table import Record, united
@@ -26,7 +30,12 @@ class ReadRecord(Record):
         circumstances = Circumstances(**united(self.circumstances.stated, other.circumstances.stated))
         return replace(self, given=both(self.given, other.given), circumstances=circumstances)
 
-    def store(self, upload: Upload) -> Stored:
+    @classmethod
+    def store_all(cls, changes: Sequence[Self], upload: Upload) -> list[Stored | Refusal]:
+        return try_each(changes, lambda record: record._store(upload))
+
+    @transaction.atomic
+    def _store(self, upload: Upload) -> Stored:
         reader = named_member(upload.study, self.reader, Role.READER, upload.actor)
         created = import_read(self.item, reader, self.given, self.circumstances, upload.actor)
         if created and self.item.reads.filter(reader=reader, state=Read.State.WITHDRAWN).exists():

@@ -1,20 +1,20 @@
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 from typing import Self
 
 from annotations.cases.models import Item
+from annotations.errors import Refusal
 from annotations.studies.models import Task
 from annotations.tables.names import fold
 from annotations.tables.reader import Row
-from ecgreview.imports.entries import Stored, Upload
+from ecgreview.imports.entries import Stored, Upload, try_each
 from ecgreview.imports.tables import cells
 from ecgreview.imports.tables.answers import AnswerTable
 from ecgreview.imports.tables.probabilities import Probabilities
 from ecgreview.imports.tables.table import Conflict, Record
 from evaluations.llm.messages import Finish
 from evaluations.results.exports.replies import CALL_COLUMNS
-from evaluations.runs.imported import completed, contradiction, counting_run, import_response
+from evaluations.runs.imported import ResponseWriter, completed, contradiction
 from evaluations.runs.models import CLEAN, Response
 from evaluations.runs.replies import read_reply
 
@@ -33,19 +33,24 @@ class ResponseRecord(Record):
     response: Response
     model: str
     condition: str
-    displaces_a_run: bool
+    warnings: tuple[str, ...] = ()
 
     def joined(self, other: Self) -> Self:
         if column := contradiction(self.response, other.response):
             raise Conflict(column)
         return replace(self, response=completed(self.response, other.response))
 
-    def store(self, upload: Upload) -> Stored:
-        created = import_response(upload.study, self.response, self.model, self.condition, upload.actor)
-        if created and self.displaces_a_run:
-            task = self.response.item.task.slug
-            upload.warn(f"For the task {task}, this import counts in place of the earlier run of {self.model}.")
-        return Stored(created)
+    @classmethod
+    def store_all(cls, changes: Sequence[Self], upload: Upload) -> list[Stored | Refusal]:
+        items, models = [each.response.item for each in changes], [each.model for each in changes]
+        writer = ResponseWriter(upload.study, items, models, upload.actor)
+        results = try_each(
+            changes, lambda one: Stored(writer.add(one.response, one.model, one.condition), one.warnings)
+        )
+        writer.write()
+        for task, model in writer.displaced:
+            upload.warn(f"For the task {task.slug}, this import counts in place of the earlier run of {model}.")
+        return results
 
 
 class ResponseTable(AnswerTable[ResponseRecord]):
@@ -63,7 +68,6 @@ class ResponseTable(AnswerTable[ResponseRecord]):
         super().__init__(upload)
         self.require_name("model", upload.options.model)
         self._probabilities = Probabilities(self.table)
-        self._counting_run = cache(counting_run)
 
     def identity(self, row: Row, item: Item) -> Hashable:
         return self._model(row).casefold(), condition_of(row).casefold(), cells.repeat(row)
@@ -92,9 +96,7 @@ class ResponseTable(AnswerTable[ResponseRecord]):
             self._restore(row, response, status)
         else:
             self._parse(response, status)
-        model, condition = self._model(row), condition_of(row)
-        earlier = self._counting_run(item.task, model, condition)
-        return ResponseRecord(response, model, condition, earlier is not None and not earlier.imported)
+        return ResponseRecord(response, self._model(row), condition_of(row))
 
     def _restore(self, row: Row, response: Response, status: Status) -> None:
         """Take a row with a status and fields as it stands. A blank field was not parsed, unless listed as missing."""

@@ -41,9 +41,11 @@ def agreed(column: str, first: _Said | None, second: _Said | None) -> _Said | No
 
 def united(first: Mapping[_Key, _Said], second: Mapping[_Key, _Said], column: str = "") -> dict[_Key, _Said]:
     """Both mappings as one. Unless `column` is given, their keys are the names of columns."""
-    for key in first:
-        agreed(column or str(key), first[key], second.get(key))
-    return {**first, **second}
+    both = {**first, **second}
+    if len(both) < len(first) + len(second):
+        for key in first:
+            agreed(column or str(key), first[key], second.get(key))
+    return both
 
 
 class Record(Change):
@@ -62,11 +64,12 @@ class _Rows(Change):
     record: Record
     simulated: bool
 
-    def store(self, upload: Upload) -> Stored:
-        stored = self.record.store(upload)
-        if self.simulated:
+    @classmethod
+    def store_all(cls, changes: Sequence[Self], upload: Upload) -> list[Stored | Refusal]:
+        results = changes[0].record.store_all([change.record for change in changes], upload)
+        if any(each.simulated and isinstance(result, Stored) for each, result in zip(changes, results, strict=True)):
             mark_simulated(upload.study, upload.actor)
-        return stored
+        return results
 
 
 class RecordTable(ABC, Generic[_Record]):
@@ -74,6 +77,8 @@ class RecordTable(ABC, Generic[_Record]):
     own_columns: ClassVar[dict[str, str]]
     """Those that this kind of table has beside the fields, with what the preview says of each."""
     conflict_advice: ClassVar[str] = "Correct or remove one."
+    part_columns: ClassVar[tuple[str, ...]] = ()
+    """Where a record has a row for each of its parts, the columns about the part. The rest are mostly repeated."""
 
     def __init__(self, upload: Upload) -> None:
         self.upload = upload
@@ -81,6 +86,9 @@ class RecordTable(ABC, Generic[_Record]):
         self._columns = _NAMING_COLUMNS | self.own_columns
         self._fields: dict[Hashable, list[FieldColumns]] = {}
         self._content: dict[Hashable, dict[str, str]] = {}
+        parts = {"", *map(fold, self.part_columns)}
+        self.repeated_cells = self.table.cells_of(name for name in self.table.columns if fold(name) not in parts)
+        self._last_placed: tuple[list[str], Item, Hashable] | None = None
 
     @abstractmethod
     def identity(self, row: Row, item: Item) -> Hashable:
@@ -160,10 +168,13 @@ class RecordTable(ABC, Generic[_Record]):
     def _place(self, row: Row, finder: ItemFinder) -> tuple[Item, Hashable]:
         if row.fault:
             raise RowRefusal(row.fault)
-        item = finder.find(row)
-        if _shape(item) not in self._content:
-            self._content[_shape(item)] = self.content_columns(item)
-        return item, (item.pk, self.identity(row, item))
+        cells = self.repeated_cells(row)
+        if not self._last_placed or self._last_placed[0] != cells:
+            item = finder.find(row)
+            if _shape(item) not in self._content:
+                self._content[_shape(item)] = self.content_columns(item)
+            self._last_placed = cells, item, (item.pk, self.identity(row, item))
+        return self._last_placed[1:]
 
     def _survey(self, finder: ItemFinder) -> Counter[Hashable]:
         """Count each record's rows, and say what becomes of each column."""

@@ -72,16 +72,13 @@ def import_judge(member: Member, counts: bool | None, actor: User | None) -> Jud
     return displaced if displaced and displaced.chosen_at != _NEVER else None
 
 
-def is_copy(study: Study, name: str, response: Response, field: Field, given: Assessment) -> bool:
-    """Whether an imported grade is one that a judge of this name gave here. Any other under that name is refused."""
-    judge = next((judge for judge in study.judges.filter(member=None) if fold(judge.name) == fold(name)), None)
-    if judge is None:
-        return False
+def require_copy(judge: Judge, response: Response, field: Field, given: Assessment) -> None:
+    """Refuse a grade that is imported under the name of a judge that ran here, unless that judge gave it."""
     if grade := response.grades.standing().filter(judge.its_grades, field=field).first():
         made = as_exported(grade)
         # An export lists only the verdicts on present key points.
         verdicts = {point: value for point, value in made.verdicts.items() if point in given.verdicts}
         quotes = {point: quote for point, quote in made.quotes.items() if point in verdicts}
         if given == replace(made, verdicts=verdicts, quotes=quotes):
-            return True
+            return
     raise Refusal(f"{judge} has judged in this study, and did not give this grade. Import it under another name.")
