@@ -25,9 +25,11 @@ def named_member(study: Study, name: str, role: Role, actor: User | None) -> Mem
 
 
 @transaction.atomic
-def mark_simulated(study: Study, actor: User | None) -> None:
-    if Study.objects.filter(pk=study.pk, simulated=False).update(simulated=True):
+def mark_simulated(study: Study, actor: User | None) -> bool:
+    """False if it was marked already."""
+    if marked := Study.objects.filter(pk=study.pk, simulated=False).update(simulated=True):
         audit.record(study, actor, "study.marked_simulated", study)
+    return bool(marked)
 
 
 def _find(study: Study, name: str) -> Member | None:

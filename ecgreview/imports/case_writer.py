@@ -1,6 +1,6 @@
 """Storing drafts of cases. Each is checked against the study in memory, and all are then written in a few queries."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from django.db.models import Q
 
 from annotations.cases import storage
+from annotations.cases.changes import items_changed
 from annotations.cases.former_keys import what_became_of
 from annotations.cases.models import Attachment, Case, CaseAttachment, Item
 from annotations.cases.pseudonyms import pseudonym
@@ -17,8 +18,7 @@ from annotations.reads.answers import Answer
 from annotations.reads.models import Reference
 from annotations.reads.references import set_reference
 from annotations.studies.design import freeze
-from annotations.studies.imported import mark_simulated
-from annotations.studies.models import Task
+from annotations.studies.models import Study, Task
 from annotations.tables.names import clean
 from ecgreview.imports.entries import Stored, Upload
 
@@ -61,6 +61,7 @@ class CaseWriter:
         self._files: dict[str, bytes] = {}
         self._items: list[Item] = []
         self._references: list[tuple[Item, Answer]] = []
+        self._grown: list[Case] = []
         self._simulated = False
 
     def add(self, draft: "CaseDraft") -> Stored:
@@ -79,11 +80,14 @@ class CaseWriter:
         grew |= self._add_files(held, draft, warnings)
         grew |= self._add_items(held, items, warnings)
         self._simulated |= draft.simulated
+        if grew:
+            self._grown.append(case)
         if grew and not case.edited_at:
             warnings += _identifier_warnings(case, draft)
         return Stored(grew, tuple(dict.fromkeys(warnings)))
 
-    def write(self) -> None:
+    def write(self) -> list[Case]:
+        """Returns the cases that have gained something, which the caller passes to `cases_changed`."""
         cases = self._changed.values()
         Case.objects.bulk_update([case for case in cases if case.pk], ["patient", "context", "metadata"])
         Case.objects.bulk_create(case for case in cases if not case.pk)
@@ -92,10 +96,11 @@ class CaseWriter:
         Item.objects.bulk_create(self._items)
         self._write_references()
         if self._simulated:
-            mark_simulated(self._upload.study, self._upload.actor)
+            self._upload.mark_simulated()
         if not self._upload.previewing:
             with ThreadPoolExecutor(_FILES_AT_ONCE) as pool:  # Each waits for the disk.
                 list(pool.map(storage.put, self._files.values()))
+        return self._grown
 
     def _write_references(self) -> None:
         """Each is its item's first, so only key points call for the usual step."""
@@ -171,6 +176,11 @@ class CaseWriter:
         if not held.items:
             warnings.append("No task of the study takes this case, so it has no item to read or ask.")
         return before != (len(held.items), len(held.references))
+
+
+def cases_changed(study: Study, cases: Collection[Case]) -> None:
+    if cases:
+        items_changed(study, Item.objects.filter(case__in=cases))
 
 
 def needs_options(task: Task) -> bool:

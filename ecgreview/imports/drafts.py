@@ -1,4 +1,4 @@
-"""The change that every source of cases gives."""
+"""The addition that every source of cases gives."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,8 +10,8 @@ from annotations.errors import Refusal
 from annotations.reads.answers import Answer
 from annotations.studies.models import Task
 from annotations.tables.names import clean
-from ecgreview.imports.case_writer import CaseWriter, needs_options
-from ecgreview.imports.entries import Change, Stored, Upload, try_each
+from ecgreview.imports.case_writer import CaseWriter, cases_changed, needs_options
+from ecgreview.imports.entries import Addition, Stored, Upload, try_each
 
 _LONGEST_KEY = 200
 
@@ -31,7 +31,7 @@ class ItemDraft:
 
 
 @dataclass
-class CaseDraft(Change):
+class CaseDraft(Addition):
     """A case to create. If it is already there, it gains the items, references and facts that it lacks.
 
     `patient_id` is the raw one. It and `metadata` take precedence over what the tracings say, whose warnings are
@@ -79,8 +79,8 @@ class CaseDraft(Change):
                 yield ItemDraft(slug)
 
     @classmethod
-    def store_all(cls, changes: Sequence[Self], upload: Upload) -> list[Stored | Refusal]:
-        writer = CaseWriter(upload, changes)
-        results = try_each(changes, writer.add)
-        writer.write()
+    def store_all(cls, additions: Sequence[Self], upload: Upload) -> list[Stored | Refusal]:
+        writer = CaseWriter(upload, additions)
+        results = try_each(additions, writer.add)
+        cases_changed(upload.study, writer.write())
         return results

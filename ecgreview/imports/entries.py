@@ -1,7 +1,7 @@
 """What a source of imports is given, and what it gives back.
 
 A source turns an `Upload` into entries, one for each line of the report. The pipeline loads a few dozen entries,
-stores their changes in one short transaction, and goes on. It writes the report and the audit entries itself.
+stores their additions in one short transaction, and goes on. It writes the report and the audit entries itself.
 """
 
 from abc import ABC, abstractmethod
@@ -12,9 +12,11 @@ from pathlib import Path, PureWindowsPath
 from typing import NoReturn, Self, TypeVar
 
 from annotations.accounts.models import User
+from annotations.cases.changes import Change, tasks_changed
 from annotations.ecg.channels import Hints
 from annotations.errors import Refusal
 from annotations.studies.design import find_tasks
+from annotations.studies.imported import mark_simulated
 from annotations.studies.models import Study, Task
 
 
@@ -84,6 +86,10 @@ class Upload:
         """The inverse of `path`."""
         return path.relative_to(self._real_root).as_posix()
 
+    def mark_simulated(self) -> None:
+        if mark_simulated(self.study, self.actor):
+            tasks_changed(self.study, change=Change.RESULTS)
+
     def warn(self, warning: str) -> None:
         if warning not in self.warnings:
             self.warnings.append(warning)
@@ -95,21 +101,21 @@ class Upload:
 
 @dataclass(frozen=True)
 class Stored:
-    """`created` is false if all of the change was already there."""
+    """`created` is false if all of it was already there."""
 
     created: bool
     warnings: tuple[str, ...] = ()
 
 
-class Change(ABC):
+class Addition(ABC):
     """What one entry adds to the study."""
 
     @classmethod
     @abstractmethod
-    def store_all(cls, changes: Sequence[Self], upload: Upload) -> list[Stored | Refusal]:
-        """Write consecutive changes of one kind, inside the caller's transaction, and say what became of each.
+    def store_all(cls, additions: Sequence[Self], upload: Upload) -> list[Stored | Refusal]:
+        """Write consecutive additions of one kind, inside the caller's transaction, and say what became of each.
 
-        A change that is refused must leave no trace, and storing one twice must add nothing. A preview stores the
+        One that is refused must leave no trace, and storing one twice must add nothing. A preview stores the
         first entries and rolls them back, so no row that is written here may be remembered afterwards.
         """
 
@@ -120,14 +126,14 @@ class Change(ABC):
         return result
 
 
-_Change = TypeVar("_Change", bound=Change)
+_Addition = TypeVar("_Addition", bound=Addition)
 
 
-def try_each(changes: Sequence[_Change], store: Callable[[_Change], Stored]) -> list[Stored | Refusal]:
+def try_each(additions: Sequence[_Addition], store: Callable[[_Addition], Stored]) -> list[Stored | Refusal]:
     results: list[Stored | Refusal] = []
-    for change in changes:
+    for addition in additions:
         try:
-            results.append(store(change))
+            results.append(store(addition))
         except Refusal as refusal:
             results.append(refusal)
     return results
@@ -144,7 +150,7 @@ class Entry:
     """
 
     origin: str
-    load: Callable[[], Change]
+    load: Callable[[], Addition]
     files: Sequence[str] = ()
     case_key: str = ""
 

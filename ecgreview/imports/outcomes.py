@@ -10,7 +10,7 @@ from annotations.errors import Refusal
 from annotations.tables.names import clean
 from ecgreview.imports.case_writer import ERASED
 from ecgreview.imports.drafts import CaseDraft
-from ecgreview.imports.entries import Change, Entry, Ignored, Stored, Upload
+from ecgreview.imports.entries import Addition, Entry, Ignored, Stored, Upload
 from ecgreview.imports.erasure import RENAMED, withhold
 from ecgreview.imports.loose import printable
 from ecgreview.imports.models import Outcome
@@ -21,7 +21,7 @@ _MOST_FILES_NAMED = 20
 @dataclass(frozen=True)
 class Loaded:
     entry: Entry
-    result: Change | Refusal
+    result: Addition | Refusal
 
     @property
     def case_key(self) -> str:
@@ -36,7 +36,7 @@ def load(entry: Entry) -> Loaded:
 
 
 def store(upload: Upload, group: Sequence[Loaded]) -> list[Outcome]:
-    """Store the changes, inside the caller's transaction. The outcomes are not saved."""
+    """Store the additions, inside the caller's transaction. The outcomes are not saved."""
     keys = {loaded.case_key for loaded in group} - {""}
     fates = what_became_of(upload.study, keys)
     outcomes = [_outcome(loaded.entry, result) for loaded, result in zip(group, _results(upload, group), strict=True)]
@@ -53,8 +53,8 @@ def store(upload: Upload, group: Sequence[Loaded]) -> list[Outcome]:
 
 
 def _results(upload: Upload, group: Sequence[Loaded]) -> list[Stored | Refusal]:
-    changes = (loaded.result for loaded in group if isinstance(loaded.result, Change))
-    runs = (list(run) for _, run in groupby(changes, type))
+    additions = (loaded.result for loaded in group if isinstance(loaded.result, Addition))
+    runs = (list(run) for _, run in groupby(additions, type))
     stored = (result for run in runs for result in run[0].store_all(run, upload))
     return [loaded.result if isinstance(loaded.result, Refusal) else next(stored) for loaded in group]
 

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
 
-from annotations.studies.models import Field, Member
+from annotations.cases.changes import Change, items_changed
+from annotations.studies.models import Field, Member, Study
 from annotations.tables.cells import trim
 from evaluations.grading.differences import compare_graders
 from evaluations.grading.grades import Assessment, assessment_of
@@ -18,7 +19,8 @@ _Slot = tuple[int, int, int | None, str]
 class GradeWriter:
     """Use it inside one transaction that holds the responses' cases: `add` each grade, then `write`."""
 
-    def __init__(self, responses: Collection[Response]) -> None:
+    def __init__(self, study: Study, responses: Collection[Response]) -> None:
+        self._study = study
         standing = Grade.objects.standing().filter(response__in=responses, judge_run=None).prefetch_related("verdicts")
         self._standing = {_slot(grade): grade for grade in standing}
         self._unsaved: dict[_Slot, tuple[Grade, Assessment]] = {}
@@ -69,6 +71,8 @@ class GradeWriter:
         for grade in grades:
             if grade.source == Grade.Source.HUMAN and graders.pop((grade.response_id, grade.field_id), 0) > 1:
                 compare_graders([grade.response_id], grade.field)
+        if grades:
+            items_changed(self._study, {grade.response.item_id for grade in grades}, Change.GRADES)
 
 
 def _slot(grade: Grade) -> _Slot:

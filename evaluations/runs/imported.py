@@ -7,6 +7,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from annotations.accounts.models import User
+from annotations.cases.changes import Change, items_changed
 from annotations.cases.models import Case, Item
 from annotations.errors import Refusal
 from annotations.studies import audit
@@ -60,6 +61,7 @@ class ResponseWriter:
         self._study, self._actor = study, actor
         self._known = KnownResponses(study, items, models)
         self._unsaved: dict[_Slot, Response] = {}
+        self._lengthened: set[int] = set()
 
     def add(self, response: Response, model: str, condition: str) -> bool:
         """Add an unsaved response to the model's imported run, which then counts for its task. False if it was there.
@@ -90,6 +92,7 @@ class ResponseWriter:
         if response.repeat > run.repeats:
             Run.objects.filter(pk=run.pk, repeats__lt=response.repeat).update(repeats=response.repeat)
             run.repeats = response.repeat
+            self._lengthened.add(run.pk)
         if run != counting:
             self._choose(run, item.task, model, counting)
         return True
@@ -99,6 +102,12 @@ class ResponseWriter:
             if response.pk:
                 response.save()
         Response.objects.bulk_create(response for response in self._unsaved.values() if not response.pk)
+        # Another run that counts, or one with more repeats, changes a task's other items too.
+        whole_tasks = {task.pk for task, _ in self.displaced}
+        whole_tasks.update(RunTask.objects.filter(run__in=self._lengthened).values_list("task", flat=True))
+        if self._unsaved:
+            answered = Q(pk__in={item_id for _, item_id, _ in self._unsaved})
+            items_changed(self._study, Item.objects.filter(answered | Q(task__in=whole_tasks)), Change.RESPONSES)
 
     def _choose(self, run: Run, task: Task, model: str, earlier: Run | None) -> None:
         run.run_tasks.update_or_create(task=task, defaults={"chosen_at": timezone.now()})

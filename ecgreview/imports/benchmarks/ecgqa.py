@@ -22,8 +22,9 @@ from ecgreview.imports.benchmarks.benchmark import DataSet
 from ecgreview.imports.benchmarks.sniffing import beside, files_with, objects, tables_with
 from ecgreview.imports.benchmarks.tasks import items_for
 from ecgreview.imports.benchmarks.wording import without_none
+from ecgreview.imports.case_writer import CaseWriter, cases_changed
 from ecgreview.imports.drafts import CaseDraft, ItemDraft
-from ecgreview.imports.entries import Change, Entry, Stored, Upload, ignored, try_each
+from ecgreview.imports.entries import Addition, Entry, Stored, Upload, ignored, try_each
 
 _TITLE = "ECG-QA"
 _KEYS = ("template_id", "question", "answer", "ecg_id")
@@ -34,18 +35,29 @@ _SPLIT = re.compile("train|valid|test")
 
 
 @dataclass(frozen=True)
-class _Question(Change):
+class _Question(Addition):
     """Its cases are looked up when it is stored, since they may come from the same upload."""
 
     ecg_ids: Sequence[str]
     items: Sequence[ItemDraft]
 
     @classmethod
-    def store_all(cls, changes: Sequence[Self], upload: Upload) -> list[Stored | Refusal]:
-        return try_each(changes, lambda question: question._store(upload))
+    def store_all(cls, additions: Sequence[Self], upload: Upload) -> list[Stored | Refusal]:
+        grown: list[Case] = []
 
-    @transaction.atomic
-    def _store(self, upload: Upload) -> Stored:
+        @transaction.atomic
+        def store(question: _Question) -> Stored:
+            draft = question._draft(upload)
+            writer = CaseWriter(upload, [draft])
+            stored = writer.add(draft)
+            grown.extend(writer.write())
+            return stored
+
+        results = try_each(additions, store)
+        cases_changed(upload.study, grown)
+        return results
+
+    def _draft(self, upload: Upload) -> CaseDraft:
         first, *others = cases = [_ptbxl_case(upload, ecg_id) for ecg_id in self.ecg_ids]
         key = _case_key(self.ecg_ids)
         if others and not what_became_of(upload.study, [key]):
@@ -55,7 +67,7 @@ class _Question(Change):
             )
             if new:
                 intake.attach(pair, [attachment for case in cases for attachment in case.attachments()])
-        return CaseDraft(key, items=self.items, general_items=False).store(upload)
+        return CaseDraft(key, items=self.items, general_items=False)
 
 
 def find(upload: Upload) -> Iterator[DataSet]:

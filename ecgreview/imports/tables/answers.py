@@ -1,16 +1,20 @@
 """Tables that have a column for each field: references, reads and responses."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import ClassVar, TypeVar
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self, TypeVar
 
+from django.db import transaction
+
+from annotations.cases.changes import Change, items_changed
 from annotations.cases.models import Item
 from annotations.errors import Refusal
 from annotations.reads.imported import Given
 from annotations.reads.pages.forms import CERTAINTIES
 from annotations.studies.models import Task
 from annotations.tables.reader import Row
-from ecgreview.imports.entries import Ignored
+from ecgreview.imports.entries import Ignored, Stored, Upload, try_each
 from ecgreview.imports.tables import points
 from ecgreview.imports.tables.cells import is_absent, likely, quoted, structure
 from ecgreview.imports.tables.table import Conflict, Record, RecordTable, agreed, united
@@ -44,6 +48,33 @@ class AnswerTable(RecordTable[_Record]):
                     f"These options of {columns.field.slug} have no column, and count as {taken_as} "
                     f"unless they were given before: {', '.join(lacking)}."
                 )
+
+
+@dataclass(frozen=True)
+class HumanAnswerRecord(Record):
+    """A reference or a read. Each is stored by itself."""
+
+    change: ClassVar[Change]
+    item: Item
+    given: Given
+
+    @abstractmethod
+    def store_one(self, upload: Upload) -> Stored: ...
+
+    @classmethod
+    def store_all(cls, additions: Sequence[Self], upload: Upload) -> list[Stored | Refusal]:
+        changed = set()
+
+        @transaction.atomic
+        def store(record: Self) -> Stored:
+            if (stored := record.store_one(upload)).created:
+                changed.add(record.item.pk)
+            return stored
+
+        results = try_each(additions, store)
+        if changed:
+            items_changed(upload.study, changed, cls.change)
+        return results
 
 
 class HumanAnswerTable(AnswerTable[_Record]):

@@ -64,9 +64,9 @@ class GradeRecord(Record):
         return replace(self, assessment=assessment, blind=agreed("blind", self.blind, other.blind), judge_counts=counts)
 
     @classmethod
-    def store_all(cls, changes: Sequence[Self], upload: Upload) -> list[Stored | Refusal]:
-        known = KnownResponses(upload.study, [each.item for each in changes], [each.model for each in changes])
-        writer = GradeWriter(known.responses.values())
+    def store_all(cls, additions: Sequence[Self], upload: Upload) -> list[Stored | Refusal]:
+        known = KnownResponses(upload.study, [each.item for each in additions], [each.model for each in additions])
+        writer = GradeWriter(upload.study, known.responses.values())
         own_judges = {fold(judge.name): judge for judge in upload.study.judges.filter(member=None)}
         graders: dict[tuple[str, bool], Member] = {}
 
@@ -83,7 +83,7 @@ class GradeRecord(Record):
                 return Stored(created, (f"The response that it grades has no text for {record.field.slug}.",))
             return Stored(created)
 
-        results = try_each(changes, add)
+        results = try_each(additions, add)
         writer.write()
         return results
 

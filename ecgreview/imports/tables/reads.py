@@ -1,41 +1,32 @@
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
 
-from django.db import transaction
-
+from annotations.cases.changes import Change
 from annotations.cases.models import Item
-from annotations.errors import Refusal
-from annotations.reads.imported import Circumstances, Given, import_read, settle_imported
+from annotations.reads.imported import Circumstances, import_read, settle_imported
 from annotations.reads.models import Read
 from annotations.studies.imported import named_member
 from annotations.studies.models import Role
 from annotations.tables.names import fold
 from annotations.tables.reader import Row
-from ecgreview.imports.entries import Stored, Upload, try_each
-from ecgreview.imports.tables.answers import HumanAnswerTable, both
+from ecgreview.imports.entries import Stored, Upload
+from ecgreview.imports.tables.answers import HumanAnswerRecord, HumanAnswerTable, both
 from ecgreview.imports.tables.cells import flag, is_absent, quoted
-from ecgreview.imports.tables.table import Record, united
+from ecgreview.imports.tables.table import united
 
 
 @dataclass(frozen=True)
-class ReadRecord(Record):
-    item: Item
+class ReadRecord(HumanAnswerRecord):
+    change = Change.READS
     reader: str
-    given: Given
     circumstances: Circumstances
 
     def joined(self, other: Self) -> Self:
         circumstances = Circumstances(**united(self.circumstances.stated, other.circumstances.stated))
         return replace(self, given=both(self.given, other.given), circumstances=circumstances)
 
-    @classmethod
-    def store_all(cls, changes: Sequence[Self], upload: Upload) -> list[Stored | Refusal]:
-        return try_each(changes, lambda record: record._store(upload))
-
-    @transaction.atomic
-    def _store(self, upload: Upload) -> Stored:
+    def store_one(self, upload: Upload) -> Stored:
         reader = named_member(upload.study, self.reader, Role.READER, upload.actor)
         created = import_read(self.item, reader, self.given, self.circumstances, upload.actor)
         if created and self.item.reads.filter(reader=reader, state=Read.State.WITHDRAWN).exists():
@@ -64,7 +55,7 @@ class ReadTable(HumanAnswerTable[ReadRecord]):
     def read(self, row: Row, item: Item) -> ReadRecord:
         counts = (_whole(row, column) for column in ("instructions_version", "active_seconds"))
         circumstances = Circumstances(flag(row, "blind"), row["reader_comment"] or None, *counts)
-        return ReadRecord(item, self._reader(row), self.given(row, item), circumstances)
+        return ReadRecord(item, reader=self._reader(row), given=self.given(row, item), circumstances=circumstances)
 
     def _reader(self, row: Row) -> str:
         return self.name(row, "reader", self.upload.options.reader)

@@ -41,11 +41,11 @@ class ResponseRecord(Record):
         return replace(self, response=completed(self.response, other.response))
 
     @classmethod
-    def store_all(cls, changes: Sequence[Self], upload: Upload) -> list[Stored | Refusal]:
-        items, models = [each.response.item for each in changes], [each.model for each in changes]
+    def store_all(cls, additions: Sequence[Self], upload: Upload) -> list[Stored | Refusal]:
+        items, models = [each.response.item for each in additions], [each.model for each in additions]
         writer = ResponseWriter(upload.study, items, models, upload.actor)
         results = try_each(
-            changes, lambda one: Stored(writer.add(one.response, one.model, one.condition), one.warnings)
+            additions, lambda one: Stored(writer.add(one.response, one.model, one.condition), one.warnings)
         )
         writer.write()
         for task, model in writer.displaced:

@@ -13,11 +13,10 @@ from typing import ClassVar, Generic, Self, TypeVar
 
 from annotations.cases.models import Item
 from annotations.errors import Refusal
-from annotations.studies.imported import mark_simulated
 from annotations.studies.models import Task
 from annotations.tables.names import fold
 from annotations.tables.reader import Row, RowRefusal, read_table
-from ecgreview.imports.entries import Change, Entry, Ignored, MissingOption, Stored, Upload, ignored, rejected
+from ecgreview.imports.entries import Addition, Entry, Ignored, MissingOption, Stored, Upload, ignored, rejected
 from ecgreview.imports.tables.cells import flag, likely, quoted, suggestion
 from ecgreview.imports.tables.fields import FieldColumns, find_fields
 from ecgreview.imports.tables.items import ItemFinder
@@ -48,7 +47,7 @@ def united(first: Mapping[_Key, _Said], second: Mapping[_Key, _Said], column: st
     return both
 
 
-class Record(Change):
+class Record(Addition):
     """What the rows about one reference, read, response or grade say."""
 
     @abstractmethod
@@ -60,15 +59,15 @@ _Record = TypeVar("_Record", bound=Record)
 
 
 @dataclass(frozen=True)
-class _Rows(Change):
+class _Rows(Addition):
     record: Record
     simulated: bool
 
     @classmethod
-    def store_all(cls, changes: Sequence[Self], upload: Upload) -> list[Stored | Refusal]:
-        results = changes[0].record.store_all([change.record for change in changes], upload)
-        if any(each.simulated and isinstance(result, Stored) for each, result in zip(changes, results, strict=True)):
-            mark_simulated(upload.study, upload.actor)
+    def store_all(cls, additions: Sequence[Self], upload: Upload) -> list[Stored | Refusal]:
+        results = additions[0].record.store_all([each.record for each in additions], upload)
+        if any(each.simulated and isinstance(result, Stored) for each, result in zip(additions, results, strict=True)):
+            upload.mark_simulated()
         return results
 
 
@@ -224,13 +223,13 @@ class RecordTable(ABC, Generic[_Record]):
         more = f" and {len(numbers) - _ROWS_NAMED} more" if len(numbers) > _ROWS_NAMED else ""
         origin = f"Rows {listed}{more}" if len(numbers) > 1 else f"Row {listed}"
         try:
-            change = _Rows(reduce(lambda first, second: first.joined(second), records), any(simulated))
+            addition = _Rows(reduce(lambda first, second: first.joined(second), records), any(simulated))
         except Conflict as column:
             reason = (
                 f"{origin}, column {column}: they are about the same {self.noun} but differ. {self.conflict_advice}"
             )
             return rejected(origin, reason, self.upload.files, case_key)
-        return Entry(origin, lambda: change, self.upload.files, case_key)
+        return Entry(origin, lambda: addition, self.upload.files, case_key)
 
 
 def _shape(item: Item) -> Hashable:
