@@ -1,11 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PROJECT := --quiet --constraint constraints.txt --editable '.[dev]'
+# Without cached bytecode, each process that a test starts would compile the project again.
+PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadfile --no-loadscope-reorder
 REAL_MODEL ?= $(HOME)/.cache/ecgreview/real-model
 REAL_ENCODER ?= $(HOME)/.cache/ecgreview/real-encoder
 PTBXL ?= ../shared/data/ptbxl
 
-.PHONY: setup demo test lint bench real-model real-encoder
+.PHONY: setup demo test test-system test-postgres lint bench real-model real-encoder
 
 setup: .venv/installed
 
@@ -21,7 +23,13 @@ demo: setup
 	$(BIN)/ecgreview demo $(ARGS)
 
 test: setup
-	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadfile --no-loadscope-reorder $(ARGS)
+	$(PYTEST) --ignore tests/system $(ARGS)
+
+test-system: setup
+	$(PYTEST) tests/system $(ARGS)
+
+test-postgres: setup
+	TEST_DATABASE_URL='$(or $(TEST_DATABASE_URL),postgres:///postgres)' $(PYTEST) -m postgres $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check .

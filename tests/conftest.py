@@ -1,27 +1,29 @@
-import os
+import shutil
 from importlib import import_module
 
 import pytest
 from django.core.cache import cache
+from django.db import connection
 from django.db.backends.base.operations import BaseDatabaseOperations
 from django.test import Client
 
 import ecgreview.celery  # noqa: F401
 from tests import factories
-from tests.installation import installed
+from tests.commands import Commands
+from tests.migrated import migrated_database
+from tests.needs import ON_POSTGRES
 
-ON_POSTGRES = bool(os.environ.get("TEST_DATABASE_URL"))
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings(django_db_modify_db_settings):
+    if not ON_POSTGRES:
+        shutil.copy(migrated_database(), connection.settings_dict["TEST"]["NAME"])
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    for item in items:
-        # The browser tests that share this process's database are about scripts. Other tests cover their views.
-        fixtures = set(item.fixturenames)
-        if "live_server" in fixtures:
-            continue
-        if {"db", "transactional_db", "site", "empty_site"} & fixtures or item.get_closest_marker("django_db"):
-            item.add_marker("database")
+@pytest.fixture(scope="session")
+def django_db_keepdb():
+    """Or Django would replace that copy."""
+    return not ON_POSTGRES
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -66,29 +68,6 @@ def client_of():
     return signed_in
 
 
-@pytest.fixture(scope="session")
-def migrated(tmp_path_factory):
-    """Migrating takes seconds, so it is done once and the database is copied."""
-    with installed(tmp_path_factory.mktemp("migrated"), team=ON_POSTGRES) as installation:
-        installation.run("study", "list")
-        yield installation
-
-
 @pytest.fixture
-def site(tmp_path, migrated):
-    """A laptop's installation or, when the suite runs on PostgreSQL, a team server's."""
-    with installed(tmp_path, team=ON_POSTGRES, copy_of=migrated) as installation:
-        yield installation
-
-
-@pytest.fixture
-def empty_site(tmp_path):
-    """As `site`, before any command has been run."""
-    with installed(tmp_path, team=ON_POSTGRES) as installation:
-        yield installation
-
-
-@pytest.fixture
-def team_site(tmp_path):
-    with installed(tmp_path, team=True) as installation:
-        yield installation
+def cli(tmp_path, capsys):
+    return Commands(tmp_path, capsys)

@@ -19,6 +19,8 @@ import psycopg
 from tests.needs import ROOT, postgres, program
 
 COMMAND = [sys.executable, "-c", "from ecgreview.cli.main import main; main()"]
+SHORT_LEASE = {"ECGREVIEW_LEASE_SECONDS": "6"}
+"""For a test that waits for a killed worker's calls to be taken over."""
 _LASTING_PORTS = iter(random.SystemRandom().sample(range(10_000, 32_000), 5000))
 
 

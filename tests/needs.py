@@ -8,6 +8,7 @@ import psycopg
 import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
+ON_POSTGRES = bool(os.environ.get("TEST_DATABASE_URL"))
 
 
 def missing(reason):

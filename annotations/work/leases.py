@@ -10,14 +10,15 @@ from datetime import timedelta
 from typing import TypeVar
 from uuid import uuid4
 
+from django.conf import settings
 from django.db import connection, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from annotations.work.models import Claimable, LeasedQuerySet
 
-LEASE = timedelta(seconds=20)
-RENEW_SECONDS = 5
+LEASE = timedelta(seconds=settings.LEASE_SECONDS)
+RENEW_SECONDS = settings.LEASE_SECONDS / 4
 _RETRY_SECONDS = 0.5
 
 Row = TypeVar("Row", bound=Claimable)

@@ -80,6 +80,7 @@ _RULES: dict[str, tuple[Callable[[str], object], str]] = {
     ),
     "ECGREVIEW_TIME_ZONE": (zoneinfo.ZoneInfo, "the name of a time zone, such as Europe/London"),
     "ECGREVIEW_WORKER_THREADS": _AT_LEAST_ONE,
+    "ECGREVIEW_LEASE_SECONDS": (lambda value: 5 <= int(value) <= 3600, "a whole number from 5 to 3600"),
     "ECGREVIEW_WEB_PROCESSES": _AT_LEAST_ONE,
     "ECGREVIEW_LOG_FORMAT": (lambda value: value in ("json", "text"), "json or text"),
     "ECGREVIEW_LOG_LEVEL": (lambda value: value.lower() in ("info", "warning", "error"), "info, warning or error"),

@@ -3,6 +3,7 @@
 from ecgreview.settings.base import REDIS_URL, env
 
 WORKER_THREADS = env.int("ECGREVIEW_WORKER_THREADS", 32)
+LEASE_SECONDS = env.int("ECGREVIEW_LEASE_SECONDS", 20)
 ERRANDS = {  # By a run's purpose.
     "answering": "evaluations.runs.answering.Answering",
     "judging": "evaluations.grading.judge.errand.JudgeErrand",

@@ -19,7 +19,7 @@ _SLACK = timedelta(seconds=1)
 # After this many replies without a count of tokens, the server is taken never to give one.
 _UNCOUNTED_REPLIES = 3
 _ANY_NUMBER = sys.maxsize
-_NOTICE = timedelta(seconds=5)
+_NOTICE = timedelta(seconds=leases.RENEW_SECONDS)
 
 
 @transaction.atomic

@@ -1,27 +1,66 @@
-from tests.cli.test_study import add_model, statuses, text_study
-from tests.model_server import ModelServer
+from collections import Counter
+
+import pytest
+
+from evaluations.runs import outcomes
+from tests.commands import add_model, text_study
+from tests.installation import free_port
+from tests.model_server import HttpError, ModelServer
+
+pytestmark = pytest.mark.django_db(transaction=True)
 
 
-def test_a_subset_is_previewed_tried_run_and_extended_without_its_identifiers(site):
-    text_study(site, 2)
-    site.start_worker()
-    table, run = site.folder / "more.csv", ["run", "s", "--model", "m"]
+def statuses(cli):
+    return Counter(row["status"] for row in cli.table("s", "responses"))
+
+
+def test_each_fault_of_a_model_is_named_and_the_run_resumes_after_it(cli, monkeypatch):
+    text_study(cli, 6)
+    monkeypatch.setattr(outcomes, "FIRST_RETRY_SECONDS", 0)
+    monkeypatch.setenv("WRONG", "wrong-key")
+    monkeypatch.setenv("RIGHT", "right-key")
+    run, port = ["run", "s", "--model", "m"], free_port()
+    add_model(cli, f"http://127.0.0.1:{port}/v1", "--key-env", "WRONG")
+    assert f"127.0.0.1:{port}" in cli.run(*run, status=1).stderr.splitlines()[-1]
+
+    def reply(request):
+        return HttpError(400, "Too long") if "Case 3" in request.text else "yes"
+
+    with ModelServer(reply=reply, key="right-key") as server:
+        cli.run("model", "change", "m", "--base-url", server.url)
+        said = cli.run(*run, "--resume", status=1).stderr
+        assert "key" in said.splitlines()[-1]
+        assert "wrong-key" not in said
+
+        cli.run("model", "change", "m", "--key-env", "RIGHT")
+        assert "Too long" in cli.run(*run, "--resume", status=1).stderr
+        assert statuses(cli) == {"answered": 5, "failed": 1}
+
+        server.reply, asked = "no", len(server.requests)
+        cli.run(*run, "--resume")
+        cli.run(*run, "--resume")
+    assert (statuses(cli), len(server.requests)) == ({"answered": 6}, asked + 1)
+
+
+def test_a_subset_is_previewed_tried_run_and_extended_without_its_identifiers(cli):
+    text_study(cli, 2)
+    table, run = cli.folder / "more.csv", ["run", "s", "--model", "m"]
     table.write_text("case_id,context,split\na,Dizzy.,test\nb,Mr John Smith fainted.,test\n")
-    site.run("import", "cases", "s", table)
+    cli.run("import", "cases", "s", table)
     subset = [*run, "--where", "split=test", "--temperature", "0.5"]
     with ModelServer(reply="yes") as server:
-        add_model(site, server.url, "--input-price", 1000, "--output-price", 1000)
-        planned = site.run(*subset, "--dry-run")
+        add_model(cli, server.url, "--input-price", 1000, "--output-price", 1000)
+        planned = cli.run(*subset, "--dry-run")
         assert ("Dizzy." in planned.stdout, server.requests) == (True, [])
-        assert site.run(*subset, "--trial").stdout == "yes\n"
+        assert cli.run(*subset, "--trial").stdout == "yes\n"
 
         # 150 tokens a call, at $1,000 a million.
-        said = site.run(*subset, "--condition", "clean", "--condition", "cardiologist").stderr
+        said = cli.run(*subset, "--condition", "clean", "--condition", "cardiologist").stderr
         assert "m, clean: 1 call, about $0.15." in said
         assert "Withheld: 1 case with likely identifiers" in said
-        assert statuses(site) == {"answered": 2, "withheld": 2}
+        assert statuses(cli) == {"answered": 2, "withheld": 2}
         assert [request.body["temperature"] for request in server.requests] == [0.5] * 3
 
-        site.run(*run, "--extend", "--no-screen")
+        cli.run(*run, "--extend", "--no-screen")
         assert ["Smith" in request.text for request in server.requests] == [False, False, False, True]
         assert "cardiologist" in server.requests[-1].text

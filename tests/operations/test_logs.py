@@ -2,13 +2,10 @@
 
 import json
 import logging
-import socket
 import sqlite3
 import sys
 from contextlib import closing
-from urllib.parse import urlsplit
 
-import httpx
 import pytest
 from redis import ConnectionError as RedisConnectionError
 
@@ -125,22 +122,3 @@ def test_nothing_gets_round_the_log_and_a_crash_still_fails_a_test(tmp_path):
         ("A thread crashed", "ValueError"),
         ("The process crashed", "KeyError"),
     ]
-
-
-def test_a_server_logs_routes_and_never_addresses(site):
-    web = site.start("serve", "--port", 0)
-    link = web.said(r"first account at (\S+)")
-    with httpx.Client(timeout=120, trust_env=False) as browser:
-        page = browser.get(link, params={"q": PATIENT})
-        assert browser.get(f"{link}{PATIENT}").status_code == 404
-        assert browser.get(link, headers={"Host": "canary.example"}).status_code == 400
-    with socket.create_connection(("127.0.0.1", urlsplit(link).port)) as garbled:
-        garbled.sendall(f"GET /{PATIENT} and more\r\n\r\n".encode())
-        assert b" 400 " in garbled.recv(1000)
-    web.terminate()
-    assert web.wait(120) == 0
-    log = web.log.read_text()
-    assert "canary" not in log.lower()
-    assert log.count(link.split("/")[-2]) == 1
-    (line,) = (entry for entry in map(json.loads, log.splitlines()) if entry.get("status") == 200)
-    assert (line["route"], line["request"]) == ("/account/setup/<str:token>/", page.headers["X-Request-ID"])

@@ -74,6 +74,7 @@ def test_a_bad_setting_ends_a_command_with_one_line(tmp_path):
         ("ECGREVIEW_TIME_ZONE", env.str, "Mars/Olympus"),
         ("ECGREVIEW_TIME_ZONE", env.str, "Europe"),
         ("ECGREVIEW_WEB_PROCESSES", env.int, "0"),
+        ("ECGREVIEW_LEASE_SECONDS", env.int, "4"),
         ("ECGREVIEW_DEBUG", env.bool, "ture"),
         ("ECGREVIEW_LOG_FORMAT", env.str, "xml"),
         ("ECGREVIEW_LOG_LEVEL", env.str, "debug"),

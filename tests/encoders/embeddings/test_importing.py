@@ -144,10 +144,10 @@ def test_the_page_imports_a_file_or_says_why_not(study, cast, cases, table, clie
     assert study.audit_entries.get(action="embeddings.imported").actor == cast.lead.user
 
 
-def test_the_commands_import_and_list(site):
-    (site.folder / "cases.csv").write_text("case_id,context\n1,One\n2,Two\n")
-    np.savez(site.folder / "theirs.npz", case_id=[2, 1], embeddings=np.eye(2, 5))
-    site.run("study", "create", "s", "--template", "ecg-encoders")
-    site.run("import", "cases", "s", site.folder / "cases.csv")
-    site.run("embeddings", "import", "s", site.folder / "theirs.npz", "--encoder", "theirs")
-    assert "theirs,clean,file,done,5,2,0," in site.run("embeddings", "list", "s").stdout
+def test_the_commands_import_and_list(cli, transactional_db):
+    (cli.folder / "cases.csv").write_text("case_id,context\n1,One\n2,Two\n")
+    np.savez(cli.folder / "theirs.npz", case_id=[2, 1], embeddings=np.eye(2, 5))
+    cli.run("study", "create", "s", "--template", "ecg-encoders")
+    cli.run("import", "cases", "s", cli.folder / "cases.csv")
+    cli.run("embeddings", "import", "s", cli.folder / "theirs.npz", "--encoder", "theirs")
+    assert "theirs,clean,file,done,5,2,0," in cli.run("embeddings", "list", "s").stdout

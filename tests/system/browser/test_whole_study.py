@@ -34,7 +34,7 @@ def reply(request):
     if "clinical report" in request.text:
         return "**Fibrillation**, says alpha-1." if request.body["model"] == "alpha-1" else "Unremarkable tracing."
     if "superclass" in request.text:
-        return "NORM"
+        return "No evidence of MI. superclass: STTC; CD"
     if "diagnoses" in request.text:
         return "I see atrial fibrillation."
     return "Heart rate: 75 bpm\nRhythm: regular\nAxis: normal\nQRS: narrow\nST/T: normal\nQTc: normal"
@@ -173,7 +173,7 @@ def test_a_study_goes_from_an_empty_installation_to_its_scores(empty_site, new_p
         run_model(lead, "alpha", server)
         expect(lead.locator("#progress")).to_contain_text("720 answered")
         run_model(lead, "beta", server, leave_out=["Structured read", "Diagnoses", "superclass"])
-    assert len(server.requests) == 900
+    assert [len(request.images) for request in server.requests] == [1] * 900
     assert len({image for request in server.requests for image in request.images}) == 180
 
     # 6. The grader marks the anonymous reports, by keyboard.
@@ -202,7 +202,7 @@ def test_a_study_goes_from_an_empty_installation_to_its_scores(empty_site, new_p
         rows = list(csv.DictReader(file))
     scores = {(r["model"], r["task"], r["field"], r["label"], r["metric"]): r["value"] for r in rows}
 
-    accuracy, f1 = ptbxl.accuracy_and_f1(lambda ecg: {"NORM"})
+    accuracy, f1 = ptbxl.accuracy_and_f1(lambda ecg: {"STTC", "CD"})
     expected = {
         ("alpha", "read", "rhythm", "", "accuracy"): 1 / 2,
         ("alpha", "read", "", "", "accuracy"): (1 / 2 + 1 / 2 + 1 + 1 + 1) / 5,

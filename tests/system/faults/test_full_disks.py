@@ -5,13 +5,16 @@ import io
 import random
 import re
 import sqlite3
+import tempfile
 from collections import Counter
-from contextlib import closing
+from contextlib import ExitStack, closing
 from types import SimpleNamespace
 
 import pytest
 from PIL import Image
 
+from annotations.ecg import files
+from tests.ecg import writers
 from tests.installation import eventually, installed
 from tests.system.faults import study
 from tests.system.faults.disk import PAGE, Disk
@@ -67,9 +70,9 @@ def database_of(site):
 
 
 def assert_whole_files(site):
-    files = list((site.folder / "home/files").glob("*/*"))
-    assert files
-    assert [path.name for path in files] == [hashlib.sha256(path.read_bytes()).hexdigest() for path in files]
+    paths = list((site.folder / "home/files").glob("*/*"))
+    assert paths
+    assert [path.name for path in paths] == [hashlib.sha256(path.read_bytes()).hexdigest() for path in paths]
 
 
 def test_a_run_pauses_with_the_cause_and_no_call_counts_against_the_model(laptop, lead):
@@ -143,3 +146,12 @@ def test_an_import_and_a_masking_stop_with_the_cause_blame_no_file_and_go_on(lap
     assert attachments(lead) == before
     assert lead.send_form(*masking).json() == {"errors": {}}
     assert len(attachments(lead).items() - before.items()) == 1
+
+
+def test_a_record_is_not_called_damaged_when_its_temporary_copy_has_no_room(tmp_path, monkeypatch):
+    header = writers.wfdb(tmp_path, signal="r.dat 212 1000/mV")  # A packed format, which is read from a copy.
+    with ExitStack() as cleanup:
+        disk = Disk(tmp_path / "temporary", cleanup)
+        monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "temporary"))
+        with disk.full(), pytest.raises(OSError, match="No space left"):
+            files.read(header)

@@ -10,7 +10,7 @@ from playwright.sync_api import Error as BrowserError
 from playwright.sync_api import expect
 
 from tests.factories import PASSWORD
-from tests.installation import Installation, crash, lasting_port
+from tests.installation import SHORT_LEASE, Installation, crash, lasting_port
 from tests.model_server import INPUT_TOKENS
 from tests.needs import program
 from tests.system.browser.test_accessibility import RULES
@@ -30,6 +30,7 @@ class Server(Installation):
         self.database = Cluster(self)
         self.environment |= {"DATABASE_URL": self.database.url, "REDIS_URL": f"redis://127.0.0.1:{self.redis_port}/0"}
         self.environment |= {"XDG_CONFIG_HOME": str(folder), "XDG_DATA_HOME": str(folder)}  # For Caddy.
+        self.environment |= SHORT_LEASE
 
     def start_web(self):
         self.web = self.start("serve", "--port", self.web_port, process_group=0)

@@ -13,12 +13,12 @@ import psycopg
 import pytest
 
 from ecgreview.operations.management.commands.migrate import LOCK
-from tests.cli.test_study import TEMPLATE
+from tests.commands import QUESTIONS
 from tests.factories import PASSWORD
 from tests.installation import eventually
 from tests.model_server import HttpError, ModelServer
 from tests.needs import ROOT
-from tests.operations.compose import Stack, resolve
+from tests.system.compose import Stack, resolve
 
 PATIENT, KEY = "Zebedee Canary", "sk-canary-0123456789"
 CASES = 12
@@ -131,7 +131,7 @@ def test_a_study_runs_on_the_composed_services_and_their_logs_hold_no_secret(tmp
         stack.wait_until_healthy("worker")
 
         # An upload and a run. The provider turns one call down, and repeats its text and key.
-        lead.submit("/new-study/", {"own_template": ("s.yaml", TEMPLATE)}, name="Pilot", slug="s", template="empty")
+        lead.submit("/new-study/", {"own_template": ("s.yaml", QUESTIONS)}, name="Pilot", slug="s", template="empty")
         page = lead.upload({f"c{n}": f"Case {n} is {PATIENT}." for n in range(CASES)})
         lead.wait_for(page, f"{CASES}</span> Created")
         assert "c11" in lead.get("/studies/s/cases/", params={"q": PATIENT}).text

@@ -11,7 +11,6 @@ from urllib.request import urlretrieve
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
-from django.core.management import call_command
 from playwright.sync_api import expect
 
 from annotations.studies.models import Study
@@ -23,10 +22,9 @@ from evaluations.runs.starting import start_run
 from tests import factories
 from tests.api.answered import fill
 from tests.api.calling import secret_of
-from tests.conftest import ON_POSTGRES
 from tests.installation import installed
 from tests.model_server import ModelServer
-from tests.needs import ROOT
+from tests.needs import ON_POSTGRES, ROOT
 from tests.system.browser.chromium import chromium
 from tests.system.browser.test_accessibility import RULES
 
@@ -71,11 +69,6 @@ def served(tmp_path_factory, migrated):
         yield SimpleNamespace(url=url, **json.loads(made.stdout))
 
 
-def test_the_schema_is_valid_and_comes_without_a_warning(tmp_path):
-    call_command("spectacular", "--validate", "--fail-on-warn", "--file", tmp_path / "schema.yaml")
-    assert "/api/v1/studies/{study}/scores/" in (tmp_path / "schema.yaml").read_text()
-
-
 def test_the_manuals_example_takes_a_study_into_pandas(served):
     environment = os.environ | {"ECGREVIEW_TOKEN": served.secrets["example"]}
     done = subprocess.run(
@@ -88,7 +81,7 @@ def test_the_manuals_example_takes_a_study_into_pandas(served):
     assert EXAMPLE.read_text() in (ROOT / "docs" / "api.md").read_text()
 
 
-@pytest.mark.database
+@pytest.mark.postgres
 def test_schemathesis_finds_no_server_error_and_no_reply_that_departs_from_the_schema(served, tmp_path):
     real = "\n".join(f'"path.{name}" = {json.dumps(value)}' for name, value in served.path.items())
     (tmp_path / "schemathesis.toml").write_text(

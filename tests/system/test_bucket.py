@@ -13,8 +13,8 @@ from ecgreview.backup.restoring import restore_files
 from ecgreview.backup.saving import back_up
 from ecgreview.erasure import erase_case, sweep
 from tests import factories
-from tests.backup.seaweed import KEYS
 from tests.cases.scenes import picture_case, pixels
+from tests.system.seaweed import KEYS
 
 ANY_FILE = "0" * 64
 

@@ -8,8 +8,8 @@ from urllib.parse import urlsplit
 import pytest
 from celery import Celery
 
-from tests.cli.test_study import add_model, text_study
-from tests.installation import eventually, installed
+from tests.commands import add_model, text_study
+from tests.installation import SHORT_LEASE, eventually
 from tests.model_server import ModelServer
 
 CASES, AT_ONCE, BEFORE_THE_KILL = 40, 4, 10
@@ -64,6 +64,7 @@ def provider():
 
 def test_a_team_survives_a_kill_a_redis_restart_double_delivery_and_two_workers(provider, team_site):
     site, redis_url = team_site, team_site.environment["REDIS_URL"]
+    site.environment |= SHORT_LEASE
     text_study(site, CASES)
     add_model(site, provider.url, "--concurrency", AT_ONCE)
     doomed, run = site.start_worker(), site.start(*RUN)
@@ -83,12 +84,13 @@ def test_a_team_survives_a_kill_a_redis_restart_double_delivery_and_two_workers(
     site.run(*RUN)
 
 
-def test_a_laptop_survives_a_kill_and_two_processes_at_one_run(provider, tmp_path):
-    with installed(tmp_path, team=False) as site:
-        text_study(site, CASES)
-        add_model(site, provider.url, "--concurrency", AT_ONCE)
-        provider.kill_when_full(site.start("serve", "--port", 0), site.start(*RUN))
-        site.start("serve", "--port", 0).said("(ecgreview is at)")
-        eventually(lambda: provider.asked.total() > BEFORE_THE_KILL + AT_ONCE)
-        site.run(*RUN, "--resume")
-        provider.check(site)
+def test_a_laptop_survives_a_kill_and_two_processes_at_one_run(provider, laptop_site):
+    site = laptop_site
+    site.environment |= SHORT_LEASE
+    text_study(site, CASES)
+    add_model(site, provider.url, "--concurrency", AT_ONCE)
+    provider.kill_when_full(site.start("serve", "--port", 0), site.start(*RUN))
+    site.start("serve", "--port", 0).said("(ecgreview is at)")
+    eventually(lambda: provider.asked.total() > BEFORE_THE_KILL + AT_ONCE)
+    site.run(*RUN, "--resume")
+    provider.check(site)

@@ -5,16 +5,7 @@ import httpx2
 import pytest
 from django.urls import reverse
 
-from annotations.accounts.models import User
-from ecgreview.demo.people import add_accounts
-from tests.installation import installed
 from tests.needs import shared_data
-
-
-@pytest.fixture
-def laptop(tmp_path):
-    with installed(tmp_path, team=False) as installation:
-        yield installation
 
 
 def entered(address, account):
@@ -31,10 +22,10 @@ def table(lead, name):
 
 
 @pytest.mark.parametrize("real", [False, True], ids=["generated", "ptbxl"])
-def test_the_demo_has_results_and_work_in_every_queue(laptop, real):
+def test_the_demo_has_results_and_work_in_every_queue(empty_site, real):
     command = ["demo", "--no-browser", "--port", 0, *(["--data", shared_data("ptbxl")] if real else [])]
-    laptop.environment["DATABASE_URL"] = "postgres:///a-real-database-that-the-demo-must-not-touch"
-    demo = laptop.start(*command)
+    empty_site.environment["DATABASE_URL"] = "postgres:///a-real-database-that-the-demo-must-not-touch"
+    demo = empty_site.start(*command)
     address = demo.said(r"ready at (\S+)")
 
     queues = {"reader": ["read"], "senior": ["adjudicate", "settle-grades", "challenges"], "grader": ["grade"]}
@@ -50,24 +41,14 @@ def test_the_demo_has_results_and_work_in_every_queue(laptop, real):
     overall = {r["model"]: float(r["value"]) for r in scores if r["metric"] == "score" and not r["dimension"]}
     assert overall.keys() == {"majority-baseline", "rule-based"}
     assert len({row["case_id"] for row in table(lead, "cases")}) == (180 if real else 40)
-    assert not (laptop.folder / "home" / "ecgreview.sqlite3").exists()
+    assert not (empty_site.folder / "home" / "ecgreview.sqlite3").exists()
 
     demo.terminate()
     assert demo.wait(60) == 0
-    assert table(entered(laptop.start(*command).said(r"ready at (\S+)"), "lead"), "scores") == scores
+    assert table(entered(empty_site.start(*command).said(r"ready at (\S+)"), "lead"), "scores") == scores
 
 
-def test_a_busy_port_and_a_wrong_folder_are_explained(laptop):
-    port = laptop.start("serve", "--port", 0).said(r"is at \S+:(\d+)")
-    assert "already in use" in laptop.run("demo", "--port", port, status=1).stderr
-    assert "no ptbxl_database.csv" in laptop.run("demo", "--data", laptop.folder, status=1).stderr
-
-
-@pytest.mark.parametrize(
-    ("demo", "address", "status"), [(True, "127.0.0.1", 302), (True, "192.0.2.1", 404), (False, "127.0.0.1", 404)]
-)
-def test_one_click_signs_in_only_in_the_demo_and_only_on_loopback(client, study, settings, demo, address, status):
-    add_accounts(study)
-    settings.DEMO = demo
-    assert client.post(reverse("demo:welcome"), {"account": "lead"}, REMOTE_ADDR=address).status_code == status
-    assert not any(user.has_usable_password() for user in User.objects.all())
+def test_a_busy_port_and_a_wrong_folder_are_explained(laptop_site):
+    port = laptop_site.start("serve", "--port", 0).said(r"is at \S+:(\d+)")
+    assert "already in use" in laptop_site.run("demo", "--port", port, status=1).stderr
+    assert "no ptbxl_database.csv" in laptop_site.run("demo", "--data", laptop_site.folder, status=1).stderr

@@ -1,14 +1,11 @@
 """Moments that a real outage seldom hits, brought about on purpose."""
 
-import tempfile
-from contextlib import ExitStack
 from datetime import timedelta
 
 import pytest
 from django.db import OperationalError, connection
 from django.utils import timezone
 
-from annotations.ecg import files
 from annotations.work.outages import outage_of
 from ecgreview.imports import jobs
 from evaluations.results import derived
@@ -19,13 +16,11 @@ from evaluations.runs.models import Call, Run
 from evaluations.runs.outcomes import store
 from evaluations.runs.shifts import Shift
 from tests import factories
-from tests.ecg import writers
 from tests.imports.test_batches import fail_on_third_file, queued  # noqa: F401
 from tests.installation import lasting_port
 from tests.model_server import INPUT_TOKENS
 from tests.runs.conftest import model, server  # noqa: F401
 from tests.runs.running import claim, started
-from tests.system.faults.disk import Disk
 
 
 @pytest.fixture
@@ -86,15 +81,6 @@ def test_without_redis_a_large_study_is_computed_in_the_request(study, settings,
     settings.REDIS_URL = f"redis://127.0.0.1:{lasting_port()}/0"
     monkeypatch.setattr(derived, "LARGE", -1)
     assert derived.derived(study, Scope(), a_figure).value == 42
-
-
-def test_a_record_is_not_called_damaged_when_its_temporary_copy_has_no_room(tmp_path, monkeypatch):
-    header = writers.wfdb(tmp_path, signal="r.dat 212 1000/mV")  # A packed format, which is read from a copy.
-    with ExitStack() as cleanup:
-        disk = Disk(tmp_path / "temporary", cleanup)
-        monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "temporary"))
-        with disk.full(), pytest.raises(OSError, match="No space left"):
-            files.read(header)
 
 
 def test_a_mistake_in_a_query_is_no_outage(db):
