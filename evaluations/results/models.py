@@ -2,7 +2,7 @@ from django.db import models
 from django.utils import timezone
 
 from annotations.accounts.models import User
-from annotations.studies.models import Study
+from annotations.studies.models import Study, Task
 
 
 class Snapshot(models.Model):
@@ -21,3 +21,17 @@ class Snapshot(models.Model):
     class Meta:
         ordering = ["-pk"]
         constraints = [models.UniqueConstraint(fields=["study", "name"], name="snapshot_names_differ")]
+
+
+class TaskRevision(models.Model):
+    """Numbers that are drawn afresh whenever something that the task's results are made from changes.
+
+    It is apart from the task, so that saving a task that was read earlier cannot bring back an old number.
+    """
+
+    # Without a constraint, which would lock the task.
+    task = models.OneToOneField(Task, models.CASCADE, primary_key=True, related_name="+", db_constraint=False)
+    grades = models.BigIntegerField(default=0)
+    answers = models.BigIntegerField(default=0, help_text="For its reads, references and responses.")
+    shared = models.BigIntegerField(default=0, help_text="For what all tasks depend on, such as the cases that count.")
+    reset = models.BigIntegerField(default=0, help_text="For an erasure or a restore.")
