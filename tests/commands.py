@@ -20,7 +20,7 @@ tasks:
 
 
 class Commands:
-    """Like an `Installation`. A command that starts threads, as `run` does, needs `transactional_db`."""
+    """It can stand in for an `Installation`."""
 
     def __init__(self, folder, capsys):
         self.folder, self._capsys = folder, capsys

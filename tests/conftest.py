@@ -69,5 +69,6 @@ def client_of():
 
 
 @pytest.fixture
-def cli(tmp_path, capsys):
+def cli(transactional_db, tmp_path, capsys):
+    """Commands start threads, which cannot see into a test's transaction and would wait for its lock."""
     return Commands(tmp_path, capsys)

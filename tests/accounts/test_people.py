@@ -16,6 +16,8 @@ from tests import factories
 from tests.accounts.steps import is_in, logged, signing_in
 from tests.routes.site import populate
 
+pytestmark = pytest.mark.postgres
+
 
 def act(office, step, user, **form):
     return office.post(reverse(f"account_{step}", args=[user.pk]), form, follow=True)

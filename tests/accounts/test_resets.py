@@ -18,6 +18,8 @@ from ecgreview.api.tokens import create_token
 from tests.accounts.steps import enrol, is_in, logged, signing_in
 from tests.factories import PASSWORD
 
+pytestmark = pytest.mark.postgres
+
 NEW = "a wholly new phrase"
 
 

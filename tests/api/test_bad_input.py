@@ -2,11 +2,14 @@
 
 import json
 
+import pytest
 from django.core.cache import cache
 
 from annotations.studies.models import Study
 from ecgreview.api.schema import document
 from tests import factories
+
+pytestmark = pytest.mark.postgres
 
 STUDIES = "/api/v1/studies/"
 HUGE = "9" * 400

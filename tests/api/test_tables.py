@@ -10,6 +10,8 @@ from tests import factories
 from tests.api.answered import RATES, fill
 from tests.api.calling import Caller, rows_of
 
+pytestmark = pytest.mark.postgres
+
 
 @pytest.fixture
 def filled(study, cast):

@@ -20,6 +20,8 @@ from tests import factories
 from tests.backup.steps import members_of, rows_in
 from tests.cases.scenes import picture_case, stored_files
 
+pytestmark = pytest.mark.postgres
+
 
 @pytest.fixture(scope="module")
 def _known_models():

@@ -1,3 +1,4 @@
+import pytest
 from django.urls import reverse
 
 from annotations.cases.calibration import Scale
@@ -8,6 +9,8 @@ from annotations.ecg.pictures import Box
 from ecgreview.erasure import erase_case
 from tests import factories
 from tests.cases.scenes import picture_case
+
+pytestmark = pytest.mark.postgres
 
 SPAN = {"pixels": 100, "boxes": 5, "speed": "25", "gain": "10"}
 

@@ -8,6 +8,8 @@ from annotations.reads.assignment import readable
 from tests import factories
 from tests.cases.scenes import models_holding, picture_case, url
 
+pytestmark = pytest.mark.postgres
+
 
 def listed(client, **query):
     return [row.case.key for row in client.get(url("list"), query).context["rows"]]

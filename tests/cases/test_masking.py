@@ -14,6 +14,8 @@ from tests import factories
 from tests.cases.scenes import picture_case, pixels, started_run, stored_files, url, work_off
 from tests.imports.importing import run_import
 
+pytestmark = pytest.mark.postgres
+
 
 def mask(client, *cases, boxes=((0, 0, 0.5, 0.25),)):
     links = [case.attachment_links.get().pk for case in cases]

@@ -1,6 +1,7 @@
 import base64
 import re
 
+import pytest
 from PIL import Image
 
 from annotations.cases.former_keys import what_became_of
@@ -9,6 +10,8 @@ from evaluations.runs.models import Call
 from tests import factories
 from tests.cases.scenes import models_holding, started_run, url, work_off
 from tests.imports.importing import run_import
+
+pytestmark = pytest.mark.postgres
 
 
 def found(client, **query):

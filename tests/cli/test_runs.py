@@ -1,13 +1,9 @@
 from collections import Counter
 
-import pytest
-
 from evaluations.runs import outcomes
 from tests.commands import add_model, text_study
 from tests.installation import free_port
 from tests.model_server import HttpError, ModelServer
-
-pytestmark = pytest.mark.django_db(transaction=True)
 
 
 def statuses(cli):

@@ -7,8 +7,6 @@ import pytest
 from tests import ptbxl
 from tests.needs import shared_data
 
-pytestmark = pytest.mark.django_db(transaction=True)
-
 
 def test_mistakes_get_one_line_that_names_the_cause(cli):
     cli.run("study", "create", "s")

@@ -14,7 +14,7 @@ from evaluations.encoders.models import Probe
 from tests import factories
 from tests.encoders.probing import LABELS, describe, figures, finish, probe, scene, simulate
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.django_db, pytest.mark.postgres]
 
 
 def words(response):

@@ -13,6 +13,8 @@ from evaluations.runs.models import Response
 from evaluations.runs.starting import start_run
 from tests import factories
 
+pytestmark = pytest.mark.postgres
+
 
 def splits(study):
     return dict(study.cases.values_list("key", "split"))

@@ -15,6 +15,8 @@ from ecgreview.imports.models import Batch, Outcome
 from tests.ecg.writers import saved
 from tests.imports.importing import ecg, keys, picture, run_import, statuses, stored_files
 
+pytestmark = pytest.mark.postgres
+
 
 @pytest.fixture
 def queued(study, monkeypatch):

@@ -22,6 +22,8 @@ from tests.model_server import INPUT_TOKENS
 from tests.runs.conftest import model, server  # noqa: F401
 from tests.runs.running import claim, started
 
+pytestmark = pytest.mark.postgres
+
 
 @pytest.fixture
 def run(study, model):  # noqa: F811

@@ -22,6 +22,8 @@ from tests.installation import eventually
 from tests.model_server import HttpError, ModelServer
 from tests.runs.running import claim, make, started
 
+pytestmark = pytest.mark.postgres
+
 NO_WORKER = "No worker is running"
 
 

@@ -22,6 +22,8 @@ from tests import factories
 from tests.model_server import INPUT_TOKENS, OUTPUT_TOKENS, HttpError
 from tests.runs.running import started, statuses, work
 
+pytestmark = pytest.mark.postgres
+
 NAMED = "Mr John Smith has chest pain."
 
 

@@ -18,6 +18,8 @@ from tests import factories
 from tests.model_server import HttpError, Raw
 from tests.runs.running import claim, make, started, statuses, work
 
+pytestmark = pytest.mark.postgres
+
 
 @pytest.fixture
 def run(study, model):

@@ -20,6 +20,8 @@ from evaluations.runs.resolving import next_resolution, resolve
 from tests import factories
 from tests.runs.manual import correct, manual_run, paste, pasted
 
+pytestmark = pytest.mark.postgres
+
 FORM = {"finish": "complete", "version": "May edition", "asked_on": "2025-05-06"}
 
 

@@ -14,6 +14,8 @@ from evaluations.runs.resolving import next_resolution, resolve
 from tests import factories
 from tests.runs.manual import manual_run, paste
 
+pytestmark = pytest.mark.postgres
+
 
 @pytest.fixture
 def case(study):

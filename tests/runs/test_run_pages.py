@@ -12,6 +12,8 @@ from tests import factories
 from tests.model_server import MODEL_VERSION, Answer, HttpError
 from tests.runs.running import started, statuses, work
 
+pytestmark = pytest.mark.postgres
+
 
 @pytest.fixture
 def lead(cast, client_of):

@@ -20,6 +20,8 @@ from ecgreview.erasure import erase_case
 from tests import factories
 from tests.needs import ROOT
 
+pytestmark = pytest.mark.postgres
+
 
 @pytest.fixture
 def lead(cast, client_of):

@@ -1,3 +1,4 @@
+import pytest
 from django.urls import reverse
 from django.utils import timezone
 
@@ -6,6 +7,8 @@ from annotations.accounts.registration import create_account
 from annotations.studies.membership import invite, token_of
 from annotations.studies.models import Role
 from tests import factories
+
+pytestmark = pytest.mark.postgres
 
 ACCOUNT = {"name": "Newcomer", "email": "new@example.org", "password": factories.PASSWORD}
 

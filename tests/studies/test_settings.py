@@ -6,6 +6,8 @@ from annotations.studies.models import Field, Study
 from tests import factories
 from tests.studies.editing import as_posted
 
+pytestmark = pytest.mark.postgres
+
 
 @pytest.fixture
 def lead(cast, client_of):

@@ -4,6 +4,8 @@ from django.db import connection
 from annotations.studies.models import AuditEntry
 from annotations.work import planner
 
+pytestmark = pytest.mark.postgres
+
 
 def test_postgres_learns_of_many_new_rows_once_they_are_committed(db, django_capture_on_commit_callbacks):
     if connection.vendor != "postgresql":

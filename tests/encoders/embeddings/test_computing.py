@@ -28,6 +28,8 @@ from evaluations.runs.conditions.images import images_of_case
 from tests import factories
 from tests.cases.scenes import picture_case
 
+pytestmark = pytest.mark.postgres
+
 GREYS = [10, 20, 30]
 
 

@@ -144,7 +144,7 @@ def test_the_page_imports_a_file_or_says_why_not(study, cast, cases, table, clie
     assert study.audit_entries.get(action="embeddings.imported").actor == cast.lead.user
 
 
-def test_the_commands_import_and_list(cli, transactional_db):
+def test_the_commands_import_and_list(cli):
     (cli.folder / "cases.csv").write_text("case_id,context\n1,One\n2,Two\n")
     np.savez(cli.folder / "theirs.npz", case_id=[2, 1], embeddings=np.eye(2, 5))
     cli.run("study", "create", "s", "--template", "ecg-encoders")

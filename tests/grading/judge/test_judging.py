@@ -24,7 +24,7 @@ from tests.results.exports.exporting import exported, exported_rows
 from tests.results.studies import scores
 from tests.runs.running import claim, work
 
-pytestmark = pytest.mark.usefixtures("scene")
+pytestmark = [pytest.mark.usefixtures("scene"), pytest.mark.postgres]
 
 
 def by_judge(study, column="value"):

@@ -4,6 +4,8 @@ from evaluations.grading.models import Grade
 from tests import factories
 from tests.results.exports.exporting import exported_rows
 
+pytestmark = pytest.mark.postgres
+
 HEADER = "case_id,model,grader,key_point,verdict,holistic\n"
 
 

@@ -5,6 +5,8 @@ from evaluations.runs.rereading import Tally, reparse_batch
 from tests import factories
 from tests.results.exports.exporting import exported
 
+pytestmark = pytest.mark.postgres
+
 
 def stored(*columns):
     return list(Response.objects.order_by("pk").values_list(*columns, flat=len(columns) == 1))

@@ -15,6 +15,8 @@ from tests import factories
 from tests.imports.importing import run_import
 from tests.results.exports.exporting import exported
 
+pytestmark = pytest.mark.postgres
+
 TEMPLATE = """
 name: Awkward
 tasks:

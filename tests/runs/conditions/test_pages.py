@@ -20,6 +20,8 @@ from tests import factories
 from tests.cases.scenes import picture_case
 from tests.runs.running import started, work
 
+pytestmark = pytest.mark.postgres
+
 FORM = {"name": "ward", "image": "on", "context": "on", "grid": "on"}
 
 

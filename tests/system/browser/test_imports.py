@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from ecgreview.imports import jobs
 from tests.ecg import writers
 from tests.ecg.writers import saved
-from tests.imports.importing import ecg, keys
+from tests.imports.importing import ecg, keys, picture
 
 DROP = """(text) => {
   const dataTransfer = new DataTransfer();
@@ -49,6 +49,11 @@ def test_a_lead_uploads_a_folder_previews_it_and_gets_a_report(page_of, study, c
         outcomes = [row["outcome"] for row in csv.DictReader(file)]
     assert [outcomes.count(outcome) for outcome in ("created", "rejected", "ignored")] == [3, 1, 111]
     assert keys(study) == ["north/1", "rateless", "south/1"]
+
+    page.goto("/studies/small/imports/")
+    page.get_by_label("Choose files").set_input_files([picture(tmp_path / f"{n}.pdf", n) for n in (100, 200)])
+    expect(page.get_by_role("button", name="Import", exact=True)).to_be_visible()
+    expect(page.locator("main")).to_contain_text("200.pdf")
 
     page.goto("/studies/small/imports/")
     page.evaluate(DROP, "Case ID;Site\nnorth/1;North\n")

@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 
 from annotations.reads.models import Assignment, Read
 from tests import factories
+from tests.cases.scenes import picture_case
 
 
 @pytest.fixture
@@ -204,3 +205,17 @@ def test_a_reload_that_overtakes_the_last_save_still_shows_the_last_words(page):
     expect(report(page)).to_have_value("Last words")
     report(page).fill("Last words, and more")
     saved(page)
+
+
+def test_a_scan_is_shown_and_alt_n_fills_in_the_rest_from_inside_a_box(study, cast, page_of):
+    picture_case(study, "scan")
+    page = page_of(cast.reader)
+    page.get_by_role("button", name="Start reading").click()
+    expect(page.locator("ecg-viewer svg image")).to_be_visible()
+    page.wait_for_load_state()
+    page.get_by_label("Heart rate").fill("64")
+    press(page, "Alt+n")
+    expect(page.get_by_role("textbox", name="Key point")).to_have_count(3)
+    press(page, "Control+Enter")
+    expect(page.get_by_text("Nothing more is waiting")).to_be_visible()
+    assert Read.objects.get(item__task__slug="diagnoses").values == {"diagnoses": ["NORM"]}
