@@ -108,7 +108,7 @@ def progress(request: StudyRequest, batch_id: UUID) -> HttpResponse:
     batch = get_object_or_404(request.study.batches, pk=batch_id)
     if not batch.is_active:
         return HttpResponseClientRefresh()
-    return render(request, "work/job.html", {"job": batch, "url": request.path})
+    return render(request, "components/job.html", {"job": batch, "url": request.path})
 
 
 @member_required(Role.LEAD)

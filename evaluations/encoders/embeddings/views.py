@@ -62,7 +62,7 @@ def progress(request: StudyRequest, set_id: int) -> HttpResponse:
     embeddings = _set(request, set_id)
     if not embeddings.is_active:
         return HttpResponseClientRefresh()
-    return render(request, "work/job.html", {"job": embeddings, "url": request.path})
+    return render(request, "components/job.html", {"job": embeddings, "url": request.path})
 
 
 @member_required(Role.LEAD)
