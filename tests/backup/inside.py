@@ -4,7 +4,7 @@ import json
 import sys
 
 from ecgreview.installation import prepare
-from tests.backup.fixtures import EMAIL, GUARDED_EMAIL, PASSWORD, PATIENT_ID, STUDY
+from tests.upgrade.fixtures import EMAIL, GUARDED_EMAIL, PASSWORD, PATIENT_ID, STUDY
 
 
 def observe():

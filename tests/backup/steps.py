@@ -6,7 +6,7 @@ import subprocess
 import sys
 from zipfile import ZipFile
 
-from tests.backup.fixtures import MODEL_KEY, TOTP_SECRET
+from tests.upgrade.fixtures import MODEL_KEY, TOTP_SECRET
 
 # A backup and a restore each add to the first two. The others are left out of a backup.
 _NOT_COPIED = {"backup.Backup", "studies.AuditEntry", "sessions.Session", "work.Failure", "work.Worker"}
@@ -18,11 +18,6 @@ def inside(site, *names):
     done = subprocess.run(command, env=site.environment, capture_output=True, encoding="utf-8", timeout=600)
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)
-
-
-def unpack_home(release, site):
-    with ZipFile(release / "home.zip") as home:
-        home.extractall(site.folder / "home")
 
 
 def assert_secrets_work(seen):

@@ -7,9 +7,9 @@ import pytest
 
 from annotations.errors import Refusal
 from ecgreview.backup.archive import opened
-from tests.backup.fixtures import releases
 from tests.backup.steps import members_of, write_sealed
 from tests.installation import installed
+from tests.upgrade.fixtures import releases
 
 BACKUP = releases()[0] / "backup.zip"
 CASES = "tables/cases.case.jsonl"
@@ -67,7 +67,7 @@ def test_a_backup_that_lacks_a_member_is_refused(tmp_path, start):
 
 def test_a_changed_table_is_refused(tmp_path):
     members = members_of(BACKUP)
-    members[CASES] = members[CASES].replace(b"generated-01", b"generated-99")
+    members[CASES] = members[CASES].replace(b"being-graded", b"being-marked")
     assert f"the checksum of '{CASES}' is wrong" in refusal_of(write_sealed(tmp_path / "changed.zip", members))
 
 

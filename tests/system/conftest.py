@@ -2,13 +2,13 @@ import shutil
 
 import pytest
 
-from tests.backup.fixtures import releases
-from tests.backup.steps import inside, unpack_home
+from tests.backup.steps import inside
 from tests.installation import installed
 from tests.migrated import migrated_database
 from tests.needs import ON_POSTGRES
 from tests.system import seaweed
 from tests.system.browser.chromium import chromium
+from tests.upgrade.fixtures import releases, unpack_home
 
 
 @pytest.fixture(scope="session")

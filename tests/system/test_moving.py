@@ -8,17 +8,16 @@ import httpx2
 import psycopg
 from PIL import Image
 
-from tests.backup.fixtures import EMAIL, MODEL_KEY, PASSWORD, SECRET_KEY, STUDY
-from tests.backup.make_fixtures import CASES
 from tests.backup.steps import assert_same, inside, members_of
 from tests.installation import eventually, installed
 from tests.model_server import ModelServer
+from tests.upgrade.fixtures import CASES, EMAIL, MODEL_KEY, PASSWORD, SECRET_KEY, STUDY
 
 REPLY = '{"rhythm": "irregular"}'
 
 
 def test_from_laptop_to_laptop(laptop, tmp_path):
-    assert "1 study, 6 cases" in laptop.said
+    assert f"1 study, {CASES} cases" in laptop.said
     assert "holds password hashes and the secret key" in laptop.said
     with installed(tmp_path, team=False) as site:
         refused = site.run("restore", laptop.backup, status=1, ECGREVIEW_SECRET_KEY="another" * 10).stderr
@@ -82,10 +81,12 @@ def test_from_laptop_to_a_running_server_with_s3_and_back(laptop, team_site, s3,
 
     with ModelServer(reply=reply) as model, ExitStack() as at_the_end:
         at_the_end.callback(go_on.set)
-        database.execute("UPDATE runs_model SET base_url = %s WHERE name = 'simulated-model'", [model.url])
+        database.execute(
+            "UPDATE runs_model SET base_url = %s, concurrency = 4 WHERE name = 'simulated-model'", [model.url]
+        )
         running = server.start("run", STUDY, "--model", "simulated-model", "--task", "read")
         replies = "SELECT 1 FROM runs_call WHERE run_id = (SELECT max(id) FROM runs_run) AND reply = %s"
-        eventually(lambda: database.execute(replies, [REPLY]).rowcount == 3 and len(model.requests) == CASES + 1, 600)
+        eventually(lambda: database.execute(replies, [REPLY]).rowcount == 3 and len(model.requests) == 3 + 4, 600)
         _, mid_run = inside(server, "begin_an_upload", "observe")
         server.run("backup", backup)
         go_on.set()

@@ -1,1 +1,0 @@
-from tests.system.conftest import laptop, migrated, migrated_laptop, migrated_team, site  # noqa: F401
