@@ -1,4 +1,5 @@
 import io
+import tempfile
 from datetime import UTC, datetime
 
 import openpyxl
@@ -19,7 +20,22 @@ def column(*values):
 
 
 def test_numbers_stay_numbers_and_ids_stay_text():
-    given = [-0.1, 1 / 3, 2e-17, 7, True, None, "007", "-5", "心房颤动 <&> ", 10**17, datetime(2026, 1, 2, tzinfo=UTC)]
+    given = [
+        -0.1,
+        1 / 3,
+        0.1 + 0.2,
+        2e-17,
+        7,
+        True,
+        False,
+        None,
+        "#N/A",
+        "007",
+        "-5",
+        "心房颤动 <&> ",
+        10**17,
+        datetime(2026, 1, 2, tzinfo=UTC),
+    ]
     found = [cell.value for cell in opened(column(*given))["t"]["A"][1:]]
     assert found == [*given[:-2], "100000000000000000", "2026-01-02T00:00:00+00:00"]
 
@@ -65,7 +81,13 @@ def test_columns_beyond_z_are_in_order_and_too_many_are_refused():
         workbook_chunks([Sheet("t", ["c"] * 16_385, [])])
 
 
-def test_the_first_bytes_leave_before_the_last_row_is_read():
-    rows = ({"a": 1 / n} for n in range(1, 100_000))
-    assert next(workbook_chunks([Sheet("t", ["a"], rows)])).startswith(b"PK")
-    assert next(rows, None)
+def test_a_long_text_full_of_escapes_is_kept_whole():
+    text = "line\r\n" * 5000
+    assert "".join(unescape(part[3]) for part in list(opened(column(text))["long_texts"].values)[1:]) == text
+
+
+def test_a_table_that_fails_halfway_leaves_no_temporary_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    with pytest.raises(ZeroDivisionError):
+        opened(Sheet("t", ["a"], ({"a": 1 / n} for n in (1, 0))))
+    assert list(tmp_path.iterdir()) == []
