@@ -1,6 +1,6 @@
-"""`ecgreview import cases` on simulated records in PTB-XL's layout, with all five of its tasks and their references.
+"""`ecgreview import` on simulated data: records in PTB-XL's layout, and long replies with their verdicts.
 
-The larger run needs 6 GB of temporary disk space.
+The larger run of records needs 6 GB of temporary disk space.
 """
 
 import csv
@@ -13,10 +13,13 @@ from numpy.typing import NDArray
 
 from annotations.ecg.recording import STANDARD_LEADS
 from annotations.ecg.synthetic import Traits, generate
+from benchmarks import long_cases
 from benchmarks.command import measure
 from benchmarks.figures import Figure, at_least, at_most
+from benchmarks.long_tables import write_tables
 
 SIZES = (2_000, 20_000)
+LONG_ITEMS = 2_263
 TASKS = ("ptbxl-super", "ptbxl-sub", "ptbxl-form", "ptbxl-rhythm", "ptbxl-report")
 
 _STATEMENTS = ("{'NORM': 100.0, 'SR': 0.0}", "{'IMI': 50.0, 'ABQRS': 0.0, 'SR': 0.0}", "{'NDT': 100.0, 'AFIB': 0.0}")
@@ -24,6 +27,29 @@ _HEARTS = 50
 
 
 def run() -> list[Figure]:
+    return [*_records(), *_long_replies()]
+
+
+def _long_replies() -> list[Figure]:
+    figures = []
+    with tempfile.TemporaryDirectory(prefix="ecgreview-bench-") as scratch:
+        folder, home = Path(scratch), Path(scratch, "home")
+        write_tables(folder, LONG_ITEMS)
+        measure(home, ["study", "create", "bench", "--template", str(long_cases.FOLDER / "study.yaml")])
+        for kind in ("cases", "references"):
+            measure(home, ["import", kind, "bench", str(folder / f"{kind}.csv")])
+        for kind, name, target in (
+            ("responses", "15,841 long replies", 25.5),
+            ("grades", "their 219,000 verdicts", 44),
+        ):
+            done = measure(home, ["import", kind, "bench", str(folder / f"{kind}.csv")])
+            if " 15,841 created" not in done.said:
+                sys.exit(f"The import did not go as it should:\n{done.said}")
+            figures.append(at_most(name, done.cpu_seconds or done.seconds, "s of CPU", target))
+    return figures
+
+
+def _records() -> list[Figure]:
     figures, peaks = [], []
     for size in SIZES:
         with tempfile.TemporaryDirectory(prefix="ecgreview-bench-") as scratch:
@@ -68,7 +94,7 @@ def _import(scratch: Path, size: int) -> tuple[float, float | None]:
     """The seconds that the whole command took, and its peak memory in MB where the system reports it."""
     home, tasks = scratch / "home", [f"--task={task}" for task in TASKS]
     measure(home, ["study", "create", "bench"])
-    seconds, peak_mb, said = measure(home, ["import", "cases", "bench", str(scratch / "ptbxl"), *tasks])
+    seconds, peak_mb, said, _ = measure(home, ["import", "cases", "bench", str(scratch / "ptbxl"), *tasks])
     if f" {size:,} created" not in said or "Warning" in said:
         sys.exit(f"The import did not go as it should:\n{said}")
     return seconds, peak_mb

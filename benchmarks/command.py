@@ -22,11 +22,12 @@ class Measured(NamedTuple):
     peak_mb: float | None
     """None where the system does not report it."""
     said: str
+    cpu_seconds: float | None
 
 
 def measure(home: Path, arguments: Sequence[str]) -> Measured:
     """A whole command, from its start to its exit. If it fails, so does the benchmark."""
-    began, peak_mb, status = time.perf_counter(), None, 0
+    began, peak_mb, cpu_seconds, status = time.perf_counter(), None, None, 0
     with subprocess.Popen(
         [*COMMAND, *arguments], env=environment_for(home), stderr=subprocess.PIPE, text=True, errors="replace"
     ) as process:
@@ -34,9 +35,10 @@ def measure(home: Path, arguments: Sequence[str]) -> Measured:
         if sys.platform != "win32":
             _, status, usage = os.wait4(process.pid, 0)
             peak_mb = usage.ru_maxrss / (1024**2 if sys.platform == "darwin" else 1024)
+            cpu_seconds = usage.ru_utime + usage.ru_stime
     if status or process.returncode:
         sys.exit(f"ecgreview {arguments[0]} failed:\n{said}")
-    return Measured(time.perf_counter() - began, peak_mb, said)
+    return Measured(time.perf_counter() - began, peak_mb, said, cpu_seconds)
 
 
 def demo(home: Path) -> AbstractContextManager[str]:
