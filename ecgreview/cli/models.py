@@ -98,7 +98,7 @@ def _save(model: "Model", options: dict[str, object]) -> None:
     from django.forms import model_to_dict
 
     from evaluations.runs.catalogue import save_model
-    from evaluations.runs.pages.model_form import ModelForm
+    from evaluations.runs.pages.catalogue import ModelForm
 
     given = {name: value for name, value in options.items() if value is not None}
     form = ModelForm(model_to_dict(model) | given, instance=model)

@@ -1,17 +1,18 @@
+"""The commands that ask models, judge their replies, and parse the replies again."""
+
 from collections import Counter
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from annotations.errors import Refusal
-from ecgreview.cli.console import StudyName, open_study, stderr
+from ecgreview.cli.console import StudyName, open_study, progress, stderr
 from ecgreview.cli.following import follow
 
 if TYPE_CHECKING:
     from annotations.studies.models import Study, Task
     from evaluations.runs.models import Model, Run
-    from evaluations.runs.plans import Plan
-    from evaluations.runs.selection import Selection
+    from evaluations.runs.plans import Plan, Selection
 
 app = typer.Typer()
 
@@ -109,7 +110,7 @@ def _go_on(run: "Run", cap: float | None, *, extend: bool) -> None:
 
 
 def _selection(tag: str | None, where: str | None, sample: int | None, seed: int | None) -> "Selection":
-    from evaluations.runs.selection import Selection
+    from evaluations.runs.plans import Selection
 
     name, _, value = (part.strip() for part in (where or "").partition("="))
     if where is not None and not name:
@@ -132,7 +133,7 @@ def _temperature(study: "Study", given: str | None) -> float | None:
 
 def _describe(plan: "Plan") -> None:
     from evaluations.runs.allowances import Cause
-    from evaluations.runs.estimates import estimate
+    from evaluations.runs.plans import estimate
     from evaluations.runs.templatetags.runs import dollars
 
     priced = estimate(plan)
@@ -163,3 +164,61 @@ def _try(plan: "Plan") -> None:
     response = tried.responses.get()
     stderr.print(f"{plan.model} on case {response.item.case.key}: {response.get_status_display().lower()}.")
     print(response.text)
+
+
+@app.command()
+def judge(
+    study: StudyName,
+    model: Annotated[str, typer.Option(metavar="NAME", help="Naming a model allows it for the study.")],
+    task: Annotated[list[str] | None, typer.Option(help="All tasks with a text field unless named.")] = None,
+    cap: Annotated[float | None, typer.Option(metavar="DOLLARS", help="Pause before spending more.")] = None,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Continue the latest judging and retry its failures.")
+    ] = False,
+) -> None:
+    """Have a model grade the replies that it has not graded yet, and wait until it has ended."""
+    opened = open_study(study)
+    from annotations.studies.design import find_tasks
+    from evaluations.grading.judge.plans import JudgePlan, bias_warning
+    from evaluations.grading.judge.starting import resume_judging, start_judging
+    from evaluations.runs.allowances import allow
+    from evaluations.runs.catalogue import find_model
+    from evaluations.runs.models import Run
+
+    plan = JudgePlan(opened, find_model(model), find_tasks(opened, task or []), cap)
+    plan.check()
+    earlier = Run.objects.filter(judges__study=opened, model=plan.model).order_by("pk").last()
+    if resume and not earlier:
+        raise Refusal(f"{plan.model} has no judging in this study to resume. Start one without --resume.")
+    if resume and earlier and task and not {each.slug for each in plan.tasks} & set(earlier.settings["tasks"]):
+        raise Refusal(f"The latest judging by {plan.model} is of other tasks. Start one without --resume.")
+    allow(opened, plan.model, None)
+    if warning := bias_warning(opened, plan.model):
+        stderr.print(f"Warning: {warning}")
+    if resume and earlier:
+        resume_judging(earlier, None, earlier.spending_cap if cap is None else cap)
+        run: Run | None = earlier
+    else:
+        displaced, run = plan.displaced, start_judging(plan, None)
+        if displaced:
+            stderr.print(f"{plan.model} now counts in the scores in place of {displaced}.")
+        if plan.withheld:
+            stderr.print(f"Warning: {len(plan.withheld):,} withheld, because the case may identify a patient.")
+    if run:
+        follow([run])
+    else:
+        stderr.print(f"{plan.model}: no call was needed.")
+
+
+@app.command()
+def reparse(study: StudyName) -> None:
+    """Read every stored reply again. No model is called, and what people resolved or graded stays."""
+    opened = open_study(study)
+    from evaluations.runs.rereading import ReparseCount, parsed, reparse_batch
+
+    tally, total = ReparseCount(), parsed(opened).count()
+    with progress("Parsing") as show:
+        while further := reparse_batch(opened, None, tally):
+            tally = further
+            show(tally.read, total)
+    stderr.print(str(tally))

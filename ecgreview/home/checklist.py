@@ -24,7 +24,7 @@ from evaluations.grading.backlog import Backlog
 from evaluations.grading.models import Grade
 from evaluations.results.exports.tables import WORKBOOK, pending_warning
 from evaluations.runs.models import Model, Response, ResponseQuerySet, Run
-from evaluations.runs.unresolved import unresolved
+from evaluations.runs.resolving import unresolved
 
 
 class Step(NamedTuple):

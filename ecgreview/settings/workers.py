@@ -4,9 +4,9 @@ from ecgreview.settings.base import REDIS_URL, env
 
 WORKER_THREADS = env.int("ECGREVIEW_WORKER_THREADS", 32)
 LEASE_SECONDS = env.int("ECGREVIEW_LEASE_SECONDS", 20)
-ERRANDS = {  # By a run's purpose.
+CALL_HANDLERS = {  # By a run's purpose.
     "answering": "evaluations.runs.answering.Answering",
-    "judging": "evaluations.grading.judge.errand.JudgeErrand",
+    "judging": "evaluations.grading.judge.handler.JudgeHandler",
 }
 WEB_PROCESSES = env.int("ECGREVIEW_WEB_PROCESSES", 2)
 if REDIS_URL:  # Sign-in rate limits must be shared between web processes.

@@ -1,4 +1,4 @@
-"""Which models a study may send its data to, and which cases stay at home all the same."""
+"""Which models a study may send its data to, and which cases are withheld from them."""
 
 import hashlib
 from collections import defaultdict

@@ -1,4 +1,4 @@
-"""The errand of an ordinary run: ask an item, and read the reply into its response."""
+"""The handler of an ordinary run: ask an item, and read the reply into its response."""
 
 from collections.abc import Sequence
 
@@ -9,7 +9,7 @@ from evaluations.llm.messages import Finish, Reply, Settings, Turn
 from evaluations.parsing.instructions import format_answer
 from evaluations.runs.baselines import BASELINES
 from evaluations.runs.conditions.images import images_in_store
-from evaluations.runs.errands import Request
+from evaluations.runs.handlers import Request
 from evaluations.runs.models import Call, Model, Response, Run
 from evaluations.runs.prompts import Setup, first_question, images_of
 from evaluations.runs.replies import questions_of, read_turns

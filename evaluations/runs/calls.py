@@ -1,4 +1,4 @@
-"""Making leased calls: wording them, checking that they may leave, and asking the model."""
+"""Making leased calls: building their requests, checking that they may leave, and asking the model."""
 
 import logging
 import time
@@ -16,7 +16,7 @@ from evaluations.llm.client import ask
 from evaluations.llm.messages import CallError, Fault, Reply
 from evaluations.runs.allowances import require_allowed, withheld_cases
 from evaluations.runs.catalogue import endpoint_of
-from evaluations.runs.errands import Errand, Request, errand_of
+from evaluations.runs.handlers import Handler, Request, handler_of
 from evaluations.runs.models import Call, Run
 
 DATABASE_TROUBLE = (OperationalError, InterfaceError)
@@ -30,7 +30,7 @@ class Attempt:
     """One try at a call. It ends with a reply or an error, and one that has either already is not sent."""
 
     call: Call
-    errand: Errand
+    handler: Handler
     request: Request | None = None
     reply: Reply | None = None
     error: CallError | None = None
@@ -45,16 +45,16 @@ class Attempt:
 def prepare(calls: Sequence[Call]) -> list[Attempt]:
     attempts = []
     for run, group in groupby(calls, lambda call: call.run):
-        errand, batch = errand_of(run), list(group)
-        of_run = [Attempt(call, errand) for call in batch]
+        handler, batch = handler_of(run), list(group)
+        of_run = [Attempt(call, handler) for call in batch]
         try:
-            errand.load(batch)
+            handler.load(batch)
         except Exception as error:
             for attempt in of_run:
                 attempt.error = as_call_error(error, attempt.call)
         else:
             for attempt in of_run:
-                _word(attempt)
+                _build_request(attempt)
             _withhold(run, of_run)
         attempts += of_run
     return attempts
@@ -86,9 +86,9 @@ def as_call_error(error: Exception, call: Call) -> CallError:
     return CallError(Fault.REJECTED, f"ecgreview failed ({type(error).__name__}). The worker's log has the details.")
 
 
-def _word(attempt: Attempt) -> None:
+def _build_request(attempt: Attempt) -> None:
     try:
-        attempt.request = attempt.errand.request(attempt.call)
+        attempt.request = attempt.handler.request(attempt.call)
         attempt.reply = attempt.request.reply
     except Exception as error:
         attempt.error = as_call_error(error, attempt.call)

@@ -11,22 +11,22 @@ from django.utils import timezone
 
 from annotations.work import leases, workers
 from evaluations.runs.calls import prepare, send
+from evaluations.runs.dispatcher import Dispatcher
 from evaluations.runs.lifecycle import cancel_run, finish_if_done
 from evaluations.runs.models import Model, Run
 from evaluations.runs.outcomes import store
-from evaluations.runs.shifts import Shift
 
-_on_shift: defaultdict[int, threading.Lock] = defaultdict(threading.Lock)
+_dispatching: defaultdict[int, threading.Lock] = defaultdict(threading.Lock)
 
 
 @shared_task  # type: ignore[untyped-decorator]
 def drain(model_id: int) -> None:
     """Make a model's due calls, unless this process is at it already."""
-    if _on_shift[model_id].acquire(blocking=False):
+    if _dispatching[model_id].acquire(blocking=False):
         try:
-            Shift(model_id, _for_workers()).work()
+            Dispatcher(model_id, _for_workers()).work()
         finally:
-            _on_shift[model_id].release()
+            _dispatching[model_id].release()
             connection.close()
 
 
@@ -51,7 +51,7 @@ def work_on(run: Run) -> None:
     running = _for_workers().filter(pk=run.pk)
     try:
         while not workers.stopping.is_set() and running.exists():
-            Shift(run.model_id, running).work()
+            Dispatcher(run.model_id, running).work()
             finish_if_done(run)
             if running.exists():
                 workers.stopping.wait(0.2)

@@ -10,10 +10,9 @@ from annotations.accounts.models import User
 from annotations.errors import Refusal
 from annotations.studies import audit
 from evaluations.runs.allowances import require_allowed
-from evaluations.runs.errands import errand_of
+from evaluations.runs.handlers import handler_of
 from evaluations.runs.models import Call, Run
 
-_OPEN = (Run.State.RUNNING, Run.State.PAUSED)
 _LONG_AGO = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -50,7 +49,7 @@ def retry_failures(run: Run, actor: User | None) -> int:
 @transaction.atomic
 def cancel_run(run: Run, actor: User | None) -> None:
     """End the run for good. Calls in flight are still stored, and what was never asked stays missing."""
-    unended = Run.objects.filter(pk=run.pk, state__in=_OPEN)
+    unended = Run.objects.unfinished().filter(pk=run.pk)
     if unended.update(state=Run.State.CANCELLED, pause_reason="", finished_at=timezone.now()):
         # It no longer displaces an earlier run from the scores, unless the lead picks it.
         run.run_tasks.update(chosen_at=_LONG_AGO)
@@ -73,7 +72,7 @@ def finish_if_done(run: Run) -> None:
         return
     with transaction.atomic():
         # Looked at again under the lock, since the run may just have been given more to do.
-        locked = Run.objects.select_for_update(no_key=True).filter(pk=run.pk, state__in=_OPEN).first()
+        locked = Run.objects.unfinished().select_for_update(no_key=True).filter(pk=run.pk).first()
         if locked and not run.calls.waiting().exists():
             locked.state, locked.pause_reason, locked.finished_at = Run.State.FINISHED, "", timezone.now()
             locked.save(update_fields=["state", "pause_reason", "finished_at"])
@@ -87,6 +86,11 @@ def pick_run(run: Run, actor: User | None) -> None:
     audit.record(run.study, actor, "run.picked", run)
 
 
+def require_current(run: Run) -> None:
+    if run.run_tasks.outdated().exists():
+        raise Refusal("A task’s options have changed since this run began. Start a new run.")
+
+
 def _reopen(run: Run) -> int:
     run.refresh_from_db(from_queryset=Run.objects.select_for_update(no_key=True))
     if run.imported:
@@ -95,12 +99,11 @@ def _reopen(run: Run) -> int:
         raise Refusal("A trial is asked only once. Try another.")
     if run.state == Run.State.CANCELLED:
         raise Refusal("This run was cancelled. Start a new one.")
-    if run.run_tasks.outdated().exists():
-        raise Refusal("A task’s options have changed since this run began. Start a new run.")
+    require_current(run)
     require_allowed(run.study, run.model)
     given_up = run.calls.filter(state__in=[Call.State.FAILED, Call.State.WITHHELD])
     if reopened := given_up.update(state=Call.State.QUEUED, attempts=0, not_before=timezone.now()):
-        errand_of(run).reopen(run)
+        handler_of(run).reopen(run)
     return reopened
 
 

@@ -12,14 +12,14 @@ from django.utils import timezone
 from annotations.work import leases
 from evaluations.runs.lifecycle import pause_run
 from evaluations.runs.models import Call, Model, Run
-from evaluations.runs.models.calls import Pace
+from evaluations.runs.models.runs import Pace
 
 # Calls may start this much ahead of an even pace, so that they can be claimed several at a time.
 _SLACK = timedelta(seconds=1)
 # After this many replies without a count of tokens, the server is taken never to give one.
 _UNCOUNTED_REPLIES = 3
 _ANY_NUMBER = sys.maxsize
-_NOTICE = timedelta(seconds=leases.RENEW_SECONDS)
+_GRACE = timedelta(seconds=leases.RENEW_SECONDS)
 
 
 @transaction.atomic
@@ -44,8 +44,8 @@ def claim_calls(model_id: int, runs: Sequence[Run], most: int) -> list[Call]:
     return claimed
 
 
-def give_notice(model_id: int) -> None:
-    """Let the holders of lapsed calls have a last moment to store or renew them, before they are bought again.
+def delay_lapsed_calls(model_id: int) -> None:
+    """Give the holder of a lapsed call a grace period to store or renew it, before it is paid for again.
 
     While the database is away every lease lapses, and not only those of workers that have died.
     """
@@ -54,7 +54,7 @@ def give_notice(model_id: int) -> None:
     if lapsed.exists():
         with transaction.atomic():
             free = list(lapsed.select_for_update(skip_locked=True, no_key=True).values_list("pk", flat=True))
-            Call.objects.filter(pk__in=free).update(not_before=now + _NOTICE)
+            Call.objects.filter(pk__in=free).update(not_before=now + _GRACE)
 
 
 def hold_back(model: Model, until: datetime) -> None:
@@ -83,13 +83,13 @@ def _room_in_pace(pace: Pace, now: datetime) -> int:
 
 
 def _room_under_cap(run: Run) -> int:
-    """How many more calls may start, if each of them and of those in flight costs as much as the dearest so far."""
+    """How many more calls may start, if each of them and of those in flight costs the most that one has so far."""
     if run.spending_cap is None or run.model.kind != Model.Kind.LANGUAGE:
         return _ANY_NUMBER
     in_flight = run.calls.held().filter(model=run.model).count()
     # Read second, so that a call which ends between the two queries is counted twice, not missed.
     past = run.calls.exclude(finished_at=None).aggregate(
-        replies=Count("*"), priced=Count("cost"), tokens=Max("input_tokens"), spent=Sum("cost"), dearest=Max("cost")
+        replies=Count("*"), priced=Count("cost"), tokens=Max("input_tokens"), spent=Sum("cost"), highest=Max("cost")
     )
     left = run.spending_cap - (past["spent"] or 0)
     # A few replies say little about the next one's cost, so calls in flight never outnumber them.
@@ -99,8 +99,8 @@ def _room_under_cap(run: Run) -> int:
         room, reason = 0, f"{run.model} has no prices, so the spending cap cannot be kept. Set them, or remove the cap."
     elif past["replies"] >= _UNCOUNTED_REPLIES and not past["tokens"]:
         room, reason = 0, f"{run.model} does not count tokens, so the spending cap cannot be kept. Remove the cap."
-    elif past["dearest"]:
-        room = min(room, math.floor(round(left / past["dearest"], 6)))
+    elif past["highest"]:
+        room = min(room, math.floor(round(left / past["highest"], 6)))
     elif left <= 0:
         room = 0
     if room <= 0 and not in_flight and run.calls.waiting().exists():

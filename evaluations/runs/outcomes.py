@@ -17,7 +17,7 @@ from annotations.work import leases
 from annotations.work.models import Failure
 from evaluations.llm.messages import CallError, Fault, Reply
 from evaluations.runs.calls import Attempt, as_call_error
-from evaluations.runs.errands import Request, Unusable
+from evaluations.runs.handlers import Request, Unusable
 from evaluations.runs.lifecycle import finish_if_done, pause_run
 from evaluations.runs.limits import hold_back
 from evaluations.runs.models import Call
@@ -53,7 +53,7 @@ def store(attempts: Sequence[Attempt]) -> None:
 
 
 def store_reply(attempt: Attempt) -> bool:
-    """Keep the reply and hand it to the errand, inside a transaction. False if the call has a reply or is gone."""
+    """Keep the reply and hand it to the handler, inside a transaction. False if the call has a reply or is gone."""
     call, request, reply = attempt.call, attempt.request, attempt.reply
     assert request
     assert reply
@@ -70,7 +70,7 @@ def store_reply(attempt: Attempt) -> bool:
     try:
         with transaction.atomic():
             try:
-                attempt.errand.accept(call, request, reply)
+                attempt.handler.accept(call, request, reply)
             except Unusable as reason:
                 _store_fault(attempt, CallError(Fault.UNUSABLE, str(reason)), row)
     except Exception as error:
@@ -129,7 +129,7 @@ def _store_fault(attempt: Attempt, error: CallError, row: QuerySet[Call]) -> Non
     else:
         call.state = Call.State.WITHHELD if error.kind == Fault.WITHHELD else Call.State.FAILED
         if row.update(**changes | {"state": call.state}):
-            attempt.errand.fail(call)
+            attempt.handler.fail(call)
 
 
 def _asked_to_wait(seconds: float) -> str:

@@ -1,25 +1,28 @@
-"""Manual runs: handing their calls to the person who asks a chat website, and taking the replies that they paste."""
+"""Manual runs: handing calls to the person who asks a chat website, and storing or correcting what they paste."""
 
 from dataclasses import asdict, dataclass
 from datetime import date
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
+from django.utils import timezone
 
 from annotations.cases.exposure import expose
 from annotations.cases.models import Exposure
 from annotations.errors import Refusal
+from annotations.reads.answers import letter_of
 from annotations.reads.references import lock
 from annotations.studies import audit
 from annotations.studies.models import Member
 from annotations.work import drafts
+from evaluations.grading.models import Grade, Sheet
 from evaluations.llm.messages import Finish, Reply
 from evaluations.runs import outcomes
 from evaluations.runs.calls import Attempt, prepare
-from evaluations.runs.lifecycle import finish_if_done
+from evaluations.runs.lifecycle import finish_if_done, require_current, resume_run
 from evaluations.runs.models import Call, CallQuerySet, Response, Run
-from evaluations.runs.models.desk import Paste
-from evaluations.runs.repasting import replace_reply
+from evaluations.runs.models.manual import Correction, Paste, Resolution
+from evaluations.runs.rereading import read_calls
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,7 @@ def standing_pastes(run: Run) -> QuerySet[Paste]:
 
 def next_paste(member: Member, run: Run) -> Paste | None:
     """The member's open screen, or a new one. Not a transaction, since an image may have to be drawn."""
-    _require_current(run)
+    require_current(run)
     unfinished = member.pastes.filter(state=Paste.State.OPEN, call__in=run.calls.due())
     if present := unfinished.order_by("-call__turn", "opened_at").first():
         return present
@@ -67,7 +70,7 @@ def next_paste(member: Member, run: Run) -> Paste | None:
 @transaction.atomic
 def reopen_paste(paste: Paste, member: Member) -> Paste:
     """A screen on which to correct a paste, which stands until that is submitted."""
-    _require_current(paste.call.run)
+    require_current(paste.call.run)
     case = lock(response_of(paste.call).item.case_id)
     if not standing_pastes(paste.call.run).filter(pk=paste.pk).exists():
         raise Refusal("That paste has already been corrected. Open the one that replaced it.")
@@ -84,7 +87,7 @@ def identical_to(paste: Paste, text: str) -> Paste | None:
 
 def submit_paste(paste: Paste, pasted: Pasted) -> bool:
     """Store the reply. False if someone else's came first: this one is then kept, but does not count."""
-    _require_current(paste.call.run)
+    require_current(paste.call.run)
     attempt = attempt_at(paste.call)
     if not (attempt.request or paste.replaces):
         raise Refusal(f"{attempt.error} What you pasted is kept as a draft.")
@@ -142,6 +145,54 @@ def _queue(member: Member, run: Run) -> CallQuerySet:
     return run.calls.due().filter(~Exists(taken)).order_by(skipped, *order)
 
 
-def _require_current(run: Run) -> None:
-    if run.run_tasks.outdated().exists():
-        raise Refusal("A task’s options have changed since this run began. Start a new run.")
+def replace_reply(call: Call, reply: Reply, member: Member) -> None:
+    """The caller holds the case's lock. The prompt and images stay on record as they were first sent."""
+    row = Call.objects.filter(pk=call.pk)
+    reworded = not row.filter(reply=reply.text, finish=reply.finish).exists()
+    row.update(
+        reply=reply.text, finish=reply.finish, model_version=reply.model_version, settings_sent=reply.settings_sent
+    )
+    if not reworded:
+        return
+    response = Response.objects.get(calls=call)
+    earlier = response.values
+    if _has_turns_left(response, call, ends=reply.finish == Finish.REFUSED or not reply.text):
+        response.status, response.text, response.values = Response.Status.PENDING, "", {}
+    else:
+        read_calls(response, list(response.calls.order_by("turn")))
+    response.save()
+    Correction.objects.standing().filter(response=response).update(undone_at=timezone.now())
+    for resolution in Resolution.objects.filter(response=response, state=Resolution.State.OPEN):
+        drafts.close(resolution, Resolution.State.RELEASED)
+    _withdraw_grades(response, [slug for slug, text in earlier.items() if response.values.get(slug) != text], member)
+    if Run.objects.filter(pk=call.run_id, state=Run.State.FINISHED).exists() and call.run.calls.waiting().exists():
+        resume_run(call.run, member.user)
+
+
+def _has_turns_left(response: Response, call: Call, ends: bool) -> bool:
+    """A refusal ends a dialogue, so a correction may drop the question after it, or bring that back."""
+    later = response.calls.filter(turn__gt=call.turn)
+    if ends:
+        if later.filter(state=Call.State.DONE).exists():
+            raise Refusal("The dialogue went on after this reply, so it cannot have ended here.")
+        later.delete()
+    elif call.turn < len(response.item.turns) and not later.exists():
+        response.calls.create(model_id=call.model_id, run_id=call.run_id, turn=call.turn + 1)
+    return response.calls.exclude(state=Call.State.DONE).exists()
+
+
+def _withdraw_grades(response: Response, slugs: list[str], member: Member) -> None:
+    """They are kept, but no longer count, so the response returns to the graders' queue."""
+    unfinished = Sheet.objects.filter(item=response.item_id, field__slug__in=slugs).exclude(state=Sheet.State.SUBMITTED)
+    for sheet in unfinished:
+        for n, column in enumerate(sheet.columns):
+            if response.pk in column:
+                # What was typed about the wrong text must not come back under the right one.
+                drafts.close(sheet, Sheet.State.RELEASED)
+                sheet.typed = {
+                    name: said for name, said in sheet.typed.items() if not name.startswith(f"{letter_of(n)}-")
+                }
+                sheet.first_marks.pop(str(response.pk), None)
+                sheet.save(update_fields=["typed", "first_marks"])
+    if count := Grade.objects.standing().filter(response=response, field__slug__in=slugs).update(superseded=True):
+        audit.record(member.study, member.user, "grades.withdrawn", response, grades=count)

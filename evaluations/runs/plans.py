@@ -1,25 +1,68 @@
-"""What a run would ask, worked out before anything is stored or sent."""
+"""What a run would ask and cost, worked out before anything is stored or sent."""
 
-from collections import Counter
-from collections.abc import Sequence
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from statistics import fmean
 from typing import NamedTuple
 
-from django.db.models import QuerySet
+from django.db.models import Avg, Exists, OuterRef, Q, QuerySet
+from pydantic import BaseModel
 
-from annotations.cases.models import Case, Item, ItemQuerySet
+from annotations.cases.curation import TAGS, has_value
+from annotations.cases.models import Attachment, Case, CaseAttachment, Item, ItemQuerySet
 from annotations.errors import Refusal
 from annotations.studies.models import Study, Task
 from evaluations.runs.allowances import Cause, screens, withheld_cases
-from evaluations.runs.conditions.scope import applicable, left_out
-from evaluations.runs.models import CLEAN, Model
-from evaluations.runs.prompts import Setup, setup_for
-from evaluations.runs.selection import Selection
+from evaluations.runs.models import CLEAN, Call, Model
+from evaluations.runs.prompts import Setup, first_question, setup_for
 
 MAX_REPEATS = 100
 MAX_TEMPERATURE = 2
 _FEW = 2000
+# Round figures for a model that has not been tried. Providers charge from about 1,100 tokens for a page.
+BYTES_PER_TOKEN = 4
+IMAGE_TOKENS = 1500
+REPLY_TOKENS = 500
+_ITEMS_SIZED = 10
+
+
+class Selection(BaseModel, frozen=True):
+    """All cases, unless narrowed by a tag or a metadata value. A sample is drawn from those that are left."""
+
+    tag: str = ""
+    name: str = ""
+    value: str = ""
+    sample: int | None = None
+    seed: int = 1
+
+    def __str__(self) -> str:
+        parts = [f"A sample of {self.sample:,} (seed {self.seed}) of the cases" if self.sample else "All cases"]
+        if self.tag:
+            parts.append(f"tagged “{self.tag}”")
+        if self.name:
+            parts.append(f"whose {self.name} is {f'“{self.value}”' if self.value else 'given'}")
+        return " ".join(parts)
+
+    @property
+    def narrows(self) -> bool:
+        return bool(self.tag or self.name or self.sample)
+
+    def among(self, cases: QuerySet[Case]) -> set[int]:
+        rows: Iterable[tuple[int, str]] = cases.values_list("pk", "key")
+        if self.tag or self.name:
+            rows = [
+                (pk, key)
+                for pk, key, metadata in cases.values_list("pk", "key", "metadata").iterator(2000)
+                if (not self.tag or has_value(metadata, TAGS, self.tag))
+                and (not self.name or has_value(metadata, self.name, self.value))
+            ]
+        if self.sample:
+            # By id and not by row, so that a seed draws the same cases on any installation.
+            rows = sorted(rows, key=lambda row: hashlib.sha256(f"{self.seed}:{row[1]}".encode()).digest())
+        return {pk for pk, _ in list(rows)[: self.sample]}
 
 
 class Asked(NamedTuple):
@@ -133,3 +176,86 @@ class Plan:
             raise Refusal("There is nothing to ask yet. Import cases first.")
         if not self.sent:
             raise Refusal(f"Every one of these cases may identify a patient, and is withheld from {self.model}.")
+
+
+@dataclass(frozen=True)
+class Estimate:
+    cost: float
+    measured: bool
+    """Whether every task's tokens come from replies of this model, and none from round figures."""
+
+
+def estimate(plan: Plan) -> Estimate | None:
+    """None for a model without prices."""
+    if not plan.model.has_prices:
+        return None
+    by_task: dict[int, list[Asked]] = defaultdict(list)
+    for asked in plan.sent:
+        by_task[asked.task].append(asked)
+    measured = _tokens_so_far(plan)
+    tokens_in = tokens_out = 0.0
+    for task, items in by_task.items():
+        question, reply = measured.get(task) or _round_figures(plan, items)
+        # Each turn of a dialogue sends the question and the earlier replies again.
+        tokens_in += sum(one.turns * question + one.turns * (one.turns - 1) / 2 * reply for one in items)
+        tokens_out += sum(one.turns * reply for one in items)
+    cost = plan.model.cost_of(tokens_in * plan.repeats, tokens_out * plan.repeats)
+    return Estimate(cost or 0, by_task.keys() <= measured.keys())
+
+
+def _tokens_so_far(plan: Plan) -> dict[int, tuple[float, float]]:
+    """By task, the mean tokens in and out of this model's first turns under this condition, trials included."""
+    calls = Call.objects.filter(
+        run__in=plan.scope.study.runs.answering().filter(model=plan.model, condition=plan.condition),
+        state=Call.State.DONE,
+        turn=0,
+        input_tokens__gt=0,
+    )
+    means = calls.values_list("response__item__task").annotate(Avg("input_tokens"), Avg("output_tokens"))
+    return {task: (question, reply) for task, question, reply in means}
+
+
+def _round_figures(plan: Plan, asked: list[Asked]) -> tuple[float, float]:
+    items = Item.objects.filter(pk__in=[one.item for one in asked[:_ITEMS_SIZED]])
+    question = fmean(
+        len(first_question(item, item.task.prompt, plan.setup).encode()) / BYTES_PER_TOKEN
+        + (IMAGE_TOKENS * len(item.case.attachment_links.all()) if plan.setup.condition.image else 0)
+        for item in items.prefetch_related("task__fields", "case__attachment_links")
+    )
+    return question, min(REPLY_TOKENS, plan.model.max_tokens or REPLY_TOKENS)
+
+
+def applicable(items: ItemQuerySet, setup: Setup) -> ItemQuerySet:
+    return items.filter(*(need for _, need in _needs(setup)))
+
+
+def left_out(items: ItemQuerySet, setup: Setup) -> dict[str, int]:
+    """How many of these items are not asked, by a reason that follows “3 items are left out because”."""
+    counts = {}
+    for reason, need in _needs(setup):
+        if count := items.exclude(need).count():
+            counts[reason] = count
+        items = items.filter(need)
+    return counts
+
+
+def _needs(setup: Setup) -> Iterator[tuple[str, Q]]:
+    condition = setup.condition
+    signal = Q(attachment__kind=Attachment.Kind.SIGNAL)
+    if condition.needs_signal:
+        yield "the case has no signal to draw", _has(signal)
+    elif condition.artefacts or condition.width or not condition.image:
+        yield "the case has no image", _has(Q())
+        if condition.width:
+            yield "the case’s pictures are already that small", _has(signal | Q(attachment__width__gt=condition.width))
+    if not condition.context:
+        yield "a benchmark’s question cannot be parted from its context", Q(verbatim=False)
+        facts = Q(case__metadata__has_any_keys=setup.shown_metadata) if setup.shown_metadata else Q()
+        yield "the case has no context to withhold", ~Q(context="", case__context="") | facts
+    if condition.prompts:
+        yield "the condition has no wording for the task", Q(task__slug__in=condition.prompts)
+        yield "the item has a question of its own", Q(question="")
+
+
+def _has(attachment: Q) -> Q:
+    return Q(Exists(CaseAttachment.objects.filter(attachment, case=OuterRef("case"))))

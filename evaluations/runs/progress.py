@@ -10,7 +10,7 @@ from django.db.models import Count, Max, Min, Q, Sum
 from django.utils import timezone
 
 from evaluations.runs.models import Call, Model, Response, Run
-from evaluations.runs.models.calls import Pace
+from evaluations.runs.models.runs import Pace
 
 # The time left follows the replies of this last while, so that a pause or a change of limits is soon forgotten.
 _RECENT = timedelta(minutes=2)
@@ -23,19 +23,15 @@ _STATUS_OF_CALL: dict[str, str] = {
 
 
 @dataclass(frozen=True)
-class Usage:
-    spent: float | None = None
-    input_tokens: int = 0
-    output_tokens: int = 0
-
-
-@dataclass(frozen=True)
 class Progress:
     """`counts` is of responses by status. A judge's run has none, so its calls stand in for them."""
 
     run: Run
     counts: Counter[str]
-    usage: Usage
+    spent: float | None = None
+    """None unless some call had prices."""
+    input_tokens: int = 0
+    output_tokens: int = 0
 
     @property
     def total(self) -> int:
@@ -53,19 +49,6 @@ class Progress:
     def summary(self) -> str:
         """Such as "170 answered, 10 unparsed"."""
         return ", ".join(f"{n:,} {status.label.lower()}" for status in Response.Status if (n := self.counts[status]))
-
-    @property
-    def spent(self) -> float | None:
-        """None unless some call had prices."""
-        return self.usage.spent
-
-    @property
-    def input_tokens(self) -> int:
-        return self.usage.input_tokens
-
-    @property
-    def output_tokens(self) -> int:
-        return self.usage.output_tokens
 
     @cached_property
     def in_flight(self) -> int:
@@ -111,5 +94,5 @@ def progress_of(runs: Sequence[Run]) -> list[Progress]:
     for run_id, state, n in Call.objects.filter(run__in=judging).values_list("run", "state").annotate(Count("pk")):
         counts[run_id][_STATUS_OF_CALL[state]] = n
     sums = Sum("cost"), Sum("input_tokens"), Sum("output_tokens")
-    usages = {row[0]: Usage(*row[1:]) for row in Call.objects.filter(run__in=runs).values_list("run").annotate(*sums)}
-    return [Progress(run, counts[run.pk], usages.get(run.pk, Usage())) for run in runs]
+    usages = {row[0]: row[1:] for row in Call.objects.filter(run__in=runs).values_list("run").annotate(*sums)}
+    return [Progress(run, counts[run.pk], *usages.get(run.pk, ())) for run in runs]

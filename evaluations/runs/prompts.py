@@ -10,9 +10,7 @@ from annotations.studies.models import Study
 from evaluations.parsing.instructions import format_instructions
 from evaluations.runs.conditions.catalogue import find_condition
 from evaluations.runs.conditions.definition import Condition
-from evaluations.runs.conditions.drawing import USUAL_LAYOUT
-from evaluations.runs.conditions.images import KeptImage, images_of_case
-from evaluations.runs.conditions.limits import limit_of
+from evaluations.runs.conditions.images import USUAL_LAYOUT, StoredImage, images_of_case, limit_of
 from evaluations.runs.models import CLEAN, Model
 from evaluations.runs.replies import questions_of
 
@@ -71,6 +69,6 @@ def first_question(item: Item, task_prompt: str, setup: Setup) -> str:
     return "\n\n".join(part for part in parts if part)
 
 
-def images_of(item: Item, setup: Setup) -> list[KeptImage]:
+def images_of(item: Item, setup: Setup) -> list[StoredImage]:
     """Exactly the bytes to send, each of which is kept in the file store."""
     return images_of_case(item.case, setup.condition, setup.limit)

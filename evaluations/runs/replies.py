@@ -1,8 +1,9 @@
 """Reading a model's reply into a response. It makes no model call, so it can be done again at any time."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from annotations.cases.models import Item
+from annotations.reads.answers import Value
 from evaluations.llm.messages import Finish
 from evaluations.parsing.questions import Option, Question
 from evaluations.parsing.reply import PARSER_VERSION, is_refusal, parse_reply, strip_reasoning
@@ -60,3 +61,12 @@ def read_reply(response: Response, text: str, finish: Finish = Finish.COMPLETE) 
         response.status = Response.Status.CUT_OFF
     else:
         response.status = Response.Status.UNPARSED if strip_reasoning(text).strip() else Response.Status.EMPTY
+
+
+def overrule(response: Response, values: Mapping[str, Value | None]) -> None:
+    """Put these values in place of the parser's. None leaves a field unparsed. The caller saves."""
+    response.values = {slug: value for slug, value in (response.values | dict(values)).items() if value is not None}
+    if response.values:
+        response.status = Response.Status.ANSWERED
+    elif response.status == Response.Status.ANSWERED:
+        response.status = Response.Status.UNPARSED

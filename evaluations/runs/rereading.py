@@ -1,7 +1,6 @@
 """Reading stored replies again, as after a new parser or new synonyms. No model is called."""
 
 from collections import defaultdict
-from collections.abc import Mapping
 from copy import copy
 from dataclasses import astuple, dataclass
 
@@ -16,16 +15,16 @@ from annotations.studies.models import Study
 from evaluations.grading.models import Grade, Sheet
 from evaluations.llm.messages import Finish
 from evaluations.runs.models import Call, Response, ResponseQuerySet
-from evaluations.runs.models.desk import Correction
-from evaluations.runs.replies import read_reply, read_turns
-from evaluations.runs.unresolved import OUTDATED
+from evaluations.runs.models.manual import Correction
+from evaluations.runs.replies import overrule, read_reply, read_turns
+from evaluations.runs.resolving import OUTDATED
 
 # Few enough that nobody's work waits noticeably for the transaction.
 BATCH = 200
 
 
 @dataclass(frozen=True)
-class Tally:
+class ReparseCount:
     """How far re-parsing has come. `last` is the id of the last response read."""
 
     last: int = 0
@@ -52,22 +51,13 @@ def parsed(study: Study) -> ResponseQuerySet:
     return Response.objects.filter(run__study=study).exclude(parser_version=None).exclude(status__in=Response.MISSING)
 
 
-def overrule(response: Response, values: Mapping[str, Value | None]) -> None:
-    """Put these values in place of the parser's. None leaves a field unparsed. The caller saves."""
-    response.values = {slug: value for slug, value in (response.values | dict(values)).items() if value is not None}
-    if response.values:
-        response.status = Response.Status.ANSWERED
-    elif response.status == Response.Status.ANSWERED:
-        response.status = Response.Status.UNPARSED
-
-
 def read_calls(response: Response, calls: list[Call]) -> None:
     """Read the response anew from its answered calls, in the order of their turns. The caller saves."""
     read_turns(response, [call.reply for call in calls], Finish(calls[-1].finish))
 
 
 @transaction.atomic
-def reparse_batch(study: Study, actor: User | None, so_far: Tally) -> Tally | None:
+def reparse_batch(study: Study, actor: User | None, so_far: ReparseCount) -> ReparseCount | None:
     """Re-parse the next responses, or return None if there are no more. Corrections and graded texts stay."""
     ids = list(parsed(study).filter(pk__gt=so_far.last).order_by("pk").values_list("pk", flat=True)[:BATCH])
     if not ids:
@@ -94,7 +84,7 @@ def reparse_batch(study: Study, actor: User | None, so_far: Tally) -> Tally | No
             response.save(update_fields=["values", "status", "parser_version", "updated_at"])
     if changed:
         audit.record(study, actor, "responses.reparsed", study, responses=changed)
-    return Tally(
+    return ReparseCount(
         last=ids[-1],
         read=so_far.read + len(ids),
         changed=so_far.changed + len(changed),

@@ -14,10 +14,10 @@ from annotations.work import planner
 from evaluations.runs.allowances import allow, require_allowed
 from evaluations.runs.baselines import MAJORITY
 from evaluations.runs.baselines.majority import commonest_answers
+from evaluations.runs.lifecycle import require_current
 from evaluations.runs.models import CLEAN, Call, Model, Response, Run
-from evaluations.runs.plans import Asked, Plan, Scope
+from evaluations.runs.plans import Asked, Plan, Scope, Selection
 from evaluations.runs.prompts import Setup
-from evaluations.runs.selection import Selection
 
 _BATCH = 2000
 
@@ -66,8 +66,7 @@ def extend_run(run: Run, actor: User | None) -> int:
         raise Refusal("Neither a trial nor imported answers can be extended.")
     if run.model.kind == Model.Kind.ENCODER:
         raise Refusal("An encoder’s run cannot be extended. Start its probe again.")
-    if run.run_tasks.outdated().exists():
-        raise Refusal("A task’s options have changed since this run began. Start a new run.")
+    require_current(run)
     require_allowed(run.study, run.model)
     scope, setup = _scope_now(run), Setup.model_validate(run.settings)
     fitting, withheld = scope.asked_under(setup), scope.withheld_from(run.model, setup)

@@ -12,9 +12,9 @@ from evaluations.results import derived
 from evaluations.results.scoring.scope import Scope
 from evaluations.runs import limits
 from evaluations.runs.calls import prepare, send
+from evaluations.runs.dispatcher import Dispatcher
 from evaluations.runs.models import Call, Run
 from evaluations.runs.outcomes import store
-from evaluations.runs.shifts import Shift
 from tests import factories
 from tests.imports.test_batches import fail_on_third_file, queued  # noqa: F401
 from tests.installation import lasting_port
@@ -38,16 +38,16 @@ def test_a_reply_whose_commit_was_never_confirmed_is_paid_for_once(run):
     assert Call.objects.get().input_tokens == INPUT_TOKENS
 
 
-def test_a_lapsed_call_is_not_bought_again_until_its_holder_has_had_notice(run, server, monkeypatch):  # noqa: F811
-    monkeypatch.setattr(limits, "_NOTICE", timedelta(hours=1))
+def test_a_lapsed_call_is_not_bought_again_until_its_holder_has_had_a_grace_period(run, server, monkeypatch):  # noqa: F811
+    monkeypatch.setattr(limits, "_GRACE", timedelta(hours=1))
     claim(run)
     now, minute = timezone.now(), timedelta(minutes=1)
     Call.objects.update(not_before=now - 3 * minute, lease_until=now - 2 * minute)
-    Shift(run.model_id, Run.objects.all()).work()
+    Dispatcher(run.model_id, Run.objects.all()).work()
     assert server.requests == []
 
-    Call.objects.update(not_before=now - minute)  # The notice has run out.
-    Shift(run.model_id, Run.objects.all()).work()
+    Call.objects.update(not_before=now - minute)  # The grace period has run out.
+    Dispatcher(run.model_id, Run.objects.all()).work()
     assert (len(server.requests), Call.objects.get().state) == (1, "done")
 
 

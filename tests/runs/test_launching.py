@@ -13,10 +13,8 @@ from annotations.reads.flags import resolve_flag
 from annotations.studies.design import find_tasks
 from evaluations.runs.allowances import allow
 from evaluations.runs.catalogue import find_model
-from evaluations.runs.estimates import estimate
 from evaluations.runs.models import Model, Response, Run
-from evaluations.runs.plans import Plan, Scope
-from evaluations.runs.selection import Selection
+from evaluations.runs.plans import Plan, Scope, Selection, estimate
 from evaluations.runs.starting import extend_run, launch, unasked
 from tests import factories
 from tests.model_server import INPUT_TOKENS, OUTPUT_TOKENS, HttpError

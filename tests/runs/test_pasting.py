@@ -14,7 +14,7 @@ from evaluations.grading.sheets import next_sheet
 from evaluations.llm.messages import Finish
 from evaluations.runs.lifecycle import pause_run
 from evaluations.runs.models import Call, Run
-from evaluations.runs.models.desk import Correction, Paste, Resolution
+from evaluations.runs.models.manual import Correction, Paste, Resolution
 from evaluations.runs.pasting import next_paste, skip_paste, submit_paste
 from evaluations.runs.resolving import next_resolution, resolve
 from tests import factories

@@ -7,7 +7,7 @@ from ecgreview.home.progress import queues_of
 from evaluations.results.derived import results_of
 from evaluations.runs.imported import ResponseWriter
 from evaluations.runs.models import Model, Response
-from evaluations.runs.models.desk import Correction
+from evaluations.runs.models.manual import Correction
 from evaluations.runs.replies import read_reply
 from evaluations.runs.resolving import next_resolution, resolve, skip_resolution, undo_resolution, waiting_for
 from tests import factories

@@ -11,7 +11,7 @@ from annotations.reads.models import Read, Reference
 from evaluations.grading.models import Grade, Verdict
 from evaluations.grading.models.judging import Judge
 from evaluations.runs.models import Call, Response
-from evaluations.runs.models.desk import Correction
+from evaluations.runs.models.manual import Correction
 
 
 @dataclass(frozen=True)

@@ -17,12 +17,10 @@ from ecgreview.api.paging import Paged, filters_of, page_of, turn_to
 from evaluations.runs import lifecycle
 from evaluations.runs.allowances import is_allowed
 from evaluations.runs.catalogue import find_model, runnable_models
-from evaluations.runs.estimates import estimate
 from evaluations.runs.jobs import dispatch
 from evaluations.runs.models import CLEAN, Model, Response, Run, RunTask
-from evaluations.runs.plans import MAX_REPEATS, MAX_TEMPERATURE, Plan, Scope
+from evaluations.runs.plans import MAX_REPEATS, MAX_TEMPERATURE, Plan, Scope, Selection, estimate
 from evaluations.runs.progress import Progress, progress_of
-from evaluations.runs.selection import Selection
 from evaluations.runs.starting import extend_run, launch
 
 STEPS: dict[str, Callable[[Run, Member], object]] = {

@@ -13,7 +13,7 @@ from evaluations.grading.judge.quotations import occurs
 from evaluations.grading.models import Verdict
 from evaluations.llm.messages import Finish
 from evaluations.parsing.reply import strip_reasoning
-from evaluations.runs.errands import Unusable
+from evaluations.runs.handlers import Unusable
 
 _OF_POINT = {value.value: value for value in Verdict.Value}
 _OF_CLAIM = {"claimed": Verdict.Value.COVERED, "not_claimed": Verdict.Value.MISSED}

@@ -23,8 +23,8 @@ from evaluations.grading.models.judging import Judge
 from evaluations.grading.selection import chosen
 from evaluations.llm.messages import Provider
 from evaluations.runs.allowances import withheld_cases
-from evaluations.runs.estimates import BYTES_PER_TOKEN, Estimate
 from evaluations.runs.models import Call, Model, ResponseQuerySet, Run
+from evaluations.runs.plans import BYTES_PER_TOKEN, Estimate
 
 _PROMPTS_SIZED = 50
 # Round figures for a judge that has not been tried.

@@ -12,7 +12,7 @@ from annotations.studies.models import Study
 from annotations.work import planner
 from evaluations.grading.grades import assessment_of
 from evaluations.grading.judge import prompt
-from evaluations.grading.judge.errand import store_judgement
+from evaluations.grading.judge.handler import store_judgement
 from evaluations.grading.judge.judges import appoint, set_aside
 from evaluations.grading.judge.plans import JudgePlan, Lacking
 from evaluations.grading.models import Grade

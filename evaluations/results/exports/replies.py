@@ -17,7 +17,7 @@ from evaluations.results.exports.order import Chunks, by_item, case_chunks
 from evaluations.results.exports.records import ITEM_COLUMNS, Contents, Row
 from evaluations.runs.conditions.images import printed_rates
 from evaluations.runs.models import Call, Response
-from evaluations.runs.models.desk import Correction
+from evaluations.runs.models.manual import Correction
 
 _NAME_COLUMNS = ("model", "condition", "repeat")
 _OVER_TURNS = {

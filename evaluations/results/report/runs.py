@@ -24,9 +24,9 @@ from evaluations.results.report.document import (
 )
 from evaluations.results.scoring.evidence import Entrant
 from evaluations.runs.models import Call, Model, Response, Run, RunTask
-from evaluations.runs.models.desk import Correction, Paste
+from evaluations.runs.models.manual import Correction, Paste
+from evaluations.runs.plans import Selection
 from evaluations.runs.prompts import Setup
-from evaluations.runs.selection import Selection
 
 USAGE_COLUMNS = ["Calls", "Tokens in", "Tokens out", "Seconds a call", "Cost"]
 USAGE_NOTE = "Answered calls only. Tokens are as the provider reported them, and cost is at the prices entered."

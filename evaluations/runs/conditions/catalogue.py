@@ -1,15 +1,58 @@
-"""The conditions that a study may use, and the lead's changes to them."""
+"""The conditions that a study may use: the built-in ones, and those that its lead makes."""
 
 from django.db import transaction
 
 from annotations.accounts.models import User
+from annotations.ecg.artefacts import Artefact, Strength
 from annotations.errors import Refusal
 from annotations.studies import audit
 from annotations.studies.models import Study
-from evaluations.runs.conditions.built_in import BUILT_IN
-from evaluations.runs.conditions.definition import Condition
+from evaluations.runs.conditions.definition import Condition, Header
 from evaluations.runs.models import Run
 from evaluations.runs.models.conditions import OwnCondition
+
+_PHOTO = {
+    Artefact.TINT: Strength.MILD,
+    Artefact.WRINKLES: Strength.MILD,
+    Artefact.CREASES: Strength.MODERATE,
+    Artefact.PERSPECTIVE: Strength.MILD,
+    Artefact.ROTATION: Strength.MILD,
+    Artefact.SHADOW: Strength.MODERATE,
+    Artefact.BLUR: Strength.MILD,
+    Artefact.NOISE: Strength.MILD,
+}
+_SCAN = dict.fromkeys(
+    (Artefact.TINT, Artefact.CREASES, Artefact.ROTATION, Artefact.NOISE, Artefact.JPEG), Strength.MILD
+)
+
+GROUPS: dict[str, tuple[Condition, ...]] = {
+    "Layout and resolution": (
+        Condition(),
+        Condition(name="6x2", layout="6x2"),
+        Condition(name="12x1", layout="12x1"),
+        Condition(name="cabrera", layout="cabrera"),
+        Condition(name="low-resolution", width=800),
+        Condition(name="high-resolution", dpi=300),
+    ),
+    "Artefacts": (
+        Condition(name="photo", artefacts=_PHOTO),
+        Condition(name="scan", artefacts=_SCAN),
+        *(Condition(name=artefact.value, artefacts={artefact: Strength.MODERATE}) for artefact in Artefact),
+        Condition(name="no-grid", grid=False),
+    ),
+    "Controls": (
+        Condition(name="true-rate", header=Header.TRUE_RATE),
+        Condition(name="wrong-rate", header=Header.WRONG_RATE),
+        Condition(name="no-image", image=False),
+    ),
+    "Context and prompt": (
+        Condition(name="no-context", context=False),
+        Condition(name="cardiologist", before="You are an experienced consultant cardiologist."),
+        Condition(name="step-by-step", after="Work through the findings step by step before you give your answer."),
+    ),
+}
+
+BUILT_IN = {condition.name: condition for group in GROUPS.values() for condition in group}
 
 
 def conditions_of(study: Study) -> dict[str, Condition]:

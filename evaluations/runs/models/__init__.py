@@ -1,8 +1,6 @@
-from evaluations.runs.models import desk
-from evaluations.runs.models.calls import Call, CallQuerySet
-from evaluations.runs.models.catalogue import Allowance, Model
+from evaluations.runs.models import manual
 from evaluations.runs.models.conditions import CLEAN, Rendering
-from evaluations.runs.models.runs import Response, ResponseQuerySet, Run, RunTask
+from evaluations.runs.models.runs import Allowance, Call, CallQuerySet, Model, Response, ResponseQuerySet, Run, RunTask
 
 __all__ = [
     "CLEAN",
@@ -15,5 +13,5 @@ __all__ = [
     "ResponseQuerySet",
     "Run",
     "RunTask",
-    "desk",
+    "manual",
 ]

@@ -1,4 +1,7 @@
+"""Models, their runs, and each run's responses and calls."""
+
 from typing import Self
+from urllib.parse import urlsplit
 
 from django.db import models
 from django.db.models import Exists, F, OuterRef, Q
@@ -7,8 +10,80 @@ from django.utils import timezone
 from annotations.accounts.models import User
 from annotations.cases.models import Case, Item
 from annotations.studies.models import Study, Task
-from evaluations.runs.models.catalogue import Model
+from annotations.work.models import Claimable, LeasedQuerySet
 from evaluations.runs.models.conditions import CLEAN
+
+PROVIDER_NAMES = {"openai": "OpenAI", "anthropic": "Anthropic", "google": "Google Gemini"}
+
+
+class Model(models.Model):
+    """Something that answers. Models belong to the site; a study uses those it has been allowed."""
+
+    class Kind(models.TextChoices):
+        LANGUAGE = "language", "Language model"
+        BASELINE = "baseline", "Built-in baseline"
+        IMPORTED = "imported", "Imported answers"
+        MANUAL = "manual", "Chat website"
+        ENCODER = "encoder", "ECG encoder"
+        READER = "reader", "A reader’s own reports"
+
+    OUTSIDE = (Kind.LANGUAGE, Kind.MANUAL)
+
+    name = models.CharField(max_length=100, unique=True)
+    kind = models.CharField(max_length=16, choices=Kind, default=Kind.LANGUAGE)
+    provider = models.CharField(max_length=20, blank=True)
+    model_id = models.CharField(max_length=300, blank=True)
+    base_url = models.CharField(max_length=500, blank=True)
+    key_env = models.CharField(max_length=100, blank=True, help_text="The environment variable that holds the key.")
+    sealed_key = models.TextField(blank=True, help_text="The key, encrypted under the site's secret key.")
+    max_tokens = models.PositiveIntegerField(null=True, blank=True)
+    concurrency = models.PositiveSmallIntegerField(default=4)
+    requests_per_minute = models.PositiveIntegerField(null=True, blank=True)
+    input_price = models.FloatField(null=True, blank=True, help_text="Of a million tokens.")
+    output_price = models.FloatField(null=True, blank=True, help_text="Of a million tokens.")
+    max_image_side = models.PositiveIntegerField(
+        null=True, blank=True, help_text="In pixels. Blank follows the provider."
+    )
+
+    class Meta:
+        ordering = ["name"]
+        constraints = [models.CheckConstraint(condition=Q(concurrency__gte=1), name="model_takes_a_call")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def is_outside(self) -> bool:
+        """Whether asking it takes data out of ecgreview."""
+        return self.kind in self.OUTSIDE
+
+    @property
+    def destination(self) -> str:
+        """Where the data goes, in a word."""
+        if self.kind == self.Kind.MANUAL:
+            return "a chat website"
+        return urlsplit(self.base_url).netloc or PROVIDER_NAMES.get(self.provider, "")
+
+    @property
+    def has_prices(self) -> bool:
+        return self.input_price is not None and self.output_price is not None
+
+    def cost_of(self, input_tokens: float, output_tokens: float) -> float | None:
+        """None unless both prices are set."""
+        if self.input_price is None or self.output_price is None:
+            return None
+        return (input_tokens * self.input_price + output_tokens * self.output_price) / 1e6
+
+
+class Allowance(models.Model):
+    """That a study may send its data to a model."""
+
+    study = models.ForeignKey(Study, models.PROTECT, related_name="allowances")
+    model = models.ForeignKey(Model, models.PROTECT, related_name="allowances")
+    screened = models.BooleanField(default=True, help_text="Cases with likely identifiers in their text are withheld.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["study", "model"], name="allowed_once")]
 
 
 class RunQuerySet(models.QuerySet["Run"]):
@@ -136,3 +211,63 @@ class Response(models.Model):
         constraints = [models.UniqueConstraint(fields=["run", "item", "repeat"], name="one_response_per_repeat")]
         # Results read their fingerprint from this alone, and not from the long rows.
         indexes = [models.Index(fields=["item", "updated_at", "status"])]
+
+
+class CallQuerySet(LeasedQuerySet["Call"]):
+    def waiting(self) -> Self:
+        return self.filter(state=Call.State.QUEUED)
+
+    def due(self) -> Self:
+        return self.waiting().filter(not_before__lte=timezone.now(), run__state=Run.State.RUNNING)
+
+
+class Call(Claimable):
+    """One request to a model. It is in flight while it is queued and leased."""
+
+    class State(models.TextChoices):
+        QUEUED = "queued"
+        DONE = "done"
+        FAILED = "failed"
+        WITHHELD = "withheld"
+
+    model = models.ForeignKey(Model, models.PROTECT, related_name="calls")
+    run = models.ForeignKey(Run, models.PROTECT, related_name="calls")
+    response = models.ForeignKey(
+        Response, models.PROTECT, null=True, blank=True, related_name="calls", help_text="None for a judge’s call."
+    )
+    turn = models.PositiveSmallIntegerField(default=0)
+    state = models.CharField(max_length=16, choices=State, default=State.QUEUED)
+    attempts = models.PositiveSmallIntegerField(default=0)
+    not_before = models.DateTimeField(default=timezone.now)
+    error = models.TextField(blank=True)
+    prompt = models.TextField(blank=True)
+    reply = models.TextField(blank=True)
+    reasoning = models.TextField(blank=True)
+    finish = models.CharField(max_length=16, blank=True)
+    model_version = models.TextField(blank=True)
+    settings_sent = models.JSONField(default=dict)
+    input_tokens = models.PositiveIntegerField(default=0)
+    output_tokens = models.PositiveIntegerField(default=0)
+    cost = models.FloatField(null=True, blank=True, help_text="At the model’s prices of the time, if it had any.")
+    seconds = models.FloatField(null=True, blank=True)
+    finished_at = models.DateTimeField(null=True, blank=True)
+
+    objects = CallQuerySet.as_manager()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["response", "turn"], name="one_call_per_turn")]
+        indexes = [
+            models.Index(fields=["model", "state", "id"], name="calls_in_queue_order"),
+            models.Index(fields=["model", "lease_until"], name="calls_in_flight"),
+            models.Index(fields=["run", "state", "id"], name="calls_left_in_run"),
+            # A run's spend is summed before every claim, which must not read its prompts and replies.
+            models.Index(fields=["run", "finished_at", "cost", "input_tokens", "output_tokens"], name="calls_usage"),
+        ]
+
+
+class Pace(models.Model):
+    """When a model may next be called, by any worker."""
+
+    model = models.OneToOneField(Model, models.CASCADE, primary_key=True, related_name="+")
+    next_call_at = models.DateTimeField(default=timezone.now, help_text="At an even pace of its requests a minute.")
+    held_until = models.DateTimeField(null=True, blank=True, help_text="The end of a wait that the provider asked for.")

@@ -14,9 +14,9 @@ from annotations.studies.models import Role, Study
 from ecgreview.redaction import Flag
 from evaluations.runs import allowances
 from evaluations.runs.catalogue import withdraw
-from evaluations.runs.conditions.images import KeptImage, images_of_case
+from evaluations.runs.conditions.images import StoredImage, images_of_case
 from evaluations.runs.models import Model
-from evaluations.runs.pages.returning import way_back
+from evaluations.runs.pages.runs import return_address
 from evaluations.runs.prompts import Setup, setup_for
 
 SUSPECTS_SHOWN = 20
@@ -27,7 +27,7 @@ PICTURES_SHOWN = 12
 @member_required(Role.LEAD)
 def confirm(request: StudyRequest, model_id: int) -> HttpResponse:
     study, model = request.study, get_object_or_404(Model, kind__in=Model.OUTSIDE, pk=model_id)
-    back = way_back(request) or reverse("runs:list", args=[study.slug])
+    back = return_address(request) or reverse("runs:list", args=[study.slug])
     if request.method == "POST":
         if request.POST.get("destination") != model.destination:
             raise Refusal(f"{model} has been given another address since this page was opened. Check it again.")
@@ -45,7 +45,7 @@ def confirm(request: StudyRequest, model_id: int) -> HttpResponse:
 
 @member_required(Role.LEAD)
 @require_POST
-def take_back(request: StudyRequest, model_id: int) -> HttpResponse:
+def withdraw_model(request: StudyRequest, model_id: int) -> HttpResponse:
     model = get_object_or_404(Model, kind__in=Model.OUTSIDE, pk=model_id)
     withdraw(request.study, model, request.user, f"{request.member} withdrew {model} from the study.")
     messages.success(request, f"This study sends nothing more to {model}. Its replies so far are kept.")
@@ -78,7 +78,7 @@ def _preview(study: Study, model: Model) -> dict[str, object]:
     }
 
 
-def _drawn(link: CaseAttachment, setup: Setup) -> KeptImage:
+def _drawn(link: CaseAttachment, setup: Setup) -> StoredImage:
     images = images_of_case(link.case, setup.condition, setup.limit)
     return images[link.case.attachments().index(link.attachment)]
 

@@ -1,3 +1,9 @@
+"""The gallery of conditions, their editor, and the images that both show."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django import forms
 from django.contrib import messages
 from django.http import Http404, HttpResponse, HttpResponseBadRequest
 from django.shortcuts import get_object_or_404, redirect, render
@@ -7,41 +13,140 @@ from django.views.decorators.http import require_POST
 from pydantic import ValidationError
 
 from annotations.cases import storage
+from annotations.ecg.artefacts import Artefact, Strength
+from annotations.ecg.layouts import LAYOUTS
+from annotations.ecg.render import USUAL_DPI
 from annotations.ecg.sizing import SizeLimit
 from annotations.errors import Refusal
 from annotations.studies.access import StudyRequest, member_required
-from annotations.studies.models import Role
-from evaluations.runs.conditions.built_in import BUILT_IN, GROUPS
-from evaluations.runs.conditions.catalogue import conditions_in_use, conditions_of, remove_condition, save_condition
-from evaluations.runs.conditions.definition import Condition, Look
-from evaluations.runs.conditions.drawing import draw
-from evaluations.runs.conditions.images import image_of
-from evaluations.runs.conditions.limits import limit_of
-from evaluations.runs.conditions.preview import Specimen
+from annotations.studies.models import Role, Study
+from evaluations.runs.conditions import definition
+from evaluations.runs.conditions.catalogue import (
+    BUILT_IN,
+    GROUPS,
+    conditions_in_use,
+    conditions_of,
+    remove_condition,
+    save_condition,
+)
+from evaluations.runs.conditions.definition import Condition, Header, Look, parse_condition
+from evaluations.runs.conditions.images import USUAL_LAYOUT, draw, image_of, limit_of
 from evaluations.runs.models import Rendering
-from evaluations.runs.pages.condition_form import ConditionForm
+from evaluations.runs.pages.condition_preview import Previewer
 
 _THUMBNAIL = SizeLimit(long_side=900)
 
 
+def _text(label: str, hint: str) -> forms.CharField:
+    widget = forms.Textarea({"rows": 2, "placeholder": hint})
+    return forms.CharField(label=label, required=False, max_length=definition.MAX_TEXT, widget=widget)
+
+
+class ConditionForm(forms.Form):
+    name = forms.RegexField(
+        definition.NAME_PATTERN,
+        max_length=60,
+        help_text="As it will stand in results, such as ward-photo.",
+        error_messages={"invalid": f"{definition.NAME_RULE.capitalize()}."},
+    )
+    image = forms.BooleanField(label="Send the image", required=False)
+    context = forms.BooleanField(label="Send the clinical context", required=False)
+    layout = forms.ChoiceField(
+        required=False,
+        choices=[("" if name == USUAL_LAYOUT else name, layout.title) for name, layout in LAYOUTS.items()],
+    )
+    dpi = forms.IntegerField(
+        label="Dots per inch",
+        required=False,
+        min_value=definition.MIN_DPI,
+        max_value=definition.MAX_DPI,
+        widget=forms.NumberInput({"placeholder": USUAL_DPI}),
+    )
+    header = forms.ChoiceField(
+        label="Printed header",
+        required=False,
+        choices=[("", "None"), (Header.TRUE_RATE, "The true rate"), (Header.WRONG_RATE, "A wrong rate")],
+    )
+    grid = forms.BooleanField(label="Draw the grid", required=False)
+    width = forms.IntegerField(
+        label="Shrink to width",
+        required=False,
+        min_value=definition.MIN_WIDTH,
+        max_value=definition.MAX_WIDTH,
+        help_text="In pixels.",
+    )
+    seed = forms.IntegerField(
+        required=False, min_value=0, max_value=definition.MAX_SEED, help_text="Varies the artefacts."
+    )
+    before = _text("Before everything", "You are an emergency physician.")
+    after = _text("After the question", "Be brief.")
+
+    condition: Condition
+
+    def __init__(self, study: Study, data: Mapping[str, Any] | None, start: Condition, name: str = "") -> None:
+        """With a `name` it edits that condition, which cannot be renamed."""
+        initial = start.model_dump(mode="json") | {"name": name}
+        initial |= {artefact.value: strength.value for artefact, strength in start.artefacts.items()}
+        initial |= {f"prompt-{task}": prompt for task, prompt in start.prompts.items()}
+        super().__init__(data, initial=initial)
+        self.fields["name"].disabled = bool(name)
+        strengths = [("", "Off"), *((strength.value, strength.title()) for strength in Strength)]
+        for artefact in Artefact:
+            label = "JPEG" if artefact == Artefact.JPEG else artefact.title()
+            self.fields[artefact.value] = forms.ChoiceField(label=label, required=False, choices=strengths)
+        self._tasks = list(study.tasks.all())
+        for task in self._tasks:
+            self.fields[f"prompt-{task.slug}"] = _text(task.name, task.prompt)
+
+    @property
+    def sending(self) -> list[forms.BoundField]:
+        return [self["image"], self["context"]]
+
+    @property
+    def artefacts(self) -> list[forms.BoundField]:
+        return [self[artefact.value] for artefact in Artefact]
+
+    @property
+    def prompts(self) -> list[forms.BoundField]:
+        return [self[f"prompt-{task.slug}"] for task in self._tasks]
+
+    @property
+    def rewords(self) -> bool:
+        return any(field.value() for field in self.prompts)
+
+    def clean(self) -> None:
+        if self.errors:
+            return
+        given = {name: value for name, value in self.cleaned_data.items() if value not in (None, "")}
+        settings = {name: value for name, value in given.items() if name in Condition.model_fields}
+        settings["artefacts"] = {artefact: given[artefact] for artefact in Artefact if artefact in given}
+        settings["prompts"] = {t.slug: given[f"prompt-{t.slug}"] for t in self._tasks if f"prompt-{t.slug}" in given}
+        if not given["image"]:  # The page hides these settings then.
+            settings = {name: value for name, value in settings.items() if name not in definition.Look.model_fields}
+        try:
+            self.condition = parse_condition(settings)
+        except Refusal as refusal:
+            raise forms.ValidationError(str(refusal)) from None
+
+
 @member_required(Role.LEAD)
 def gallery(request: StudyRequest) -> HttpResponse:
-    specimen, conditions = Specimen(request.study, request.GET), conditions_of(request.study)
+    previewer, conditions = Previewer(request.study, request.GET), conditions_of(request.study)
     names = {"This study’s own": [name for name in conditions if name not in BUILT_IN]}
     names |= {title: [condition.name for condition in group] for title, group in GROUPS.items()}
-    groups = {title: [specimen.preview(conditions[name], thumbnail=True) for name in names[title]] for title in names}
-    context = {"specimen": specimen, "groups": groups, "in_use": conditions_in_use(request.study)}
+    groups = {title: [previewer.preview(conditions[name], thumbnail=True) for name in names[title]] for title in names}
+    context = {"previewer": previewer, "groups": groups, "in_use": conditions_in_use(request.study)}
     return render(request, "runs/conditions/gallery.html", context)
 
 
 @member_required(Role.LEAD)
 def show(request: StudyRequest, name: str) -> HttpResponse:
-    condition, specimen = _named(request, name), Specimen(request.study, request.GET)
+    condition, previewer = _named(request, name), Previewer(request.study, request.GET)
     context = {
         "condition": condition,
-        "specimen": specimen,
-        "preview": specimen.preview(condition),
-        "left_out": specimen.left_out(condition),
+        "previewer": previewer,
+        "preview": previewer.preview(condition),
+        "left_out": previewer.left_out(condition),
         "own": name not in BUILT_IN,
         "in_use": name in conditions_in_use(request.study),
     }
@@ -54,7 +159,7 @@ def edit(request: StudyRequest, name: str = "") -> HttpResponse:
     copied = request.GET.get("from", "")
     start = _named(request, name or copied) if name or copied else Condition()
     posted = request.POST if request.method == "POST" else None
-    form, specimen = ConditionForm(request.study, posted, start, name), Specimen(request.study, posted or request.GET)
+    form, previewer = ConditionForm(request.study, posted, start, name), Previewer(request.study, posted or request.GET)
     if form.is_valid():
         try:
             save_condition(request.study, form.condition, request.user, replace=bool(name))
@@ -63,18 +168,18 @@ def edit(request: StudyRequest, name: str = "") -> HttpResponse:
         else:
             messages.success(request, f"The condition {form.condition.name} is saved.")
             address = reverse("conditions:show", args=[request.study.slug, form.condition.name])
-            return redirect(f"{address}?{urlencode({'case': specimen.case.key})}" if specimen.case else address)
-    return render(request, "runs/conditions/edit.html", {"form": form, "name": name, "specimen": specimen})
+            return redirect(f"{address}?{urlencode({'case': previewer.case.key})}" if previewer.case else address)
+    return render(request, "runs/conditions/edit.html", {"form": form, "name": name, "previewer": previewer})
 
 
 @member_required(Role.LEAD)
 @require_POST
 def preview(request: StudyRequest) -> HttpResponse:
     form = ConditionForm(request.study, request.POST, Condition(), "unsaved")
-    specimen = Specimen(request.study, request.POST)
-    context: dict[str, object] = {"form": form, "specimen": specimen}
+    previewer = Previewer(request.study, request.POST)
+    context: dict[str, object] = {"form": form, "previewer": previewer}
     if form.is_valid():
-        context |= {"preview": specimen.preview(form.condition), "left_out": specimen.left_out(form.condition)}
+        context |= {"preview": previewer.preview(form.condition), "left_out": previewer.left_out(form.condition)}
     return render(request, "runs/conditions/preview.html", context)
 
 
@@ -99,7 +204,7 @@ def sample(request: StudyRequest, case_id: int, position: int) -> HttpResponse:
     if "thumbnail" in request.GET:
         thumbnail = image_of(attachments[position], look, _THUMBNAIL)
         return HttpResponse(thumbnail.data, content_type=thumbnail.media_type)
-    model = Specimen(request.study, request.GET).model
+    model = Previewer(request.study, request.GET).model
     picture = draw(attachments[position], look, limit_of(model) if model else SizeLimit()).picture
     return HttpResponse(picture.data, content_type=picture.media_type)
 

@@ -1,25 +1,79 @@
 """The pages of a manual run. They are a lead's, since whoever pastes knows which model said what."""
 
+from datetime import date, timedelta
+from hashlib import sha256
 from typing import Any
 from uuid import UUID
 
+from django import forms
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
+from django.utils.datastructures import MultiValueDict
 from django.views.decorators.http import require_POST
 
+from annotations.reads.pages.widgets import Pills
 from annotations.studies.access import StudyRequest, member_required
 from annotations.studies.models import Role
 from annotations.work import drafts
 from evaluations.llm.messages import Finish
 from evaluations.runs import pasting
 from evaluations.runs.models import Call, Model, Run
-from evaluations.runs.models.desk import Paste
-from evaluations.runs.pages.reply_forms import PasteForm
+from evaluations.runs.models.manual import Paste
+from evaluations.runs.pasting import Pasted
 
 _PER_PAGE = 50
+
+
+class PasteForm(forms.Form):
+    use_required_attribute = False
+
+    text = forms.CharField(label="Paste the whole reply", required=False, widget=forms.Textarea({"dir": "auto"}))
+    finish = forms.ChoiceField(
+        label="How it ended",
+        choices=[
+            (Finish.COMPLETE, "It answered"),
+            (Finish.REFUSED, "The site refused"),
+            (Finish.CUT_OFF, "It broke off"),
+        ],
+        widget=Pills,
+    )
+    version = forms.CharField(label="Model version, as the site shows it", max_length=200)
+    asked_on = forms.DateField(label="Asked on", widget=forms.DateInput({"type": "date"}, "%Y-%m-%d"))
+    # The digest of the text that the person has been warned about, so that a warning covers no other.
+    warned_of = forms.CharField(required=False, widget=forms.HiddenInput)
+
+    def __init__(self, data: MultiValueDict[str, str] | None, prompt: str, initial: dict[str, Any]) -> None:
+        super().__init__(data, initial=initial)
+        self._prompt = prompt
+
+    @property
+    def pasted(self) -> Pasted:
+        given = self.cleaned_data
+        return Pasted(given["text"], Finish(given["finish"]), given["version"], given["asked_on"])
+
+    def warn(self) -> bool:
+        """Make the form carry a warning about its text. False if it did when it was sent, and so is confirmed."""
+        digest = sha256(self.cleaned_data["text"].encode()).hexdigest()
+        self.data = MultiValueDict({name: [self[name].data or ""] for name in self.fields} | {"warned_of": [digest]})
+        return bool(self.cleaned_data["warned_of"] != digest)
+
+    def clean_text(self) -> str:
+        text: str = self.cleaned_data["text"].replace("\r\n", "\n")
+        if text and text.split() == self._prompt.split():
+            raise forms.ValidationError("This is the prompt. Copy the site’s reply, and paste again.")
+        if not text and self.data.get("finish") == Finish.COMPLETE:
+            raise forms.ValidationError("Paste the reply, or say that the site refused or broke off.")
+        return text
+
+    def clean_asked_on(self) -> date:
+        day: date = self.cleaned_data["asked_on"]
+        # The person's day may be ahead of the server's.
+        if day > timezone.localdate() + timedelta(days=1):
+            raise forms.ValidationError("That day has yet to come.")
+        return day
 
 
 @member_required(Role.LEAD)

@@ -1,24 +1,33 @@
+"""A study's runs and their responses. Seeing a response under its model's name unblinds a reader or grader."""
+
 from django import forms
 from django.contrib import messages
-from django.http import HttpResponse
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.template.defaultfilters import pluralize
+from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
+from annotations.cases.models import Exposure
+from annotations.cases.pages.evidence import exchange_of
 from annotations.errors import Refusal
 from annotations.studies.access import StudyRequest, member_required
-from annotations.studies.models import Role
+from annotations.studies.models import Field, Role
+from evaluations.grading.pages.revealing import reveal
 from evaluations.runs import lifecycle
 from evaluations.runs.allowances import is_allowed
 from evaluations.runs.jobs import dispatch
 from evaluations.runs.models import Model, Response, Run, RunTask
-from evaluations.runs.pages.launch_form import LaunchForm, cap_field
+from evaluations.runs.pages.launching import LaunchForm, cap_field
+from evaluations.runs.plans import Selection
 from evaluations.runs.progress import Progress, progress_of
 from evaluations.runs.prompts import Setup
-from evaluations.runs.selection import Selection
+from evaluations.runs.resolving import unresolved
 from evaluations.runs.starting import extend_run, unasked
-from evaluations.runs.unresolved import unresolved
+
+_PER_PAGE = 50
 
 
 class CapForm(forms.Form):
@@ -48,13 +57,13 @@ def runs(request: StudyRequest) -> HttpResponse:
 
 @member_required(Role.LEAD)
 def run(request: StudyRequest, run_id: int) -> HttpResponse:
-    shown = find_run(request, run_id)
+    shown = _find_run(request, run_id)
     progress, running = progress_of([shown])[0], shown.state == Run.State.RUNNING
     withheld = progress.counts[Response.Status.WITHHELD]
     context = {
         "run": shown,
         "progress": progress,
-        "counts": by_status(progress),
+        "counts": _by_status(progress),
         "withheld": withheld,
         "done": progress.ended - withheld,
         "due": progress.total - withheld,
@@ -83,72 +92,118 @@ def run(request: StudyRequest, run_id: int) -> HttpResponse:
 @member_required(Role.LEAD)
 @require_POST
 def pause(request: StudyRequest, run_id: int) -> HttpResponse:
-    lifecycle.pause_run(find_run(request, run_id), f"{request.member} paused it.", request.user)
+    lifecycle.pause_run(_find_run(request, run_id), f"{request.member} paused it.", request.user)
     return redirect("runs:run", request.study.slug, run_id)
 
 
 @member_required(Role.LEAD)
 @require_POST
 def resume(request: StudyRequest, run_id: int) -> HttpResponse:
-    resumed = find_run(request, run_id)
+    resumed = _find_run(request, run_id)
     lifecycle.resume_run(resumed, request.user)
-    return _go_on(resumed)
+    return _dispatch_and_show(resumed)
 
 
 @member_required(Role.LEAD)
 @require_POST
 def retry(request: StudyRequest, run_id: int) -> HttpResponse:
-    retried = find_run(request, run_id)
+    retried = _find_run(request, run_id)
     lifecycle.retry_failures(retried, request.user)
-    return _go_on(retried)
+    return _dispatch_and_show(retried)
 
 
 @member_required(Role.LEAD)
 @require_POST
 def cancel(request: StudyRequest, run_id: int) -> HttpResponse:
-    lifecycle.cancel_run(find_run(request, run_id), request.user)
+    lifecycle.cancel_run(_find_run(request, run_id), request.user)
     return redirect("runs:run", request.study.slug, run_id)
 
 
 @member_required(Role.LEAD)
 @require_POST
 def cap(request: StudyRequest, run_id: int) -> HttpResponse:
-    capped, form = find_run(request, run_id), CapForm(request.POST)
+    capped, form = _find_run(request, run_id), CapForm(request.POST)
     if not form.is_valid():
         raise Refusal("A spending cap must be a number above 0.")
     lifecycle.set_spending_cap(capped, form.cleaned_data["spending_cap"], request.user)
     if "resume" in request.POST:
         capped.refresh_from_db()
         lifecycle.resume_run(capped, request.user)
-    return _go_on(capped)
+    return _dispatch_and_show(capped)
 
 
 @member_required(Role.LEAD)
 @require_POST
 def extend(request: StudyRequest, run_id: int) -> HttpResponse:
-    extended = find_run(request, run_id)
+    extended = _find_run(request, run_id)
     if queued := extend_run(extended, request.user):
         messages.success(request, f"{queued:,} more response{pluralize(queued)} will be asked for.")
     else:
         messages.info(request, "Nothing more can be asked. What may identify a patient is still withheld.")
-    return _go_on(extended)
+    return _dispatch_and_show(extended)
 
 
 @member_required(Role.LEAD)
 @require_POST
 def pick(request: StudyRequest, run_id: int) -> HttpResponse:
-    lifecycle.pick_run(find_run(request, run_id), request.user)
+    lifecycle.pick_run(_find_run(request, run_id), request.user)
     return redirect("runs:run", request.study.slug, run_id)
 
 
-def find_run(request: StudyRequest, run_id: int) -> Run:
+def _find_run(request: StudyRequest, run_id: int) -> Run:
     return get_object_or_404(request.study.runs.answering().select_related("model"), pk=run_id)
 
 
-def by_status(progress: Progress) -> list[tuple[Response.Status, int]]:
+def _by_status(progress: Progress) -> list[tuple[Response.Status, int]]:
     return [(status, n) for status in Response.Status if (n := progress.counts[status])]
 
 
-def _go_on(run: Run) -> HttpResponse:
+def _dispatch_and_show(run: Run) -> HttpResponse:
     dispatch(run.model)
     return redirect("runs:run", run.study.slug, run.pk)
+
+
+@member_required(Role.LEAD)
+def responses(request: StudyRequest, run_id: int) -> HttpResponse:
+    run, wanted = _find_run(request, run_id), request.GET.get("status", "")
+    listed = run.responses.filter(status=wanted) if wanted in Response.Status.values else run.responses.all()
+    listed = listed.select_related("item__case").prefetch_related("item__task__fields")
+    page = Paginator(listed.order_by("item__case", "item", "repeat"), _PER_PAGE).get_page(request.GET.get("page"))
+    # A response that is missing gives nothing away.
+    cases = {response.item.case_id for response in page if response.status not in Response.MISSING}
+    if warning := reveal(request, request.study.cases.filter(pk__in=cases), list(Exposure.Kind)):
+        return warning
+    counts = _by_status(progress_of([run])[0])
+    return render(request, "runs/responses.html", {"run": run, "page": page, "wanted": wanted, "counts": counts})
+
+
+@member_required(Role.LEAD)
+def response(request: StudyRequest, response_id: int) -> HttpResponse:
+    responses = Response.objects.filter(run__study=request.study).select_related("run__model", "item__case")
+    shown = get_object_or_404(responses, pk=response_id)
+    if warning := reveal(request, request.study.cases.filter(pk=shown.item.case_id), list(Exposure.Kind)):
+        return warning
+    exchange = exchange_of(shown)
+    context = {
+        "exchange": exchange,
+        "response": exchange.response,
+        "item": shown.item,
+        "entry": {"references": list(shown.item.references.current().with_points())},
+        "counts": Response.objects.counting(request.study).filter(pk=response_id).exists(),
+        "unread": _unread(shown),
+        "back": return_address(request),
+    }
+    return render(request, "runs/response.html", context)
+
+
+def _unread(response: Response) -> list[Field]:
+    """The fields that a reply which answered others has left without a value."""
+    accounted_for = {*response.values, *response.missing}
+    fields = response.item.task.field_list if response.status == Response.Status.ANSWERED else []
+    return [field for field in fields if field.slug not in accounted_for]
+
+
+def return_address(request: HttpRequest) -> str:
+    """The page of this site that sent the visitor here and wants them back, or blank."""
+    origin = request.GET.get("next", "")
+    return origin if origin.startswith("/") and url_has_allowed_host_and_scheme(origin, None) else ""

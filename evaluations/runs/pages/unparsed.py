@@ -1,19 +1,27 @@
 """The pages of unparsed replies. None of them names a model or shows a reference."""
 
 import re
+from collections.abc import Sequence
+from typing import Any
 from uuid import UUID
 
+from django import forms
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db.models import Exists, OuterRef, QuerySet
 from django.http import HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.datastructures import MultiValueDict
 from django.views.decorators.http import require_POST
 
 from annotations.cases.exposure import is_blind
-from annotations.cases.models import Case, Exposure
+from annotations.cases.models import Case, Exposure, Item
+from annotations.reads.answers import Value, letter_of
+from annotations.reads.pages.forms import LabelsField
+from annotations.reads.pages.widgets import NO_LABEL, LabelPicker, Pills
 from annotations.studies.access import StudyRequest, member_required
-from annotations.studies.models import Role
+from annotations.studies.definitions import Kind
+from annotations.studies.models import Field, Role
 from annotations.studies.pages.queues import go_to
 from annotations.work import drafts
 from evaluations.grading.anonymity import anonymous
@@ -21,14 +29,65 @@ from evaluations.grading.pages.revealing import reveal
 from evaluations.llm.messages import Finish
 from evaluations.parsing.reply import PARSER_VERSION, strip_reasoning
 from evaluations.runs import resolving
-from evaluations.runs.models.desk import Correction, Resolution
-from evaluations.runs.pages.reply_forms import ResolutionForm
-from evaluations.runs.rereading import Tally, parsed, reparse_batch
+from evaluations.runs.models.manual import Correction, Resolution
+from evaluations.runs.rereading import ReparseCount, parsed, reparse_batch
 
 _PER_PAGE = 50
 _BATCHES_A_REQUEST = 10
 
 resolver_required = member_required(Role.LEAD, Role.GRADER)
+
+
+class ResolutionForm(forms.Form):
+    """For each field, either a value or the word that there is none. A number need not be a plausible one."""
+
+    use_required_attribute = False
+
+    def __init__(self, data: MultiValueDict[str, str] | None, item: Item, asked: Sequence[Field]) -> None:
+        super().__init__(data)
+        self.item, self.asked = item, asked
+        for field in asked:
+            self.fields[_value_name(field)] = self._input_for(field)
+            self.fields[_absent_name(field)] = forms.BooleanField(label="There is no answer in it", required=False)
+
+    @property
+    def rows(self) -> list[tuple[forms.BoundField, forms.BoundField]]:
+        return [(self[_value_name(field)], self[_absent_name(field)]) for field in self.asked]
+
+    @property
+    def values(self) -> dict[str, Value | None]:
+        given = {field.slug: self.cleaned_data.get(_value_name(field)) for field in self.asked}
+        return {slug: None if value == "" else value for slug, value in given.items()}
+
+    def clean(self) -> dict[str, Any]:
+        for field in self.asked:
+            name, absent = _value_name(field), self.cleaned_data[_absent_name(field)]
+            if name not in self.errors and absent != (self.values[field.slug] is None):
+                self.add_error(
+                    name, f"Give the reply’s answer, or say that there is none{', not both' if absent else ''}."
+                )
+        return self.cleaned_data
+
+    def _input_for(self, field: Field) -> forms.Field:
+        if field.kind == Kind.NUMBER:
+            return forms.FloatField(label=f"{field.name} ({field.unit})" if field.unit else field.name, required=False)
+        options = [option for option in self.item.options_of(field) if not option.retired]
+        choices = [
+            (option.value, f"{letter_of(n)}. {option.title}" if field.lettered else option.title)
+            for n, option in enumerate(options)
+        ]
+        if field.kind == Kind.CHOICE:
+            return forms.ChoiceField(label=field.name, choices=choices, widget=Pills(options=options), required=False)
+        choices.append((NO_LABEL, "It says that none applies"))
+        return LabelsField(label=field.name, choices=choices, widget=LabelPicker(options=options), required=False)
+
+
+def _value_name(field: Field) -> str:
+    return f"{field.slug}.value"
+
+
+def _absent_name(field: Field) -> str:
+    return f"{field.slug}.absent"
 
 
 @resolver_required
@@ -115,7 +174,8 @@ def undo(request: StudyRequest, draft_id: UUID) -> HttpResponse:
 def reparse(request: StudyRequest) -> HttpResponse:
     """A large study takes several requests: the page posts back how far it has come."""
     token = request.POST.get("so_far", "")
-    tally = Tally(*map(int, token.split("-"))) if re.fullmatch(r"(?:[0-9]{1,18}-){4}[0-9]{1,18}", token) else Tally()
+    counts = token.split("-") if re.fullmatch(r"(?:[0-9]{1,18}-){4}[0-9]{1,18}", token) else []
+    tally = ReparseCount(*map(int, counts))
     for _ in range(_BATCHES_A_REQUEST):
         if (further := reparse_batch(request.study, request.user, tally)) is None:
             messages.success(request, str(tally))

@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from evaluations.runs.pages import allowing, catalogue, conditions, launching, manual, responses, runs, unparsed
+from evaluations.runs.pages import allowing, catalogue, conditions, launching, manual, runs, unparsed
 
 RUNS = "studies/<slug:study>/runs/"
 
@@ -10,7 +10,7 @@ _runs = [
     path("models/<int:model_id>/", catalogue.edit_model, name="edit_model"),
     path(RUNS, runs.runs, name="list"),
     path(f"{RUNS}models/<int:model_id>/allow/", allowing.confirm, name="allow"),
-    path(f"{RUNS}models/<int:model_id>/withdraw/", allowing.take_back, name="withdraw"),
+    path(f"{RUNS}models/<int:model_id>/withdraw/", allowing.withdraw_model, name="withdraw"),
     path(f"{RUNS}launch/", launching.review, name="launch"),
     path(f"{RUNS}launch/trial/", launching.trial, name="trial"),
     path(f"{RUNS}<int:run_id>/", runs.run, name="run"),
@@ -21,8 +21,8 @@ _runs = [
     path(f"{RUNS}<int:run_id>/cap/", runs.cap, name="cap"),
     path(f"{RUNS}<int:run_id>/extend/", runs.extend, name="extend"),
     path(f"{RUNS}<int:run_id>/pick/", runs.pick, name="pick"),
-    path(f"{RUNS}<int:run_id>/responses/", responses.responses, name="responses"),
-    path(f"{RUNS}responses/<int:response_id>/", responses.response, name="response"),
+    path(f"{RUNS}<int:run_id>/responses/", runs.responses, name="responses"),
+    path(f"{RUNS}responses/<int:response_id>/", runs.response, name="response"),
 ]
 _conditions = [
     path("conditions/", conditions.gallery, name="list"),

@@ -9,7 +9,7 @@ from evaluations.grading.judge.answers import read_answer
 from evaluations.grading.judge.prompt import Brief, Point, write_prompt
 from evaluations.grading.judge.quotations import occurs
 from evaluations.llm.messages import Finish
-from evaluations.runs.errands import Unusable
+from evaluations.runs.handlers import Unusable
 from tests.grading.judge.judging import passages
 
 REPLY = """## Findings

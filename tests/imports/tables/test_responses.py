@@ -1,7 +1,7 @@
 import pytest
 
 from evaluations.runs.models import Response, Run
-from evaluations.runs.rereading import Tally, reparse_batch
+from evaluations.runs.rereading import ReparseCount, reparse_batch
 from tests import factories
 from tests.results.exports.exporting import exported
 
@@ -106,5 +106,5 @@ def test_a_bad_row_leaves_no_run_behind(bring, table, reason):
 
 def test_parsing_again_never_overwrites_a_cell(study, bring):
     bring("responses", "case_id,text,heart_rate\n007,Heart rate: 88,60\nb,Heart rate: 88,\n", model="net")
-    assert reparse_batch(study, None, Tally()).read == 1
+    assert reparse_batch(study, None, ReparseCount()).read == 1
     assert stored("values") == [{"heart_rate": 60}, {"heart_rate": 88}]

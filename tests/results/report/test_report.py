@@ -11,7 +11,7 @@ from ecgreview.erasure import erase_case
 from evaluations.results import derived
 from evaluations.results.report.snapshots import contents_of, freeze
 from evaluations.results.report.writing import as_file
-from evaluations.runs.models.desk import Paste
+from evaluations.runs.models.manual import Paste
 from tests import factories
 from tests.encoders import probing
 from tests.grading.judge.judging import JUDGE, judged

@@ -18,11 +18,9 @@ from annotations.ecg.sizing import SizeLimit
 from annotations.errors import Refusal
 from ecgreview.erasure import erase_case, sweep
 from evaluations.runs.conditions import images
-from evaluations.runs.conditions.built_in import BUILT_IN
+from evaluations.runs.conditions.catalogue import BUILT_IN
 from evaluations.runs.conditions.definition import Condition
-from evaluations.runs.conditions.drawing import wrong_rate
-from evaluations.runs.conditions.images import images_in_store, images_of_case, printed_rates
-from evaluations.runs.conditions.limits import limit_of
+from evaluations.runs.conditions.images import images_in_store, images_of_case, limit_of, printed_rates, wrong_rate
 from evaluations.runs.models import Model
 from tests import factories
 from tests.cases.scenes import picture_case, stored_files

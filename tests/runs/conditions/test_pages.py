@@ -11,8 +11,7 @@ from annotations.cases.masking import mask_picture
 from annotations.ecg.pictures import Box
 from ecgreview.cli import console
 from ecgreview.cli.main import app
-from evaluations.runs.conditions.built_in import BUILT_IN
-from evaluations.runs.conditions.catalogue import conditions_of, find_condition
+from evaluations.runs.conditions.catalogue import BUILT_IN, conditions_of, find_condition
 from evaluations.runs.conditions.definition import Condition
 from evaluations.runs.conditions.images import images_of_case
 from evaluations.runs.models import Rendering

@@ -7,11 +7,10 @@ from annotations.cases import storage
 from annotations.cases.models import Item
 from annotations.errors import Refusal
 from evaluations.runs.conditions import catalogue
-from evaluations.runs.conditions.built_in import BUILT_IN
-from evaluations.runs.conditions.catalogue import find_condition, remove_condition, save_condition
+from evaluations.runs.conditions.catalogue import BUILT_IN, find_condition, remove_condition, save_condition
 from evaluations.runs.conditions.definition import Condition, parse_condition
-from evaluations.runs.conditions.scope import applicable, left_out
 from evaluations.runs.models import Model
+from evaluations.runs.plans import applicable, left_out
 from evaluations.runs.prompts import NO_IMAGE, Setup, first_question, setup_for
 from tests import factories
 from tests.cases.scenes import picture_case

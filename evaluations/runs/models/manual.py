@@ -7,8 +7,7 @@ from django.db.models import Q
 
 from annotations.studies.models import Field, Member
 from annotations.work.models import Draft, LeasedQuerySet
-from evaluations.runs.models.calls import Call
-from evaluations.runs.models.runs import Response
+from evaluations.runs.models.runs import Call, Response
 
 
 class Paste(Draft):

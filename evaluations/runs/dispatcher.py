@@ -1,4 +1,4 @@
-"""Working off one model's calls. One thread claims, words and stores them in batches; others only wait for replies.
+"""Making one model's calls. One thread claims, prepares and stores them in batches; others only wait for replies.
 
 So a process needs one database connection for a model, however many calls it has in flight.
 """
@@ -13,17 +13,17 @@ from django.db.models import QuerySet
 from annotations.work import leases, workers
 from annotations.work.outages import is_database_outage
 from evaluations.runs.calls import DATABASE_TROUBLE, Attempt, prepare, send
-from evaluations.runs.limits import claim_calls, give_notice
+from evaluations.runs.limits import claim_calls, delay_lapsed_calls
 from evaluations.runs.models import Call, Run
 from evaluations.runs.outcomes import store
 
 _LOOK_SECONDS = 0.2
 # Replies that arrive this close together are stored together.
 _GATHER_SECONDS = 0.04
-# Replies wait while a batch is worded, so batches shrink when there are images to draw.
+# Replies wait while a batch is prepared, so batches shrink when there are images to draw.
 _BATCH_SECONDS = 0.25
 _LARGEST_BATCH = 64
-_PATIENCE_SECONDS = 600
+_RETRY_FOR_SECONDS = 600
 _TRIES_WHEN_STOPPING = 15
 
 logger = logging.getLogger(__name__)
@@ -32,7 +32,7 @@ logger = logging.getLogger(__name__)
 _senders = ThreadPoolExecutor(1024, "sender")
 
 
-class Shift:
+class Dispatcher:
     def __init__(self, model_id: int, runs: QuerySet[Run]) -> None:
         self._model_id = model_id
         self._runs = runs.filter(model=model_id).select_related("study").order_by("pk")
@@ -59,7 +59,7 @@ class Shift:
     def _start_some(self) -> bool:
         """True if the batch was full, so that there may be room for another."""
         size = self._batch_size
-        give_notice(self._model_id)
+        delay_lapsed_calls(self._model_id)
         calls = claim_calls(self._model_id, list(self._runs.filter(state=Run.State.RUNNING)), size)
         if not calls:
             return False
@@ -81,20 +81,20 @@ class Shift:
         if ended := [future for future in self._in_flight if future.done()]:
             calls = [self._in_flight.pop(future) for future in ended]
             try:
-                _store_patiently([future.result() for future in ended])
+                _store_with_retries([future.result() for future in ended])
             finally:
                 leases.let_go(calls)
 
 
-def _store_patiently(attempts: list[Attempt]) -> None:
+def _store_with_retries(attempts: list[Attempt]) -> None:
     """Hold on to replies for as long as the database is away or full, and for a while if it has other trouble."""
-    deadline, last_tries = time.monotonic() + _PATIENCE_SECONDS, _TRIES_WHEN_STOPPING
+    deadline, last_tries = time.monotonic() + _RETRY_FOR_SECONDS, _TRIES_WHEN_STOPPING
     while True:
         try:
             return store(attempts)
         except Exception as error:
             if is_database_outage(error):
-                deadline = time.monotonic() + _PATIENCE_SECONDS
+                deadline = time.monotonic() + _RETRY_FOR_SECONDS
             elif not isinstance(error, DATABASE_TROUBLE):
                 if len(attempts) == 1:
                     logger.exception("Call %s could not be stored", attempts[0].call.pk)
@@ -109,5 +109,5 @@ def _store_patiently(attempts: list[Attempt]) -> None:
         time.sleep(1)
     # One that cannot be stored must not take the rest of its batch with it.
     for attempt in attempts:
-        _store_patiently([attempt])
+        _store_with_retries([attempt])
     return None

@@ -1,4 +1,4 @@
-"""What a run's calls are for. The engine sends, limits and stores them; an errand words them and uses the replies."""
+"""A handler builds the requests of one kind of run and uses the replies. Sending, limits and storing are shared."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ class Unusable(Exception):
     """The reply cannot be used, so the model is asked again, a bounded number of times. The message says why."""
 
 
-class Errand(Protocol):
+class Handler(Protocol):
     """One is made for each small batch of a run's calls."""
 
     def load(self, calls: Sequence[Call]) -> None:
@@ -44,7 +44,7 @@ class Errand(Protocol):
         """The calls that had been given up are queued again."""
 
 
-def errand_of(run: Run) -> Errand:
+def handler_of(run: Run) -> Handler:
     # Named in the settings, because the judge's lives in a package above this one.
-    errand: Errand = import_string(settings.ERRANDS[run.purpose])()
-    return errand
+    handler: Handler = import_string(settings.CALL_HANDLERS[run.purpose])()
+    return handler

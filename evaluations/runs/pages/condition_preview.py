@@ -14,9 +14,9 @@ from annotations.ecg.recording import Recording
 from annotations.errors import Refusal
 from annotations.studies.models import Study
 from evaluations.runs.conditions.definition import Condition
-from evaluations.runs.conditions.drawing import true_rate
-from evaluations.runs.conditions.scope import applicable, left_out
+from evaluations.runs.conditions.images import true_rate
 from evaluations.runs.models import Model
+from evaluations.runs.plans import applicable, left_out
 from evaluations.runs.prompts import Setup, first_question, setup_under
 
 
@@ -45,7 +45,7 @@ class Preview:
         return bool(self.condition.changes) and not self.condition.look.model_dump(exclude_defaults=True)
 
 
-class Specimen:
+class Previewer:
     """The case and model that previews use, as chosen in a request's `case` and `model`."""
 
     def __init__(self, study: Study, chosen: Mapping[str, object]) -> None:
@@ -54,7 +54,7 @@ class Specimen:
         key = str(chosen.get("case", "")).strip().replace("\0", "")
         named = self._cases.filter(key=key).first() if key else None
         self.unknown_key = "" if named else key
-        self.case = named or self._most_telling()
+        self.case = named or self._best_example()
         self.model = next((model for model in self.models if str(model.pk) == chosen.get("model")), None)
 
     @cached_property
@@ -111,7 +111,7 @@ class Specimen:
         reason = next(iter(left_out(items, setup)), "it has no item")
         raise Refusal(f"Left out, because {reason}.")
 
-    def _most_telling(self) -> Case | None:
+    def _best_example(self) -> Case | None:
         """Every condition can be shown on a signal, and many on a picture."""
         drawn = self._cases.filter(attachment_links__attachment__kind=Attachment.Kind.SIGNAL)
         return drawn.first() or self._cases.filter(attachment_links__isnull=False).first() or self._cases.first()

@@ -12,11 +12,11 @@ from evaluations.grading.judge.briefs import Dossier, Text, dossiers
 from evaluations.grading.models import Grade, Verdict
 from evaluations.grading.models.judging import Hearing, Judge, Rejection
 from evaluations.llm.messages import Reply, Settings, Turn
-from evaluations.runs.errands import Request, Unusable
+from evaluations.runs.handlers import Request, Unusable
 from evaluations.runs.models import Call, Response, Run
 
 
-class JudgeErrand:
+class JudgeHandler:
     def load(self, calls: Sequence[Call]) -> None:
         run = calls[0].run
         if run.settings["prompt_version"] != prompt.VERSION:
