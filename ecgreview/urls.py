@@ -16,7 +16,6 @@ urlpatterns = [
     path(STUDY, include("annotations.cases.pages.urls")),
     path(STUDY, include("annotations.reads.pages.urls")),
     path(STUDY, include("evaluations.grading.pages.urls")),
-    path(STUDY, include("evaluations.encoders.embeddings.urls")),
     path(STUDY, include("evaluations.encoders.pages.urls")),
     path(STUDY, include("evaluations.results.pages.urls")),
     path(STUDY, include("ecgreview.imports.urls")),

@@ -47,16 +47,15 @@ def compute(
 ) -> None:
     """Compute the embeddings that are lacking. Run it again to resume, or after adding cases."""
     opened = open_study(study)
-    from evaluations.encoders.embeddings.overview import standing_of
-    from evaluations.encoders.embeddings.sets import request_embeddings
+    from evaluations.encoders.embeddings.sets import coverage_of, request_embeddings
 
     if Path(model, "config.json").is_file():
         model = str(Path(model).resolve())
     embeddings = request_embeddings(opened, model, condition, None, name)
     _complete(embeddings)
-    standing = standing_of(embeddings)
-    _report(f"{embeddings}: {standing.usable:,} × {embeddings.dimensions:,} values.", standing.notes)
-    if standing.behind:
+    coverage = coverage_of(embeddings)
+    _report(f"{embeddings}: {coverage.usable:,} × {embeddings.dimensions:,} values.", coverage.notes)
+    if coverage.behind:
         raise typer.Exit(1)
 
 
@@ -102,18 +101,18 @@ def list_sets(study: StudyName) -> None:
     """Print the study's sets of embeddings as CSV."""
     opened = open_study(study)
     from annotations.tables.writer import csv_chunks
-    from evaluations.encoders.embeddings.overview import standings
+    from evaluations.encoders.embeddings.sets import coverages
 
     columns = ["encoder", "condition", "source", "state", "dimensions", "cases", "labels", "weights_sha256", "notes"]
     rows = []
-    for standing in standings(opened):
-        each = standing.embeddings
+    for coverage in coverages(opened):
+        each = coverage.embeddings
         cells = [each.name, each.condition, each.checkpoint or each.source, each.state, each.dimensions]
         cells += [
-            standing.usable,
-            standing.labels,
+            coverage.usable,
+            coverage.labels,
             each.weights_sha256,
-            " ".join([each.error, *standing.notes]).strip(),
+            " ".join([each.error, *coverage.notes]).strip(),
         ]
         rows.append(dict(zip(columns, cells, strict=True)))
     sys.stdout.buffer.writelines(csv_chunks(columns, rows))
@@ -132,7 +131,7 @@ def remove(study: StudyName, encoder: Encoder, condition: Condition = "clean") -
 
 
 def _complete(embeddings: "EmbeddingSet") -> None:
-    from evaluations.encoders.embeddings.computing import complete
+    from evaluations.encoders.embeddings.jobs import complete
 
     with working(str(embeddings)) as advance:
         complete(embeddings, advance)

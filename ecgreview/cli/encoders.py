@@ -101,7 +101,7 @@ def _follow(probes: list["Probe"]) -> None:
 
 
 def _complete(probe: "Probe") -> None:
-    from evaluations.encoders.embeddings.computing import complete
+    from evaluations.encoders.embeddings.jobs import complete
     from evaluations.encoders.jobs import work_on
 
     if probe.embeddings.is_active:

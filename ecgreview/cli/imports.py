@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from annotations.errors import Refusal
-from ecgreview.cli.console import StudyName, open_study, stderr, working
+from ecgreview.cli.console import StudyName, open_study, progress, stderr, working
 from ecgreview.cli.ecg import Leads, Rate, Unit, hints_from
+from ecgreview.installation import prepare
 
 if TYPE_CHECKING:
     from ecgreview.imports.models import Batch
@@ -13,12 +14,19 @@ if TYPE_CHECKING:
 app = typer.Typer()
 import_commands = typer.Typer(no_args_is_help=True)
 app.add_typer(import_commands, name="import", help="Bring cases, references, reads, responses or grades into a study.")
+download_commands = typer.Typer(no_args_is_help=True)
+app.add_typer(download_commands, name="download", help="Download public data.")
 
 Table = Annotated[Path, typer.Argument(metavar="FILE", help="A CSV, TSV, xlsx, JSON or JSON Lines table.")]
 Task = Annotated[str | None, typer.Option(help="The task, for a table with no such column.")]
 Report = Annotated[Path | None, typer.Option(metavar="FILE", help="Write what became of each file and row, as CSV.")]
 
 _MOST_LINES = 50
+_PHYSIONET = "https://physionet.org/files/ptb-xl/1.0.3"
+_LICENCE = """\
+PTB-XL is by Wagner, Strodthoff, Bousseljot, Kreiseler, Lunze, Samek and Schaeffter, and is published on PhysioNet.
+Licence: CC BY 4.0 (https://creativecommons.org/licenses/by/4.0/). Its text is saved as LICENSE.txt.
+When you use it, cite Scientific Data 7:154 (2020) and PhysioNet."""
 
 
 @import_commands.command()
@@ -117,3 +125,19 @@ def _summarise(batch: "Batch") -> int:
     tally = ", ".join(f"{counts[status]:,} {label.lower()}" for status, label in Outcome.Status.choices)
     stderr.print(f"{batch.benchmark or batch.get_kind_display()}: {tally}.")
     return counts[Outcome.Status.REJECTED]
+
+
+@download_commands.command()
+def ptbxl(
+    limit: Annotated[int | None, typer.Option(min=1, metavar="N", help="Only the first N records.")] = None,
+    folder: Annotated[Path, typer.Option("--output", "-o", metavar="FOLDER", file_okay=False)] = Path("ptbxl"),
+    source: Annotated[str, typer.Option(metavar="URL", help="A copy of PhysioNet's folder.")] = _PHYSIONET,
+) -> None:
+    """Download PTB-XL at 500 Hz (about 2.6 GB in all). Run it again to resume, or to get more records."""
+    prepare()
+    from ecgreview.imports.benchmarks.ptbxl_download import download
+
+    stderr.print(_LICENCE)
+    with progress("Downloading") as advance:
+        count = download(source, folder, limit, advance)
+    stderr.print(f'{folder} holds {count:,} records. Import them with: ecgreview import cases STUDY "{folder}"')

@@ -1,4 +1,4 @@
-"""What a probe is given of a task. The references of test cases are never read."""
+"""What a probe is given of a task: labelled cases, or the labels' descriptions. No test case's reference is read."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,8 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from annotations.cases.models import Case, Item
+from annotations.errors import Refusal
 from annotations.reads.models import Reference
 from annotations.studies.models import Field, Task
+from evaluations.encoders.embeddings.stored import load_texts, some_of
+from evaluations.encoders.models import EmbeddingSet
+from evaluations.encoders.numerics import Features, random_descriptions
 from evaluations.stats.samples import Floats
 
 
@@ -87,3 +91,25 @@ def _examples(rows: list[_Row], slug: str, names: list[str]) -> Examples:
         cells[:] = [np.nan if name in unknown else name in true for name in names]
     keys = [f"{row.case_key}/{row.item_key}".removesuffix("/") for row in rows]
     return Examples(keys, [row.case for row in rows], labels)
+
+
+def described_fields(embeddings: EmbeddingSet, task: Task) -> list[Field]:
+    """A random encoder has a direction for every label."""
+    described = set(embeddings.texts.values_list("field", flat=True))
+    return [field for field in label_fields(task) if embeddings.is_random or field.pk in described]
+
+
+def descriptions_of(embeddings: EmbeddingSet, field: Field) -> Features:
+    """A row for each label. All are needed, or encoders would be compared on different labels."""
+    names = label_names(field)
+    if embeddings.is_random:
+        return random_descriptions(names, embeddings.dimensions)
+    vectors = load_texts(embeddings, field)
+    if lacking := [name for name in names if name not in vectors]:
+        raise Refusal(f"{embeddings} has no description of these labels of {field.task.slug}: {some_of(lacking)}.")
+    if wrong := {len(vector) for vector in vectors.values()} - {embeddings.dimensions}:
+        raise Refusal(
+            f"The text embeddings of {embeddings} have {min(wrong):,} dimensions and its cases have "
+            f"{embeddings.dimensions:,}. Both must come from the same model."
+        )
+    return np.stack([vectors[name] for name in names])

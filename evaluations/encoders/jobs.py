@@ -15,7 +15,7 @@ from annotations.work import leases, workers
 from annotations.work.models import LeasedQuerySet
 from annotations.work.outages import cause_of_failure
 from evaluations.encoders.models import EmbeddingSet, Probe
-from evaluations.encoders.predicting import Work
+from evaluations.encoders.predicting import Predictor
 from evaluations.encoders.responses import already_counts, store_outcomes
 
 State = Probe.State
@@ -82,11 +82,11 @@ def _attempt(probe: Probe, progress: Callable[[int, int | None], None] | None) -
         active.update(state=State.RUNNING, done=0)
         if probe.embeddings.state == State.FAILED:
             raise Refusal(f"The embeddings of {probe.embeddings} could not be computed. {probe.embeddings.error}")
-        work = Work(probe)
-        if already_counts(probe, digest := work.digest):
+        predictor = Predictor(probe)
+        if already_counts(probe, digest := predictor.digest):
             active.update(state=State.DONE, finished_at=timezone.now())
         else:
-            store_outcomes(probe, digest, list(work.outcomes(report)))
+            store_outcomes(probe, digest, list(predictor.outcomes(report)))
     except _InterruptedError:
         active.update(state=State.QUEUED)
     except Refusal as refusal:

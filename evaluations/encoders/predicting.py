@@ -8,9 +8,16 @@ import numpy as np
 
 from annotations.errors import Refusal
 from evaluations.encoders import numerics
-from evaluations.encoders.descriptions import described_fields, descriptions_of
 from evaluations.encoders.embeddings.stored import load
-from evaluations.encoders.examples import Examples, Lesson, Target, label_fields, load_lesson
+from evaluations.encoders.examples import (
+    Examples,
+    Lesson,
+    Target,
+    described_fields,
+    descriptions_of,
+    label_fields,
+    load_lesson,
+)
 from evaluations.encoders.models import Probe
 from evaluations.encoders.numerics import Features, Labelled, Prediction
 from evaluations.encoders.starting import fault_in, require_split
@@ -28,7 +35,7 @@ class Outcome:
     prediction: Prediction
 
 
-class Work:
+class Predictor:
     def __init__(self, probe: Probe) -> None:
         self.probe, embeddings = probe, probe.embeddings
         self._linear = probe.method == Probe.Method.LINEAR

@@ -9,12 +9,10 @@ from annotations.accounts.models import User
 from annotations.errors import Refusal
 from annotations.studies import audit
 from annotations.studies.models import Study, Task
-from evaluations.encoders.descriptions import described_fields, descriptions_of
 from evaluations.encoders.embeddings.sets import ensure_random
 from evaluations.encoders.embeddings.stored import find_set, inputs_of
-from evaluations.encoders.examples import Lesson, label_fields, load_lesson
-from evaluations.encoders.models import EmbeddingSet, Probe
-from evaluations.encoders.models.embeddings import RANDOM
+from evaluations.encoders.examples import Lesson, described_fields, descriptions_of, label_fields, load_lesson
+from evaluations.encoders.models import RANDOM, EmbeddingSet, Probe
 from evaluations.encoders.splits import require_sound_split, rule_of
 from evaluations.runs.models import Model
 

@@ -9,7 +9,7 @@ from annotations.cases.models import Case, Item
 from annotations.reads.models import Reference
 from evaluations.encoders import jobs
 from evaluations.encoders.embeddings import stored
-from evaluations.encoders.embeddings.computing import complete
+from evaluations.encoders.embeddings.jobs import complete
 from evaluations.encoders.models import LabelText
 from evaluations.encoders.splits import Rule, split_cases
 from evaluations.encoders.starting import Schedule, start_probe

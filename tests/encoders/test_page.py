@@ -5,16 +5,14 @@ import numpy as np
 import pytest
 from django.urls import reverse
 from django.utils.html import strip_tags
-from typer.testing import CliRunner
 
 from annotations.studies.models import Role
-from ecgreview.cli import console, encoders
 from evaluations.encoders.embeddings import stored
 from evaluations.encoders.models import Probe
 from tests import factories
 from tests.encoders.probing import LABELS, describe, figures, finish, probe, scene, simulate
 
-pytestmark = [pytest.mark.django_db, pytest.mark.postgres]
+pytestmark = [pytest.mark.usefixtures("db"), pytest.mark.postgres]
 
 
 def words(response):
@@ -77,14 +75,12 @@ def test_a_refusal_is_shown_beside_the_form_and_a_failure_on_the_page(lead_of):
     assert "Linear probe of pretrained pretrained has no current" in words(lead.get(url("encoders:page")))
 
 
-def test_the_commands_split_probe_and_score_zero_shot(monkeypatch):
-    monkeypatch.setattr(console, "prepare", lambda: None)
-    monkeypatch.setattr(encoders.signal, "signal", lambda *_: None)
+def test_the_commands_split_probe_and_score_zero_shot(cli):
     world = scene(*simulate(6, 3, 6, noise=0), split=False, ecgs=True)
     describe(world, dict(zip(LABELS, np.eye(6), strict=False)))
 
     for command in ("split", "probe --encoder pretrained --fraction 50 --draws 2", "zero-shot --encoder pretrained"):
-        CliRunner().invoke(encoders.app, [*command.split(), "probed"], catch_exceptions=False)
+        cli.run(*command.split(), "probed")
 
     assert sorted(world.study.runs.values_list("model__name", "condition", "repeats")) == [
         (model, *run) for model in ("pretrained", "random-encoder") for run in (("50%", 2), ("zero-shot", 1))

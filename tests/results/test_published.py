@@ -7,11 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 from sklearn.metrics import average_precision_score, roc_auc_score
-from typer.testing import CliRunner
 
 from annotations.studies.models import Role
-from ecgreview.cli import console
-from ecgreview.cli.main import app
 from tests import factories
 from tests.needs import shared_data
 from tests.results.studies import answers, items, one, reads, scores, table, template
@@ -42,8 +39,7 @@ def reliability(db):
     return study
 
 
-def test_the_command_line_gives_all_157_numbers_of_the_reliability_paper(db, tmp_path, monkeypatch):
-    monkeypatch.setattr(console, "prepare", lambda: None)
+def test_the_command_line_gives_all_157_numbers_of_the_reliability_paper(cli, tmp_path):
     cases, written = tmp_path / "cases.csv", tmp_path / "scores.csv"
     cases.write_text("\n".join(["case_id", *(row["case_id"] for row in rows_of(RELIABILITY / "truth.csv"))]))
     for command in (
@@ -53,8 +49,7 @@ def test_the_command_line_gives_all_157_numbers_of_the_reliability_paper(db, tmp
         ("import", "responses", "paper", RELIABILITY / "responses.csv"),
         ("export", "paper", "scores", "--intervals", "pooled", "-o", written),
     ):
-        done = CliRunner().invoke(app, list(map(str, command)), catch_exceptions=False)
-        assert done.exit_code == 0, done.output
+        cli.run(*command)
     rows = [row for row in rows_of(written) if row["task"] and not row["label"]]
     metrics = {
         "accuracy_pct": ("accuracy", 100, 1),

@@ -14,8 +14,8 @@ from annotations.studies import audit
 from annotations.studies.models import Study
 from evaluations.encoders.embeddings.files import read_vectors
 from evaluations.encoders.embeddings.sets import named_set
-from evaluations.encoders.embeddings.stored import Floats, some_of, store
-from evaluations.encoders.models.embeddings import EmbeddingSet
+from evaluations.encoders.embeddings.stored import some_of, store
+from evaluations.encoders.models import EmbeddingSet
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,26 @@ def import_embeddings(
             f"The file has no embedding for {len(missing):,} of the study's {len(included):,} cases: "
             f"{some_of(missing)}. Tasks that need those cases cannot be probed with it."
         )
-    embeddings = _keep(study, name.strip(), condition, list(rows), values, actor, replace, warnings)
+    name = name.strip()
+    with transaction.atomic():
+        embeddings = named_set(study, name, condition, EmbeddingSet.Source.FILE)
+        if embeddings.is_ready and not replace:
+            raise Refusal(
+                f"There are already embeddings of {embeddings}. Choose another name, or choose to replace them."
+            )
+        width = values.shape[1]
+        if other := study.embedding_sets.filter(name=name).exclude(pk=embeddings.pk).exclude(dimensions=width).first():
+            raise Refusal(
+                f"These embeddings have {width:,} values each, but those of {other} have {other.dimensions:,}."
+            )
+        if embeddings.dimensions not in (0, width) and embeddings.texts.delete()[0]:
+            warnings.append("The embeddings of the labels had another length, and were removed. Import them again.")
+        embeddings.embeddings.all().delete()
+        store(embeddings, list(rows), values)
+        embeddings.state, embeddings.finished_at = EmbeddingSet.State.DONE, timezone.now()
+        embeddings.done = embeddings.total = len(rows)
+        embeddings.save()
+        audit.record(study, actor, "embeddings.imported", embeddings, name=str(embeddings), cases=len(rows))
     return Imported(embeddings, f"{embeddings}: imported {len(rows):,} × {embeddings.dimensions:,} values.", warnings)
 
 
@@ -72,31 +91,3 @@ def _rows_by_case(study: Study, keys: list[str], skip_unknown: bool, warnings: l
     if unknown:
         warnings.append(f"{fault} They were skipped.")
     return rows
-
-
-@transaction.atomic
-def _keep(
-    study: Study,
-    name: str,
-    condition: str,
-    case_ids: list[int],
-    values: Floats,
-    actor: User | None,
-    replace: bool,
-    warnings: list[str],
-) -> EmbeddingSet:
-    embeddings = named_set(study, name, condition, EmbeddingSet.Source.FILE)
-    if embeddings.is_ready and not replace:
-        raise Refusal(f"There are already embeddings of {embeddings}. Choose another name, or choose to replace them.")
-    width = values.shape[1]
-    if other := study.embedding_sets.filter(name=name).exclude(pk=embeddings.pk).exclude(dimensions=width).first():
-        raise Refusal(f"These embeddings have {width:,} values each, but those of {other} have {other.dimensions:,}.")
-    if embeddings.dimensions not in (0, width) and embeddings.texts.delete()[0]:
-        warnings.append("The embeddings of the labels had another length, and were removed. Import them again.")
-    embeddings.embeddings.all().delete()
-    store(embeddings, case_ids, values)
-    embeddings.state, embeddings.finished_at = EmbeddingSet.State.DONE, timezone.now()
-    embeddings.done = embeddings.total = len(case_ids)
-    embeddings.save()
-    audit.record(study, actor, "embeddings.imported", embeddings, name=str(embeddings), cases=len(case_ids))
-    return embeddings

@@ -1,6 +1,8 @@
-"""The lead's steps on a study's sets of embeddings."""
+"""The lead's steps on a study's sets of embeddings, and how far each set covers the study today."""
 
 import re
+from collections import Counter
+from dataclasses import dataclass
 from pathlib import Path
 
 from django.db import transaction
@@ -10,8 +12,8 @@ from annotations.accounts.models import User
 from annotations.errors import Refusal
 from annotations.studies import audit
 from annotations.studies.models import Study
-from evaluations.encoders.embeddings.stored import inputs_of, usable_cases
-from evaluations.encoders.models.embeddings import RANDOM, RANDOM_SIGNAL, EmbeddingSet
+from evaluations.encoders.embeddings.stored import inputs_of, some_of, usable_cases
+from evaluations.encoders.models import RANDOM, RANDOM_SIGNAL, EmbeddingSet
 from evaluations.runs.conditions.catalogue import find_condition
 from evaluations.runs.models import CLEAN
 
@@ -96,3 +98,48 @@ def _set_of(study: Study, name: str, condition: str, source: Source, checkpoint:
         study=study, name=name, condition=condition, defaults={"source": source, "checkpoint": checkpoint}
     )
     return embeddings
+
+
+@dataclass(frozen=True)
+class SetCoverage:
+    embeddings: EmbeddingSet
+    usable: int
+    cases: int
+    labels: int
+    notes: list[str]
+    """Why the other cases have no embedding."""
+    behind: bool
+    """Whether computing again could add any."""
+
+
+def coverages(study: Study) -> list[SetCoverage]:
+    return [coverage_of(embeddings) for embeddings in study.embedding_sets.all()]
+
+
+def coverage_of(embeddings: EmbeddingSet) -> SetCoverage:
+    keys = dict(embeddings.study.cases.filter(exclusion="").order_by("pk").values_list("pk", "key"))
+    rows = {case_id: rest for case_id, *rest in embeddings.embeddings.values_list("case", "inputs", "fault")}
+    try:
+        today = inputs_of(embeddings) if embeddings.is_computed else dict.fromkeys(keys, "")
+    except Refusal:
+        return SetCoverage(embeddings, 0, len(keys), 0, ["Its condition has been removed."], behind=False)
+    unreadable = "Nothing that it can read under this condition."
+    lacking = "Not computed yet." if embeddings.is_computed else "Not in the file."
+    causes = {}
+    for case_id in keys:
+        inputs, fault = rows.get(case_id, (None, ""))
+        if case_id not in today:
+            causes[case_id] = unreadable
+        elif inputs is None:
+            causes[case_id] = lacking
+        elif inputs != today[case_id]:
+            causes[case_id] = "Outdated: the image has changed since."
+        elif fault:
+            causes[case_id] = fault
+    notes = [
+        f"{cause} {count:,} case{'s' * (count > 1)}: {some_of([keys[pk] for pk in causes if causes[pk] == cause])}."
+        for cause, count in Counter(causes.values()).most_common(4)
+    ]
+    behind = embeddings.is_computed and bool(set(causes.values()) - {unreadable})
+    labels = embeddings.texts.exclude(vector=None).count()
+    return SetCoverage(embeddings, len(keys) - len(causes), len(keys), labels, notes, behind)

@@ -11,7 +11,7 @@ from annotations.cases import storage
 from annotations.cases.models import Attachment, CaseAttachment
 from annotations.errors import Refusal
 from annotations.studies.models import Field, Study
-from evaluations.encoders.models.embeddings import Embedding, EmbeddingSet
+from evaluations.encoders.models import Embedding, EmbeddingSet
 from evaluations.runs.conditions.catalogue import find_condition
 from evaluations.runs.models import CLEAN
 

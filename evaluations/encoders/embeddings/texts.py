@@ -14,7 +14,7 @@ from annotations.tables.names import fold
 from evaluations.encoders.embeddings.files import read_vectors
 from evaluations.encoders.embeddings.sets import queue
 from evaluations.encoders.embeddings.stored import some_of, to_bytes
-from evaluations.encoders.models.embeddings import EmbeddingSet, LabelText
+from evaluations.encoders.models import EmbeddingSet, LabelText
 
 
 def labelled_fields(study: Study, tasks: Sequence[str] = ()) -> list[Field]:

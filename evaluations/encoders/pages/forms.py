@@ -7,8 +7,7 @@ from django.http import QueryDict
 
 from annotations.studies.models import Study
 from evaluations.encoders.examples import label_fields
-from evaluations.encoders.models import Probe
-from evaluations.encoders.models.embeddings import RANDOM
+from evaluations.encoders.models import RANDOM, Probe
 from evaluations.encoders.splits import Rule
 from evaluations.encoders.starting import MOST_DRAWS, Schedule
 from evaluations.runs.models import CLEAN
@@ -23,7 +22,7 @@ class SplitForm(forms.Form):
         label="Metadata that gives the split",
         required=False,
         max_length=100,
-        help_text="PTB-XL’s folds are imported as “split”. Leave it blank to draw every patient by lot.",
+        help_text="PTB-XL’s folds are imported as “split”. Leave it blank to draw every patient at random.",
     )
     validation_values = forms.CharField(
         label="Values that mean validation",

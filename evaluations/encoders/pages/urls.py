@@ -1,10 +1,9 @@
-from django.urls import path
+from django.urls import include, path
 
 from evaluations.encoders.models import Probe
-from evaluations.encoders.pages import views
+from evaluations.encoders.pages import embeddings, views
 
-app_name = "encoders"
-urlpatterns = [
+_encoders = [
     path("encoders/", views.page, name="page"),
     path("encoders/split/", views.split, name="split"),
     path("encoders/split/undo/", views.unsplit, name="unsplit"),
@@ -12,3 +11,12 @@ urlpatterns = [
     path("encoders/zero-shot/", views.start, {"method": Probe.Method.ZERO_SHOT}, name="zero_shot"),
     path("encoders/probes/<int:probe_id>/cancel/", views.cancel, name="cancel"),
 ]
+_embeddings = [
+    path("embeddings/", embeddings.index, name="index"),
+    path("embeddings/images/", embeddings.images, name="images"),
+    path("embeddings/<int:set_id>/progress/", embeddings.progress, name="progress"),
+    path("embeddings/<int:set_id>/resume/", embeddings.resume, name="resume"),
+    path("embeddings/<int:set_id>/remove/", embeddings.remove, name="remove"),
+    path("embeddings/<int:set_id>/labels/", embeddings.labels, name="labels"),
+]
+urlpatterns = [path("", include((_encoders, "encoders"))), path("", include((_embeddings, "embeddings")))]

@@ -15,13 +15,12 @@ from annotations.ecg.recording import Recording
 from annotations.errors import Refusal
 from annotations.work import workers
 from ecgreview.erasure import erase_case
-from evaluations.encoders.embeddings import computing, hugging_face, jobs, random_weights
-from evaluations.encoders.embeddings.computing import complete
-from evaluations.encoders.embeddings.forms import DescriptionsForm
-from evaluations.encoders.embeddings.overview import standing_of
-from evaluations.encoders.embeddings.sets import ensure_random, remove_set, request_embeddings
+from evaluations.encoders.embeddings import hugging_face, jobs, random_weights
+from evaluations.encoders.embeddings.jobs import complete
+from evaluations.encoders.embeddings.sets import coverage_of, ensure_random, remove_set, request_embeddings
 from evaluations.encoders.embeddings.stored import load, load_texts, usable_cases
 from evaluations.encoders.models import Embedding
+from evaluations.encoders.pages.embeddings import DescriptionsForm
 from evaluations.runs.conditions.catalogue import find_condition, save_condition
 from evaluations.runs.conditions.definition import Condition
 from evaluations.runs.conditions.images import images_of_case
@@ -59,7 +58,7 @@ def model(monkeypatch):
             return np.array([len(text), 1])
 
     monkeypatch.setattr(hugging_face, "Encoder", Model)
-    monkeypatch.setattr(computing, "_BATCH", 1)
+    monkeypatch.setattr(jobs, "_BATCH", 1)
     yield Model
     workers.stopping.clear()
 
@@ -75,7 +74,7 @@ def test_an_interrupted_job_goes_on_where_it_stopped(study, cases, model, monkey
     assert (embeddings.is_active, embeddings.done, embeddings.total) == (True, 2, 3)
 
     workers.stopping.clear()
-    monkeypatch.setattr(workers, "wake", lambda job, set_id: computing.work_on(set_id))
+    monkeypatch.setattr(workers, "wake", lambda job, set_id: jobs.work_on(set_id))
     jobs.sweep()
     embeddings.refresh_from_db()
     assert (embeddings.is_ready, len(model.seen)) == (True, 3)
@@ -102,7 +101,7 @@ def test_masking_outdates_that_case_alone_until_it_is_computed_again(study, case
     embeddings = computed(study)
     mask_picture(cases[1].attachment_links.get(), [Box(0.5, 0.5, 1, 1)], None)
     assert usable_cases(embeddings) == {cases[0].pk, cases[2].pk}
-    assert standing_of(embeddings).notes == ["Outdated: the image has changed since. 1 case: “grey-20”."]
+    assert coverage_of(embeddings).notes == ["Outdated: the image has changed since. 1 case: “grey-20”."]
     assert load(computed(study)).values[:, 0].tolist() == [10, 0, 30]
     assert len(model.seen) == 4
 
@@ -117,9 +116,9 @@ def test_the_encoder_sees_the_condition_and_a_changed_condition_outdates_everyth
 
 def test_a_case_whose_file_is_lost_fails_alone(study, cases, model):
     storage.delete(cases[0].attachments()[0].sha256)
-    standing = standing_of(computed(study))
-    assert (standing.usable, standing.behind) == (2, True)
-    assert "missing from the file store" in standing.notes[0]
+    coverage = coverage_of(computed(study))
+    assert (coverage.usable, coverage.behind) == (2, True)
+    assert "missing from the file store" in coverage.notes[0]
 
 
 def test_other_weights_are_never_mixed_under_one_name(study, cases, model):

@@ -32,7 +32,7 @@ class Handler(BaseHTTPRequestHandler):
 @pytest.fixture
 def server(tmp_path, monkeypatch):
     monkeypatch.setattr(mirror, "_PAUSES_S", (0, 0, 0))
-    monkeypatch.setattr("ecgreview.cli.download.prepare", lambda: None)
+    monkeypatch.setattr("ecgreview.cli.imports.prepare", lambda: None)
     folder = ptbxl(tmp_path / "published")
     files = {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*.*")}
     files |= {"LICENSE.txt": b"A licence", "scp_statements.csv": b",description\nNORM,normal\n"}

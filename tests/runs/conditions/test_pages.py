@@ -5,12 +5,9 @@ import re
 import pytest
 from django.urls import reverse
 from PIL import Image
-from typer.testing import CliRunner
 
 from annotations.cases.masking import mask_picture
 from annotations.ecg.pictures import Box
-from ecgreview.cli import console
-from ecgreview.cli.main import app
 from evaluations.runs.conditions.catalogue import BUILT_IN, conditions_of, find_condition
 from evaluations.runs.conditions.definition import Condition
 from evaluations.runs.conditions.images import images_of_case
@@ -100,12 +97,11 @@ def test_a_spoiled_picture_that_was_masked_beforehand_can_be_seen_on_the_case(st
     assert (served["Content-Type"], served.content) == ("image/jpeg", server.requests[0].images[0])
 
 
-def test_conditions_are_declared_from_a_file_all_or_none(study, tmp_path, monkeypatch):
-    monkeypatch.setattr(console, "prepare", lambda: None)
+def test_conditions_are_declared_from_a_file_all_or_none(study, cli, tmp_path):
     file = tmp_path / "conditions.yaml"
 
-    def command(verb, *arguments):
-        return CliRunner().invoke(app, ["condition", verb, "small", *map(str, arguments)])
+    def command(verb, *arguments, status=0):
+        return cli.run("condition", verb, "small", *arguments, status=status)
 
     for content, cause in [
         ("- {name: fax, grid: no}\n- {name: fog, dpi: 1}", "condition fog: dpi"),
@@ -114,12 +110,12 @@ def test_conditions_are_declared_from_a_file_all_or_none(study, tmp_path, monkey
         ("name: [", "not valid YAML"),
     ]:
         file.write_text(content)
-        assert cause in str(command("add", file).exception)
+        assert cause in command("add", file, status=1).stderr
     assert conditions_of(study) == BUILT_IN
 
     file.write_text(command("show", "scan").stdout.replace("name: scan", "name: fax\ngrid: no"))
-    assert command("add", file).exit_code == 0
+    command("add", file)
     assert find_condition(study, "fax") == BUILT_IN["scan"].model_copy(update={"name": "fax", "grid": False})
     assert "fax\tNo grid, mild tint" in command("list").stdout
-    assert command("remove", "fax").exit_code == 0
+    command("remove", "fax")
     assert conditions_of(study) == BUILT_IN

@@ -3,7 +3,7 @@ from axe_playwright_python.sync_playwright import Axe
 from django.urls import reverse
 from playwright.sync_api import expect
 
-from evaluations.encoders.embeddings.computing import complete
+from evaluations.encoders.embeddings.jobs import complete
 from tests import factories
 
 
