@@ -7,9 +7,12 @@ from html.parser import HTMLParser
 @dataclass
 class Form:
     action: str
+    method: str
     values: dict = field(default_factory=dict)
     """By name, a list. It is empty for boxes and buttons of which none is ticked."""
     text: str = ""
+    has_button: bool = False
+    """Whether one sends it to its own action."""
 
     @property
     def filled(self):
@@ -24,8 +27,10 @@ class _Parser(HTMLParser):
     def handle_starttag(self, tag, attrs):
         attrs = dict(attrs)
         if tag == "form":
-            self.form = Form(attrs.get("action") or "")
+            self.form = Form(attrs.get("action") or "", attrs.get("method", "get"))
             self.forms.append(self.form)
+        elif self.form and tag == "button":
+            self.form.has_button |= attrs.get("type") != "button" and "formaction" not in attrs
         elif self.form and tag == "option" and self.select is not None:
             if "selected" in attrs or not (self.select or self.multiple):
                 self.select[:] = [*(self.select if self.multiple else []), attrs.get("value") or ""]

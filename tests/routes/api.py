@@ -1,44 +1,38 @@
 from ecgreview.api.resources.tables import VIEWS
-from ecgreview.api.tokens import create_token
-from tests.routes.imports import _batch
-from tests.routes.route import EVERYONE, MEMBERS, SIGNED_IN, Route
+from tests.routes import imports, runs
+from tests.routes.cases import signal
+from tests.routes.reads import png
+from tests.routes.route import LEAD, MEMBERS, SIGNED_IN, Post, Route, button
 
-LEAD = {"lead"}
-
-
-def token(world):
-    return {"token_id": create_token(world.cast.lead.user, "Script", 1, read_only=True)[0].pk}
+MAY_CREATE = dict.fromkeys(("lead", "other_lead", "admin"), 201) | {...: 403}
+BASELINE = {"model": "rule-based", "tasks": ["read"]}
 
 
-def batch(world):
-    return {"batch": _batch(world)["batch_id"]}
+def batch(make):
+    return imports.address(make, "batch")
 
 
 def run(world):
-    return {"run": world.run.pk}
+    return {"run": runs.running(world)["run_id"]}
 
 
-ROUTES = {
-    "api_tokens:list": Route(SIGNED_IN),
-    "api_tokens:revoke": Route(LEAD, token, "post"),
-    "api_reference": Route(EVERYONE),
-    "api_schema": Route(EVERYONE),
-}
 API_ROUTES = {
     "api:unknown": Route(set()),
     "api:token": Route(SIGNED_IN),
-    "api:studies": Route(SIGNED_IN),
+    "api:studies": Route(SIGNED_IN, post=Post(MAY_CREATE, "study.created", {"slug": "new"}, '"roles":["lead"]')),
     "api:study": Route(MEMBERS),
-    "api:attachment": Route(MEMBERS, lambda world: {"sha256": world.case.attachments()[0].sha256}),
-    **{f"api:{name}": Route(LEAD) for name in ("tasks", "cases", "imports", "models", "runs", *VIEWS)},
+    "api:attachment": Route(MEMBERS, signal),
+    **{f"api:{name}": Route(LEAD) for name in ("tasks", "cases", "models", *VIEWS)},
     "api:case": Route(LEAD, lambda world: {"case": world.case.pk}),
-    "api:import": Route(LEAD, batch),
-    "api:outcomes": Route(LEAD, batch),
-    "api:resume_import": Route(LEAD, batch, "post"),
-    "api:discard_import": Route(LEAD, batch, "post"),
-    "api:estimate": Route(LEAD, method="post"),
+    "api:imports": Route(LEAD, post=Post(202, "import.started", {"kind": "cases", "files": png()}, '"queued"')),
+    "api:import": Route(LEAD, batch(imports.uploaded)),
+    "api:outcomes": Route(LEAD, batch(imports.uploaded)),
+    "api:resume_import": button(LEAD, batch(imports.failed), 202, "import.resumed", shows='"queued"'),
+    "api:discard_import": button(LEAD, batch(imports.uploaded), 204, "import.discarded"),
+    "api:runs": Route(LEAD, post=Post(201, "run.started", BASELINE, '"running"')),
+    "api:estimate": button(LEAD, None, 200, body=BASELINE, shows='"calls":1'),
     "api:run": Route(LEAD, run),
-    "api:cap_run": Route(LEAD, run, "post"),
-    "api:steer_run": Route(LEAD, lambda world: run(world) | {"step": "pick"}, "post"),
+    "api:cap_run": button(LEAD, run, 200, "run.capped", {"spending_cap": 5}, shows='"spending_cap":5.0'),
+    "api:steer_run": button(LEAD, lambda world: run(world) | {"step": "pause"}, 200, "run.paused", shows='"paused"'),
     "api:table": Route(LEAD, lambda world: {"table": "responses"}),
 }

@@ -1,20 +1,39 @@
-from annotations.studies.definitions import TaskDefinition
-from annotations.studies.design import add_task
-from tests.routes.route import Route
+from annotations.reads.models import KeyPoint
+from annotations.studies.models import Field
+from evaluations.results.report.snapshots import freeze
+from tests.routes.route import LEAD, Route, button
+from tests.routes.studies import unused_task
 
-PAGES = ("dashboard", "tasks", "model", "conditions", "cost", "subgroups", "responses")
+
+def field(world):
+    return {"field_id": Field.objects.filter(task__study=world.study).earliest("pk").pk}
 
 
-def task(world):
-    """The other study, which must not find it, has tasks of the usual names."""
-    if not world.study.tasks.filter(slug="ours").exists():
-        definition = {"slug": "ours", "prompt": "Rate?", "fields": [{"slug": "rate", "kind": "number"}]}
-        add_task(world.study, TaskDefinition.model_validate(definition), None)
-    return {"slug": "ours"}
+def key_point(world):
+    return {"point_id": KeyPoint.objects.filter(item__case__study=world.study)[0].pk}
+
+
+def snapshot(world):
+    return {"snapshot_id": (world.study.snapshots.first() or freeze(world.study, "First", None)).pk}
 
 
 ROUTES = {
-    **{f"results:{page}": Route({"lead"}) for page in PAGES},
-    "results:task": Route({"lead"}, task),
-    "home:alone": Route({"lead"}, method="post"),
+    **{
+        f"results:{page}": Route(LEAD)
+        for page in ("dashboard", "tasks", "model", "conditions", "cost", "subgroups", "responses")
+    },
+    "results:task": Route(LEAD, lambda world: {"slug": unused_task(world).slug}),
+    **{f"raters:{page}": Route(LEAD) for page in ("agreement", "judge", "disagreements", "key_points", "preferences")},
+    "raters:field": Route(LEAD, field),
+    "raters:key_point": Route(LEAD, key_point),
+    "figures:image": Route(LEAD, lambda world: {"name": "leaderboard", "extension": "svg"}),
+    "exports:list": Route(LEAD),
+    "exports:workbook": Route(LEAD),
+    "exports:download": Route(LEAD, lambda world: {"table": "responses"}),
+    "report:index": Route(LEAD),
+    "report:live": Route(LEAD),
+    "report:freeze": button(LEAD, None, "report:index", "snapshot.frozen", {"name": "Submitted"}, shows="Submitted"),
+    "report:frozen": Route(LEAD, snapshot),
+    "report:workbook": Route(LEAD, snapshot),
+    "report:table": Route(LEAD, lambda world: {**snapshot(world), "table": "scores"}),
 }

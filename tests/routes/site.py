@@ -36,7 +36,7 @@ PATTERNS = [route for route in _ALL if route not in API_PATTERNS]
 
 def address_of(name, pattern, route, world):
     study = {"study": world.study.slug} if "<slug:study>" in pattern else {}
-    return reverse(name, kwargs=route.arguments(world) | study)
+    return reverse(name, kwargs=study | route.arguments(world), query=route.query(world))
 
 
 def populate(study, cast):

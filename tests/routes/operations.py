@@ -1,3 +1,0 @@
-from tests.routes.route import Route
-
-ROUTES = {"operations:workers": Route({"admin"})}
