@@ -18,5 +18,5 @@ urlpatterns = [
     path(STUDY, include("evaluations.grading.pages.urls")),
     path(STUDY, include("evaluations.encoders.pages.urls")),
     path(STUDY, include("evaluations.results.pages.urls")),
-    path(STUDY, include("ecgreview.imports.urls")),
+    path(STUDY, include("ecgreview.imports.pages.urls")),
 ]

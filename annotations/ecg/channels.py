@@ -1,20 +1,44 @@
-"""From the channels that a file holds to a recording: lead names, millivolts and one time axis."""
+"""From a file's channels to a recording: lead names, millivolts, one time axis, and the signs of a bad export."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from statistics import median
 
 import numpy as np
 
 from annotations.ecg import limits
-from annotations.ecg.leads import completed, leads_named
-from annotations.ecg.recording import Recording, Samples
-from annotations.ecg.units import MILLIVOLTS, only_plausible_unit, span, unit_named
+from annotations.ecg.leads import LIMB_LEADS, completed, leads_named, limb_lead_from
+from annotations.ecg.recording import STANDARD_LEADS, Recording, Samples
 from annotations.errors import Refusal
 
 SKIP = "-"
 
 _HINT_TITLES = {"rate_hz": "sampling rate", "unit": "unit (mV or uV)", "lead_order": "lead order"}
+
+MILLIVOLTS = {"mV": 1.0, "uV": 0.001, "V": 1000.0, "0.1mV": 0.1, "nV": 1e-6}
+
+_SPELLINGS = {unit.lower(): unit for unit in MILLIVOLTS} | {
+    "millivolt": "mV",
+    "microvolt": "uV",
+    "nanovolt": "nV",
+    "volt": "V",
+    "μv": "uV",
+    "âμv": "uV",  # UTF-8 in a field that is meant to be Latin-1.
+    "mcv": "uV",
+}
+
+# The span of a typical lead. The range is far narrower than the step between units, so at most one unit fits.
+_USUAL_SPAN_MV = (0.3, 5.0)
+
+_FLAT_MV = 0.02
+_LOWEST_TYPICAL_SPAN_MV = 0.2
+_HIGHEST_TYPICAL_SPAN_MV = 8
+_HIGHEST_SPAN_MV = 20
+_SHORTEST_SECONDS = 2
+# Devices round and filter each lead on its own, so the sums are never exact.
+_LIMB_TOLERANCE_MV = 0.015
+_LIMB_TOLERANCE_SHARE = 0.2
 
 
 @dataclass(frozen=True)
@@ -156,3 +180,71 @@ def _on_one_time_axis(leads: list[Channel], warnings: list[str]) -> tuple[float,
             values = np.pad(values, (start, total - start - length), constant_values=np.nan)
         rows.append(values)
     return rate_hz, rows
+
+
+def unit_named(text: str) -> str | None:
+    """The key of `MILLIVOLTS` that this text spells, or None if it is no unit of voltage."""
+    return _SPELLINGS.get("".join(text.split()).casefold().removesuffix("s"))
+
+
+def span(values: Samples) -> float:
+    """Peak to peak, ignoring gaps. It is 0 when there is nothing but gaps."""
+    distance = float(np.fmax.reduce(values) - np.fmin.reduce(values))
+    return 0.0 if np.isnan(distance) else distance
+
+
+def only_plausible_unit(leads: list[Samples]) -> str | None:
+    """The unit in which these values have the size of an ECG, if there is one."""
+    spans = [distance for distance in map(span, leads) if distance]
+    typical = float(np.median(spans)) if spans else 0.0
+    low, high = _USUAL_SPAN_MV
+    return next((unit for unit in ("mV", "uV", "V") if low <= typical * MILLIVOLTS[unit] <= high), None)
+
+
+def quality_warnings(recording: Recording) -> list[str]:
+    leads = recording.leads
+    spans = {name: span(values) for name, values in leads.items()}
+    findings = {
+        "Missing": [name for name in STANDARD_LEADS if name not in leads],
+        "Flat": [name for name in leads if spans[name] < _FLAT_MV],
+        "Gaps in": [name for name in leads if np.isnan(leads[name]).any()],
+    }
+    warnings = [f"{finding} {_listed(names)}." for finding, names in findings.items() if names]
+    warnings += _amplitude_warnings(spans)
+    if wrong := _limb_leads_that_do_not_add_up(leads):
+        warnings.append(
+            f"The limb leads do not add up: I and II do not give {_listed(wrong)}. Check the lead order and gains."
+        )
+    if recording.seconds < _SHORTEST_SECONDS:
+        warnings.append(f"The recording lasts only {recording.seconds:.2g} s. Check the sampling rate.")
+    return warnings
+
+
+def _listed(names: Sequence[str]) -> str:
+    return f"lead{'s' if len(names) > 1 else ''} {', '.join(names)}"
+
+
+def _amplitude_warnings(spans: dict[str, float]) -> Iterator[str]:
+    typical = median([distance for distance in spans.values() if distance] or [0])
+    if not _LOWEST_TYPICAL_SPAN_MV <= typical <= _HIGHEST_TYPICAL_SPAN_MV:
+        yield f"Implausible amplitude: a typical lead spans {typical:.3g} mV. Check the unit."
+    elif huge := [name for name, distance in spans.items() if distance > _HIGHEST_SPAN_MV]:
+        yield f"Implausible amplitude: more than {_HIGHEST_SPAN_MV} mV in {_listed(huge)}."
+
+
+def _limb_leads_that_do_not_add_up(leads: dict[str, Samples]) -> list[str]:
+    if "I" not in leads or "II" not in leads:
+        return []
+    size = max(_spread(leads["I"]), _spread(leads["II"]))
+    tolerance = max(_LIMB_TOLERANCE_MV, _LIMB_TOLERANCE_SHARE * size)
+    return [
+        name
+        for name in list(LIMB_LEADS)[2:]
+        if name in leads and _spread(leads[name] - limb_lead_from(leads, ("I", "II"), name)) > tolerance
+    ]
+
+
+def _spread(values: Samples) -> float:
+    """The standard deviation, which a lead's constant offset does not affect."""
+    present = values[~np.isnan(values)]
+    return float(present.std()) if present.size else 0.0

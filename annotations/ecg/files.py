@@ -14,13 +14,12 @@ from pathlib import Path
 import numpy as np
 
 from annotations.ecg import limits
-from annotations.ecg.channels import Hints, MissingHints, assemble
-from annotations.ecg.checks import warnings_about
+from annotations.ecg.channels import Hints, MissingHints, assemble, quality_warnings
 from annotations.ecg.formats import aecg, dicom, edf, hdf5, muse, npy, pdf, philips, raster, scp, table, wfdb
 from annotations.ecg.formats.arrays import ArrayFile
-from annotations.ecg.formats.contents import Contents, Damaged, Source
+from annotations.ecg.formats.contents import Contents, Damaged, FilePart
 from annotations.ecg.formats.markup import has_root
-from annotations.ecg.formats.wfdb_header import is_header
+from annotations.ecg.formats.wfdb import is_header
 from annotations.ecg.pictures import Picture
 from annotations.ecg.recording import Recording
 from annotations.errors import Refusal, is_disk_full
@@ -93,7 +92,7 @@ _SIGNATURES: dict[Format, Callable[[bytes], object]] = {
     Format.AECG: partial(has_root, "AnnotatedECG"),
     Format.WFDB: is_header,
 }
-_READERS: dict[Format, Callable[[Source], Contents]] = {
+_READERS: dict[Format, Callable[[FilePart], Contents]] = {
     Format.WFDB: wfdb.read,
     Format.DICOM: dicom.read,
     Format.MUSE: muse.read,
@@ -158,7 +157,7 @@ def read(path: Path, hints: Hints = _NO_HINTS, part: str = "", root: Path | None
         if found in _ARRAY_FILES:
             contents = _array_file(path, found).read(index)
         else:
-            contents = _READERS[found](Source(path, index, root or path.parent))
+            contents = _READERS[found](FilePart(path, index, root or path.parent))
 
         warnings = list(contents.warnings)
         if not part and len(positions) > 1:
@@ -167,7 +166,7 @@ def read(path: Path, hints: Hints = _NO_HINTS, part: str = "", root: Path | None
             content: Recording | Picture = contents.body
         else:
             content, assumptions = assemble(contents.body, hints)
-            warnings += assumptions + warnings_about(content)
+            warnings += assumptions + quality_warnings(content)
         patient = contents.patient
         return Tracing(content, found, patient.real_id, patient.metadata, contents.notes, tuple(warnings))
 

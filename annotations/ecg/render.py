@@ -10,10 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
-from annotations.ecg import pen
 from annotations.ecg.layouts import GAIN_MM_PER_MV, LAYOUTS, PAGE_SECONDS, PAPER_SPEED_MM_PER_S, Layout
+from annotations.ecg.pictures import Size, SizeLimit
 from annotations.ecg.recording import Recording, Samples
-from annotations.ecg.sizing import Size, SizeLimit
 
 USUAL_DPI = 200
 
@@ -45,6 +44,9 @@ _PALETTE = [
 ]
 
 Pixels = NDArray[np.uint8]
+
+_STRIPS_PER_PIXEL = 4
+_FULL_INK = 255
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,7 @@ def draw_page(
         paper = paper.copy()
         paper[: round(_HEADER_MM * scale)] = 0
 
-    levels = ink.point([round(value / pen.FULL_INK * (_INK_LEVELS - 1)) for value in range(256)])
+    levels = ink.point([round(value / _FULL_INK * (_INK_LEVELS - 1)) for value in range(256)])
     page = Image.fromarray(paper + np.asarray(levels))
     page.putpalette(_PALETTE)
     page.info["dpi"] = (scale * _MM_PER_INCH,) * 2
@@ -152,7 +154,7 @@ def _draw_traces(segments: list[_Segment], size: tuple[int, int], scale: float) 
 
     def stroke(x: Samples, y: Samples) -> None:
         # Half a pixel puts a point in the middle of the pixel that its grid line is drawn in.
-        pen.stroke(ink, x * scale + 0.5, y * scale + 0.5, width=max(1, _PEN_MM * scale))
+        _add_line(ink, x * scale + 0.5, y * scale + 0.5, width=max(1, _PEN_MM * scale))
 
     for segment in segments:
         if segment.left == _LEFT_MM:
@@ -162,7 +164,7 @@ def _draw_traces(segments: list[_Segment], size: tuple[int, int], scale: float) 
             for side in (-1, 1):
                 stroke(np.full(2, segment.left), segment.baseline + side * _TICK_MM)
         stroke(segment.x, segment.y)
-    return Image.fromarray(ink.clip(0, pen.FULL_INK, out=ink).astype(np.uint8))
+    return Image.fromarray(ink.clip(0, _FULL_INK, out=ink).astype(np.uint8))
 
 
 def _write_names(ink: Image.Image, segments: list[_Segment], scale: float) -> None:
@@ -175,7 +177,7 @@ def _write_names(ink: Image.Image, segments: list[_Segment], scale: float) -> No
         lefts = [(segment.left + shift) * scale for shift in _NAME_SHIFTS_MM]
         patches = [ink.crop((left, bottom - _NAME_SIZE_MM * scale, left + width, bottom)) for left in lefts]
         left = lefts[np.argmin([np.count_nonzero(np.asarray(patch)) for patch in patches])]
-        draw.text((left + scale / 2, bottom - scale / 2), segment.name, fill=pen.FULL_INK, font=font, anchor="ls")
+        draw.text((left + scale / 2, bottom - scale / 2), segment.name, fill=_FULL_INK, font=font, anchor="ls")
 
 
 def _write_caption(ink: Image.Image, seconds: float, scale: float) -> None:
@@ -183,13 +185,13 @@ def _write_caption(ink: Image.Image, seconds: float, scale: float) -> None:
     if seconds > PAGE_SECONDS:
         caption += f"   first {PAGE_SECONDS} s of {seconds:g} s"
     font = ImageFont.load_default(_CAPTION_SIZE_MM * scale)
-    ImageDraw.Draw(ink).text((scale, ink.height - scale), caption, fill=pen.FULL_INK, font=font, anchor="ld")
+    ImageDraw.Draw(ink).text((scale, ink.height - scale), caption, fill=_FULL_INK, font=font, anchor="ld")
 
 
 def _write_header(ink: Image.Image, header: str, scale: float) -> None:
     font = ImageFont.load_default(_HEADER_SIZE_MM * scale)
     place = (_LEFT_MM * scale, _HEADER_MM / 2 * scale)
-    ImageDraw.Draw(ink).text(place, header, fill=pen.FULL_INK, font=font, anchor="lm")
+    ImageDraw.Draw(ink).text(place, header, fill=_FULL_INK, font=font, anchor="lm")
 
 
 @lru_cache(maxsize=4)
@@ -204,3 +206,45 @@ def _paper(size: tuple[int, int], scale: float) -> Pixels:
         return colours
 
     return np.maximum.outer(rulings(size[1]), rulings(size[0]))
+
+
+def _add_line(ink: NDArray[np.uint16], x: Samples, y: Samples, width: float) -> None:
+    """Add a line through these points, in pixels. `x` never decreases, and the pen lifts where `y` is NaN.
+
+    Each thin upright strip is inked from the highest point in it to the lowest, so no spike is too brief to show.
+    Pillow's own lines are jagged, and drawing them enlarged takes most of a page's time and memory.
+    """
+    known = np.isfinite(y)
+    if not known.any():
+        return
+    x = x * _STRIPS_PER_PIXEL
+    first = math.floor(x[0])
+    at_edges = np.interp(np.arange(first, math.floor(x[-1]) + 2), x, y)
+    strip_of_point = np.floor(x[known]).astype(int) - first
+    reach = round((width * _STRIPS_PER_PIXEL - 1) / 2)
+
+    def upper_outline(at_edges: Samples, points: Samples) -> Samples:
+        highest = np.nan_to_num(np.minimum(at_edges[:-1], at_edges[1:]), nan=np.inf)
+        np.minimum.at(highest, strip_of_point, points)
+        outline = np.full(len(highest) + 2 * reach, np.inf)
+        for shift in range(2 * reach + 1):
+            round_nib = math.sqrt((width / 2) ** 2 - ((shift - reach) / _STRIPS_PER_PIXEL) ** 2)
+            part = outline[shift : shift + len(highest)]
+            np.minimum(part, highest - round_nib, out=part)
+        return outline
+
+    top = upper_outline(at_edges, y[known]).clip(0, ink.shape[0])
+    bottom = (-upper_outline(-at_edges, -y[known])).clip(0, ink.shape[0])
+    columns = (first - reach + np.arange(len(top))) // _STRIPS_PER_PIXEL
+    drawn = (top < bottom) & (columns >= 0) & (columns < ink.shape[1])
+    _fill(ink, columns[drawn], top[drawn], bottom[drawn])
+
+
+def _fill(ink: NDArray[np.uint16], columns: NDArray[np.int_], top: Samples, bottom: Samples) -> None:
+    """Darken each pixel by the share of it that the strips cover."""
+    first_row = top.astype(int)
+    heights = np.ceil(bottom).astype(int) - first_row
+    rows = np.arange(heights.sum()) + np.repeat(first_row - (heights.cumsum() - heights), heights)
+    cover = np.minimum(rows + 1, bottom.repeat(heights)) - np.maximum(rows, top.repeat(heights))
+    amounts = np.rint(cover * _FULL_INK / _STRIPS_PER_PIXEL).astype(np.uint16)
+    np.add.at(ink.reshape(-1), rows * ink.shape[1] + columns.repeat(heights), amounts)

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
@@ -9,10 +10,13 @@ from datetime import date, time
 from numbers import Integral, Real
 from statistics import median_low
 
-from annotations.tables.formulas import unguard
 from annotations.tables.names import clean, fold
 
 HEADER_SEARCH_ROWS = 100
+
+# Text that already starts with apostrophes gets one more, so that removing one always restores it.
+_FORMULA = re.compile(r"[\s']*+[=+\-@＝＋－＠]")
+_NEGATIVE_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?")
 
 
 class StoredNumber(str):
@@ -83,3 +87,12 @@ def find_header(head: Sequence[RawRow], expect: Collection[str]) -> RawRow | Non
 
 def _filled(row: RawRow) -> int:
     return sum(map(bool, row.cells))
+
+
+def guard(text: str) -> str:
+    """Keep a spreadsheet from running the text as a formula, in a way that `unguard` undoes."""
+    return f"'{text}" if _FORMULA.match(text) and not _NEGATIVE_NUMBER.fullmatch(text) else text
+
+
+def unguard(text: str) -> str:
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from functools import lru_cache
+from typing import Any
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _INVISIBLE = re.compile("[\xad\u200b-\u200f\u2060\ufeff]")
@@ -15,6 +16,15 @@ _GAP_BETWEEN_DIGITS = re.compile(r"(?<=\d)\s++(?=\d)")
 def clean(text: str) -> str:
     """Remove NUL and lone surrogates, which neither PostgreSQL nor UTF-8 can hold."""
     return text.replace("\0", "") if text.isascii() else _UNSTORABLE.sub("", text)
+
+
+def clean_json(value: Any) -> Any:
+    """Clean every text in parsed JSON, whose escapes can bring those characters back."""
+    if isinstance(value, list):
+        return [clean_json(each) for each in value]
+    if isinstance(value, dict):
+        return {clean(str(key)): clean_json(each) for key, each in value.items()}
+    return clean(value) if isinstance(value, str) else value
 
 
 @lru_cache(maxsize=4096)

@@ -13,7 +13,7 @@ from annotations.tables.delimited import find_separator, split_rows
 from annotations.tables.encoding import SAVE_AS, detect_encoding, read_lines
 from annotations.tables.names import fold
 from annotations.tables.numbers import AmbiguousNumber, BadNumber, decimal_mark, parse_number
-from annotations.tables.records import Record, is_json, json_records
+from annotations.tables.records import JsonRecord, is_json, json_records
 from annotations.tables.workbook import find_sheet, sheet_rows
 
 _NOT_TABLES = {
@@ -201,7 +201,7 @@ def _is_named(cell: str, key: str) -> bool:
     return len(cell) < 2 * len(key) + 10 and fold(cell) == key  # The length test keeps long texts out of fold's cache.
 
 
-def _json_columns(records: Iterable[Record]) -> list[str]:
+def _json_columns(records: Iterable[JsonRecord]) -> list[str]:
     columns: dict[str, str] = {}
     for record in records:
         for name in record.values:
@@ -210,7 +210,7 @@ def _json_columns(records: Iterable[Record]) -> list[str]:
     return list(columns.values())
 
 
-def _json_rows(records: Iterable[Record], columns: list[str]) -> Iterator[RawRow]:
+def _json_rows(records: Iterable[JsonRecord], columns: list[str]) -> Iterator[RawRow]:
     keys = [fold(name) for name in columns]
     for record in records:
         cells: dict[str, str] = {}
@@ -255,5 +255,5 @@ def _missing_column(expect: Collection[str], found: Sequence[str]) -> Refusal:
     return Refusal(f"The table needs a column named {' or '.join(expect)}, but it has {names}. Rename or add one.")
 
 
-def _at(row: RawRow | Record) -> str:
+def _at(row: RawRow | JsonRecord) -> str:
     return f"Row {row.number}: {row.fault}"

@@ -12,7 +12,7 @@ from annotations.errors import Refusal
 from annotations.tables.cells import count_expected
 from annotations.tables.encoding import read_lines
 from annotations.tables.limits import MAX_JSON_BYTES, MB
-from annotations.tables.names import clean
+from annotations.tables.names import clean, clean_json
 
 _JSON_START = re.compile(r"""\s*(?:(?:```|//).*\n\s*)*(\{\s*["'}]|\[\s*[\[\]{"])""")
 _ID_KEY = re.compile(r"(.*_)?id|no", re.IGNORECASE)
@@ -20,7 +20,7 @@ _SHAPE = 'Save it as a list with one object for each row, such as [{"case_id": "
 
 
 @dataclass(frozen=True, slots=True)
-class Record:
+class JsonRecord:
     """`number` is the line in JSON Lines, and the place in the list in JSON."""
 
     number: int
@@ -33,7 +33,7 @@ def is_json(path: Path, encoding: str) -> bool:
         return bool(_JSON_START.match(file.read(4096).lstrip("\ufeff")))
 
 
-def json_records(path: Path, encoding: str, expect: Collection[str]) -> Iterator[Record]:
+def json_records(path: Path, encoding: str, expect: Collection[str]) -> Iterator[JsonRecord]:
     head = [line.rstrip() for line in islice(filter(str.strip, _lines(path, encoding)), 5)]
     if head and head[0][0] == "{" and head[0][-1] not in "{[" and any(line[0] == "{" for line in head[1:]):
         return _line_records(path, encoding)
@@ -56,19 +56,19 @@ def _lines(path: Path, encoding: str) -> Iterator[str]:
     return ("\n" if line.startswith(("```", "//")) else line for line in read_lines(path, encoding, MAX_JSON_BYTES))
 
 
-def _line_records(path: Path, encoding: str) -> Iterator[Record]:
+def _line_records(path: Path, encoding: str) -> Iterator[JsonRecord]:
     for number, line in enumerate(_lines(path, encoding), 1):
         if line.strip():
             try:
                 yield _record(number, _parse(line.rstrip().removesuffix(",")))
             except (ValueError, RecursionError) as error:
-                yield Record(number, {}, _describe(error))
+                yield JsonRecord(number, {}, _describe(error))
 
 
-def _record(number: int, value: object) -> Record:
+def _record(number: int, value: object) -> JsonRecord:
     if isinstance(value, dict):
-        return Record(number, value)
-    return Record(number, {}, 'it is not a JSON object. Write it as {"name": "value"}.')
+        return JsonRecord(number, value)
+    return JsonRecord(number, {}, 'it is not a JSON object. Write it as {"name": "value"}.')
 
 
 def _unwrap(document: dict[str, Any], expect: Collection[str], one_line: bool) -> list[Any]:
@@ -97,15 +97,9 @@ def _parse(text: str) -> Any:
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     values: dict[str, Any] = {}
     for key, value in pairs:
-        if values.setdefault(clean(key), cleaned := _cleaned(value)) not in (cleaned,):
+        if values.setdefault(clean(key), cleaned := clean_json(value)) not in (cleaned,):
             raise ValueError(f"“{clean(key)}” has two values in one object")
     return values
-
-
-def _cleaned(value: Any) -> Any:
-    if isinstance(value, list):
-        return [_cleaned(each) for each in value]
-    return clean(value) if isinstance(value, str) else value
 
 
 def _describe(error: Exception) -> str:

@@ -5,8 +5,7 @@ import csv
 import io
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from annotations.tables.cells import as_text
-from annotations.tables.formulas import guard
+from annotations.tables.cells import as_text, guard
 
 _CHUNK_CHARACTERS = 64_000
 

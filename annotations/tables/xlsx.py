@@ -7,8 +7,7 @@ from tempfile import TemporaryFile
 from typing import Any, NamedTuple
 
 from annotations.errors import Refusal
-from annotations.tables.cells import StoredNumber, as_text
-from annotations.tables.formulas import guard
+from annotations.tables.cells import StoredNumber, as_text, guard
 
 MEDIA_TYPE = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 LONG_TEXTS = "long_texts"

@@ -88,7 +88,7 @@ def _import(slug: str, kind: str, path: Path, report: Path | None, **options: An
     study = open_study(slug)
     from ecgreview.imports.entries import Options
     from ecgreview.imports.local import import_path
-    from ecgreview.imports.report import report_csv
+    from ecgreview.imports.outcomes import report_csv
 
     if report and report.resolve() == path.resolve():
         raise Refusal("The report would replace the file being imported; give it another name.")

@@ -10,10 +10,9 @@ from annotations.errors import Refusal
 from annotations.studies.models import Study
 from annotations.work import leases
 from ecgreview.imports import pipeline
-from ecgreview.imports.archives import is_archive, unpack
 from ecgreview.imports.batches import confirm
 from ecgreview.imports.entries import Options, Upload
-from ecgreview.imports.folders import list_files
+from ecgreview.imports.folders import is_archive, list_files, unpack
 from ecgreview.imports.models import Batch
 
 

@@ -1,6 +1,6 @@
-"""Taking entries to their outcomes: load outside a transaction, store inside one."""
+"""Taking entries to their outcomes, and those to a report. Entries load outside a transaction and store inside one."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -8,14 +8,16 @@ from annotations.cases.former_keys import what_became_of
 from annotations.cases.pseudonyms import keyed_digest
 from annotations.errors import Refusal
 from annotations.tables.names import clean
-from ecgreview.imports.case_writer import ERASED
-from ecgreview.imports.drafts import CaseDraft
+from annotations.tables.writer import csv_chunks
+from ecgreview.imports.cases import ERASED, CaseDraft
 from ecgreview.imports.entries import Addition, Entry, Ignored, Stored, Upload
 from ecgreview.imports.erasure import RENAMED, withhold
-from ecgreview.imports.loose import printable
-from ecgreview.imports.models import Outcome
+from ecgreview.imports.loose_files import printable
+from ecgreview.imports.models import Batch, Outcome
 
 _MOST_FILES_NAMED = 20
+
+COLUMNS = ("origin", "outcome", "case_id", "reason", "warnings", "other_files")
 
 
 @dataclass(frozen=True)
@@ -38,16 +40,16 @@ def load(entry: Entry) -> Loaded:
 def store(upload: Upload, group: Sequence[Loaded]) -> list[Outcome]:
     """Store the additions, inside the caller's transaction. The outcomes are not saved."""
     keys = {loaded.case_key for loaded in group} - {""}
-    fates = what_became_of(upload.study, keys)
+    present_keys = what_became_of(upload.study, keys)
     outcomes = [_outcome(loaded.entry, result) for loaded, result in zip(group, _results(upload, group), strict=True)]
-    present = upload.study.cases.filter(key__in=keys | set(filter(None, fates.values())))
+    present = upload.study.cases.filter(key__in=keys | set(filter(None, present_keys.values())))
     case_ids = dict(present.values_list("key", "pk"))
     for loaded, outcome in zip(group, outcomes, strict=True):
         key = loaded.case_key
         outcome.key_digest = key and keyed_digest(upload.study, key)
         outcome.case_id = case_ids.get(key)
-        if key in fates and not outcome.case_id:  # The id was replaced or erased, and must not come back here.
-            outcome.case_id = case_ids.get(fates[key] or "")
+        if key in present_keys and not outcome.case_id:  # The id was replaced or erased, and must not come back here.
+            outcome.case_id = case_ids.get(present_keys[key] or "")
             withhold(outcome, RENAMED if outcome.case_id else ERASED)
     return outcomes
 
@@ -74,3 +76,10 @@ def _outcome(entry: Entry, result: Stored | Refusal) -> Outcome:
 
 def _text(text: str) -> str:
     return clean(printable(text))
+
+
+def report_csv(batch: Batch, excel: bool = False) -> Iterator[bytes]:
+    words = {status: label.lower() for status, label in Outcome.Status.choices}
+    lines = batch.outcomes.values_list("origin", "status", "case__key", "reason", "warnings", "other_files")
+    rows = (dict(zip(COLUMNS, line, strict=True)) | {"outcome": words[line[1]]} for line in lines.iterator())
+    return csv_chunks(COLUMNS, rows, excel)

@@ -10,7 +10,7 @@ from django.db import transaction
 from annotations.ecg.files import Format, MissingHints, Tracing
 from annotations.errors import Refusal
 from ecgreview.imports import outcomes
-from ecgreview.imports.drafts import CaseDraft
+from ecgreview.imports.cases import CaseDraft
 from ecgreview.imports.entries import Entry, MissingOption, Upload
 from ecgreview.imports.models import Outcome
 from ecgreview.imports.sources import entries_of
@@ -40,7 +40,7 @@ class Preview:
 
     @property
     def remarks(self) -> list[Outcome]:
-        """The outcomes with something to say, the gravest first."""
+        """The outcomes with something to say, rejections first."""
         said = (outcome for outcome in self.tried if outcome.reason or outcome.warnings)
         return sorted(said, key=lambda outcome: (outcome.status != Outcome.Status.REJECTED, not outcome.warnings))
 

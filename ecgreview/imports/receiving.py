@@ -13,9 +13,8 @@ from annotations.errors import Refusal, is_disk_full
 from annotations.studies import audit
 from annotations.studies.models import Study
 from ecgreview.imports import limits
-from ecgreview.imports.archives import is_archive, unpack
 from ecgreview.imports.batches import discard
-from ecgreview.imports.folders import list_files, new_file, safe_name
+from ecgreview.imports.folders import is_archive, list_files, new_file, safe_name, unpack
 from ecgreview.imports.models import Batch, uploads_folder
 
 _INCOMPLETE = "Not all of the files arrived, or two have the same name. Check the names, and upload them again."

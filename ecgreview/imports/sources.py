@@ -7,13 +7,12 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from annotations.errors import Refusal
-from ecgreview.imports import case_table, loose
+from ecgreview.imports import case_table, loose_files
 from ecgreview.imports.benchmarks import Benchmark, predictions, recognise
 from ecgreview.imports.entries import Entry, MissingOption, Upload, ignored, rejected
 from ecgreview.imports.models import Batch
 from ecgreview.imports.tables.grades import GradeTable
-from ecgreview.imports.tables.reads import ReadTable
-from ecgreview.imports.tables.references import ReferenceTable
+from ecgreview.imports.tables.reads import ReadTable, ReferenceTable
 from ecgreview.imports.tables.responses import ResponseTable
 
 _TABLE_SUFFIXES = {".csv", ".tsv", ".xlsx", ".xls", ".json", ".jsonl"}
@@ -29,25 +28,25 @@ def benchmark_in(kind: str, upload: Upload) -> Benchmark | None:
         return None
     left = set(upload.files)
     with suppress(Refusal):  # The import will meet it too.
-        deque(_taking(left, _case_tables(upload)), maxlen=0)
+        deque(_removing_used(left, _case_tables(upload)), maxlen=0)
     return recognise(replace(upload, files=sorted(left)))
 
 
 def _cases(upload: Upload) -> Iterator[Entry]:
     """Tables of cases have first pick of the files, and a benchmark has second. The rest are loose."""
     left = set(upload.files)
-    yield from _taking(left, _case_tables(upload))
+    yield from _removing_used(left, _case_tables(upload))
     rest = replace(upload, files=sorted(left))
     if benchmark := recognise(rest):
-        yield from _taking(left, benchmark.entries(rest))
-    yield from loose.entries(upload, sorted(left))
+        yield from _removing_used(left, benchmark.entries(rest))
+    yield from loose_files.entries(upload, sorted(left))
 
 
 def _case_tables(upload: Upload) -> Iterator[Entry]:
     return (entry for name in upload.files for entry in case_table.entries(upload, name))
 
 
-def _taking(left: set[str], entries: Iterator[Entry]) -> Iterator[Entry]:
+def _removing_used(left: set[str], entries: Iterator[Entry]) -> Iterator[Entry]:
     for entry in entries:
         left.difference_update(entry.files)
         yield entry

@@ -4,12 +4,11 @@ import re
 from collections.abc import Sequence
 from itertools import groupby, pairwise
 
-from evaluations.parsing.fields import ANSWER, Field
-from evaluations.parsing.passages import Passage, Scope, passages
+from evaluations.parsing.fields import ANSWER, AskedField
 from evaluations.parsing.quantities import NumberReader, Span, narrowest
 from evaluations.parsing.questions import UNCLEAR, Unclear, Value
 from evaluations.parsing.selections import OptionReader
-from evaluations.parsing.statements import Statement
+from evaluations.parsing.statements import Passage, Scope, Statement, passages
 
 Reading = frozenset[int] | Span | Unclear | None
 
@@ -19,18 +18,18 @@ _WITHHELD = re.compile(
 )
 
 
-def read_answer(field: Field, statements: list[Statement], trust_prose: bool) -> Value | None:
-    weigher = _Weigher(field, trust_prose)
+def read_answer(field: AskedField, statements: list[Statement], trust_prose: bool) -> Value | None:
+    reader = _AnswerReader(field, trust_prose)
     stages = [list(stage) for _, stage in groupby(statements, lambda statement: statement.stage)]
-    reading = next((each for each in map(weigher.read, reversed(stages)) if each is not None), None)
+    reading = next((each for each in map(reader.read, reversed(stages)) if each is not None), None)
     if isinstance(reading, frozenset):
         values = [field.question.options[place].value for place in sorted(reading)]
         return values if field.question.kind == "labels" else values[0]
     return reading.middle if isinstance(reading, Span) else None
 
 
-class _Weigher:
-    def __init__(self, field: Field, trust_prose: bool) -> None:
+class _AnswerReader:
+    def __init__(self, field: AskedField, trust_prose: bool) -> None:
         self._field = field
         self._kind = field.question.kind
         self._trust_prose = trust_prose

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from evaluations.parsing.questions import Question
-from evaluations.parsing.vocabulary import words
-from evaluations.parsing.words import Phrases, Word, phrase, stem
+from evaluations.parsing.words import Phrases, Word, phrase, stem, words
 
 _LIST_LINKS = words(", / & and or nor")
 _BEFORE_LETTER = words("""

@@ -7,12 +7,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 
-from evaluations.parsing.fields import Field, unit_named, usual_unit
-from evaluations.parsing.passages import Passage, Scope
+from evaluations.parsing.fields import UNITS, AskedField, Unit, unit_named, usual_unit
 from evaluations.parsing.questions import UNCLEAR, Unclear
-from evaluations.parsing.topics import UNITS, Unit
-from evaluations.parsing.vocabulary import CONNECTIVES, FILLER, GENERIC
-from evaluations.parsing.words import split_words, stem
+from evaluations.parsing.statements import Passage, Scope
+from evaluations.parsing.words import CONNECTIVES, FILLER, GENERIC, split_words, stem
 
 _WINDOW = 120
 _NUMBER = r"(?:(?:(?<![\d)])[+-]|minus |negative |负)?(?:\d++(?:[.,]\d++)*+|\.\d++)(?:e[+-]?\d{1,3}(?!\d))?)"
@@ -70,7 +68,7 @@ class _Subject:
 
 
 class NumberReader:
-    def __init__(self, asked: Field) -> None:
+    def __init__(self, asked: AskedField) -> None:
         self._field = asked
         self._unit = unit_named(asked.unit)
         spellings = "|".join(map(re.escape, sorted({*UNITS, asked.unit} - {""}, key=len, reverse=True)))
@@ -81,7 +79,7 @@ class NumberReader:
             rf"(?: ?(?:±|\+/-) ?[\d.]++)?(?: ?(?P<unit>{unit}))?"
         )
         # Beats per minute need no name, since little else is counted in them.
-        other_units = [unit_named(Field(other, []).unit) for other in asked.others if other.kind == "number"]
+        other_units = [unit_named(AskedField(other, []).unit) for other in asked.others if other.kind == "number"]
         is_heart_rate = asked.topic is not None and asked.topic.names.startswith("heart rate")
         self._told_by_unit = is_heart_rate and self._unit == UNITS["bpm"] and self._unit not in other_units
 

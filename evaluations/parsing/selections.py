@@ -4,13 +4,12 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from evaluations.parsing.fields import Field
+from evaluations.parsing.fields import AskedField
 from evaluations.parsing.mentions import Mention, find_mentions, option_phrases
-from evaluations.parsing.passages import Passage, Scope
 from evaluations.parsing.questions import UNCLEAR, Unclear
 from evaluations.parsing.stance import CLOSED_BRACKETS, Stance, stance_of
-from evaluations.parsing.vocabulary import CONNECTIVES, FILLER, GENERIC, RECORDING
-from evaluations.parsing.words import Word, split_words, stem
+from evaluations.parsing.statements import Passage, Scope
+from evaluations.parsing.words import CONNECTIVES, FILLER, GENERIC, RECORDING, Word, split_words, stem
 
 # Rules look this many words back and ahead, which keeps the work linear.
 _BEFORE, _AFTER = 40, 20
@@ -42,7 +41,7 @@ class Selection:
 
 
 class OptionReader:
-    def __init__(self, asked: Field) -> None:
+    def __init__(self, asked: AskedField) -> None:
         self._field = asked
         self._question = asked.question
         self._shared = {name for other in asked.others for name in option_phrases(other).meanings}

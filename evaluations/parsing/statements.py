@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from enum import Enum, auto
 
-from evaluations.parsing.fields import Field, Label, read_label
+from evaluations.parsing.fields import AskedField, Label, read_label
 from evaluations.parsing.instructions import read_exact
 from evaluations.parsing.structures import table_lines
 from evaluations.parsing.words import plain, sentences
@@ -37,6 +38,19 @@ _LISTED_THINGS = re.compile(
     r"\b(?:other|pertinent|present|seen|evidence of|diagnos[ie]s|findings|labels)\b|诊断", re.IGNORECASE
 )
 
+_REVISION = re.compile(
+    r"\b(?:actually|wait|correction|revised?|on (?:second|closer|reflection|review)|sorry|oops|hmm+|edit"
+    r"|re-?(?:measur|check|count|consider|examin)\w*|mis(?:count|read|calculat|tak)\w*|(?:scratch|make) that"
+    r"|i (?:mean|meant|was wrong)|chang\w+ my|alternatively|however)\b|^or\b|更正|修正|等等,|不对,",
+    re.IGNORECASE,
+)
+_RETRACTION = re.compile(
+    r"(?:(?:but|wait|no|actually|hmm),? )*(?:(?:this|that|it)(?: option)?(?: is|'s| does| would be)? )?"
+    r"(?:not (?:fit|correct|right|likely|match)|incorrect|unlikely|wrong|a mistake)"
+    r"(?:\W*$|[,;:]| (?:as|because|since|given|here|the)\b)",
+    re.IGNORECASE,
+)
+
 
 @dataclass
 class Statement:
@@ -53,11 +67,11 @@ class Statement:
         return "\n".join(self.lines)
 
 
-def is_name(text: str, fields: Sequence[Field]) -> bool:
+def is_name(text: str, fields: Sequence[AskedField]) -> bool:
     return len(text) <= LONGEST_LABEL and any(each.knows(read_label(text)) for each in fields)
 
 
-def split_statements(text: str, fields: Sequence[Field]) -> list[Statement]:
+def split_statements(text: str, fields: Sequence[AskedField]) -> list[Statement]:
     splitter = _Splitter(fields)
     for line in table_lines(text.split("\n"), lambda cell: is_name(cell, fields)):
         splitter.take(line)
@@ -65,7 +79,7 @@ def split_statements(text: str, fields: Sequence[Field]) -> list[Statement]:
 
 
 class _Splitter:
-    def __init__(self, fields: Sequence[Field]) -> None:
+    def __init__(self, fields: Sequence[AskedField]) -> None:
         self.statements: list[Statement] = []
         self._fields = fields
         self._by_slug = {each.question.slug: each.question for each in fields if each.question.options}
@@ -162,3 +176,34 @@ def _as_label(match: re.Match[str]) -> str:
     if _UNASSERTED.search(match.string[max(0, match.start() - 60) : match.start()]):
         return match[0]
     return "; Final answer:" if match["final"] or match["last"] else "; Answer:"
+
+
+class Scope(Enum):
+    OWN = auto()  # It stands under the field's label.
+    OPEN = auto()
+    ANOTHER = auto()  # It answers another question, and counts only where it names this one.
+
+
+@dataclass(frozen=True)
+class Passage:
+    """One sentence. `unit` is the one that its label states."""
+
+    text: str
+    scope: Scope
+    unit: str = ""
+
+    @property
+    def revises(self) -> bool:
+        return bool(_REVISION.search(self.text))
+
+    @property
+    def retracts(self) -> bool:
+        """Whether it rejects what the sentence before it said."""
+        return bool(_RETRACTION.match(self.text))
+
+
+def passages(statement: Statement, scope: Scope) -> list[Passage]:
+    if scope is Scope.OWN:
+        return [Passage(text, scope, statement.label.unit) for text in sentences(statement.text)]
+    label = f"{statement.label.text}: " if statement.label.text and not statement.label.is_conclusion else ""
+    return [Passage(label + text, scope) for text in sentences(statement.text)]

@@ -3,8 +3,8 @@
 from pydantic import BaseModel
 
 from annotations.cases.models import Item
+from annotations.ecg.pictures import SizeLimit
 from annotations.ecg.render import USUAL_DPI, usual_size
-from annotations.ecg.sizing import SizeLimit
 from annotations.errors import Refusal
 from annotations.studies.models import Study
 from evaluations.parsing.instructions import format_instructions

@@ -5,9 +5,8 @@ import pytest
 from PIL import Image, ImageDraw
 
 from annotations.ecg.artefacts import Artefact, Strength, spoil
-from annotations.ecg.pictures import JPEG, PNG
+from annotations.ecg.pictures import JPEG, PNG, SizeLimit, crop_margins, fit
 from annotations.ecg.render import draw_page
-from annotations.ecg.sizing import SizeLimit, crop_margins, fit
 from tests import factories
 
 MOVING = (Artefact.ROTATION, Artefact.PERSPECTIVE)

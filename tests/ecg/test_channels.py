@@ -5,8 +5,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from annotations.ecg.channels import Channel, Hints, MissingHints, assemble
-from annotations.ecg.checks import warnings_about
+from annotations.ecg.channels import Channel, Hints, MissingHints, assemble, quality_warnings
 from annotations.ecg.leads import lead_named, leads_named
 from annotations.ecg.patients import Patient, age_on, stated_age
 from annotations.ecg.recording import Recording
@@ -19,7 +18,9 @@ def channels(leads, unit="uV", rate_hz=500):
 
 
 def warnings(scale=1, **changed):
-    return warnings_about(Recording(500, {name: row * scale / 1000 for name, row in (microvolts() | changed).items()}))
+    return quality_warnings(
+        Recording(500, {name: row * scale / 1000 for name, row in (microvolts() | changed).items()})
+    )
 
 
 @pytest.mark.parametrize(
@@ -111,7 +112,7 @@ def test_each_fault_has_its_warning():
     assert "more than 20 mV in lead V3" in warnings(V3=leads["V3"] * 30)[0]
     assert "Check the unit" in warnings(scale=1000)[-1]
     assert "Check the unit" in warnings(scale=0.001)[-1]
-    assert warnings_about(Recording(500, {name: leads[name] / 1000 for name in TWELVE[:10]})) == [
+    assert quality_warnings(Recording(500, {name: leads[name] / 1000 for name in TWELVE[:10]})) == [
         "Missing leads V5, V6."
     ]
 

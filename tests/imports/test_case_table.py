@@ -147,7 +147,7 @@ def test_several_rows_give_one_case_several_items(study, tmp_path):
         ({"task": "report", "options": "A;B"}, "Row 3, column options: the task has no field with options"),
         ({"options": "Admit, Discharge"}, "Row 3, column options: it needs two or more"),
         ({"options": '["Admit", "Discharge"'}, "Row 3, column options: it is not a valid JSON list"),
-        ({"verbatim": "perhaps"}, "Row 3, column verbatim: “perhaps” is neither true nor false"),
+        ({"verbatim": "perhaps"}, "Row 3, column verbatim: “perhaps” is neither yes nor no"),
         ({"file": "absent.xml"}, "Row 3, column file: absent.xml: There is no such file"),
         ({"file": "x" * 5000}, "There is no such file"),
         ({"file": "../outside.png"}, "leads outside the folder"),

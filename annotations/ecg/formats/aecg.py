@@ -6,17 +6,16 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from annotations.ecg.channels import Channel
-from annotations.ecg.formats.contents import Contents, Damaged, NoRhythmStrip, Source
+from annotations.ecg.channels import MILLIVOLTS, Channel, unit_named
+from annotations.ecg.formats.contents import Contents, Damaged, FilePart, NoRhythmStrip
 from annotations.ecg.formats.markup import attribute, number, parse, text
 from annotations.ecg.patients import Patient, age_on
-from annotations.ecg.units import MILLIVOLTS, unit_named
 from annotations.errors import Refusal
 
 _SECONDS = {"": 1, "s": 1, "ms": 1e-3, "us": 1e-6}
 
 
-def read(source: Source) -> Contents:
+def read(source: FilePart) -> Contents:
     root = parse(source.path)
     # Representative beats are usually a derivedSeries, but some writers make them a series of their own.
     strips = [series for series in root.iter("series") if attribute(series, "code", "code").upper() in ("RHYTHM", "")]

@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from annotations.ecg import limits
 from annotations.ecg.channels import Channel
 from annotations.ecg.formats.contents import Contents
-from annotations.ecg.formats.waveforms import MIN_SAMPLES, look_like_waveforms
 from annotations.ecg.recording import Samples
 
 _MAX_LEADS = 20
@@ -24,6 +23,11 @@ _ID_NAMES = ("exam_id", "ecg_id", "record_id")
 _RATE_NAMES = ("sampling_rate", "sample_rate", "sampling_frequency", "rate_hz", "fs")
 _UNIT_NAMES = ("unit", "units")
 _LEAD_NAMES = ("leads", "lead_names", "lead_order", "sig_name", "channels")
+
+MIN_SAMPLES = 100
+
+_MIN_LEVELS = 8
+_MIN_CORRELATION = 0.3
 
 
 @dataclass(frozen=True)
@@ -153,3 +157,16 @@ def _without_padding(leads: Samples) -> Samples:
         return leads
     start, end, total = live[0], live[-1] + 1, leads.shape[1]
     return leads[:, start if start >= _SHORTEST_PADDING else 0 : end if total - end >= _SHORTEST_PADDING else total]
+
+
+def look_like_waveforms(columns: list[Samples]) -> bool:
+    """In a signal each value resembles the one before. In a table of cases it does not, or only rises, or is 0 or 1."""
+    varying = [values for values in (column[np.isfinite(column)] for column in columns) if np.unique(values).size > 1]
+    return 2 * sum(map(_is_waveform, varying)) > len(varying)
+
+
+def _is_waveform(values: Samples) -> bool:
+    steps = np.diff(values)
+    if values.size < MIN_SAMPLES or np.unique(values).size < _MIN_LEVELS or steps.min() >= 0 or steps.max() <= 0:
+        return False
+    return bool(1 - steps.var() / (2 * values.var()) > _MIN_CORRELATION)

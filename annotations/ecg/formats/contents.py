@@ -11,7 +11,7 @@ from annotations.errors import Refusal
 
 
 @dataclass(frozen=True)
-class Source:
+class FilePart:
     """A file, the position of the wanted part in it, and the folder that paths inside it may not leave."""
 
     path: Path

@@ -12,7 +12,7 @@ from PIL import Image
 from annotations.ecg import limits
 from annotations.ecg.channels import Channel
 from annotations.ecg.formats import pdf
-from annotations.ecg.formats.contents import Contents, Damaged, NoRhythmStrip, Source
+from annotations.ecg.formats.contents import Contents, Damaged, FilePart, NoRhythmStrip
 from annotations.ecg.leads import LEAD_CODES, lead_named
 from annotations.ecg.patients import Patient, age_on, stated_age
 from annotations.ecg.pictures import Picture, encode
@@ -47,7 +47,7 @@ def count_pages(path: Path) -> int:
     return int(dataset.get("NumberOfFrames") or 1)
 
 
-def read(source: Source) -> Contents:
+def read(source: FilePart) -> Contents:
     dataset = _dataset(source.path)
     patient = _patient(dataset)
     if "WaveformSequence" in dataset:

@@ -6,7 +6,7 @@ import numpy as np
 
 from annotations.ecg import limits
 from annotations.ecg.channels import Channel
-from annotations.ecg.formats.contents import Contents, Damaged, Source
+from annotations.ecg.formats.contents import Contents, Damaged, FilePart
 from annotations.ecg.patients import Patient, age_on
 from annotations.errors import Refusal
 
@@ -22,7 +22,7 @@ def is_edf(head: bytes) -> bool:
     )
 
 
-def read(source: Source) -> Contents:
+def read(source: FilePart) -> Contents:
     import edfio
 
     data = source.path.read_bytes()

@@ -7,12 +7,12 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from annotations.ecg.channels import Channel
-from annotations.ecg.formats.contents import Contents, Damaged, NoRhythmStrip, Source
+from annotations.ecg.formats.contents import Contents, Damaged, FilePart, NoRhythmStrip
 from annotations.ecg.formats.markup import binary, number, parse, text
 from annotations.ecg.patients import Patient, age_on, stated_age
 
 
-def read(source: Source) -> Contents:
+def read(source: FilePart) -> Contents:
     root = parse(source.path)
     strips = [block for block in root.iter("Waveform") if text(block, "WaveformType").lower() == "rhythm"]
     if not strips:

@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from annotations.ecg.formats.contents import Contents, Damaged, Source
+from annotations.ecg.formats.contents import Contents, Damaged, FilePart
 from annotations.ecg.pictures import Picture, encode
 from annotations.errors import Refusal
 
@@ -22,7 +22,7 @@ def count_pages(file: Path | bytes) -> int:
         return len(document)
 
 
-def read(source: Source) -> Contents:
+def read(source: FilePart) -> Contents:
     return Contents(draw_page(source.path, source.index))
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from annotations.ecg import limits
 from annotations.ecg.channels import Channel
 from annotations.ecg.formats.compression import Integers, lzw_decode, undo_differences
-from annotations.ecg.formats.contents import Contents, Damaged, NoRhythmStrip, Source
+from annotations.ecg.formats.contents import Contents, Damaged, FilePart, NoRhythmStrip
 from annotations.ecg.formats.markup import attribute, binary, number, parse, text
 from annotations.ecg.patients import Patient, age_on, stated_age
 from annotations.ecg.recording import STANDARD_LEADS
@@ -19,7 +19,7 @@ _XLI_BIAS = 64
 _TWELVE_LEAD_SETS = ("STD-12", "10-WIRE")
 
 
-def read(source: Source) -> Contents:
+def read(source: FilePart) -> Contents:
     root = parse(source.path)
     waveforms = root.find(".//parsedwaveforms")
     if waveforms is None or not text(waveforms, "."):

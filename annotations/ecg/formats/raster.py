@@ -8,7 +8,7 @@ from pathlib import Path
 from PIL import ExifTags, Image, ImageSequence
 
 from annotations.ecg import limits
-from annotations.ecg.formats.contents import Contents, Source
+from annotations.ecg.formats.contents import Contents, FilePart
 from annotations.ecg.pictures import JPEG, PNG, encode
 from annotations.errors import Refusal
 
@@ -29,7 +29,7 @@ def count_pages(path: Path) -> int:
         return len(_page_frames(image))
 
 
-def read(source: Source) -> Contents:
+def read(source: FilePart) -> Contents:
     with _opened(source.path) as image:
         image.seek(_page_frames(image)[source.index])
         limits.check_pixels(*image.size)
@@ -42,7 +42,7 @@ def read(source: Source) -> Contents:
         return Contents(encode(_with_square_pixels(upright, aspect), media_type))
 
 
-def read_heic(source: Source) -> Contents:
+def read_heic(source: FilePart) -> Contents:
     import pi_heif
 
     photo = pi_heif.open_heif(source.path)  # Applies the container's rotation, which the EXIF only repeats.

@@ -9,7 +9,7 @@ import numpy as np
 from annotations.ecg import limits
 from annotations.ecg.channels import Channel
 from annotations.ecg.formats.compression import Code, HuffmanTable, huffman_decode, undo_differences
-from annotations.ecg.formats.contents import Contents, Damaged, NoRhythmStrip, Source
+from annotations.ecg.formats.contents import Contents, Damaged, FilePart, NoRhythmStrip
 from annotations.ecg.leads import LEAD_CODES
 from annotations.ecg.patients import Patient, age_on, stated_age
 from annotations.ecg.recording import Samples
@@ -44,7 +44,7 @@ def is_scp(head: bytes) -> bool:
     return head[16:22] == b"SCPECG" or points_at_itself
 
 
-def read(source: Source) -> Contents:
+def read(source: FilePart) -> Contents:
     data = source.path.read_bytes()
     sections = _sections(data)
     if _RHYTHM not in sections or _LEADS not in sections:

@@ -1,7 +1,7 @@
 """A signal saved as a table: a column for each lead, or a row for each."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice, zip_longest
@@ -11,18 +11,16 @@ from statistics import median_low
 import numpy as np
 
 from annotations.ecg import limits
-from annotations.ecg.channels import Channel
-from annotations.ecg.formats import clock
-from annotations.ecg.formats.contents import Contents, Source
-from annotations.ecg.formats.waveforms import MIN_SAMPLES, look_like_waveforms
+from annotations.ecg.channels import Channel, unit_named
+from annotations.ecg.formats.arrays import MIN_SAMPLES, look_like_waveforms
+from annotations.ecg.formats.contents import Contents, FilePart
 from annotations.ecg.leads import leads_named
 from annotations.ecg.recording import Samples
-from annotations.ecg.units import unit_named
 from annotations.errors import Refusal
 from annotations.tables.numbers import BadNumber, decimal_mark, parse_column
 from annotations.tables.reader import read_grid
 
-Row = tuple[int, list[str]]
+_NumberedRow = tuple[int, list[str]]
 
 _SURVEY_ROWS = 2000
 _HEADER_ROWS = 100
@@ -35,6 +33,15 @@ _STATED_RATE = re.compile(
 )
 _STATED_UNIT = re.compile(r"\b(?:units?|einheit)\W{1,5}((?:0\.1 ?)?\w+)", re.IGNORECASE)
 
+_TIME_LABEL = re.compile(r"t|ms|s|secs?|(milli)?seconds|(elapsed |date ?)?(time|zeit|temps|tiempo|tempo|时间).*")
+_PER_SECOND = {
+    r"ms|msecs?|millis\w*": 1e3,
+    r"[uμ]s|[uμ]secs?|micros\w*": 1e6,
+    r"s|secs?|seconds?": 1.0,
+}
+_CLOCK = re.compile(r"(?:(\d{1,2}):)?(\d{1,2}):(\d\d(?:[.,]\d+)?)")
+_DAY_SECONDS = 86400
+
 
 @dataclass(frozen=True)
 class _Column:
@@ -44,7 +51,7 @@ class _Column:
 
 
 @dataclass(frozen=True)
-class _Sheet:
+class _SignalTable:
     title: str
     columns: list[_Column]
     row_numbers: list[int]
@@ -57,7 +64,7 @@ class _Sheet:
             return np.array(parse_column(column.cells, mark), dtype=np.float64)
         except BadNumber as error:
             name = column.label or self.columns.index(column) + 1
-            raise Refusal(f"Row {self.row_numbers[error.index]}, column {name}: {error}") from None
+            raise Refusal(f"_NumberedRow {self.row_numbers[error.index]}, column {name}: {error}") from None
 
     def numbers_if_any(self, column: _Column) -> Samples:
         with suppress(Refusal):
@@ -69,11 +76,11 @@ def is_signal(path: Path, head: bytes) -> bool:
     """Whether the file is a table of samples, rather than of cases or labels, or no table at all."""
     if re.match(rb"\W{0,8}?(\{|\[\s*[{\[])", head):  # JSON has to be parsed whole, and holds questions or answers.
         return False
-    rows: list[Row] = []
+    rows: list[_NumberedRow] = []
     with suppress(Refusal):  # The rows before a damaged one still show what the file is.
         rows.extend(islice(_rows(path), _SURVEY_ROWS))
-    sheet = _sheet(rows)
-    columns = [column for column in sheet.columns if not clock.is_time(column.label)]
+    table = _signal_table(rows)
+    columns = [column for column in table.columns if not _is_time(column.label)]
     names = leads_named([column.label for column in columns])
     leads = [column for column, name in zip(columns, names, strict=True) if name]
     has_ids = any(_ID_LABEL.fullmatch(column.label) for column in columns)
@@ -81,38 +88,38 @@ def is_signal(path: Path, head: bytes) -> bool:
         return True
     if not leads and (has_ids or len(columns) > limits.MAX_CHANNELS):
         return False
-    values = [sheet.numbers_if_any(column) for column in leads or columns]
+    values = [table.numbers_if_any(column) for column in leads or columns]
     return all(column.size for column in values) and look_like_waveforms([v for v in values if not _only_rises(v)])
 
 
-def read(source: Source) -> Contents:
+def read(source: FilePart) -> Contents:
     limits.check_bytes(source.path.stat().st_size, limits.MAX_TEXT_BYTES)
-    sheet = _sheet(list(_rows(source.path)))
-    if sheet.overlong_row:
-        raise Refusal(f"Row {sheet.overlong_row} has more cells than there are columns; check its separators.")
+    table = _signal_table(list(_rows(source.path)))
+    if table.overlong_row:
+        raise Refusal(f"_NumberedRow {table.overlong_row} has more cells than there are columns; check its separators.")
     rate_hz = None
-    if stated := _STATED_RATE.search(sheet.title):
+    if stated := _STATED_RATE.search(table.title):
         rate_hz = float(stated[1].replace(",", ".")) * (1000 if stated[2] else 1)
-    unit = stated[1] if (stated := _STATED_UNIT.search(sheet.title)) else ""
+    unit = stated[1] if (stated := _STATED_UNIT.search(table.title)) else ""
 
-    names = leads_named([column.label for column in sheet.columns])
+    names = leads_named([column.label for column in table.columns])
     signals = []
-    for column, name in zip(sheet.columns, names, strict=True):
+    for column, name in zip(table.columns, names, strict=True):
         values = (
-            sheet.numbers(column) if name or not (any(names) or _is_clock(column)) else sheet.numbers_if_any(column)
+            table.numbers(column) if name or not (any(names) or _is_clock(column)) else table.numbers_if_any(column)
         )
         if _ID_LABEL.fullmatch(column.label):
             _check_one_recording(column)
         elif _is_clock(column) and not name:
-            rate_hz = rate_hz or clock.rate_of(clock.clock_seconds(column.cells), "s", sheet.row_numbers)
-        elif clock.is_time(column.label) or (not column.label and _only_rises(values)):
-            rate_hz = rate_hz or clock.rate_of(values, f"{column.label} {column.unit}", sheet.row_numbers)
+            rate_hz = rate_hz or _rate_of(_clock_seconds(column.cells), "s", table.row_numbers)
+        elif _is_time(column.label) or (not column.label and _only_rises(values)):
+            rate_hz = rate_hz or _rate_of(values, f"{column.label} {column.unit}", table.row_numbers)
         elif name or not _only_rises(values):
             signals.append((column, values))
     return Contents([Channel(column.label, values, column.unit or unit, rate_hz) for column, values in signals])
 
 
-def _rows(path: Path) -> Iterator[Row]:
+def _rows(path: Path) -> Iterator[_NumberedRow]:
     n_cells = 0
     for number, cells in read_grid(path):
         if len(cells) == 1:  # Separated by spaces, as NumPy and MATLAB save.
@@ -122,9 +129,9 @@ def _rows(path: Path) -> Iterator[Row]:
         yield number, cells
 
 
-def _sheet(rows: list[Row]) -> _Sheet:
+def _signal_table(rows: list[_NumberedRow]) -> _SignalTable:
     """Split the rows into titles, a header, perhaps a row of units, and samples."""
-    titles: list[Row] = []
+    titles: list[_NumberedRow] = []
     wide = [cells for _, cells in rows if len(cells) >= MIN_SAMPLES]
     if 0 < len(wide) < _HEADER_ROWS and len(rows) < _HEADER_ROWS:
         titles = [row for row in rows if len(row[1]) < MIN_SAMPLES]
@@ -132,7 +139,7 @@ def _sheet(rows: list[Row]) -> _Sheet:
     while rows and not _count_numeric(rows[-1][1]):  # A closing remark.
         rows.pop()
     if not rows:
-        return _Sheet("", [], [], None)
+        return _SignalTable("", [], [], None)
 
     at, start = _header_and_first_sample(rows)
     labels = rows[at][1] if at is not None else []
@@ -151,10 +158,10 @@ def _sheet(rows: list[Row]) -> _Sheet:
         if any(cells)
     ]
     title = "\n".join(" ".join(filter(None, cells)) for _, cells in titles)
-    return _Sheet(title, columns, [number for number, _ in body], overlong)
+    return _SignalTable(title, columns, [number for number, _ in body], overlong)
 
 
-def _header_and_first_sample(rows: list[Row]) -> tuple[int | None, int]:
+def _header_and_first_sample(rows: list[_NumberedRow]) -> tuple[int | None, int]:
     head = [cells for _, cells in rows[: 2 * _HEADER_ROWS]]
     usual = median_low(_count_numeric(cells) for cells in head[len(head) // 2 :])
     width = median_low(len(cells) for cells in head[len(head) // 2 :])
@@ -184,7 +191,7 @@ def _count_numeric(cells: list[str]) -> int:
 
 
 def _is_clock(column: _Column) -> bool:
-    return clock.is_clock(column.cells[0])
+    return _CLOCK.search(column.cells[0]) is not None
 
 
 def _only_rises(values: Samples) -> bool:
@@ -195,3 +202,56 @@ def _only_rises(values: Samples) -> bool:
 def _check_one_recording(ids: _Column) -> None:
     if 1 < len(set(ids.cells) - {""}) <= len(ids.cells) / 2:
         raise Refusal(f"The column {ids.label} shows that the table holds several ECGs; save each in its own file.")
+
+
+def _is_time(label: str) -> bool:
+    return _TIME_LABEL.fullmatch(re.sub(r"\b(t)\b.*", r"\1", _words(label))) is not None
+
+
+def _clock_seconds(cells: Sequence[str]) -> Samples:
+    """Seconds from cells such as `0:01.250` or `2024-03-01 10:15:01.250`, counted on through midnight."""
+    clocks = [_CLOCK.search(cell) for cell in cells]
+    seconds = [
+        int(clock[1] or 0) * 3600 + int(clock[2]) * 60 + float(clock[3].replace(",", ".")) if clock else np.nan
+        for clock in clocks
+    ]
+    return (np.array(seconds, dtype=np.float64) - float(seconds[0])) % _DAY_SECONDS
+
+
+def _rate_of(times: Samples, label: str, row_numbers: Sequence[int]) -> float | None:
+    """The rate, or None if the times leave it open. Uneven times are refused: they would distort every interval."""
+    known = np.flatnonzero(np.isfinite(times))
+    if known.size < 2:
+        return None
+    times = times[known] - times[known[0]]
+    steps = np.diff(times) / np.diff(known)
+    mean_step = times[-1] / (known[-1] - known[0])
+    if np.median(steps) == 0:  # A clock that is too coarse to tell one sample from the next.
+        return None
+    # Times are rounded when written, so steps of 2.78 ms appear as 2 and 3.
+    uneven = np.flatnonzero((steps <= 0) | (np.abs(steps - np.median(steps)) > 0.75 * np.median(steps)))
+    if uneven.size:
+        raise Refusal(
+            f"The time jumps at row {row_numbers[known[uneven[0] + 1]]}; "
+            "export one continuous recording with a row for every sample."
+        )
+    per_second = _per_second(label, mean_step)
+    if per_second is None:
+        return None
+    rate_hz = float(per_second / mean_step)
+    rounding = max(float(np.ptp(steps)) / times[-1], 1e-6)
+    return round(rate_hz) if abs(round(rate_hz) - rate_hz) <= rate_hz * rounding else round(rate_hz, 3)
+
+
+def _per_second(label: str, step: float) -> float | None:
+    for pattern, count in _PER_SECOND.items():
+        if re.search(rf"\b({pattern})\b", _words(label)):
+            return count
+    if step == 1:  # Milliseconds, or just the samples being counted.
+        return None
+    # The allowed rates span less than the factor between these units, so at most one fits.
+    return next((n for n in _PER_SECOND.values() if limits.MIN_RATE_HZ <= n / step <= limits.MAX_RATE_HZ), None)
+
+
+def _words(label: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", label.casefold()))

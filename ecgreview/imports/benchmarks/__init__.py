@@ -3,21 +3,21 @@
 import re
 
 from annotations.errors import Refusal
-from ecgreview.imports.benchmarks import challenge, code15, codetest, ecgbench, ecgqa, ptbxl
+from ecgreview.imports.benchmarks import challenge, code, ecgbench, ecgqa, ptbxl
 from ecgreview.imports.benchmarks.benchmark import Benchmark
-from ecgreview.imports.benchmarks.ecgbench_records import SUBSETS
+from ecgreview.imports.benchmarks.ecgbench_questions import SUBSETS
 from ecgreview.imports.entries import Upload
 
 __all__ = ["Benchmark", "recognise"]
 
 # ECG-QA asks about PTB-XL's cases, so it follows it.
-_FINDERS = (ptbxl.find, ecgqa.find, challenge.find, code15.find, codetest.find, ecgbench.find)
-_TELLING_NAME = re.compile(rf"(?:.*/)?(?:ptbxl_database\.csv|(?:{'|'.join(SUBSETS)})(?:-no-cot)?\.json)")
+_FINDERS = (ptbxl.find, ecgqa.find, challenge.find, code.find_code15, code.find_code_test, ecgbench.find)
+_BENCHMARK_FILE = re.compile(rf"(?:.*/)?(?:ptbxl_database\.csv|(?:{'|'.join(SUBSETS)})(?:-no-cot)?\.json)")
 
 
 def recognise(upload: Upload) -> Benchmark | None:
     data_sets = [data_set for find in _FINDERS for data_set in find(upload)]
-    for name in filter(_TELLING_NAME.fullmatch, upload.files):
+    for name in filter(_BENCHMARK_FILE.fullmatch, upload.files):
         # Or its ECGs would be imported as loose files, without their labels.
         if not any(name in data_set.files for data_set in data_sets):
             raise Refusal(

@@ -6,11 +6,14 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from annotations.cases.models import Item
+from annotations.ecg.patients import Patient
 from annotations.studies.definitions import TaskDefinition
+from annotations.tables.reader import Row
 from ecgreview.imports.benchmarks.tasks import definition
+from ecgreview.imports.cells import FLAGS, flag, whole_number
 from ecgreview.imports.entries import Entry, Source, Upload, ignored
 
-_PAPERWORK = re.compile(r"(licen[cs]e|readme|sha256sums).*|records|index\.html", re.IGNORECASE)
+_DOCUMENTATION = re.compile(r"(licen[cs]e|readme|sha256sums).*|records|index\.html", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,7 @@ class Benchmark:
             if rest := [name for name in data_set.files if name in left]:
                 left.difference_update(rest)
                 yield ignored(_counted(rest), data_set.rest, rest)
-        if rest := sorted(name for name in left if _PAPERWORK.fullmatch(PurePosixPath(name).name)):
+        if rest := sorted(name for name in left if _DOCUMENTATION.fullmatch(PurePosixPath(name).name)):
             yield ignored(_counted(rest), "Licences, checksums and lists of files hold no cases.", rest)
 
 
@@ -80,3 +83,28 @@ def _entries(data_set: DataSet, upload: Upload) -> Iterator[Entry]:
 
 def _counted(names: Sequence[str]) -> str:
     return names[0] if len(names) == 1 else f"{names[0]} and {len(names) - 1:,} more"
+
+
+def record_id(row: Row, column: str) -> int:
+    number = whole_number(row, column)
+    if number is None:
+        raise row.refuse(column, "it is blank.")
+    return number
+
+
+def required_flag(row: Row, column: str) -> bool:
+    if (value := flag(row, column)) is None:
+        raise row.refuse(column, "it is blank. Write 1 or 0.")
+    return value
+
+
+def stated_sex(row: Row, column: str, if_true: str) -> str:
+    """From a flag, or as it is spelt."""
+    value = FLAGS.get(row[column].lower())
+    if value is None:
+        return row[column]
+    return if_true if value else {"male": "female", "female": "male"}[if_true]
+
+
+def age_and_sex(row: Row, sex: str) -> dict[str, str | float]:
+    return Patient(age=row.decimal("age"), sex=sex).metadata

@@ -14,7 +14,7 @@ from annotations.errors import Refusal
 from ecgreview.imports.benchmarks.benchmark import DataSet
 from ecgreview.imports.benchmarks.diagnoses import Diagnosis, diagnoses_of, draw_question, ruled_out
 from ecgreview.imports.benchmarks.tasks import items_for, options_of
-from ecgreview.imports.drafts import CaseDraft, ItemDraft
+from ecgreview.imports.cases import CaseDraft, ItemDraft
 from ecgreview.imports.entries import Entry, Upload
 
 

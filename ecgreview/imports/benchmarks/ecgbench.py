@@ -10,13 +10,13 @@ from pathlib import PurePosixPath
 from annotations.ecg import files
 from annotations.errors import Refusal
 from annotations.tables.names import fold
-from annotations.tables.records import Record
-from ecgreview.imports.benchmarks import wording
+from annotations.tables.records import JsonRecord
+from ecgreview.imports.benchmarks import ecgbench_questions
 from ecgreview.imports.benchmarks.benchmark import DataSet
-from ecgreview.imports.benchmarks.ecgbench_records import SUBSETS, Question, Turn, image_of, label_set_named, turns_of
-from ecgreview.imports.benchmarks.sniffing import beside, files_with, objects
+from ecgreview.imports.benchmarks.detection import beside, files_with, objects
+from ecgreview.imports.benchmarks.ecgbench_questions import SUBSETS, Question, Turn, image_of, label_set_named, turns_of
 from ecgreview.imports.benchmarks.tasks import definition, items_for, options_of
-from ecgreview.imports.drafts import CaseDraft, ItemDraft
+from ecgreview.imports.cases import CaseDraft, ItemDraft
 from ecgreview.imports.entries import Entry, Upload, rejected
 from evaluations.runs.replies import join_turns
 
@@ -73,7 +73,7 @@ def _entries(name: str, label_set: str, pictures: Sequence[str], upload: Upload)
             yield Entry(origin, partial(_load, upload, label_set, question, picture, key), [name, picture], key)
 
 
-def _question(record: Record, first_use: dict[str, int]) -> Question:
+def _question(record: JsonRecord, first_use: dict[str, int]) -> Question:
     if record.fault:
         raise Refusal(f"It cannot be read: {record.fault}")
     question = Question.from_record(record.values)
@@ -132,7 +132,9 @@ def _options(label_set: str, question: str) -> list[str]:
     field = definition(label_set).fields[0]
     if field.kind == "text" or field.options:
         return []
-    options = wording.lettered_options(question) if field.lettered else wording.listed_options(question)
+    options = (
+        ecgbench_questions.lettered_options(question) if field.lettered else ecgbench_questions.listed_options(question)
+    )
     if not options:
         example = "lines that start with A., B. and so on" if field.lettered else "a list after “Options:”"
         raise Refusal(f"No options were found in its question, which should hold {example}.")
@@ -144,12 +146,14 @@ def _reference(label_set: str, turns: Sequence[Turn], options: Sequence[str]) ->
     if field.kind == "text":
         return join_turns([turn.answer for turn in turns])
     if field.lettered:
-        return wording.right_option(turn.answer, options)
+        return ecgbench_questions.right_option(turn.answer, options)
     if options:
         by_text = {fold(option): option for option in options}
-        answers = wording.without_none(piece for answer in turn.answers for piece in wording.split_list(answer))
+        answers = ecgbench_questions.without_none(
+            piece for answer in turn.answers for piece in ecgbench_questions.split_list(answer)
+        )
         if strays := [answer for answer in answers if fold(answer) not in by_text]:
             raise Refusal(f"Its answer “{strays[0][:80]}” is not one of its options.")
         return [by_text[fold(answer)] for answer in answers]
-    labels = wording.named_labels(turn.answer, options_of(label_set))
+    labels = ecgbench_questions.named_labels(turn.answer, options_of(label_set))
     return ([label for label in labels if label not in _ONLY_ALONE] if label_set == "code15" else []) or labels

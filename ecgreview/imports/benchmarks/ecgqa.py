@@ -16,14 +16,13 @@ from annotations.cases.models import Case
 from annotations.errors import Refusal
 from annotations.tables.names import fold
 from annotations.tables.reader import Row
-from annotations.tables.records import Record
-from ecgreview.imports.benchmarks import columns, ptbxl
-from ecgreview.imports.benchmarks.benchmark import DataSet
-from ecgreview.imports.benchmarks.sniffing import beside, files_with, objects, tables_with
+from annotations.tables.records import JsonRecord
+from ecgreview.imports.benchmarks import ptbxl
+from ecgreview.imports.benchmarks.benchmark import DataSet, record_id
+from ecgreview.imports.benchmarks.detection import beside, files_with, objects, tables_with
+from ecgreview.imports.benchmarks.ecgbench_questions import without_none
 from ecgreview.imports.benchmarks.tasks import items_for
-from ecgreview.imports.benchmarks.wording import without_none
-from ecgreview.imports.case_writer import CaseWriter, cases_changed
-from ecgreview.imports.drafts import CaseDraft, ItemDraft
+from ecgreview.imports.cases import CaseDraft, CaseWriter, ItemDraft, cases_changed
 from ecgreview.imports.entries import Addition, Entry, Stored, Upload, ignored, try_each
 
 _TITLE = "ECG-QA"
@@ -108,7 +107,7 @@ def _options(upload: Upload, name: str) -> tuple[str, dict[int, list[str]]]:
     if not tables:
         raise Refusal(f"{name} holds ECG-QA's questions, but their options are missing; add {_OPTIONS_FILE}.")
     nearest = max(tables, key=lambda file: sum(map(PurePosixPath(file).is_relative_to, folders)))
-    return nearest, {columns.record_id(row, "template_id"): _classes(row) for row in tables[nearest]}
+    return nearest, {record_id(row, "template_id"): _classes(row) for row in tables[nearest]}
 
 
 def _classes(row: Row) -> list[str]:
@@ -121,7 +120,7 @@ def _classes(row: Row) -> list[str]:
     return list(dict.fromkeys(map(str, classes)))
 
 
-def _load(upload: Upload, record: Record, options: Mapping[int, list[str]], prefix: str) -> _Question:
+def _load(upload: Upload, record: JsonRecord, options: Mapping[int, list[str]], prefix: str) -> _Question:
     if record.fault:
         raise Refusal(f"It cannot be read: {record.fault}")
     values, ecg_ids = record.values, _ecg_ids(record.values)

@@ -6,16 +6,16 @@ from typing import Any
 
 from annotations.cases.models import Item
 from annotations.errors import Refusal
-from annotations.tables.records import Record
-from ecgreview.imports.benchmarks.ecgbench_records import (
+from annotations.tables.records import JsonRecord
+from ecgreview.imports.benchmarks.detection import files_with, folded, objects
+from ecgreview.imports.benchmarks.ecgbench_questions import (
     SUBSETS,
     id_of,
     label_set_named,
+    lettered_options,
     turns_of,
     without_image_token,
 )
-from ecgreview.imports.benchmarks.sniffing import files_with, folded, objects
-from ecgreview.imports.benchmarks.wording import lettered_options
 from ecgreview.imports.entries import Entry, MissingOption, Source, Upload
 from ecgreview.imports.tables.responses import ResponseRecord
 from evaluations.runs.models import CLEAN, Response
@@ -41,7 +41,7 @@ def _entries(name: str, upload: Upload) -> Iterator[Entry]:
         yield Entry(origin, partial(_load, upload, name, record), [name])
 
 
-def _load(upload: Upload, name: str, record: Record) -> ResponseRecord:
+def _load(upload: Upload, name: str, record: JsonRecord) -> ResponseRecord:
     if record.fault:
         raise Refusal(f"It cannot be read: {record.fault}")
     item = _item(upload, name, record.values)

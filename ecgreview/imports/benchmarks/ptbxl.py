@@ -7,11 +7,11 @@ from functools import partial
 from annotations.ecg import files
 from annotations.errors import Refusal
 from annotations.tables.reader import Row, Table
-from ecgreview.imports.benchmarks import columns
-from ecgreview.imports.benchmarks.benchmark import DataSet
-from ecgreview.imports.benchmarks.sniffing import beside, tables_with
+from ecgreview.imports.benchmarks.benchmark import DataSet, age_and_sex, record_id, stated_sex
+from ecgreview.imports.benchmarks.detection import beside, tables_with
 from ecgreview.imports.benchmarks.tasks import items_for, options_of
-from ecgreview.imports.drafts import CaseDraft
+from ecgreview.imports.cases import CaseDraft
+from ecgreview.imports.cells import whole_number
 from ecgreview.imports.entries import Entry, Upload, rejected
 
 TITLE = "PTB-XL"
@@ -79,7 +79,7 @@ def _entries(name: str, table: Table, upload: Upload) -> Iterator[Entry]:
         try:
             if row.fault:
                 raise Refusal(row.fault)
-            key = str(columns.record_id(row, "ecg_id"))
+            key = str(record_id(row, "ecg_id"))
         except Refusal as refusal:
             yield rejected(origin, str(refusal), unaccounted + own)
         else:
@@ -99,7 +99,7 @@ def _load(upload: Upload, row: Row, key: str, records: list[str]) -> CaseDraft:
         **{name: [o.value for o in options_of(name) if o.value in codes] for name in ("ptbxl-form", "ptbxl-rhythm")},
     }
     known = {*_CLASSES, *labels["ptbxl-form"], *labels["ptbxl-rhythm"]}
-    patient = columns.whole_number(row, "patient_id")
+    patient = whole_number(row, "patient_id")
     return CaseDraft(
         key,
         [_tracing(upload, records)],
@@ -142,10 +142,10 @@ def _tracing(upload: Upload, records: list[str]) -> files.Tracing:
 
 
 def _metadata(row: Row) -> dict[str, object]:
-    fold, site = columns.whole_number(row, "strat_fold"), columns.whole_number(row, "site")
+    fold, site = whole_number(row, "strat_fold"), whole_number(row, "site")
     facts = {
         "dataset": TITLE,
-        **columns.age_and_sex(row, columns.sex(row, "sex", if_true="female")),
+        **age_and_sex(row, stated_sex(row, "sex", if_true="female")),
         "site": None if site is None else str(site),
         "device": " ".join(row["device"].split()) or None,
         "fold": fold,

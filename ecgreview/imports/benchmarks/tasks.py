@@ -13,7 +13,7 @@ from annotations.studies.models import Field, Task
 from annotations.studies.templates import load_template, parse_template
 from annotations.tables.names import fold
 from ecgreview.imports.benchmarks.diagnoses import diagnoses_of
-from ecgreview.imports.drafts import ItemDraft
+from ecgreview.imports.cases import ItemDraft
 from ecgreview.imports.entries import Upload
 
 _LIBRARY = Path(__file__).with_name("tasks.yaml")

@@ -6,22 +6,28 @@ from dataclasses import dataclass, replace
 from typing import ClassVar, Self, TypeVar
 
 from django.db import transaction
+from pydantic import ValidationError
 
 from annotations.cases.changes import Change, items_changed
 from annotations.cases.models import Item
 from annotations.errors import Refusal
+from annotations.reads.answers import Point
 from annotations.reads.imported import Given
 from annotations.reads.pages.forms import CERTAINTIES
 from annotations.studies.models import Task
+from annotations.tables.cells import trim
+from annotations.tables.names import fold
 from annotations.tables.reader import Row
+from ecgreview.imports.cells import closest_name, is_absent, quoted, structure
 from ecgreview.imports.entries import Ignored, Stored, Upload, try_each
-from ecgreview.imports.tables import points
-from ecgreview.imports.tables.cells import is_absent, likely, quoted, structure
-from ecgreview.imports.tables.table import Conflict, Record, RecordTable, agreed, united
+from ecgreview.imports.tables.table import Conflict, Record, RecordTable, merge_mappings, merge_values
 
 _Record = TypeVar("_Record", bound=Record)
 
 _UNKNOWN, _CERTAINTY = "unknown_labels", "label_certainty"
+
+_POINTS = "key_points"
+_EXAMPLE = '[{"text": "Atrial fibrillation", "weight": 2, "critical": true, "negative": false}]'
 
 
 class AnswerTable(RecordTable[_Record]):
@@ -38,7 +44,7 @@ class AnswerTable(RecordTable[_Record]):
         for columns in self.fields_met():
             if columns.by_option and (lacking := columns.unstated):
                 for column in unused:
-                    if option := likely(column, lacking):
+                    if option := closest_name(column, lacking):
                         raise Refusal(
                             f"The column {quoted(column)} is not an option of {columns.field.slug}. "
                             f"If it is {quoted(option)}, name it so; otherwise remove it."
@@ -80,18 +86,18 @@ class HumanAnswerRecord(Record):
 class HumanAnswerTable(AnswerTable[_Record]):
     """References and reads, which have key points."""
 
-    own_columns = {points.COLUMN: "Key points", _UNKNOWN: "Unknown labels", _CERTAINTY: "Certainty of labels"}
+    own_columns = {_POINTS: "Key points", _UNKNOWN: "Unknown labels", _CERTAINTY: "Certainty of labels"}
 
     def expected_columns(self, task: Task) -> list[str]:
-        return super().expected_columns(task) + [points.COLUMN] * _has_text(task)
+        return super().expected_columns(task) + [_POINTS] * _has_text(task)
 
     def content_columns(self, item: Item) -> dict[str, str]:
-        has_points = _has_text(item.task) and self.table.has(points.COLUMN)
-        return super().content_columns(item) | ({points.COLUMN: "Key points"} if has_points else {})
+        has_points = _has_text(item.task) and self.table.has(_POINTS)
+        return super().content_columns(item) | ({_POINTS: "Key points"} if has_points else {})
 
     def given(self, row: Row, item: Item) -> Given:
-        given = Given({}, points.read_points(row, item.task) if _has_text(item.task) else None)
-        if given.points is None and not is_absent(row[points.COLUMN]):
+        given = Given({}, read_points(row, item.task) if _has_text(item.task) else None)
+        if given.points is None and not is_absent(row[_POINTS]):
             self.upload.warn(f"The key points of the task {item.task.slug} were not used: it has no text field.")
         for columns in self.fields(item):
             slug, value, flags = columns.field.slug, columns.value(row), columns.flags(row)
@@ -144,15 +150,43 @@ class HumanAnswerTable(AnswerTable[_Record]):
         return certainty
 
 
-def both(first: Given, second: Given) -> Given:
-    values = united(first.values, second.values)
+def merge_answers(first: Given, second: Given) -> Given:
+    values = merge_mappings(first.values, second.values)
     for slug in first.values.keys() & second.values.keys():
         if first.unknown.get(slug, []) != second.unknown.get(slug, []):
             raise Conflict(slug)
-    key_points = agreed(points.COLUMN, first.points, second.points)
-    certainty = None if first.certainty is None else united(first.certainty, second.certainty or {}, _CERTAINTY)
+    key_points = merge_values(_POINTS, first.points, second.points)
+    certainty = None if first.certainty is None else merge_mappings(first.certainty, second.certainty or {}, _CERTAINTY)
     return Given(values, key_points, first.unknown | second.unknown, first.unstated | second.unstated, certainty)
 
 
 def _has_text(task: Task) -> bool:
     return any(field.is_text for field in task.field_list)
+
+
+def read_points(row: Row, task: Task) -> tuple[Point, ...] | None:
+    """One point a line, or a JSON list of texts or objects. None if the cell is blank."""
+    cell = row[_POINTS]
+    if is_absent(cell):
+        return None
+    listed = structure(cell)
+    if listed is None and not "".join(cell[:40].split()).startswith(("[{", '["', "{")):
+        listed = [line for line in cell.split("\n") if line.strip()]
+    if not isinstance(listed, list):
+        raise row.refuse(_POINTS, f"this is not a valid JSON list. Write one point a line, or as in {_EXAMPLE}.")
+    return tuple(dict.fromkeys(_point(row, task, written) for written in listed))
+
+
+def _point(row: Row, task: Task, written: object) -> Point:
+    parts = {fold(key): value for key, value in written.items()} if isinstance(written, dict) else {"text": written}
+    parts = {key: trim(value) if isinstance(value, str) else value for key, value in parts.items() if value is not None}
+    texts = [field.slug for field in task.field_list if field.is_text]
+    owners = [slug for slug in texts if "field" not in parts or fold(slug) == fold(str(parts["field"]))]
+    if len(owners) != 1:
+        raise row.refuse(_POINTS, f'each point needs a "field", one of {", ".join(texts)}. Write them as a JSON list.')
+    try:
+        return Point.model_validate(parts | {"field": owners[0]})
+    except ValidationError as error:
+        fault = error.errors()[0]
+        cause = f"a point's “{fault['loc'][0]}” cannot be used ({fault['msg'].lower()}). Write them as in {_EXAMPLE}."
+        raise row.refuse(_POINTS, cause) from None

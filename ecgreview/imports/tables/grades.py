@@ -13,10 +13,10 @@ from annotations.studies.models import Field, Member, Role, Task
 from annotations.tables.cells import trim
 from annotations.tables.names import fold
 from annotations.tables.reader import Row
+from ecgreview.imports import cells
 from ecgreview.imports.entries import Ignored, Stored, Upload, try_each
-from ecgreview.imports.tables import cells
 from ecgreview.imports.tables.responses import RESPONSE_COLUMNS, condition_of
-from ecgreview.imports.tables.table import Record, RecordTable, agreed, united
+from ecgreview.imports.tables.table import Record, RecordTable, merge_mappings, merge_values
 from evaluations.grading.grades import Assessment
 from evaluations.grading.imported import GradeWriter
 from evaluations.grading.judge.judges import import_judge, require_copy
@@ -32,7 +32,7 @@ _DETAIL_COLUMNS = {
     "preference_rank": "Preference",
     "judge_counts": "Whether this judge counts",
 }
-_LAST_RANK = 1000
+_RANKS = range(1, 1001)
 
 
 @dataclass(frozen=True)
@@ -51,17 +51,19 @@ class GradeRecord(Record):
     def joined(self, other: Self) -> Self:
         first, second = self.assessment, other.assessment
         assessment = Assessment(
-            united(first.verdicts, second.verdicts, "verdict"),
-            united(first.marks, second.marks),
-            agreed("harm", first.harm, second.harm),
-            agreed("comment", first.comment or None, second.comment or None) or "",
-            united(first.quotes, second.quotes, "quote"),
-            agreed("harm_severity", first.severity or None, second.severity or None) or "",
-            agreed("error_tags", first.tags or None, second.tags or None) or (),
-            agreed("preference_rank", first.rank, second.rank),
+            merge_mappings(first.verdicts, second.verdicts, "verdict"),
+            merge_mappings(first.marks, second.marks),
+            merge_values("harm", first.harm, second.harm),
+            merge_values("comment", first.comment or None, second.comment or None) or "",
+            merge_mappings(first.quotes, second.quotes, "quote"),
+            merge_values("harm_severity", first.severity or None, second.severity or None) or "",
+            merge_values("error_tags", first.tags or None, second.tags or None) or (),
+            merge_values("preference_rank", first.rank, second.rank),
         )
-        counts = agreed("judge_counts", self.judge_counts, other.judge_counts)
-        return replace(self, assessment=assessment, blind=agreed("blind", self.blind, other.blind), judge_counts=counts)
+        counts = merge_values("judge_counts", self.judge_counts, other.judge_counts)
+        return replace(
+            self, assessment=assessment, blind=merge_values("blind", self.blind, other.blind), judge_counts=counts
+        )
 
     @classmethod
     def store_all(cls, additions: Sequence[Self], upload: Upload) -> list[Stored | Refusal]:
@@ -119,7 +121,7 @@ class GradeTable(RecordTable[GradeRecord]):
         if not self.table.has("grader"):
             raise Refusal("The table has no grader column. Add one that names who gave each grade.")
         self.require_name("model", upload.options.model)
-        self._namesakes_met: Counter[Hashable] = Counter()
+        self._same_text_seen: Counter[Hashable] = Counter()
         self._last_read: tuple[list[str], GradeRecord] | None = None
 
     def identity(self, row: Row, item: Item) -> Hashable:
@@ -145,9 +147,8 @@ class GradeTable(RecordTable[GradeRecord]):
             return replace(last, assessment=replace(last.assessment, verdicts=verdicts, quotes=quotes))
         marks = _marks(row, item.task)
         harm, severity = _harm(row)
-        assessment = Assessment(
-            verdicts, marks, harm, row["comment"], quotes, severity, _tags(row, item.task), _rank(row)
-        )
+        tags, rank = _tags(row, item.task), cells.whole_number(row, "preference_rank", _RANKS)
+        assessment = Assessment(verdicts, marks, harm, row["comment"], quotes, severity, tags, rank)
         if assessment == Assessment({}, {}):
             raise Ignored("It gives no verdict and no mark.")
         response = item, self._model(row), condition_of(row), cells.repeat(row)
@@ -181,9 +182,9 @@ class GradeTable(RecordTable[GradeRecord]):
         # Points that differ only in weight or kind share their text, and are taken in the reference's order.
         place = 0
         if len(matches) > 1:
-            namesakes = self.identity(row, item), matches[0]
-            place = self._namesakes_met[namesakes] % len(matches)
-            self._namesakes_met[namesakes] += 1
+            same_text = self.identity(row, item), matches[0]
+            place = self._same_text_seen[same_text] % len(matches)
+            self._same_text_seen[same_text] += 1
         return {matches[place]: verdict}
 
     @cached_property
@@ -227,13 +228,6 @@ def _tags(row: Row, task: Task) -> tuple[str, ...]:
             hint = cells.suggestion(name, offered.values()) or " Add it to the task's rubric first."
             raise row.refuse("error_tags", f"the rubric has no error tag {cells.quoted(name.strip())}.{hint}")
     return tuple(dict.fromkeys(offered[fold(name)] for name in names))
-
-
-def _rank(row: Row) -> int | None:
-    rank = row.decimal("preference_rank")
-    if rank is not None and not (rank.is_integer() and 1 <= rank <= _LAST_RANK):
-        raise row.refuse("preference_rank", f"{rank:g} is no rank. Number them from 1, the best, to {_LAST_RANK}.")
-    return None if rank is None else int(rank)
 
 
 def _marks(row: Row, task: Task) -> dict[str, float]:

@@ -11,8 +11,8 @@ from annotations.studies.design import find_tasks
 from annotations.studies.models import Task
 from annotations.tables.names import fold
 from annotations.tables.reader import Row, Table
+from ecgreview.imports.cells import is_absent, quoted
 from ecgreview.imports.entries import Ignored, MissingOption, Upload
-from ecgreview.imports.tables.cells import is_absent, quoted
 
 
 class ItemFinder:
@@ -74,7 +74,7 @@ class ItemFinder:
             return "it is blank. Give the case's id."
         if key in self._former_keys:
             return "this case was erased, so nothing about it is imported."
-        if len(alike := self._keys_by_likeness.get(_likeness(key), [])) == 1:
+        if len(alike := self._keys_by_bare_form.get(_bare_form(key), [])) == 1:
             return f"there is no case {quoted(key)}. If it is {quoted(alike[0])}, write it so, in a column set to text."
         return f"there is no case {quoted(key)}. Correct the id, or import the case first."
 
@@ -83,14 +83,14 @@ class ItemFinder:
         return what_became_of(self._upload.study, {row["case_id"] for row in self._table} - self._items.keys())
 
     @cached_property
-    def _keys_by_likeness(self) -> dict[str, list[str]]:
+    def _keys_by_bare_form(self) -> dict[str, list[str]]:
         keys = defaultdict(list)
         for key in self._items:
-            keys[_likeness(key)].append(key)
+            keys[_bare_form(key)].append(key)
         return keys
 
 
-def _likeness(key: str) -> str:
+def _bare_form(key: str) -> str:
     """What is left of an id once a spreadsheet has taken it for a number."""
     return re.sub(r"^0+|[.,]0+$", "", fold(key))
 

@@ -1,19 +1,56 @@
+"""Tables of references and of reads."""
+
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
 
 from annotations.cases.changes import Change
 from annotations.cases.models import Item
-from annotations.reads.imported import Circumstances, import_read, settle_imported
-from annotations.reads.models import Read
+from annotations.reads.imported import Circumstances, import_read, import_reference, settle_imported
+from annotations.reads.models import Read, Reference
 from annotations.studies.imported import named_member
 from annotations.studies.models import Role
 from annotations.tables.names import fold
 from annotations.tables.reader import Row
+from ecgreview.imports.cells import flag, whole_number
 from ecgreview.imports.entries import Stored, Upload
-from ecgreview.imports.tables.answers import HumanAnswerRecord, HumanAnswerTable, both
-from ecgreview.imports.tables.cells import flag, is_absent, quoted
-from ecgreview.imports.tables.table import united
+from ecgreview.imports.tables.answers import HumanAnswerRecord, HumanAnswerTable, merge_answers
+from ecgreview.imports.tables.table import merge_mappings
+
+_SOURCES = {fold(source): source for source in Reference.Source}
+
+
+@dataclass(frozen=True)
+class ReferenceRecord(HumanAnswerRecord):
+    change = Change.REFERENCES
+    source: Reference.Source
+
+    def joined(self, other: Self) -> Self:
+        return replace(self, given=merge_answers(self.given, other.given))
+
+    def store_one(self, upload: Upload) -> Stored:
+        new = import_reference(self.item, self.given, upload.actor, self.source)
+        if new and new.version > 1:
+            source = self.item.references.get(version=new.version - 1).source
+            if source != Reference.Source.IMPORTED:
+                return Stored(
+                    True, (f"It changes the item's {source} reference, which is kept as an earlier version.",)
+                )
+        return Stored(new is not None)
+
+
+class ReferenceTable(HumanAnswerTable[ReferenceRecord]):
+    noun = "reference"
+    own_columns = HumanAnswerTable.own_columns | {"source": "How it was settled"}
+    has_unknown_labels = True
+
+    def identity(self, row: Row, item: Item) -> None:
+        """An item has one reference."""
+
+    def read(self, row: Row, item: Item) -> ReferenceRecord:
+        return ReferenceRecord(
+            item, self.given(row, item), _SOURCES.get(fold(row["source"]), Reference.Source.IMPORTED)
+        )
 
 
 @dataclass(frozen=True)
@@ -23,8 +60,8 @@ class ReadRecord(HumanAnswerRecord):
     circumstances: Circumstances
 
     def joined(self, other: Self) -> Self:
-        circumstances = Circumstances(**united(self.circumstances.stated, other.circumstances.stated))
-        return replace(self, given=both(self.given, other.given), circumstances=circumstances)
+        circumstances = Circumstances(**merge_mappings(self.circumstances.stated, other.circumstances.stated))
+        return replace(self, given=merge_answers(self.given, other.given), circumstances=circumstances)
 
     def store_one(self, upload: Upload) -> Stored:
         reader = named_member(upload.study, self.reader, Role.READER, upload.actor)
@@ -53,16 +90,9 @@ class ReadTable(HumanAnswerTable[ReadRecord]):
         return fold(self._reader(row))
 
     def read(self, row: Row, item: Item) -> ReadRecord:
-        counts = (_whole(row, column) for column in ("instructions_version", "active_seconds"))
+        counts = (whole_number(row, column, range(2**31)) for column in ("instructions_version", "active_seconds"))
         circumstances = Circumstances(flag(row, "blind"), row["reader_comment"] or None, *counts)
         return ReadRecord(item, reader=self._reader(row), given=self.given(row, item), circumstances=circumstances)
 
     def _reader(self, row: Row) -> str:
         return self.name(row, "reader", self.upload.options.reader)
-
-
-def _whole(row: Row, column: str) -> int | None:
-    number = None if is_absent(row[column]) else row.decimal(column)
-    if number is not None and not (number.is_integer() and 0 <= number < 2**31):
-        raise row.refuse(column, f"{quoted(row[column])} is not a whole number. Correct it, or leave it blank.")
-    return None if number is None else int(number)

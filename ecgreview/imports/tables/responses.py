@@ -7,10 +7,10 @@ from annotations.errors import Refusal
 from annotations.studies.models import Task
 from annotations.tables.names import fold
 from annotations.tables.reader import Row
+from ecgreview.imports import cells
 from ecgreview.imports.entries import Stored, Upload, try_each
-from ecgreview.imports.tables import cells
 from ecgreview.imports.tables.answers import AnswerTable
-from ecgreview.imports.tables.probabilities import Probabilities
+from ecgreview.imports.tables.fields import Probabilities
 from ecgreview.imports.tables.table import Conflict, Record
 from evaluations.llm.messages import Finish
 from evaluations.results.exports.replies import CALL_COLUMNS

@@ -1,4 +1,4 @@
-"""The way from a table's rows to entries, which references, reads, responses and grades share.
+"""Turns the rows of a table of references, reads, responses or grades into entries.
 
 A first pass finds the rows that are about the same record, and the columns that go unused. The second reads the
 rows, and gives one entry for each record once its last row has been seen.
@@ -16,13 +16,13 @@ from annotations.errors import Refusal
 from annotations.studies.models import Task
 from annotations.tables.names import fold
 from annotations.tables.reader import Row, RowRefusal, read_table
+from ecgreview.imports.cells import closest_name, flag, quoted, suggestion
 from ecgreview.imports.entries import Addition, Entry, Ignored, MissingOption, Stored, Upload, ignored, rejected
-from ecgreview.imports.tables.cells import flag, likely, quoted, suggestion
 from ecgreview.imports.tables.fields import FieldColumns, find_fields
 from ecgreview.imports.tables.items import ItemFinder
 
 _Key = TypeVar("_Key")
-_Said = TypeVar("_Said")
+_Value = TypeVar("_Value")
 
 _NAMING_COLUMNS = {"case_id": "Case id", "task": "Task", "item_id": "Item id", "simulated": "Whether simulated"}
 _ROWS_NAMED = 12
@@ -32,18 +32,18 @@ class Conflict(Exception):
     """Two rows about one record differ in the column that this names."""
 
 
-def agreed(column: str, first: _Said | None, second: _Said | None) -> _Said | None:
+def merge_values(column: str, first: _Value | None, second: _Value | None) -> _Value | None:
     if first is not None and second is not None and first != second:
         raise Conflict(column)
     return second if first is None else first
 
 
-def united(first: Mapping[_Key, _Said], second: Mapping[_Key, _Said], column: str = "") -> dict[_Key, _Said]:
+def merge_mappings(first: Mapping[_Key, _Value], second: Mapping[_Key, _Value], column: str = "") -> dict[_Key, _Value]:
     """Both mappings as one. Unless `column` is given, their keys are the names of columns."""
     both = {**first, **second}
     if len(both) < len(first) + len(second):
         for key in first:
-            agreed(column or str(key), first[key], second.get(key))
+            merge_values(column or str(key), first[key], second.get(key))
     return both
 
 
@@ -59,7 +59,7 @@ _Record = TypeVar("_Record", bound=Record)
 
 
 @dataclass(frozen=True)
-class _Rows(Addition):
+class _JoinedRows(Addition):
     record: Record
     simulated: bool
 
@@ -214,7 +214,7 @@ class RecordTable(ABC, Generic[_Record]):
         self.check_columns(unused)
 
     def _misspelling(self, column: str, expected: Sequence[str]) -> str:
-        name = likely(column, expected)
+        name = closest_name(column, expected)
         return f" Is {quoted(column)} meant to be {quoted(name)}?" if name else ""
 
     def _entry(self, rows: Sequence[tuple[int, _Record, bool]], case_key: str) -> Entry:
@@ -223,7 +223,7 @@ class RecordTable(ABC, Generic[_Record]):
         more = f" and {len(numbers) - _ROWS_NAMED} more" if len(numbers) > _ROWS_NAMED else ""
         origin = f"Rows {listed}{more}" if len(numbers) > 1 else f"Row {listed}"
         try:
-            addition = _Rows(reduce(lambda first, second: first.joined(second), records), any(simulated))
+            addition = _JoinedRows(reduce(lambda first, second: first.joined(second), records), any(simulated))
         except Conflict as column:
             reason = (
                 f"{origin}, column {column}: they are about the same {self.noun} but differ. {self.conflict_advice}"

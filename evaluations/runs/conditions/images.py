@@ -18,10 +18,9 @@ from annotations.cases.erasure import discard
 from annotations.cases.models import Attachment, Case, CaseAttachment
 from annotations.ecg.artefacts import spoil
 from annotations.ecg.measure import measure
-from annotations.ecg.pictures import JPEG, PNG, Picture
+from annotations.ecg.pictures import JPEG, PNG, Picture, SizeLimit, crop_margins, fit, shrink
 from annotations.ecg.recording import Recording
 from annotations.ecg.render import USUAL_DPI, as_png, draw_page
-from annotations.ecg.sizing import SizeLimit, crop_margins, fit, shrink
 from annotations.errors import Refusal
 from annotations.studies.models import Study
 from evaluations.llm.messages import Image, Provider

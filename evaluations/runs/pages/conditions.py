@@ -15,8 +15,8 @@ from pydantic import ValidationError
 from annotations.cases import storage
 from annotations.ecg.artefacts import Artefact, Strength
 from annotations.ecg.layouts import LAYOUTS
+from annotations.ecg.pictures import SizeLimit
 from annotations.ecg.render import USUAL_DPI
-from annotations.ecg.sizing import SizeLimit
 from annotations.errors import Refusal
 from annotations.studies.access import StudyRequest, member_required
 from annotations.studies.models import Role, Study

@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 
 from annotations.errors import Refusal
 from ecgreview.cli.main import app
-from ecgreview.imports.benchmarks import mirror
+from ecgreview.imports.benchmarks import ptbxl_download
 from tests.imports.benchmarks.miniatures import ptbxl, reasons
 from tests.imports.importing import run_import
 
@@ -31,8 +31,8 @@ class Handler(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def server(tmp_path, monkeypatch):
-    monkeypatch.setattr(mirror, "_PAUSES_S", (0, 0, 0))
     monkeypatch.setattr("ecgreview.cli.imports.prepare", lambda: None)
+    monkeypatch.setattr(ptbxl_download, "_PAUSES_S", (0, 0, 0))
     folder = ptbxl(tmp_path / "published")
     files = {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*.*")}
     files |= {"LICENSE.txt": b"A licence", "scp_statements.csv": b",description\nNORM,normal\n"}

@@ -2,8 +2,8 @@ import pytest
 
 from annotations.cases.models import Item
 from annotations.errors import Refusal
+from ecgreview.imports.benchmarks.ecgbench_questions import lettered_options, named_labels, right_option
 from ecgreview.imports.benchmarks.tasks import options_of
-from ecgreview.imports.benchmarks.wording import lettered_options, named_labels, right_option
 from evaluations.runs.prompts import Setup, first_question
 from tests.imports.benchmarks.miniatures import ptbxl, reasons, references, warnings, write_json, write_picture
 from tests.imports.benchmarks.subsets import EIGHT, PATTERN, SUBSETS, ecgbench, record

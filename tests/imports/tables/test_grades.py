@@ -81,7 +81,11 @@ def test_a_grades_details_are_read_and_a_later_table_keeps_them(bring, study):
 
 @pytest.mark.parametrize(
     ("cells", "reason"),
-    [("no,mild,,", "there is no harm"), (",,Unsafe advise,", "Did you mean “Unsafe advice”"), (",,,0", "is no rank")],
+    [
+        ("no,mild,,", "there is no harm"),
+        (",,Unsafe advise,", "Did you mean “Unsafe advice”"),
+        (",,,0", "not a whole number from 1 to 1,000"),
+    ],
 )
 def test_a_bad_detail_is_rejected(bring, cells, reason):
     header = "case_id,model,grader,holistic,harm,harm_severity,error_tags,preference_rank\n"

@@ -90,7 +90,7 @@ def test_an_import_counts_in_place_of_a_run_unless_it_is_that_runs_export(bring,
 @pytest.mark.parametrize(
     ("table", "reason"),
     [
-        ("case_id,repeat,rhythm\nb,0,regular", "Row 2, column repeat: “0” is no repeat"),
+        ("case_id,repeat,rhythm\nb,0,regular", "Row 2, column repeat: “0” is not a whole number from 1 to"),
         ("case_id,AF,LBBB,RBBB\nb,0.2,87,0", "Row 2, column LBBB: “87” is no probability"),
         ("case_id,AF,LBBB,RBBB\nb,0.2,,0", "Row 2, column LBBB: it is blank"),
         ("case_id,status,rhythm\nb,refused,regular", "Row 2, column status: it is refused, but the row has answers"),

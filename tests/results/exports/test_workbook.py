@@ -6,8 +6,7 @@ from django.urls import reverse
 
 from annotations.studies.membership import set_roles
 from annotations.studies.models import Role
-from annotations.tables.cells import as_text
-from annotations.tables.formulas import unguard
+from annotations.tables.cells import as_text, unguard
 from evaluations.results.exports.tables import EXPORTS, dictionary_of, export_workbook
 from evaluations.results.scoring.scope import Scope
 from evaluations.runs.resolving import next_resolution, resolve, undo_resolution

@@ -12,9 +12,8 @@ from PIL import Image
 from annotations.cases import storage
 from annotations.cases.intake import attach, store
 from annotations.cases.masking import mask_picture
-from annotations.ecg.pictures import Box, encode
+from annotations.ecg.pictures import Box, SizeLimit, encode
 from annotations.ecg.recording import Recording
-from annotations.ecg.sizing import SizeLimit
 from annotations.errors import Refusal
 from ecgreview.erasure import erase_case, sweep
 from evaluations.runs.conditions import images

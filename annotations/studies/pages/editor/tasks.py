@@ -19,7 +19,7 @@ from annotations.work.drafts import posted
 from ecgreview.design.meaning import consequences
 from ecgreview.design.tasks import ChangeRefusal, ask_of_every_case, change_task, check_task, remove_task
 from ecgreview.design.usage import Usage
-from ecgreview.imports.case_writer import needs_options
+from ecgreview.imports.cases import needs_options
 from evaluations.results.glossary import term
 from evaluations.runs.models import RunTask
 

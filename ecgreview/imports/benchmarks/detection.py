@@ -10,7 +10,7 @@ from annotations.errors import Refusal
 from annotations.tables.encoding import detect_encoding
 from annotations.tables.names import fold
 from annotations.tables.reader import Table, read_table
-from annotations.tables.records import Record, is_json, json_records
+from annotations.tables.records import JsonRecord, is_json, json_records
 from ecgreview.imports.entries import Upload
 
 _TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson")
@@ -40,7 +40,7 @@ def files_with(upload: Upload, *keys: str) -> Iterator[tuple[str, Mapping[str, A
                 yield name, first.values
 
 
-def objects(upload: Upload, name: str) -> Iterator[Record]:
+def objects(upload: Upload, name: str) -> Iterator[JsonRecord]:
     """A file's objects, with their keys folded. There are none if it is not JSON."""
     path = upload.path(name)
     try:

@@ -1,4 +1,4 @@
-"""The plain kinds of cell that record tables share: yes or no, one of a few words, JSON, a repeat's number."""
+"""The plain kinds of cell that imported tables share: yes or no, one of a few words, a whole number, JSON."""
 
 import ast
 import json
@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from enum import StrEnum
 from typing import TypeVar
 
-from annotations.tables.names import clean, fold
+from annotations.tables.names import clean_json, fold
 from annotations.tables.reader import Row
 from evaluations.runs.plans import MAX_REPEATS
 
@@ -15,8 +15,8 @@ _Word = TypeVar("_Word", bound=StrEnum)
 
 # How R, pandas, Excel and databases write a missing value.
 _ABSENT = {"", "-", "na", "n/a", "nan", "<na>", "#n/a", "null", "\\n"}
-_YES = ("1", "1.0", "1,0", "true", "yes", "y", "wahr", "ja", "vrai", "oui", "是")
-_NO = ("0", "0.0", "0,0", "false", "no", "n", "falsch", "nein", "faux", "non", "否")
+_YES = ("1", "1.0", "1,0", "true", "yes", "y", "wahr", "ja", "vrai", "oui", "verdadeiro", "verdadero", "是")
+_NO = ("0", "0.0", "0,0", "false", "no", "n", "falsch", "nein", "faux", "non", "falso", "否")
 FLAGS = dict.fromkeys(_YES, True) | dict.fromkeys(_NO, False)
 
 
@@ -28,7 +28,7 @@ def quoted(text: str) -> str:
     return f"“{text}”" if len(text) <= 60 else f"“{text[:57]}…”"
 
 
-def likely(text: str, names: Iterable[str]) -> str:
+def closest_name(text: str, names: Iterable[str]) -> str:
     """The name that the text may be a misspelling of, or ""."""
     by_key = {fold(name): name for name in names}
     close = get_close_matches(fold(text[:300]), by_key, n=1, cutoff=0.78)
@@ -36,7 +36,7 @@ def likely(text: str, names: Iterable[str]) -> str:
 
 
 def suggestion(text: str, names: Iterable[str]) -> str:
-    name = likely(text, names)
+    name = closest_name(text, names)
     return f" Did you mean {quoted(name)}?" if name else ""
 
 
@@ -62,13 +62,17 @@ def word(row: Row, column: str, words: type[_Word]) -> _Word | None:
     raise row.refuse(column, f"{quoted(cell)} is not one of {', '.join(words)}. Write one of these.")
 
 
+def whole_number(row: Row, column: str, within: range | None = None) -> int | None:
+    """It may be written as `15709.0` or `00007`."""
+    number = row.decimal(column)
+    if number is not None and not (number.is_integer() and (within is None or int(number) in within)):
+        bounds = f" from {within[0]} to {within[-1]:,}" if within else ""
+        raise row.refuse(column, f"{quoted(row[column])} is not a whole number{bounds}. Correct it.")
+    return None if number is None else int(number)
+
+
 def repeat(row: Row) -> int:
-    number = row.decimal("repeat")
-    if number is None:
-        return 1
-    if not number.is_integer() or not 1 <= number <= MAX_REPEATS:
-        raise row.refuse("repeat", f"{quoted(row['repeat'])} is no repeat. Number them from 1 to {MAX_REPEATS}.")
-    return int(number)
+    return whole_number(row, "repeat", range(1, MAX_REPEATS + 1)) or 1
 
 
 def structure(cell: str) -> object:
@@ -76,16 +80,7 @@ def structure(cell: str) -> object:
     if cell.startswith(("[", "{")):
         for parse in (json.loads, ast.literal_eval):
             try:
-                return _cleaned(parse(cell))
+                return clean_json(parse(cell))
             except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
                 continue
     return None
-
-
-def _cleaned(value: object) -> object:
-    """An escape inside JSON can bring back the characters that the reader removed."""
-    if isinstance(value, list):
-        return [_cleaned(each) for each in value]
-    if isinstance(value, dict):
-        return {clean(str(key)): _cleaned(each) for key, each in value.items()}
-    return clean(value) if isinstance(value, str) else value

@@ -11,9 +11,9 @@ from annotations.cases.models import CaseAttachment
 from annotations.ecg import files
 from annotations.ecg.files import Format, Tracing
 from annotations.errors import Refusal
-from ecgreview.imports.archives import is_archive
-from ecgreview.imports.drafts import CaseDraft
+from ecgreview.imports.cases import CaseDraft
 from ecgreview.imports.entries import Entry, Upload, ignored, rejected
+from ecgreview.imports.folders import is_archive
 from ecgreview.imports.models import Outcome
 
 _EXTENSION = re.compile(r"(?<=[^/])\.(?!\d+$)\w{1,5}$")  # DICOM files are often named 1.2.840.113619.
@@ -67,11 +67,11 @@ def _survey(upload: Upload, names: Sequence[str]) -> tuple[dict[str, Format], di
 
 def _keys(names: Collection[str]) -> dict[str, str]:
     """Each file's name without its extension or, where that is shared, as much more as tells them apart."""
-    namesakes = defaultdict(list)
+    same_name = defaultdict(list)
     for name in names:
-        namesakes[next(_spellings(name))].append(name)
+        same_name[next(_spellings(name))].append(name)
     keys: dict[str, str] = {}
-    for group in namesakes.values():
+    for group in same_name.values():
         uses = Counter(spelling for name in group for spelling in set(_spellings(name)))
         keys |= {name: next((key for key in _spellings(name) if uses[key] == 1), name) for name in group}
     return keys
@@ -116,13 +116,15 @@ def _draft(upload: Upload, name: str, key: str, ending: str, parts: Sequence[str
     same = [key for key, link in taken.items() if link.arrived_as == draft.hashes[0]]
     if same and draft.key not in same:
         draft.key = same[0]
-    elif not same and draft.key == keys[0] != keys[1] and keys[0] in taken and _is_namesake(taken[keys[0]], name):
+    elif (
+        not same and draft.key == keys[0] != keys[1] and keys[0] in taken and _is_from_other_file(taken[keys[0]], name)
+    ):
         draft.key = keys[1]
         draft.warnings = ["Another file already gave a case this name, so the extension is part of this one's id."]
     return draft
 
 
-def _is_namesake(link: CaseAttachment, name: str) -> bool:
+def _is_from_other_file(link: CaseAttachment, name: str) -> bool:
     """Whether the case came from another file, rather than from an earlier version of this one."""
     first = Outcome.objects.filter(case=link.case, status=Outcome.Status.CREATED).order_by("pk").first()
     own = re.escape(PurePosixPath(printable(name)).name)

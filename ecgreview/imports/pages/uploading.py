@@ -11,8 +11,8 @@ from annotations.errors import Refusal
 from annotations.studies.access import StudyRequest, member_required
 from annotations.studies.models import Role
 from ecgreview.imports import receiving
-from ecgreview.imports.forms import places_of
 from ecgreview.imports.models import Batch
+from ecgreview.imports.pages.forms import places_of
 from ecgreview.imports.receiving import Piece
 
 

@@ -1,18 +1,20 @@
-"""Storing drafts of cases. Each is checked against the study in memory, and all are then written in a few queries."""
+"""Drafts of cases, which every source of cases gives. They are checked in memory and written in a few queries."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import Self
 
 from django.db.models import Q
 
 from annotations.cases import storage
 from annotations.cases.changes import items_changed
 from annotations.cases.former_keys import what_became_of
+from annotations.cases.intake import pack
 from annotations.cases.models import Attachment, Case, CaseAttachment, Item
 from annotations.cases.pseudonyms import pseudonym
 from annotations.cases.screening import find_identifiers
+from annotations.ecg.files import Tracing
 from annotations.errors import Refusal
 from annotations.reads.answers import Answer
 from annotations.reads.models import Reference
@@ -20,10 +22,10 @@ from annotations.reads.references import set_reference
 from annotations.studies.design import freeze
 from annotations.studies.models import Study, Task
 from annotations.tables.names import clean
-from ecgreview.imports.entries import Stored, Upload
+from ecgreview.imports.entries import Addition, Stored, Upload, try_each
 
-if TYPE_CHECKING:
-    from ecgreview.imports.drafts import CaseDraft, ItemDraft
+_LONGEST_KEY = 200
+
 
 ERASED = "This case was erased, so it is not imported again."
 IDENTIFYING = "may identify the patient"
@@ -35,8 +37,78 @@ _Place = tuple[int, str]
 """An item's task and key."""
 
 
+@dataclass(frozen=True)
+class ItemDraft:
+    """An item of the task with the slug `task`, which is one of `Upload.tasks`. See `Item` for the other fields."""
+
+    task: str
+    key: str = ""
+    question: str = ""
+    verbatim: bool = False
+    context: str = ""
+    options: Sequence[str] = ()
+    turns: Sequence[str] = ()
+    reference: Answer | None = None
+
+
 @dataclass
-class _Held:
+class CaseDraft(Addition):
+    """A case to create. If it is already there, it gains the items, references and facts that it lacks.
+
+    `patient_id` is the raw one. It and `metadata` take precedence over what the tracings say, whose warnings are
+    reported too. With `general_items`, the case also gets an item of each chosen task that is tied to no benchmark.
+    """
+
+    key: str
+    tracings: Sequence[Tracing] = ()
+    patient_id: str = ""
+    context: str = ""
+    metadata: Mapping[str, object] = field(default_factory=dict)
+    items: Sequence[ItemDraft] = ()
+    general_items: bool = True
+    exclusion: str = ""
+    simulated: bool = False
+    warnings: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        self.key, self.context = clean(self.key).strip(), clean(self.context)
+        if not self.key:
+            raise Refusal("The case has no id; give it one.")
+        if any(len(key) > _LONGEST_KEY for key in (self.key, *(item.key for item in self.items))):
+            raise Refusal(f"An id has at most {_LONGEST_KEY} characters; shorten this one.")
+        self.files = [pack(tracing.content) for tracing in self.tracings]
+
+    @property
+    def hashes(self) -> list[str]:
+        return [attachment.sha256 for attachment, _ in self.files]
+
+    @property
+    def stated_patient_id(self) -> str:
+        return next(filter(None, (self.patient_id, *(tracing.patient_id for tracing in self.tracings))), "")
+
+    @property
+    def facts(self) -> dict[str, object]:
+        layers = [*(tracing.metadata for tracing in reversed(self.tracings)), self.metadata]
+        return {name: value for layer in layers for name, value in layer.items() if value not in (None, "")}
+
+    def items_among(self, tasks: Mapping[str, Task], covered: Collection[int]) -> Iterator[ItemDraft]:
+        """Its own items, and the general ones of the tasks that the case has no item of yet."""
+        yield from self.items
+        listed = {item.task for item in self.items}
+        for slug, task in tasks.items() if self.general_items else ():
+            if not (task.benchmark or needs_options(task) or slug in listed or task.pk in covered):
+                yield ItemDraft(slug)
+
+    @classmethod
+    def store_all(cls, additions: Sequence[Self], upload: Upload) -> list[Stored | Refusal]:
+        writer = CaseWriter(upload, additions)
+        results = try_each(additions, writer.add)
+        cases_changed(upload.study, writer.write())
+        return results
+
+
+@dataclass
+class _CaseState:
     """What a case has, counting what is yet to be written."""
 
     case: Case
@@ -48,10 +120,10 @@ class _Held:
 class CaseWriter:
     """Use it inside one transaction: `add` each of the drafts, then `write`."""
 
-    def __init__(self, upload: Upload, drafts: Sequence["CaseDraft"]) -> None:
+    def __init__(self, upload: Upload, drafts: Sequence[CaseDraft]) -> None:
         self._upload = upload
-        self._fates = what_became_of(upload.study, {draft.key for draft in drafts})
-        self._held = self._lock({*(draft.key for draft in drafts), *filter(None, self._fates.values())})
+        self._present_keys = what_became_of(upload.study, {draft.key for draft in drafts})
+        self._held = self._lock({*(draft.key for draft in drafts), *filter(None, self._present_keys.values())})
         links = CaseAttachment.objects.filter(attachment__in={sha256 for draft in drafts for sha256 in draft.hashes})
         # The study is picked out here, or SQLite would start from its cases, and slow down as they grow.
         owners = links.order_by("-pk").values_list("attachment", "case__study", "case__key")
@@ -64,7 +136,7 @@ class CaseWriter:
         self._grown: list[Case] = []
         self._simulated = False
 
-    def add(self, draft: "CaseDraft") -> Stored:
+    def add(self, draft: CaseDraft) -> Stored:
         """A draft that is refused leaves no trace."""
         held = self._find(draft)
         case = held.case
@@ -114,9 +186,9 @@ class CaseWriter:
         Reference.objects.bulk_create(plain)
         freeze(reference.item.task for reference in plain)
 
-    def _lock(self, keys: set[str]) -> dict[str, _Held]:
+    def _lock(self, keys: set[str]) -> dict[str, _CaseState]:
         cases = self._upload.study.cases.select_for_update(no_key=True).filter(key__in=keys).order_by("pk")
-        held = {case.pk: _Held(case) for case in cases}
+        held = {case.pk: _CaseState(case) for case in cases}
         for link in CaseAttachment.objects.filter(case__in=held):
             held[link.case_id].hashes.append(link.arrived_as)
         items = Item.objects.filter(case__in=held).in_bulk()
@@ -127,13 +199,13 @@ class CaseWriter:
             held[item.case_id].references[item.task_id, item.key] = reference.answer
         return {one.case.key: one for one in held.values()}
 
-    def _find(self, draft: "CaseDraft") -> _Held:
-        key = draft.key if draft.key in self._held else self._fates.get(draft.key, draft.key)
+    def _find(self, draft: CaseDraft) -> _CaseState:
+        key = draft.key if draft.key in self._held else self._present_keys.get(draft.key, draft.key)
         if key is None:
             raise Refusal(ERASED)
-        return self._held.get(key) or _Held(Case(study=self._upload.study, key=key, exclusion=draft.exclusion))
+        return self._held.get(key) or _CaseState(Case(study=self._upload.study, key=key, exclusion=draft.exclusion))
 
-    def _arriving_items(self, held: _Held, draft: "CaseDraft") -> list[tuple[Item, Answer | None]]:
+    def _arriving_items(self, held: _CaseState, draft: CaseDraft) -> list[tuple[Item, Answer | None]]:
         """Each item that the draft speaks of, whether new or not, and the reference that it brings."""
         known, arriving = dict(held.items), []
         for given in draft.items_among(self._upload.tasks, covered={task_id for task_id, _ in held.items}):
@@ -149,7 +221,7 @@ class CaseWriter:
             arriving.append((item, given.reference))
         return arriving
 
-    def _add_files(self, held: _Held, draft: "CaseDraft", warnings: list[str]) -> bool:
+    def _add_files(self, held: _CaseState, draft: CaseDraft, warnings: list[str]) -> bool:
         if held.hashes or not draft.files:
             return False
         held.hashes = draft.hashes
@@ -161,7 +233,7 @@ class CaseWriter:
                 warnings.append(f"The same {attachment.kind} is already in the study, as case “{owner}”.")
         return True
 
-    def _add_items(self, held: _Held, arriving: list[tuple[Item, Answer | None]], warnings: list[str]) -> bool:
+    def _add_items(self, held: _CaseState, arriving: list[tuple[Item, Answer | None]], warnings: list[str]) -> bool:
         before = len(held.items), len(held.references)
         for item, answer in arriving:
             place = item.task_id, item.key
@@ -188,7 +260,7 @@ def needs_options(task: Task) -> bool:
     return any(field.has_options and not field.option_definitions for field in task.field_list)
 
 
-def _check(held: _Held, draft: "CaseDraft", patient: str) -> None:
+def _check(held: _CaseState, draft: CaseDraft, patient: str) -> None:
     """Refuse a draft that contradicts the case, or would change what its readers and models have seen."""
     case = held.case
     context = "" if case.edited_at else draft.context
@@ -206,7 +278,7 @@ def _check(held: _Held, draft: "CaseDraft", patient: str) -> None:
         raise Refusal(f"Case “{case.key}” has been read or answered without this ECG or context; give it another id.")
 
 
-def _complete(case: Case, draft: "CaseDraft", patient: str, warnings: list[str]) -> bool:
+def _complete(case: Case, draft: CaseDraft, patient: str, warnings: list[str]) -> bool:
     """Fill in what the case lacks, and say whether there was any."""
     before = case.patient, case.context, case.metadata
     case.patient = case.patient or patient
@@ -219,7 +291,7 @@ def _complete(case: Case, draft: "CaseDraft", patient: str, warnings: list[str])
     return before != (case.patient, case.context, case.metadata)
 
 
-def _item(case: Case, task: Task, draft: "ItemDraft") -> Item:
+def _item(case: Case, task: Task, draft: ItemDraft) -> Item:
     if needs_options(task) and not draft.options:
         raise Refusal(f"The task {task.slug} takes its options from each item; give this one its options.")
     return Item(
@@ -238,7 +310,7 @@ def _wording(item: Item) -> tuple[object, ...]:
     return item.question, item.context, item.options, item.turns
 
 
-def _identifier_warnings(case: Case, draft: "CaseDraft") -> Iterator[str]:
+def _identifier_warnings(case: Case, draft: CaseDraft) -> Iterator[str]:
     own_items = (item for item in draft.items if not item.verbatim)
     texts = [draft.context, *(text for item in own_items for text in (item.question, item.context, *item.turns))]
     for what, written in (("id", [case.key]), ("clinical text", texts)):

@@ -17,13 +17,13 @@ from annotations.studies import audit
 from annotations.studies.access import StudyRequest, member_required
 from annotations.studies.models import Role
 from ecgreview.imports import batches, jobs, limits
-from ecgreview.imports.case_writer import IDENTIFYING
+from ecgreview.imports.cases import IDENTIFYING
 from ecgreview.imports.entries import Upload
 from ecgreview.imports.folders import list_files
-from ecgreview.imports.forms import OptionsForm
 from ecgreview.imports.models import Batch, Outcome
+from ecgreview.imports.outcomes import report_csv
+from ecgreview.imports.pages.forms import OptionsForm
 from ecgreview.imports.preview import preview
-from ecgreview.imports.report import report_csv
 from ecgreview.imports.sources import benchmark_in
 
 _KINDS = {

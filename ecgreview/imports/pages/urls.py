@@ -1,6 +1,6 @@
 from django.urls import path
 
-from ecgreview.imports import uploading, views
+from ecgreview.imports.pages import uploading, views
 
 app_name = "imports"
 urlpatterns = [
