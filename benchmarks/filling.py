@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from annotations.cases.intake import store
+from annotations.cases.attachments import store
 from annotations.cases.models import Attachment, Case, CaseAttachment, Item
 from annotations.ecg.synthetic import Traits, generate
 from annotations.reads.models import Assignment, KeyPoint, ListedPoint, Read, Reference

@@ -17,7 +17,7 @@ def fill(size: int) -> None:
     """
     from django.db import transaction
 
-    from annotations.accounts.registration import create_account
+    from annotations.accounts.users import create_account
     from annotations.studies.design import create_study
     from annotations.studies.membership import add_member
     from annotations.studies.models import Role, Study

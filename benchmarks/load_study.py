@@ -28,7 +28,7 @@ def fill(size: str, people: str) -> list[tuple[str, str]]:
     from django.db import connection, transaction
     from django.test import Client
 
-    from annotations.accounts.registration import create_account
+    from annotations.accounts.users import create_account
     from annotations.studies.design import create_study
     from annotations.studies.membership import add_member
     from annotations.studies.models import Role, Study

@@ -28,7 +28,7 @@ def fill(size: int) -> None:
 
 
 def _grade() -> None:
-    from annotations.accounts.registration import create_account
+    from annotations.accounts.users import create_account
     from annotations.reads.models import KeyPoint
     from annotations.studies.membership import add_member
     from annotations.studies.models import Role

@@ -15,7 +15,7 @@ def fill(size: int) -> None:
     """A quarter of the cases have been read by both readers, and a quarter by the one who is measured."""
     from django.db import transaction
 
-    from annotations.accounts.registration import create_account
+    from annotations.accounts.users import create_account
     from annotations.studies.design import create_study
     from annotations.studies.membership import add_member
     from annotations.studies.models import Role

@@ -16,8 +16,8 @@ def fill(url: str) -> str:
     from django.db import transaction
     from django.test import Client
 
-    from annotations.accounts.registration import create_account
-    from annotations.cases.intake import store
+    from annotations.accounts.users import create_account
+    from annotations.cases.attachments import store
     from annotations.cases.models import Attachment, Case, CaseAttachment, Item
     from annotations.ecg.synthetic import Traits, generate
     from annotations.studies.design import create_study

@@ -92,8 +92,8 @@ def _on_duty(*, embedded: bool) -> Iterator[None]:
     from annotations.work.heartbeat import beating
     from annotations.work.models import Worker
     from ecgreview.operations import presence
-    from ecgreview.operations.broker import broker_answers
-    from ecgreview.operations.job_log import log_jobs
+    from ecgreview.operations.activity import log_jobs
+    from ecgreview.operations.presence import broker_answers
 
     def take_pulse(worker: Worker) -> None:
         worker.jobs, worker.hears_broker = len(state.active_requests), broker_answers()

@@ -8,7 +8,7 @@ urlpatterns = [
     path("healthz", health.check, name="health"),
     path("demo/", include("ecgreview.demo.urls")),
     path("", include("ecgreview.api.urls")),
-    path("", include("ecgreview.operations.urls")),
+    path("", include("ecgreview.operations.pages")),
     path("", include("annotations.accounts.pages.urls")),
     path("", include("ecgreview.home.urls")),
     path("", include("annotations.studies.pages.urls")),

@@ -3,8 +3,8 @@
 from functools import cache
 from types import SimpleNamespace
 
-from annotations.accounts.registration import create_account
-from annotations.cases.intake import attach, store
+from annotations.accounts.users import create_account
+from annotations.cases.attachments import attach, store
 from annotations.ecg.synthetic import Traits, generate
 from annotations.reads.answers import Answer, Point
 from annotations.reads.assignment import assign, submit_reads

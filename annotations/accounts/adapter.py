@@ -12,8 +12,8 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 
 from annotations.accounts import sessions
+from annotations.accounts.encryption import cipher
 from annotations.accounts.models import User
-from annotations.accounts.sealing import cipher
 from annotations.errors import Refusal
 
 _KNOWN_BROWSER = "known-browser"

@@ -10,8 +10,8 @@ from django.utils.deprecation import MiddlewareMixin
 from django_htmx.http import HttpResponseClientRedirect
 
 from annotations.accounts import sessions
+from annotations.accounts.access import owes_second_factor
 from annotations.accounts.models import User
-from annotations.accounts.policy import owes_second_factor
 
 _OPEN_WITHOUT_SECOND_FACTOR = {
     "account_logout",

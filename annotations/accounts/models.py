@@ -1,6 +1,7 @@
-from typing import ClassVar
+from typing import ClassVar, Self
 
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
+from django.contrib.auth.hashers import make_password
 from django.db import models
 from django.utils import timezone
 
@@ -8,9 +9,8 @@ from django.utils import timezone
 class UserManager(BaseUserManager["User"]):
     def create_superuser(self, email: str, password: str | None = None) -> "User":
         """For `manage createsuperuser`, which adds a further site administrator."""
-        from annotations.accounts.registration import create_account
-
-        return create_account(email.partition("@")[0], email, password, is_admin=True)
+        name = email.partition("@")[0]
+        return self.create(name=name, email=email.lower(), password=make_password(password), is_admin=True)
 
 
 class User(AbstractBaseUser):
@@ -54,3 +54,31 @@ class ResetLink(models.Model):
     token_hash = models.CharField(max_length=64, unique=True)
     expires_at = models.DateTimeField()
     mailed = models.BooleanField(help_text="Sent to the person's address, rather than made by an administrator.")
+
+
+class TokenQuerySet(models.QuerySet["Token"]):
+    def live(self) -> Self:
+        return self.filter(revoked_at=None, expires_at__gt=timezone.now())
+
+
+class Token(models.Model):
+    """Lets a script act as its owner. Only a hash of the secret is kept."""
+
+    user = models.ForeignKey(User, models.PROTECT, related_name="tokens")
+    name = models.CharField(max_length=100)
+    digest = models.CharField(max_length=64, unique=True)
+    ending = models.CharField(max_length=4, help_text="Of the secret, by which its owner can tell it.")
+    read_only = models.BooleanField()
+    created_at = models.DateTimeField(default=timezone.now)
+    expires_at = models.DateTimeField()
+    revoked_at = models.DateTimeField(null=True, blank=True)
+    last_used_at = models.DateTimeField(null=True, blank=True)
+
+    objects = TokenQuerySet.as_manager()
+
+    class Meta:
+        app_label = "api"  # Its table and migrations were released under that app.
+
+    @property
+    def has_expired(self) -> bool:
+        return self.expires_at <= timezone.now()

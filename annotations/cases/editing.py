@@ -9,9 +9,9 @@ from django.db import transaction
 from django.utils import timezone
 
 from annotations.accounts.models import User
-from annotations.cases.former_keys import remember_keys, what_became_of
 from annotations.cases.models import Case
 from annotations.cases.passages import Passage, Place
+from annotations.cases.pseudonyms import remember_keys, what_became_of
 from annotations.errors import Refusal
 from annotations.studies import audit
 

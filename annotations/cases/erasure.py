@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Iterable
 
-from annotations.cases.former_keys import remember_keys
 from annotations.cases.models import Attachment, Case, Discard
+from annotations.cases.pseudonyms import remember_keys
 
 
 def erase(case: Case) -> None:

@@ -7,7 +7,8 @@ from django.db import transaction
 from django.db.models import Max
 from django.utils import timezone
 
-from annotations.cases import erasure, intake
+from annotations.cases import erasure
+from annotations.cases.attachments import pack, store
 from annotations.cases.editing import neutral_key
 from annotations.cases.exposure import expose
 from annotations.cases.models import Attachment, Case, Exposure, Item
@@ -51,12 +52,12 @@ def add_attachments(manuscript: Manuscript, tracings: Sequence[Tracing]) -> None
     """Attach the signals and pictures, each once. Nothing else of their files is kept, but a patient's pseudonym."""
     case = lock_open(manuscript)
     present = set(case.attachment_links.values_list("attachment", flat=True))
-    contents = {intake.pack(tracing.content)[0].sha256: tracing.content for tracing in tracings}
+    contents = {pack(tracing.content)[0].sha256: tracing.content for tracing in tracings}
     new = [content for sha256, content in contents.items() if sha256 not in present]
     if len(present) + len(new) > MOST_ATTACHMENTS:
         raise Refusal(f"A written case has at most {MOST_ATTACHMENTS} ECGs and pictures. Remove some, or add fewer.")
     last = case.attachment_links.aggregate(last=Max("position", default=-1))["last"]
-    for position, attachment in enumerate(map(intake.store, new), last + 1):
+    for position, attachment in enumerate(map(store, new), last + 1):
         Attachment.objects.bulk_create([attachment], ignore_conflicts=True)
         case.attachment_links.create(attachment=attachment, position=position)
     case.patient = case.patient or pseudonym(case.study, next((t.patient_id for t in tracings if t.patient_id), ""))

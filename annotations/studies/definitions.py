@@ -3,12 +3,17 @@
 import json
 from collections.abc import Iterable
 from enum import StrEnum
+from functools import cache
 from hashlib import sha256
+from pathlib import Path
 from typing import Annotated, Any, Self
 
+import yaml
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationInfo, field_validator, model_validator
 
 from annotations.tables.names import fold
+
+BUILT_IN = Path(__file__).parent / "built_in"
 
 Slug = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$", max_length=60)]
 Name = Annotated[str, StringConstraints(max_length=200)]
@@ -251,9 +256,9 @@ class TaskDefinition(Definition):
     @field_validator("rubric", mode="before")
     @classmethod
     def _look_up_rubric(cls, given: Any) -> Any:
-        from annotations.studies.templates import built_in_rubric
-
-        return built_in_rubric(given) if isinstance(given, str) else given
+        if isinstance(given, str) and given not in built_in_rubrics():
+            raise ValueError(f"the built-in rubrics are {', '.join(built_in_rubrics())}")
+        return built_in_rubrics()[given] if isinstance(given, str) else given
 
     @property
     def metric(self) -> str:
@@ -318,6 +323,17 @@ class StudyDefinition(Settings):
     def _check(self) -> Self:
         _require_distinct("task", (task.slug for task in self.tasks))
         return self
+
+
+@cache
+def built_in_rubrics() -> dict[str, Rubric]:
+    rubrics = yaml.safe_load((BUILT_IN / "rubrics.yaml").read_bytes())
+    return {name: Rubric.model_validate(rubric) for name, rubric in rubrics.items()}
+
+
+def name_of_rubric(rubric: Rubric) -> str:
+    """Blank unless it is a built-in one."""
+    return next((name for name, built_in in built_in_rubrics().items() if built_in == rubric), "")
 
 
 def spell_out(slug: str) -> str:

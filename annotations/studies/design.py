@@ -119,3 +119,11 @@ def find_tasks(study: Study, slugs: Collection[str]) -> list[Task]:
         if slug not in tasks:
             raise Refusal(f"The study has no task '{slug}'. Its tasks are: {', '.join(tasks)}.")
     return [task for slug, task in tasks.items() if slug in slugs or not slugs]
+
+
+@transaction.atomic
+def mark_simulated(study: Study, actor: User | None) -> bool:
+    """False if it was marked already."""
+    if marked := Study.objects.filter(pk=study.pk, simulated=False).update(simulated=True):
+        audit.record(study, actor, "study.marked_simulated", study)
+    return bool(marked)

@@ -4,18 +4,22 @@ from collections.abc import Collection
 from datetime import timedelta
 from itertools import count
 
+from django.contrib.auth.hashers import make_password
 from django.core.signing import BadSignature, Signer
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from annotations.accounts.identities import Identity, connect
 from annotations.accounts.models import User
-from annotations.accounts.registration import create_account
+from annotations.accounts.users import create_account
 from annotations.errors import Refusal
 from annotations.studies import audit
 from annotations.studies.models import Invitation, Member, Role, Study
+from annotations.tables.names import fold
 
 INVITATION_LIFE = timedelta(days=14)
+_LONGEST_NAME = 150
 
 
 @transaction.atomic
@@ -92,5 +96,33 @@ def accept_as_newcomer(invitation: Invitation, name: str, email: str, password: 
     return user
 
 
+@transaction.atomic
+def accept_by_single_sign_on(invitation: Invitation, identity: Identity) -> User:
+    return connect(accept_as_newcomer(invitation, *identity.name_and_address(), None), identity)
+
+
+@transaction.atomic
+def named_member(study: Study, name: str, role: Role, actor: User | None) -> Member:
+    """The member of this name. An unknown name becomes a member who cannot sign in; nobody else gains a role."""
+    member = _member_named(study, name)
+    if member is None:
+        Study.objects.select_for_update(no_key=True).get(pk=study.pk)  # Two imports may bring the same new name.
+        member = _member_named(study, name)
+    if member and (role in member.roles or member.user.email):
+        return member
+    return add_member(study, member.user if member else _user_without_account(name), [role], actor)
+
+
 def _signer() -> Signer:
     return Signer(salt="invitation", sep=".")
+
+
+def _member_named(study: Study, name: str) -> Member | None:
+    alike = [member for member in Member.objects.filter(study=study) if fold(member.name) == fold(name)]
+    return min(alike, key=lambda member: (member.name != name, member.pk), default=None)
+
+
+def _user_without_account(name: str) -> User:
+    if len(name) > _LONGEST_NAME:
+        raise Refusal(f"A person's name has at most {_LONGEST_NAME} characters. Shorten it.")
+    return User.objects.create(name=name, is_active=False, password=make_password(None))

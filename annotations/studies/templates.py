@@ -10,9 +10,8 @@ import yaml
 from pydantic import ValidationError
 
 from annotations.errors import Refusal
-from annotations.studies.definitions import Rubric, StudyDefinition
+from annotations.studies.definitions import BUILT_IN, StudyDefinition, name_of_rubric
 
-BUILT_IN = Path(__file__).parent / "built_in"
 USUAL_TEMPLATE = "ecg-report"
 
 _MOST_VALUES = 200_000
@@ -95,28 +94,7 @@ def to_yaml(definition: StudyDefinition) -> str:
     return yaml.dump(document, Dumper=_ProseDumper, allow_unicode=True, sort_keys=False, width=120)
 
 
-def built_in_rubrics() -> dict[str, Rubric]:
-    return {name: Rubric.model_validate(rubric) for name, rubric in _built_in_rubrics().items()}
-
-
-def name_of_rubric(rubric: Rubric) -> str:
-    """Blank unless it is a built-in one."""
-    return next((name for name, built_in in built_in_rubrics().items() if built_in == rubric), "")
-
-
-def built_in_rubric(name: str) -> Any:
-    rubrics = _built_in_rubrics()
-    if name not in rubrics:
-        raise ValueError(f"the built-in rubrics are {', '.join(rubrics)}")
-    return rubrics[name]
-
-
 @cache
 def _built_in_template(name: str) -> StudyDefinition:
     path = BUILT_IN / "templates" / f"{name}.yaml"
     return parse_template(path.read_bytes(), path.name)
-
-
-@cache
-def _built_in_rubrics() -> Any:
-    return yaml.load((BUILT_IN / "rubrics.yaml").read_bytes(), _TextLoader)

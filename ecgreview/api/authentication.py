@@ -7,10 +7,9 @@ from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.request import Request
 from rest_framework.throttling import UserRateThrottle
 
-from annotations.accounts.models import User
+from annotations.accounts.models import Token, User
+from annotations.accounts.tokens import use_token
 from annotations.errors import Refusal
-from ecgreview.api.models import Token
-from ecgreview.api.tokens import use_token
 
 
 class TokenAuthentication(BaseAuthentication):

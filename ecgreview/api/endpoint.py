@@ -1,29 +1,34 @@
-"""What all views of the API share: membership, validation, and the description in the schema."""
+"""What all views of the API share: membership, validation, paging, and the description in the schema."""
 
-from collections.abc import Callable
-from functools import wraps
-from typing import Any
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 from django.core.cache import cache
+from django.core.paginator import EmptyPage, Paginator
+from django.db.models import QuerySet
 from django.http import Http404
 from django.http.response import HttpResponseBase
-from drf_spectacular.utils import OpenApiExample, OpenApiResponse, extend_schema
-from rest_framework.exceptions import PermissionDenied
+from drf_spectacular.utils import OpenApiExample, OpenApiResponse, extend_schema, extend_schema_serializer
+from rest_framework import serializers
+from rest_framework.exceptions import NotFound, PermissionDenied
 from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.utils.urls import replace_query_param
 from rest_framework.views import APIView
 
-from annotations.accounts.models import User
+from annotations.accounts.models import Token, User
 from annotations.studies import audit
 from ecgreview.api.errors import Error
-from ecgreview.api.inputs import Input
-from ecgreview.api.models import Token
+from ecgreview.api.inputs import Input, Paged
 
 Handler = Callable[..., HttpResponseBase]
 
 _EXPORT_LOGGED_EVERY_SECONDS = 3600
 _TOO_LONG = OpenApiResponse(str, "The web server refuses an address of more than 8,000 characters or so.")
+T = TypeVar("T")
 
 
 class _WhateverIsAccepted(DefaultContentNegotiation):
@@ -44,6 +49,23 @@ class Endpoint(APIView):
         assert isinstance(request.auth, Token)
         self.token: Token = request.auth
         self.user: User = self.token.user
+
+    @property
+    def filters(self) -> dict[str, Any]:
+        return {name: value for name, value in self.query.items() if name not in Paged._declared_fields}
+
+    def page(self, entries: Sequence[T] | QuerySet[Any, T], describe: Callable[[list[T]], object]) -> Response:
+        """The page that a `Paged` query asks for. The entries must be in a fixed order."""
+        pages = Paginator(entries, self.query["page_size"])
+        try:
+            page = pages.page(self.query["page"])
+        except EmptyPage:
+            raise NotFound(f"The last page is {pages.num_pages}.") from None
+        following = self.address_with("page", page.number + 1) if page.has_next() else None
+        return Response({"count": pages.count, "next": following, "results": describe(list(page))})
+
+    def address_with(self, name: str, value: object) -> str:
+        return replace_query_param(self.request.build_absolute_uri(), name, str(value))
 
 
 class StudyEndpoint(Endpoint):
@@ -68,6 +90,12 @@ class StudyEndpoint(Endpoint):
             cache.set(key, True, _EXPORT_LOGGED_EVERY_SECONDS)
 
 
+@extend_schema_serializer(many=False)
+class Page(serializers.Serializer[Any]):
+    count = serializers.IntegerField(help_text="On all pages together.")
+    next = serializers.CharField(allow_null=True, help_text="The address of the next page.")
+
+
 def operation(
     name: str,
     reply: Any,
@@ -76,15 +104,16 @@ def operation(
     body: type[Input] = Input,
     status: int = 200,
     media_types: tuple[str, ...] = ("application/json",),
+    tag: str = "",
 ) -> Callable[[Handler], Handler]:
     """Declare a view's method. The one declaration checks the request and writes the schema, so they cannot differ.
 
     The method finds `self.query` and `self.body`, and is given the address's arguments other than the study.
-    The first line of its docstring is the summary.
+    The first line of its docstring is the summary, and the tag is by default its module's name.
     """
 
     def decorate(method: Handler) -> Handler:
-        @wraps(method)
+        @functools.wraps(method)
         def checked(self: Endpoint, request: Request, study: str = "", **arguments: Any) -> HttpResponseBase:
             writes = request.method not in SAFE_METHODS
             if writes and self.token.read_only:
@@ -95,6 +124,7 @@ def operation(
         summary, _, description = (method.__doc__ or "").partition("\n\n")
         return extend_schema(
             operation_id=name,
+            tags=[tag or method.__module__.rpartition(".")[2].title()],
             summary=summary.removesuffix("."),
             description="\n".join(line.strip() for line in description.splitlines()),
             parameters=[] if query is Input else [query],
@@ -104,3 +134,13 @@ def operation(
         )(checked)
 
     return decorate
+
+
+@functools.cache
+def page_of(entry: type[serializers.Serializer[Any]]) -> type[Page]:
+    """For the schema."""
+    return type(f"{entry.__name__.removesuffix('Serializer')}Page", (Page,), {"results": entry(many=True)})
+
+
+def many(serializer: type[serializers.Serializer[Any]]) -> Callable[[list[Any]], object]:
+    return lambda entries: serializer(entries, many=True).data

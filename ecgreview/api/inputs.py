@@ -52,6 +52,14 @@ class JSONParser(parsers.JSONParser):
             raise ParseError("The JSON is nested too deeply.") from None
 
 
+class Sized(Input):
+    page_size = serializers.IntegerField(min_value=1, max_value=1000, default=100)
+
+
+class Paged(Sized):
+    page = serializers.IntegerField(min_value=1, max_value=10**9, default=1)
+
+
 def any_of(help_text: str = "", *, lookup: str = "", choices: list[str] | None = None) -> serializers.ListField:
     """A filter that may be given several times. With a `lookup`, it is read as an argument of `QuerySet.filter`."""
     value = serializers.ChoiceField(choices) if choices else serializers.CharField(allow_blank=True)

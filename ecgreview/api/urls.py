@@ -1,6 +1,6 @@
 from django.urls import URLPattern, URLResolver, include, path, re_path
 
-from ecgreview.api import errors, schema, token_pages
+from ecgreview.api import errors, schema
 from ecgreview.api.resources import cases, imports, runs, studies, tables
 
 _OF_STUDY = [
@@ -12,14 +12,14 @@ _OF_STUDY = [
     path("imports/", imports.Imports.as_view(), name="imports"),
     path("imports/<uuid:batch>/", imports.OneImport.as_view(), name="import"),
     path("imports/<uuid:batch>/outcomes/", imports.Outcomes.as_view(), name="outcomes"),
-    path("imports/<uuid:batch>/resume/", imports.Resuming.as_view(), name="resume_import"),
-    path("imports/<uuid:batch>/discard/", imports.Discarding.as_view(), name="discard_import"),
+    path("imports/<uuid:batch>/resume/", imports.ResumeImport.as_view(), name="resume_import"),
+    path("imports/<uuid:batch>/discard/", imports.DiscardImport.as_view(), name="discard_import"),
     path("models/", runs.Models.as_view(), name="models"),
     path("runs/", runs.Runs.as_view(), name="runs"),
-    path("runs/estimate/", runs.Estimating.as_view(), name="estimate"),
+    path("runs/estimate/", runs.EstimateRun.as_view(), name="estimate"),
     path("runs/<int:run>/", runs.OneRun.as_view(), name="run"),
-    path("runs/<int:run>/cap/", runs.Capping.as_view(), name="cap_run"),
-    path("runs/<int:run>/<slug:step>/", runs.Steering.as_view(), name="steer_run"),
+    path("runs/<int:run>/cap/", runs.CapRun.as_view(), name="cap_run"),
+    path("runs/<int:run>/<slug:step>/", runs.SteerRun.as_view(), name="steer_run"),
     *(path(f"{table}/", view.as_view(), name=table) for table, view in tables.VIEWS.items()),
     path("tables/<slug:table>.csv", tables.Download.as_view(), name="table"),
 ]
@@ -29,13 +29,8 @@ _VERSION_1: list[URLPattern | URLResolver] = [
     path("studies/<slug:study>/", include(_OF_STUDY)),
     re_path("", errors.no_such_address, name="unknown"),
 ]
-_TOKEN_PAGES = [
-    path("", token_pages.tokens, name="list"),
-    path("<int:token_id>/revoke/", token_pages.revoke, name="revoke"),
-]
 
 urlpatterns = [
-    path("account/tokens/", include((_TOKEN_PAGES, "api_tokens"))),
     path("api/", schema.reference, name="api_reference"),
     path("api/v1/openapi.json", schema.schema, name="api_schema"),
     path("api/v1/", include((_VERSION_1, "api"))),

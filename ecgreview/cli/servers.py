@@ -46,7 +46,7 @@ def serve(host: str = "127.0.0.1", port: Port = 8000) -> None:
     from django.conf import settings
     from django.urls import reverse
 
-    from annotations.accounts.registration import issue_setup_token
+    from annotations.accounts.users import issue_setup_token
     from ecgreview import logs, server
 
     listener = server.listen(host, port)

@@ -3,7 +3,7 @@
 import random
 from dataclasses import replace
 
-from annotations.cases.intake import attach, store
+from annotations.cases.attachments import attach, store
 from annotations.cases.models import Case
 from annotations.ecg.measure import axis_class
 from annotations.ecg.synthetic import Conduction, Rhythm, St, Traits, generate

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from annotations.accounts.models import User
-from annotations.accounts.registration import create_account
+from annotations.accounts.users import create_account
 from annotations.cases.models import Case, Item
 from annotations.reads.adjudication import adjudicate, open_adjudication
 from annotations.reads.assignment import assign, submit_reads

@@ -8,7 +8,7 @@ from django.urls import reverse
 
 from annotations.accounts.access import sign_in
 from annotations.accounts.models import User
-from annotations.studies.pages.forms import ROLE_DUTIES
+from annotations.studies.pages.studies import ROLE_DUTIES
 from ecgreview.demo.people import ACCOUNTS, email_of
 from ecgreview.demo.population import SLUG
 

@@ -12,9 +12,8 @@ from annotations.studies import audit
 from annotations.studies.definitions import Kind, TaskDefinition
 from annotations.studies.design import field_columns, task_columns, task_definition_of
 from annotations.studies.models import Field, Study, Task
-from ecgreview.design.meaning import Objection, newly_offered, objections, options_differ
+from ecgreview.design.rules import Objection, Usage, newly_offered, objections, options_differ
 from ecgreview.design.unasked import mark_field_missing, mark_labels_unknown
-from ecgreview.design.usage import Usage
 
 
 class ChangeRefusal(Refusal):

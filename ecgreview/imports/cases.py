@@ -8,11 +8,10 @@ from typing import Self
 from django.db.models import Q
 
 from annotations.cases import storage
+from annotations.cases.attachments import pack
 from annotations.cases.changes import items_changed
-from annotations.cases.former_keys import what_became_of
-from annotations.cases.intake import pack
 from annotations.cases.models import Attachment, Case, CaseAttachment, Item
-from annotations.cases.pseudonyms import pseudonym
+from annotations.cases.pseudonyms import pseudonym, what_became_of
 from annotations.cases.screening import find_identifiers
 from annotations.ecg.files import Tracing
 from annotations.errors import Refusal

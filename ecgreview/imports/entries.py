@@ -15,8 +15,7 @@ from annotations.accounts.models import User
 from annotations.cases.changes import Change, tasks_changed
 from annotations.ecg.channels import Hints
 from annotations.errors import Refusal
-from annotations.studies.design import find_tasks
-from annotations.studies.imported import mark_simulated
+from annotations.studies.design import find_tasks, mark_simulated
 from annotations.studies.models import Study, Task
 
 

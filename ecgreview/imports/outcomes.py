@@ -4,8 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from annotations.cases.former_keys import what_became_of
-from annotations.cases.pseudonyms import keyed_digest
+from annotations.cases.pseudonyms import keyed_digest, what_became_of
 from annotations.errors import Refusal
 from annotations.tables.names import clean
 from annotations.tables.writer import csv_chunks

@@ -1,8 +1,9 @@
-"""Whether anybody is there to do the site's jobs."""
+"""Whether a worker and the broker are there to do the site's jobs."""
 
 from datetime import datetime, timedelta
 from enum import StrEnum
 
+from django.conf import settings
 from django.utils import timezone
 
 from annotations.work.models import Worker
@@ -31,3 +32,19 @@ def absence() -> Absence | None:
     # One that was at work after this process had started, and is gone, is not one that has yet to start.
     starting = timezone.now() - waiting_since < GRACE and not workers.filter(seen_at__gt=waiting_since).exists()
     return None if starting else Absence.NO_WORKER
+
+
+def broker_answers() -> bool:
+    """Always true of a site that needs none."""
+    if not settings.REDIS_URL:
+        return True
+    from redis import Redis, RedisError
+    from redis.backoff import NoBackoff
+    from redis.retry import Retry
+
+    options = {"socket_connect_timeout": 2, "socket_timeout": 2, "retry": Retry(NoBackoff(), 0)}
+    try:
+        with Redis.from_url(settings.REDIS_URL, **options) as broker:
+            return bool(broker.ping())
+    except RedisError:
+        return False

@@ -39,7 +39,7 @@ INSTALLED_APPS = [
     "django.forms",
 ]
 MIDDLEWARE = [
-    "ecgreview.operations.middleware.RequestLogMiddleware",
+    "ecgreview.operations.activity.RequestLogMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "csp.middleware.CSPMiddleware",
@@ -70,7 +70,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
-                "annotations.accounts.policy.for_templates",
+                "annotations.accounts.access.for_templates",
             ],
             "builtins": [
                 "django.contrib.humanize.templatetags.humanize",

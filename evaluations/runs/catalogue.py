@@ -6,8 +6,8 @@ from cryptography.fernet import InvalidToken
 from django.db import transaction
 from django.db.models import QuerySet
 
+from annotations.accounts.encryption import cipher
 from annotations.accounts.models import User
-from annotations.accounts.sealing import cipher
 from annotations.errors import Refusal
 from annotations.studies import audit
 from annotations.studies.models import Study

@@ -1,4 +1,4 @@
-// Lists of rows in a form, which can be added to, reordered and shortened. See annotations/studies/pages/editor/parts.py.
+// Lists of rows in a form, which can be added to, reordered and shortened. See annotations/studies/pages/editor/nested_forms.py.
 
 const changed = (list) => list.dispatchEvent(new Event("input", { bubbles: true }));
 

@@ -1,6 +1,6 @@
 import pytest
 
-from annotations.accounts.registration import create_account
+from annotations.accounts.users import create_account
 from tests.accounts.steps import PROVIDER_NAME, provider_running
 from tests.factories import PASSWORD
 

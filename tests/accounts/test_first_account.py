@@ -3,7 +3,7 @@ from django.core.management import call_command
 from django.urls import reverse
 
 from annotations.accounts.models import User
-from annotations.accounts.registration import issue_setup_token
+from annotations.accounts.users import issue_setup_token
 from tests.factories import PASSWORD
 
 pytestmark = pytest.mark.django_db

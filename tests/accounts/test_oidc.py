@@ -11,10 +11,10 @@ from django.test import Client
 from django.urls import reverse
 
 from annotations.accounts.models import User
-from annotations.accounts.pages.resets import make_link
-from annotations.accounts.pages.standing import deactivate
-from annotations.accounts.registration import issue_setup_token
+from annotations.accounts.resets import make_link
+from annotations.accounts.users import issue_setup_token
 from annotations.studies.membership import invite, token_of
+from ecgreview.deactivation import deactivate
 from tests.accounts.steps import code_of, enrol, give_code, is_in, let_pass, logged, signing_in
 from tests.factories import PASSWORD
 

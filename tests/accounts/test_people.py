@@ -3,14 +3,14 @@ from django.test import Client
 from django.urls import reverse
 
 from annotations.accounts.models import User
-from annotations.accounts.pages.resets import make_link
-from annotations.accounts.pages.standing import deactivate
+from annotations.accounts.resets import make_link
+from annotations.accounts.tokens import create_token
 from annotations.errors import Refusal
 from annotations.reads.adjudication import next_adjudication
 from annotations.reads.assignment import next_assignment
 from annotations.studies.membership import add_member, invite
 from annotations.studies.models import Role
-from ecgreview.api.tokens import create_token
+from ecgreview.deactivation import deactivate
 from evaluations.grading.sheets import next_sheet
 from tests import factories
 from tests.accounts.steps import is_in, logged, signing_in

@@ -14,7 +14,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from annotations.accounts.models import ResetLink
-from ecgreview.api.tokens import create_token
+from annotations.accounts.tokens import create_token
 from tests.accounts.steps import enrol, is_in, logged, signing_in
 from tests.factories import PASSWORD
 

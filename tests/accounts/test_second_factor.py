@@ -3,9 +3,9 @@ from allauth.mfa.models import Authenticator
 from django.test import Client
 from django.urls import reverse
 
-from annotations.accounts.pages.resets import make_link
-from annotations.accounts.policy import may_use_tokens
-from annotations.accounts.registration import issue_setup_token
+from annotations.accounts.access import may_use_tokens
+from annotations.accounts.resets import make_link
+from annotations.accounts.users import issue_setup_token
 from annotations.studies.membership import invite, token_of
 from annotations.studies.models import AuditEntry
 from tests.accounts.steps import code_of, enrol, give_code, is_in, let_pass, logged, signing_in

@@ -4,7 +4,7 @@ from uuid import uuid4
 
 from django.test import Client
 
-from ecgreview.api.tokens import create_token
+from annotations.accounts.tokens import create_token
 
 
 def secret_of(person, read_only=False):

@@ -7,8 +7,8 @@ from django.test import Client
 from django.urls import reverse
 from django.utils import timezone
 
+from annotations.accounts.models import Token
 from annotations.studies.models import AuditEntry
-from ecgreview.api.models import Token
 from tests.api.calling import Caller, secret_of
 
 PAGE = "/account/tokens/"

@@ -1,4 +1,4 @@
-"""What the casebook's tests set up and look into."""
+"""What the tests of cases set up and look into."""
 
 import io
 
@@ -8,7 +8,7 @@ from django.urls import reverse
 from PIL import Image
 
 from annotations.cases import storage
-from annotations.cases.intake import attach, store
+from annotations.cases.attachments import attach, store
 from annotations.ecg.pictures import encode
 from evaluations.llm.messages import Reply
 from evaluations.runs import calls

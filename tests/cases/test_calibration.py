@@ -1,8 +1,7 @@
 import pytest
 from django.urls import reverse
 
-from annotations.cases.calibration import Scale
-from annotations.cases.masking import mask_picture
+from annotations.cases.attachments import Scale, mask_picture
 from annotations.cases.models import Calibration, Exposure
 from annotations.cases.templatetags.viewer import viewer
 from annotations.ecg.pictures import Box

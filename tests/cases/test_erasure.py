@@ -6,8 +6,8 @@ from django.db import connection, transaction
 from PIL import Image
 
 from annotations.cases import storage
+from annotations.cases.attachments import attach, store
 from annotations.cases.editing import rename
-from annotations.cases.intake import attach, store
 from annotations.cases.models import Calibration, Case
 from annotations.reads.adjudication import adjudicate, next_adjudication
 from annotations.reads.assignment import next_assignment

@@ -5,7 +5,7 @@ import pytest
 from django.urls import reverse
 from PIL import Image
 
-from annotations.cases.masking import mask_picture
+from annotations.cases.attachments import mask_picture
 from annotations.ecg.pictures import Box
 from annotations.errors import Refusal
 from annotations.reads.assignment import assign

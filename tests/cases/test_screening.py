@@ -4,8 +4,8 @@ import re
 import pytest
 from PIL import Image
 
-from annotations.cases.former_keys import what_became_of
 from annotations.cases.pages import screening
+from annotations.cases.pseudonyms import what_became_of
 from evaluations.runs.models import Call
 from tests import factories
 from tests.cases.scenes import models_holding, started_run, url, work_off

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from annotations.cases.intake import attach, store
+from annotations.cases.attachments import attach, store
 from annotations.cases.models import Case, Item
 from annotations.reads.models import Reference
 from evaluations.encoders import jobs

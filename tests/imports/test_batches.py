@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from annotations.cases import erasure as case_erasure
 from annotations.cases import storage
-from annotations.cases.former_keys import remember_keys
+from annotations.cases.pseudonyms import remember_keys
 from annotations.work import workers
 from ecgreview.imports import batches, erasure, jobs, pipeline
 from ecgreview.imports.entries import Upload

@@ -9,7 +9,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import strip_tags
 
-from annotations.accounts.registration import create_account
+from annotations.accounts.users import create_account
 from annotations.work import heartbeat
 from annotations.work.models import Failure, Worker
 from ecgreview.cli.console import working

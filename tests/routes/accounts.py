@@ -4,10 +4,10 @@ from allauth.mfa.recovery_codes.internal.auth import RecoveryCodes
 from allauth.mfa.totp.internal.auth import TOTP
 from allauth.socialaccount.models import SocialAccount
 
+from annotations.accounts.encryption import digest
 from annotations.accounts.models import SetupLink, User
-from annotations.accounts.pages.resets import make_link
-from annotations.accounts.sealing import digest
-from ecgreview.api.tokens import create_token
+from annotations.accounts.resets import make_link
+from annotations.accounts.tokens import create_token
 from tests.accounts.steps import code_of
 from tests.factories import PASSWORD
 from tests.routes.route import ADMIN, EVERYONE, LEAD, MEMBERS, SIGNED_IN, Post, Route, after, button

@@ -3,7 +3,7 @@ import io
 from django.core.files.uploadedfile import SimpleUploadedFile
 from PIL import Image
 
-from annotations.cases.intake import attach, store
+from annotations.cases.attachments import attach, store
 from annotations.reads.adjudication import next_adjudication
 from annotations.reads.assignment import assign
 from annotations.reads.authoring import Wording, start_manuscript, submit_manuscript

@@ -13,7 +13,7 @@ from django.test import Client, override_settings
 from django.test.client import MULTIPART_CONTENT
 from django.urls import resolve, reverse
 
-from annotations.accounts.registration import create_account
+from annotations.accounts.users import create_account
 from annotations.studies.models import AuditEntry, Role
 from tests import factories
 from tests.api.calling import Caller

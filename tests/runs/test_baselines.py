@@ -1,6 +1,6 @@
 import pytest
 
-from annotations.cases.intake import attach, store
+from annotations.cases.attachments import attach, store
 from annotations.ecg.synthetic import Conduction, Rhythm, Traits, generate
 from evaluations.runs.catalogue import find_model
 from tests import factories

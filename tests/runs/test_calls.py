@@ -6,7 +6,7 @@ from django.utils import timezone
 from PIL import Image
 
 from annotations.cases import storage
-from annotations.cases.intake import attach, store
+from annotations.cases.attachments import attach, store
 from annotations.errors import Refusal
 from annotations.reads.assignment import assign
 from annotations.reads.flags import flag, resolve_flag

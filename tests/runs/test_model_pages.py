@@ -1,7 +1,7 @@
 import pytest
 from django.urls import reverse
 
-from annotations.accounts.registration import create_account
+from annotations.accounts.users import create_account
 from annotations.studies.models import AuditEntry
 from evaluations.llm.messages import CallError
 from evaluations.runs.catalogue import endpoint_of

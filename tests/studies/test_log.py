@@ -10,7 +10,7 @@ from django.apps import apps
 from django.db import IntegrityError, connection, transaction
 from django.urls import reverse
 
-from annotations.accounts.registration import create_account
+from annotations.accounts.users import create_account
 from annotations.cases.exposure import expose
 from annotations.cases.models import Exposure
 from annotations.studies import audit
@@ -29,7 +29,7 @@ def lead(cast, client_of):
 
 
 def shown(client, study, **filters):
-    return client.get(reverse("audit:study", args=[study.slug]), filters).context["lines"]
+    return client.get(reverse("audit:study", args=[study.slug]), filters).context["rows"]
 
 
 def downloaded(client, url, **filters):
@@ -108,7 +108,7 @@ def test_the_download_holds_what_the_filters_leave_and_is_itself_logged(study, c
 )
 def test_a_wrong_filter_is_named_and_gives_no_entries(study, lead, filters):
     page = lead.get(reverse("audit:study", args=[study.slug]), filters)
-    assert page.context["lines"] == []
+    assert page.context["rows"] == []
     assert "Correct the filter" in page.text
     refusal = lead.get(reverse("audit:study_csv", args=[study.slug]), filters)
     assert refusal.status_code == 409
@@ -130,7 +130,7 @@ def test_an_erased_case_leaves_its_entries_without_its_id(study, cast, lead):
     erase_case(case, cast.lead.user)
     page = lead.get(reverse("audit:study", args=[study.slug]))
     assert "telling-id" not in page.text
-    assert {"Erased a case", "Submitted a read"} <= {line.words for line in page.context["lines"]}
+    assert {"Erased a case", "Submitted a read"} <= {line.words for line in page.context["rows"]}
 
 
 def test_a_page_of_the_log_takes_the_same_queries_however_many_it_shows(

@@ -3,7 +3,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from annotations.accounts.models import User
-from annotations.accounts.registration import create_account
+from annotations.accounts.users import create_account
 from annotations.studies.membership import invite, token_of
 from annotations.studies.models import Role
 from tests import factories

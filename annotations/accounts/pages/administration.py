@@ -8,10 +8,12 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
+from annotations.accounts import identities, resets, users
 from annotations.accounts.access import SignedInRequest, admin_required, link_to
 from annotations.accounts.models import User
-from annotations.accounts.pages import history, identities, resets, standing
+from annotations.accounts.pages import history
 from annotations.errors import Refusal
+from ecgreview import deactivation
 
 
 class SuccessorsForm(forms.Form):
@@ -19,9 +21,9 @@ class SuccessorsForm(forms.Form):
 
     def __init__(self, request: SignedInRequest, leaving: User) -> None:
         super().__init__(request.POST if request.method == "POST" else None)
-        self.studies = {f"lead-{study.pk}": study for study in standing.led_only_by(leaving)}
+        self.studies = {f"lead-{study.pk}": study for study in deactivation.led_only_by(leaving)}
         for name, study in self.studies.items():
-            choices = standing.possible_leads(study, leaving)
+            choices = deactivation.possible_leads(study, leaving)
             self.fields[name] = forms.ModelChoiceField(choices, label=f"New lead of {study}", empty_label="Choose")
 
 
@@ -57,7 +59,7 @@ def clear_second_factor(request: SignedInRequest, user_id: int) -> HttpResponse:
 @require_POST
 def set_administrator(request: SignedInRequest, user_id: int) -> HttpResponse:
     user, is_admin = _account(user_id), "administrator" in request.POST
-    standing.set_administrator(user, is_admin, request.user)
+    users.set_administrator(user, is_admin, request.user)
     if user == request.user and not is_admin:
         return redirect("home:studies")
     return _back(request, user, f"{user} is {'now' if is_admin else 'no longer'} a site administrator.")
@@ -69,7 +71,7 @@ def deactivate(request: SignedInRequest, user_id: int) -> HttpResponse:
     form = SuccessorsForm(request, user)
     if form.is_valid():
         successors = {study: form.cleaned_data[name] for name, study in form.studies.items()}
-        standing.deactivate(user, successors, request.user)
+        deactivation.deactivate(user, successors, request.user)
         return _back(request, user, f"{user} is signed out and cannot sign in. Their work stays.")
     return render(request, "accounts/deactivate.html", {"person": user, "form": form})
 
@@ -78,7 +80,7 @@ def deactivate(request: SignedInRequest, user_id: int) -> HttpResponse:
 @require_POST
 def reactivate(request: SignedInRequest, user_id: int) -> HttpResponse:
     user = _account(user_id)
-    standing.reactivate(user, request.user)
+    deactivation.reactivate(user, request.user)
     return _back(request, user, f"{user} can sign in again, with the roles that they had.")
 
 

@@ -1,5 +1,6 @@
 from django import forms
 from django.contrib.auth.password_validation import validate_password
+from django.utils.html import format_html
 
 from annotations.accounts.models import User
 
@@ -31,3 +32,7 @@ class NewAccountForm(NameForm, PasswordForm):
         if User.objects.filter(email__iexact=email).exists():
             raise forms.ValidationError("This address already has an account. Sign in with it instead.")
         return email
+
+
+def explained(name: str, explanation: str) -> str:
+    return format_html('<span>{} <span class="muted">{}</span></span>', name, explanation)

@@ -48,12 +48,6 @@ def interventions(user: User) -> list[str]:
     ]
 
 
-def tell_leads(user: User, actor: User | None) -> None:
-    """Note an intervention in the logs of the person's studies, whose blinding it could break."""
-    for member in user.memberships.current().select_related("study"):
-        audit.record(member.study, actor, "member.access_reset", member)
-
-
 def record_failure(request: HttpRequest, user: User | None, wrong: str) -> None:
     """What was typed is never kept: an unknown address may be a password in the wrong box."""
     details = {"wrong": wrong, "address": get_adapter().address_of(request)}

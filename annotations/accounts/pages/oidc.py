@@ -24,13 +24,13 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 from requests import RequestException
 
+from annotations.accounts import identities
 from annotations.accounts.access import SignedInRequest, View, link_to, sign_in
+from annotations.accounts.identities import Identity
 from annotations.accounts.models import User
-from annotations.accounts.pages import identities
 from annotations.accounts.pages.history import record_failure
-from annotations.accounts.pages.identities import Identity
 from annotations.errors import Refusal
-from annotations.studies.membership import pending_invitation
+from annotations.studies.membership import accept_by_single_sign_on, pending_invitation
 from annotations.tables.names import clean
 
 logger = logging.getLogger(__name__)
@@ -110,9 +110,9 @@ class ProviderAdapter(DefaultSocialAccountAdapter):  # type: ignore[misc]
         """Accounts are made in `identities`."""
 
     def pre_social_login(self, request: HttpRequest, sociallogin: Any) -> NoReturn:
-        errand, onward = sociallogin.state.get("data") or {}, sociallogin.state.get("next") or reverse("home:studies")
+        intent, onward = sociallogin.state.get("data") or {}, sociallogin.state.get("next") or reverse("home:studies")
         try:
-            response = _arrive(request, sociallogin.identity, errand, onward)
+            response = _arrive(request, sociallogin.identity, intent, onward)
         except Refusal as refusal:
             record_failure(request, None, "single sign-on")
             response = _trouble(request, str(refusal), 403)
@@ -139,10 +139,10 @@ def _provider(request: HttpRequest) -> _Provider:
     return _Provider(request, app)
 
 
-def _leave(request: HttpRequest, errand: dict[str, str]) -> HttpResponse:
-    """Send the browser to the provider. `errand` stays in the session, and says what to do on its return."""
+def _leave(request: HttpRequest, intent: dict[str, str]) -> HttpResponse:
+    """Send the browser to the provider. `intent` stays in the session, and says what to do on its return."""
     try:
-        address = _provider(request).redirect(request, "login", get_next_redirect_url(request), errand).url
+        address = _provider(request).redirect(request, "login", get_next_redirect_url(request), intent).url
     except _UNREACHABLE as error:
         return _failed(request, error)
     # Not a redirect: the policy's form-action would have to name every host that the provider passes people on to.
@@ -151,21 +151,21 @@ def _leave(request: HttpRequest, errand: dict[str, str]) -> HttpResponse:
     return response
 
 
-def _arrive(request: HttpRequest, identity: Identity, errand: dict[str, str], onward: str) -> HttpResponse:
-    if "connect" in errand:
-        if not isinstance(request.user, User) or str(request.user.pk) != errand["connect"]:
+def _arrive(request: HttpRequest, identity: Identity, intent: dict[str, str], onward: str) -> HttpResponse:
+    if "connect" in intent:
+        if not isinstance(request.user, User) or str(request.user.pk) != intent["connect"]:
             raise Refusal("You were signed out meanwhile. Sign in, and connect the two again.")
         identities.connect(request.user, identity)
         messages.success(request, f"You can now sign in with {settings.OIDC_NAME}.")
         return redirect("account")
-    if "setup" in errand:
-        user = identities.use_setup_link(errand["setup"], identity)
-    elif "reset" in errand:
-        user = identities.use_reset_link(errand["reset"], identity)
+    if "setup" in intent:
+        user = identities.use_setup_link(intent["setup"], identity)
+    elif "reset" in intent:
+        user = identities.use_reset_link(intent["reset"], identity)
     elif known := identities.recognise(identity):
         user = known  # Onward is the invitation's page, if they came by one: they may yet owe a code.
-    elif invitation := pending_invitation(errand.get("invitation", "")):
-        user = identities.accept_invitation(invitation, identity)
+    elif invitation := pending_invitation(intent.get("invitation", "")):
+        user = accept_by_single_sign_on(invitation, identity)
         onward = reverse("home:overview", args=[invitation.study.slug])
     else:
         raise Refusal("You have no account on this site. Ask your study’s lead for an invitation link, and open that.")

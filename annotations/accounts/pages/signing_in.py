@@ -1,25 +1,24 @@
-"""django-allauth's pages, where they have to do more than change their look."""
-
-from typing import Any
+"""Signing in: by password, by the setup link and by a reset link."""
 
 from allauth.account import views as allauth
-from allauth.account.utils import get_next_redirect_url
-from allauth.mfa.recovery_codes.views import ViewRecoveryCodesView
-from allauth.mfa.totp.views import ActivateTOTPView
+from allauth.core import ratelimit
 from django.conf import settings
+from django.contrib import messages
 from django.contrib.auth.decorators import login_not_required
 from django.core.exceptions import PermissionDenied
-from django.forms import Form
 from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import render
 from django.urls import reverse
 
-from annotations.accounts import sessions
-from annotations.accounts.access import SignedInRequest
+from annotations.accounts import resets, sessions
+from annotations.accounts.access import sign_in
+from annotations.accounts.pages.forms import EmailForm, NewAccountForm, PasswordForm
+from annotations.accounts.users import create_first_account, setup_links
 from annotations.errors import Refusal
 
 
 @login_not_required
-def sign_in(request: HttpRequest) -> HttpResponse:
+def sign_in_page(request: HttpRequest) -> HttpResponse:
     if "HX-Request" in request.headers:  # A poll that was sent here would put this page inside its own.
         return HttpResponse(status=401)
     if request.method not in ("GET", "HEAD") and not settings.PASSWORD_SIGN_IN:
@@ -34,34 +33,43 @@ def presence(request: HttpRequest) -> JsonResponse:
     return JsonResponse({"person": request.user.pk, "seconds": max(0, sessions.seconds_left(request))})
 
 
-def change_password(request: SignedInRequest) -> HttpResponse:
-    if not settings.PASSWORD_SIGN_IN or not request.user.has_usable_password():
-        raise Refusal("This account has no password to change.")
-    response: HttpResponse = allauth.password_change(request)
-    return response
+@login_not_required
+def setup(request: HttpRequest, token: str) -> HttpResponse:
+    if not setup_links(token).exists():
+        return render(request, "accounts/link_spent.html", status=404)
+    form = NewAccountForm(request.POST or None)
+    if settings.PASSWORD_SIGN_IN and form.is_valid():
+        return sign_in(request, create_first_account(token, **form.cleaned_data), reverse("home:studies"))
+    return render(request, "accounts/setup.html", {"form": form, "token": token})
 
 
-class SetUpSecondFactor(ActivateTOTPView):  # type: ignore[misc]
-    def form_valid(self, form: Form) -> HttpResponse:
-        response: HttpResponse = super().form_valid(form)
-        # The person's other browsers were let in without it.
-        sessions.end_all(self.request.user, sparing=self.request)
+@login_not_required
+def forgotten(request: HttpRequest) -> HttpResponse:
+    form, sent = EmailForm(request.POST or None), False
+    if settings.RESET_BY_MAIL and form.is_valid():
+        email = form.cleaned_data["email"].lower()
+        if not ratelimit.consume(request, action="reset_password", key=email):
+            form.add_error(None, "Too many links have been asked for. Use one that was sent, or try again in an hour.")
+            return render(request, "accounts/forgotten.html", {"form": form}, status=429)
+        try:
+            resets.mail_link(request, email)
+            sent = True
+        except Refusal as refusal:
+            form.add_error(None, str(refusal))
+    return render(request, "accounts/forgotten.html", {"form": form, "sent": sent})
+
+
+@login_not_required
+def reset(request: HttpRequest, token: str) -> HttpResponse:
+    if not ratelimit.consume(request, action="reset_password_from_key"):
+        return render(request, "429.html", status=429)
+    if (link := resets.pending_link(token)) is None:
+        return render(request, "accounts/link_spent.html", status=404)
+    form = PasswordForm(request.POST or None)
+    if settings.PASSWORD_SIGN_IN and form.is_valid():
+        user = resets.use_link(link, form.cleaned_data["password"])
+        ratelimit.clear(request, action="login_failed", key=user.email)
+        response = sign_in(request, user, reverse("home:studies"), by="reset link")
+        messages.success(request, "Your new password is set.")
         return response
-
-    def get_context_data(self, **given: Any) -> dict[str, Any]:
-        context = dict(super().get_context_data(**given))
-        drawing, secret = context["totp_svg"], context["form"].secret
-        # Inline, since the content security policy allows no data: address.
-        return context | {
-            "qr_code": drawing[drawing.index("<svg") :],
-            "key": " ".join(secret[start : start + 4] for start in range(0, len(secret), 4)),
-        }
-
-    def get_success_url(self) -> str:
-        return f"{reverse('mfa_view_recovery_codes')}?{self.request.GET.urlencode()}"
-
-
-class RecoveryCodes(ViewRecoveryCodesView):  # type: ignore[misc]
-    def get_context_data(self, **given: Any) -> dict[str, Any]:
-        context = dict(super().get_context_data(**given))
-        return context | {"onward": get_next_redirect_url(self.request) or reverse("account")}
+    return render(request, "accounts/reset.html", {"form": form, "person": link.user, "token": token})

@@ -7,7 +7,7 @@ from django.middleware.csrf import get_token
 from django.urls import reverse
 
 from annotations.cases import storage
-from annotations.cases.calibration import GAINS, SPEEDS, Scale, calibrate, same_size
+from annotations.cases.attachments import GAINS, SPEEDS, Scale, calibrate, same_size
 from annotations.cases.models import Attachment, CaseAttachment
 from annotations.errors import Refusal
 from annotations.studies.access import StudyRequest, member_required

@@ -9,9 +9,9 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import QueryDict
 
 from annotations.cases.curation import TAGS, has_value, split_values
-from annotations.cases.former_keys import what_became_of
 from annotations.cases.models import Attachment, Case, CaseAttachment, Item
 from annotations.cases.pages.progress import Stage
+from annotations.cases.pseudonyms import what_became_of
 from annotations.errors import Refusal
 from annotations.reads.models import Reference
 from annotations.reads.settlement import fully_read

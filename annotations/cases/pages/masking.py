@@ -1,4 +1,8 @@
+"""Blacking out the same parts of many pictures."""
+
 import io
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 from django import forms
 from django.core.paginator import Paginator
@@ -9,10 +13,9 @@ from django.views.decorators.http import require_POST
 from PIL import Image
 
 from annotations.cases import storage
-from annotations.cases.masking import mask_picture
+from annotations.cases.attachments import mask_picture
 from annotations.cases.models import Attachment, CaseAttachment
 from annotations.cases.pages.filters import CaseFilter, IdsField
-from annotations.cases.pages.shapes import shapes_of
 from annotations.ecg.pictures import JPEG, Box
 from annotations.errors import Refusal
 from annotations.reads.models import Assignment
@@ -24,6 +27,8 @@ from evaluations.runs.models import Response
 PER_PAGE = 500
 PER_REQUEST = 4
 _THUMBNAIL = (480, 480)
+# Scans of one paper size differ by a few pixels. A4 and US Letter differ by 9%.
+_TOLERANCE = 1.02
 
 
 class MaskForm(forms.Form):
@@ -43,10 +48,26 @@ class MaskForm(forms.Form):
             raise forms.ValidationError("A box lies outside the picture or has no area.") from error
 
 
+@dataclass
+class Shape:
+    """Pictures of one layout have one shape, whatever resolution they were scanned at."""
+
+    width: int
+    height: int
+    link_ids: list[int] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        return f"{self.width}x{self.height}"
+
+    def fits(self, width: int, height: int) -> bool:
+        return 1 / _TOLERANCE <= width * self.height / (height * self.width) <= _TOLERANCE
+
+
 @member_required(Role.LEAD)
 def masking(request: StudyRequest) -> HttpResponse:
     filters = CaseFilter(request.study, request.GET)
-    shapes = shapes_of(request.study, filters.case_ids())
+    shapes = _shapes_of(request.study, filters.case_ids())
     if not shapes:
         return render(request, "cases/masking.html", {"filters": filters})
     shape = next((shape for shape in shapes if shape.name == request.GET.get("shape")), shapes[0])
@@ -105,3 +126,17 @@ def thumbnail(request: StudyRequest, sha256: str) -> HttpResponse:
 def _pictures(study: Study) -> QuerySet[CaseAttachment]:
     links = CaseAttachment.objects.filter(case__study=study, attachment__kind=Attachment.Kind.PICTURE)
     return links.select_related("attachment")
+
+
+def _shapes_of(study: Study, case_ids: Sequence[int]) -> list[Shape]:
+    """The pictures of these cases, in that order, by shape. The commonest shape comes first."""
+    order = {case_id: n for n, case_id in enumerate(case_ids)}
+    pictures = CaseAttachment.objects.filter(case__study=study, attachment__kind=Attachment.Kind.PICTURE)
+    rows = pictures.values_list("case", "pk", "attachment__width", "attachment__height")
+    shapes: list[Shape] = []
+    for _, link_id, width, height in sorted((row for row in rows if row[0] in order), key=lambda row: order[row[0]]):
+        shape = next((shape for shape in shapes if shape.fits(width, height)), None)
+        if shape is None:
+            shapes.append(shape := Shape(width, height))
+        shape.link_ids.append(link_id)
+    return sorted(shapes, key=lambda shape: -len(shape.link_ids))

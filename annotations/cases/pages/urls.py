@@ -1,6 +1,6 @@
 from django.urls import path
 
-from annotations.cases.pages import answers, attachments, cases, editing, erasing, masking, screening
+from annotations.cases.pages import answers, attachments, cases, editing, masking, screening
 
 app_name = "cases"
 urlpatterns = [
@@ -11,7 +11,7 @@ urlpatterns = [
     path("cases/<int:case_id>/", cases.case, name="case"),
     path("cases/<int:case_id>/answers/", answers.answers, name="answers"),
     path("cases/<int:case_id>/edit/", editing.edit, name="edit"),
-    path("cases/<int:case_id>/erase/", erasing.erase, name="erase"),
+    path("cases/<int:case_id>/erase/", editing.erase, name="erase"),
     path("cases/sent/<int:response_id>/<slug:sha256>/", answers.image_sent, name="image_sent"),
     path("cases/masking/", masking.masking, name="masking"),
     path("cases/masking/apply/", masking.mask, name="mask"),

@@ -5,7 +5,7 @@ from typing import Any
 
 from django import template
 
-from annotations.cases.calibration import GAINS, SPEEDS, Scale
+from annotations.cases.attachments import GAINS, SPEEDS, Scale
 from annotations.cases.models import Attachment, Case, CaseAttachment
 from annotations.ecg import layouts
 from annotations.work.queries import fetch

@@ -1,22 +1,21 @@
 from django.urls import include, path
 
-from annotations.studies.pages import members
+from annotations.studies.pages import audit_log, studies
 from annotations.studies.pages.editor import settings, tasks
-from annotations.studies.pages.log import views
 
 _studies = [
-    path("new-study/", members.create, name="create"),
-    path("join/<str:token>/", members.join, name="join"),
-    path("studies/<slug:study>/take-on/", members.take_on, name="take_on"),
-    path("studies/<slug:study>/members/", members.members, name="members"),
-    path("studies/<slug:study>/members/<int:member_id>/", members.set_roles, name="set_roles"),
-    path("studies/<slug:study>/invitations/<uuid:invitation_id>/revoke/", members.revoke, name="revoke"),
+    path("new-study/", studies.create, name="create"),
+    path("join/<str:token>/", studies.join, name="join"),
+    path("studies/<slug:study>/take-on/", studies.take_on, name="take_on"),
+    path("studies/<slug:study>/members/", studies.members, name="members"),
+    path("studies/<slug:study>/members/<int:member_id>/", studies.set_roles, name="set_roles"),
+    path("studies/<slug:study>/invitations/<uuid:invitation_id>/revoke/", studies.revoke, name="revoke"),
 ]
 _audit = [
-    path("log/", views.site_log, name="site"),
-    path("log.csv", views.site_csv, name="site_csv"),
-    path("studies/<slug:study>/log/", views.study_log, name="study"),
-    path("studies/<slug:study>/log.csv", views.study_csv, name="study_csv"),
+    path("log/", audit_log.site_log, name="site"),
+    path("log.csv", audit_log.site_csv, name="site_csv"),
+    path("studies/<slug:study>/log/", audit_log.study_log, name="study"),
+    path("studies/<slug:study>/log.csv", audit_log.study_csv, name="study_csv"),
 ]
 _editor = [
     path("settings/", settings.edit, name="settings"),

@@ -4,7 +4,6 @@ from django.db.models import Exists, OuterRef, Prefetch, QuerySet
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.response import Response
 
@@ -17,9 +16,8 @@ from annotations.errors import Refusal
 from annotations.studies.models import Study
 from annotations.tables.writer import csv_chunks
 from ecgreview.api.blinding import Revealing, reveal
-from ecgreview.api.endpoint import StudyEndpoint, operation
-from ecgreview.api.inputs import Input, any_of
-from ecgreview.api.paging import Paged, filters_of, page_of, turn_to
+from ecgreview.api.endpoint import StudyEndpoint, many, operation, page_of
+from ecgreview.api.inputs import Input, Paged, any_of
 from evaluations.results.exports.tables import CSV, EXPORTS, attachment
 
 
@@ -77,7 +75,6 @@ class FileQuery(Input):
     )
 
 
-@extend_schema(tags=["Cases"])
 class Cases(StudyEndpoint):
     @operation("list_cases", page_of(ListedCaseSerializer), query=CaseQuery)
     def get(self) -> Response:
@@ -85,17 +82,16 @@ class Cases(StudyEndpoint):
 
         In the order in which they were added. For the text and metadata of all of them, download the table `cases`.
         """
-        filters, cases = filters_of(self), _with_parts(self.study, "question", "context").defer("context", "metadata")
+        filters, cases = self.filters, _with_parts(self.study, "question", "context").defer("context", "metadata")
         if tasks := filters.pop("task", None):
             cases = cases.filter(Exists(Item.objects.filter(case=OuterRef("pk"), task__slug__in=tasks, accepted=True)))
         if (excluded := filters.pop("excluded", None)) is not None:
             cases = cases.exclude(exclusion="") if excluded else cases.filter(exclusion="")
-        listed, page = turn_to(self, cases.filter(**filters).order_by("pk"))
+        page = self.page(cases.filter(**filters).order_by("pk"), many(ListedCaseSerializer))
         self.log_export("cases")
-        return Response(page | {"results": ListedCaseSerializer(listed, many=True).data})
+        return page
 
 
-@extend_schema(tags=["Cases"])
 class OneCase(StudyEndpoint):
     @operation("get_case", CaseSerializer, query=Revealing)
     def get(self, case: int) -> Response:
@@ -109,7 +105,6 @@ class OneCase(StudyEndpoint):
         return Response(CaseSerializer(found).data)
 
 
-@extend_schema(tags=["Cases"])
 class File(StudyEndpoint):
     for_leads = False
 

@@ -5,16 +5,15 @@ from uuid import UUID
 from django.db.models import Count, F
 from django.shortcuts import get_object_or_404
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import extend_schema, extend_schema_field
+from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 from rest_framework.parsers import MultiPartParser
 from rest_framework.response import Response
 
 from annotations.ecg.channels import Hints
 from annotations.errors import Refusal
-from ecgreview.api.endpoint import StudyEndpoint, operation
-from ecgreview.api.inputs import MOST_VALUES, Input, any_of
-from ecgreview.api.paging import Paged, filters_of, page_of, turn_to
+from ecgreview.api.endpoint import StudyEndpoint, many, operation, page_of
+from ecgreview.api.inputs import MOST_VALUES, Input, Paged, any_of
 from ecgreview.imports import batches, jobs, receiving
 from ecgreview.imports.entries import Options, Upload
 from ecgreview.imports.folders import list_files
@@ -97,15 +96,13 @@ class OutcomeSerializer(serializers.ModelSerializer[Outcome]):
         fields = ["origin", "status", "case_id", "reason", "warnings", "other_files"]
 
 
-@extend_schema(tags=["Imports"])
 class Imports(StudyEndpoint):
     parser_classes = [MultiPartParser]
 
     @operation("list_imports", page_of(ImportSerializer), query=ImportQuery)
     def get(self) -> Response:
         """List imports, oldest first."""
-        listed, page = turn_to(self, self.study.batches.filter(**filters_of(self)).order_by("created_at", "pk"))
-        return Response(page | {"results": _described(listed)})
+        return self.page(self.study.batches.filter(**self.filters).order_by("created_at", "pk"), _described)
 
     @operation("start_import", ImportSerializer, body=NewImport, status=202)
     def post(self) -> Response:
@@ -126,7 +123,6 @@ class Imports(StudyEndpoint):
         return Response(_described([batch])[0], 202)
 
 
-@extend_schema(tags=["Imports"])
 class OneImport(StudyEndpoint):
     @operation("get_import", ImportSerializer)
     def get(self, batch: UUID) -> Response:
@@ -134,19 +130,17 @@ class OneImport(StudyEndpoint):
         return Response(_described([get_object_or_404(self.study.batches, pk=batch)])[0])
 
 
-@extend_schema(tags=["Imports"])
 class Outcomes(StudyEndpoint):
     @operation("list_outcomes", page_of(OutcomeSerializer), query=OutcomeQuery)
     def get(self, batch: UUID) -> Response:
         """List what became of each file and row."""
         outcomes = get_object_or_404(self.study.batches, pk=batch).outcomes.annotate(case_key=F("case__key"))
-        listed, page = turn_to(self, outcomes.filter(**filters_of(self)))
+        page = self.page(outcomes.filter(**self.filters), many(OutcomeSerializer))
         self.log_export("imports")
-        return Response(page | {"results": OutcomeSerializer(listed, many=True).data})
+        return page
 
 
-@extend_schema(tags=["Imports"])
-class Resuming(StudyEndpoint):
+class ResumeImport(StudyEndpoint):
     @operation("resume_import", ImportSerializer, status=202)
     def post(self, batch: UUID) -> Response:
         """Go on with an import that has failed."""
@@ -158,8 +152,7 @@ class Resuming(StudyEndpoint):
         return Response(_described([found])[0], 202)
 
 
-@extend_schema(tags=["Imports"])
-class Discarding(StudyEndpoint):
+class DiscardImport(StudyEndpoint):
     @operation("discard_import", None, status=204)
     def post(self, batch: UUID) -> Response:
         """Stop an import and delete its upload.

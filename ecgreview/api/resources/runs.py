@@ -11,9 +11,8 @@ from rest_framework.response import Response as Reply
 
 from annotations.studies.design import find_tasks
 from annotations.studies.models import Member, Study
-from ecgreview.api.endpoint import StudyEndpoint, operation
-from ecgreview.api.inputs import MOST_VALUES, Input, any_of
-from ecgreview.api.paging import Paged, filters_of, page_of, turn_to
+from ecgreview.api.endpoint import StudyEndpoint, many, operation, page_of
+from ecgreview.api.inputs import MOST_VALUES, Input, Paged, any_of
 from evaluations.runs import lifecycle
 from evaluations.runs.allowances import is_allowed
 from evaluations.runs.catalogue import find_model, runnable_models
@@ -142,7 +141,6 @@ class RunSerializer(serializers.Serializer[Any]):
         return {status: progress.counts[status] for status in Response.Status.values}
 
 
-@extend_schema(tags=["Runs"])
 class Models(StudyEndpoint):
     @operation("list_models", page_of(ModelSerializer), query=ModelQuery)
     def get(self) -> Reply:
@@ -154,17 +152,14 @@ class Models(StudyEndpoint):
         models = runnable_models().annotate(
             allowed=Exists(allowance) | Q(kind=Model.Kind.BASELINE), screened=Subquery(allowance.values("screened"))
         )
-        listed, page = turn_to(self, models.filter(**filters_of(self)).order_by("pk"))
-        return Reply(page | {"results": ModelSerializer(listed, many=True).data})
+        return self.page(models.filter(**self.filters).order_by("pk"), many(ModelSerializer))
 
 
-@extend_schema(tags=["Runs"])
 class Runs(StudyEndpoint):
     @operation("list_runs", page_of(RunSerializer), query=RunQuery)
     def get(self) -> Reply:
         """List runs, oldest first."""
-        listed, page = turn_to(self, _runs(self.study).filter(**filters_of(self)))
-        return Reply(page | {"results": _described(listed)})
+        return self.page(_runs(self.study).filter(**self.filters), _described)
 
     @operation("start_run", RunSerializer, body=NewRun, status=201)
     def post(self) -> Reply:
@@ -174,11 +169,10 @@ class Runs(StudyEndpoint):
         While the same run is under way, a second is refused, so that no request is paid for twice.
         """
         (run,) = launch([_plan(self.study, self.body)], self.user)
-        return _going_on(run, 201)
+        return _dispatch_and_describe(run, 201)
 
 
-@extend_schema(tags=["Runs"])
-class Estimating(StudyEndpoint):
+class EstimateRun(StudyEndpoint):
     @operation("estimate_run", EstimateSerializer, body=NewRun)
     def post(self) -> Reply:
         """See what a run would ask and cost.
@@ -200,7 +194,6 @@ class Estimating(StudyEndpoint):
         return Reply(figures)
 
 
-@extend_schema(tags=["Runs"])
 class OneRun(StudyEndpoint):
     @operation("get_run", RunSerializer)
     def get(self, run: int) -> Reply:
@@ -208,8 +201,7 @@ class OneRun(StudyEndpoint):
         return Reply(_described([get_object_or_404(_runs(self.study), pk=run)])[0])
 
 
-@extend_schema(tags=["Runs"])
-class Capping(StudyEndpoint):
+class CapRun(StudyEndpoint):
     @operation("cap_run", RunSerializer, body=Cap)
     def post(self, run: int) -> Reply:
         """Change a run's spending cap.
@@ -218,11 +210,11 @@ class Capping(StudyEndpoint):
         """
         found = get_object_or_404(_runs(self.study), pk=run)
         lifecycle.set_spending_cap(found, self.body["spending_cap"], self.user)
-        return _going_on(found)
+        return _dispatch_and_describe(found)
 
 
-@extend_schema(tags=["Runs"], parameters=[OpenApiParameter("step", str, "path", enum=list(STEPS))])
-class Steering(StudyEndpoint):
+@extend_schema(parameters=[OpenApiParameter("step", str, "path", enum=list(STEPS))])
+class SteerRun(StudyEndpoint):
     @operation("steer_run", RunSerializer)
     def post(self, run: int, step: str) -> Reply:
         """Pause, resume, retry, extend, cancel or pick a run.
@@ -234,7 +226,7 @@ class Steering(StudyEndpoint):
             raise NotFound(f"The steps are cap, {', '.join(STEPS)}.")
         found = get_object_or_404(_runs(self.study), pk=run)
         STEPS[step](found, self.member)
-        return _going_on(found)
+        return _dispatch_and_describe(found)
 
 
 def _plan(study: Study, given: dict[str, Any]) -> Plan:
@@ -254,6 +246,6 @@ def _described(runs: Sequence[Run]) -> Any:
     return RunSerializer(progress_of(runs), many=True).data
 
 
-def _going_on(run: Run, status: int = 200) -> Reply:
+def _dispatch_and_describe(run: Run, status: int = 200) -> Reply:
     dispatch(run.model)
     return Reply(_described([_runs(run.study).get(pk=run.pk)])[0], status)

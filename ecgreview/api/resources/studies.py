@@ -1,20 +1,17 @@
 from typing import Any
 
 from django.db.models import QuerySet
-from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.exceptions import PermissionDenied
 from rest_framework.response import Response
 
-from annotations.accounts.models import User
+from annotations.accounts.models import Token, User
 from annotations.studies.definitions import Kind
 from annotations.studies.design import create_study, may_create_studies
 from annotations.studies.models import Field, Member, Role, Task
 from annotations.studies.templates import USUAL_TEMPLATE, built_in_names, load_template, parse_template
-from ecgreview.api.endpoint import Endpoint, StudyEndpoint, operation
-from ecgreview.api.inputs import Input
-from ecgreview.api.models import Token
-from ecgreview.api.paging import Paged, page_of, turn_to
+from ecgreview.api.endpoint import Endpoint, StudyEndpoint, many, operation, page_of
+from ecgreview.api.inputs import Input, Paged
 
 _LONGEST_TEMPLATE = 2**20
 
@@ -81,7 +78,6 @@ class TaskSerializer(serializers.ModelSerializer[Task]):
         return super().get_fields() | {"fields": FieldSerializer(many=True, source="field_list")}
 
 
-@extend_schema(tags=["Studies"])
 class OwnToken(Endpoint):
     @operation("get_token", TokenSerializer)
     def get(self) -> Response:
@@ -89,13 +85,11 @@ class OwnToken(Endpoint):
         return Response(TokenSerializer(self.token).data)
 
 
-@extend_schema(tags=["Studies"])
 class Studies(Endpoint):
     @operation("list_studies", page_of(StudySerializer), query=Paged)
     def get(self) -> Response:
         """List the studies that you are a member of."""
-        members, page = turn_to(self, _memberships(self.user))
-        return Response(page | {"results": StudySerializer(members, many=True).data})
+        return self.page(_memberships(self.user), many(StudySerializer))
 
     @operation("create_study", StudySerializer, body=NewStudy, status=201)
     def post(self) -> Response:
@@ -109,7 +103,6 @@ class Studies(Endpoint):
         return Response(StudySerializer(_memberships(self.user).get(study=study)).data, 201)
 
 
-@extend_schema(tags=["Studies"])
 class OneStudy(StudyEndpoint):
     for_leads = False
 
@@ -119,13 +112,11 @@ class OneStudy(StudyEndpoint):
         return Response(StudySerializer(self.member).data)
 
 
-@extend_schema(tags=["Studies"])
 class Tasks(StudyEndpoint):
     @operation("list_tasks", page_of(TaskSerializer), query=Paged)
     def get(self) -> Response:
         """List its tasks, with their fields."""
-        tasks, page = turn_to(self, self.study.tasks.prefetch_related("fields"))
-        return Response(page | {"results": TaskSerializer(tasks, many=True).data})
+        return self.page(self.study.tasks.prefetch_related("fields"), many(TaskSerializer))
 
 
 def _memberships(user: User) -> QuerySet[Member]:

@@ -19,8 +19,7 @@ from annotations.tables.cells import as_text
 from annotations.tables.xlsx import Sheet
 from ecgreview.api.blinding import Revealing, reveal, reveal_small
 from ecgreview.api.endpoint import StudyEndpoint, operation
-from ecgreview.api.inputs import Input, any_of
-from ecgreview.api.paging import Paged, Sized, address_with, turn_to
+from ecgreview.api.inputs import Input, Paged, Sized, any_of
 from evaluations.results.exports import records, replies
 from evaluations.results.exports.order import CASES_PER_CHUNK, Chunks, chunks_of, natural
 from evaluations.results.exports.records import Contents, Row
@@ -78,9 +77,9 @@ class CountedRows(Rows):
     count = serializers.IntegerField(help_text="On all pages together.")
 
 
-@extend_schema(tags=["Results"], parameters=[OpenApiParameter("table", str, "path", enum=list(EXPORTS))])
+@extend_schema(parameters=[OpenApiParameter("table", str, "path", enum=list(EXPORTS))])
 class Download(StudyEndpoint):
-    @operation("download_table", OpenApiTypes.STR, query=Scoped, media_types=("text/csv",))
+    @operation("download_table", OpenApiTypes.STR, query=Scoped, media_types=("text/csv",), tag="Results")
     def get(self, table: str) -> HttpResponseBase:
         """Download a whole table as CSV.
 
@@ -100,9 +99,10 @@ def _results_view(table: str, *filters: str) -> type[StudyEndpoint]:
     def get(view: StudyEndpoint) -> Response:
         reveal_small(view, view.query["scope"])
         sheet = EXPORTS[table].sheet(view.study, view.query["scope"])
-        rows, page = turn_to(view, list(filter(_matcher(view, filters), sheet.rows)))
+        page = view.page(list(filter(_matcher(view, filters), sheet.rows)), lambda rows: _as_json(sheet.columns, rows))
+        page.data["columns"] = sheet.columns
         view.log_export(table)
-        return Response(page | _as_json(sheet.columns, rows))
+        return page
 
     return _view(table, get, CountedRows, "Results", _query(filters, Paged, Scoped))
 
@@ -134,17 +134,16 @@ def _records_view(
         found = list(islice(due, size + 1))
         left_out = None if view.query.get("with_text", True) else "raw_text" if "raw_text" in sheet.columns else "text"
         view.log_export(table)
-        return Response(
-            {"next": address_with(view, "cursor", found[size][0]) if len(found) > size else None}
-            | _as_json([name for name in sheet.columns if name != left_out], [row for _, row in found[:size]])
-        )
+        columns, rows = [name for name in sheet.columns if name != left_out], [row for _, row in found[:size]]
+        following = view.address_with("cursor", found[size][0]) if len(found) > size else None
+        return Response({"next": following, "columns": columns, "results": _as_json(columns, rows)})
 
     return _view(table, get, Rows, "Answers", _query(filters, query))
 
 
 def _view(table: str, get: Any, reply: type[Rows], tag: str, query: type[Input]) -> type[StudyEndpoint]:
     get.__doc__ = f"List the rows of {table}.\n\n{EXPORTS[table].holds}"
-    method = extend_schema(tags=[tag])(operation(f"list_{table}", reply, query=query)(get))
+    method = operation(f"list_{table}", reply, query=query, tag=tag)(get)
     return type(table.title(), (StudyEndpoint,), {"get": method})
 
 
@@ -163,8 +162,8 @@ def _numbered(rows: Iterable[Row], ids: Mapping[str, int]) -> Iterator[tuple[int
         yield from ((ids[key], n, row) for n, row in enumerate(of_case))
 
 
-def _as_json(columns: Sequence[str], rows: Iterable[Row]) -> dict[str, object]:
-    return {"columns": columns, "results": [{column: _cell(row.get(column)) for column in columns} for row in rows]}
+def _as_json(columns: Sequence[str], rows: Iterable[Row]) -> list[dict[str, object]]:
+    return [{column: _cell(row.get(column)) for column in columns} for row in rows]
 
 
 def _cell(value: object) -> object:

@@ -10,9 +10,9 @@ from typing import Any, Self
 
 from django.db import transaction
 
-from annotations.cases import intake
-from annotations.cases.former_keys import what_became_of
+from annotations.cases import attachments
 from annotations.cases.models import Case
+from annotations.cases.pseudonyms import what_became_of
 from annotations.errors import Refusal
 from annotations.tables.names import fold
 from annotations.tables.reader import Row
@@ -65,7 +65,7 @@ class _Question(Addition):
                 study=upload.study, key=key, defaults={"patient": first.patient, "metadata": {"dataset": _TITLE}}
             )
             if new:
-                intake.attach(pair, [attachment for case in cases for attachment in case.attachments()])
+                attachments.attach(pair, [attachment for case in cases for attachment in case.attachments()])
         return CaseDraft(key, items=self.items, general_items=False)
 
 

@@ -8,7 +8,7 @@ from typing import Self
 from annotations.cases.models import Item
 from annotations.errors import Refusal
 from annotations.reads.models import ListedPoint
-from annotations.studies.imported import named_member
+from annotations.studies.membership import named_member
 from annotations.studies.models import Field, Member, Role, Task
 from annotations.tables.cells import trim
 from annotations.tables.names import fold

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Collection
 from functools import cached_property
 
-from annotations.cases.former_keys import what_became_of
 from annotations.cases.models import Item
+from annotations.cases.pseudonyms import what_became_of
 from annotations.studies.design import find_tasks
 from annotations.studies.models import Task
 from annotations.tables.names import fold

@@ -8,7 +8,7 @@ from annotations.cases.changes import Change
 from annotations.cases.models import Item
 from annotations.reads.imported import Circumstances, import_read, import_reference, settle_imported
 from annotations.reads.models import Read, Reference
-from annotations.studies.imported import named_member
+from annotations.studies.membership import named_member
 from annotations.studies.models import Role
 from annotations.tables.names import fold
 from annotations.tables.reader import Row

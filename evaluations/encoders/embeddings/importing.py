@@ -8,7 +8,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from annotations.accounts.models import User
-from annotations.cases.former_keys import what_became_of
+from annotations.cases.pseudonyms import what_became_of
 from annotations.errors import Refusal
 from annotations.studies import audit
 from annotations.studies.models import Study

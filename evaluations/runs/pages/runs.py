@@ -11,7 +11,7 @@ from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
 from annotations.cases.models import Exposure
-from annotations.cases.pages.evidence import exchange_of
+from annotations.cases.pages.answers import exchange_of
 from annotations.errors import Refusal
 from annotations.studies.access import StudyRequest, member_required
 from annotations.studies.models import Field, Role

@@ -9,7 +9,7 @@ from PIL import Image
 from scipy.signal import correlate
 
 from annotations.cases import storage
-from annotations.cases.masking import mask_picture
+from annotations.cases.attachments import mask_picture
 from annotations.ecg.pictures import Box
 from annotations.ecg.recording import Recording
 from annotations.errors import Refusal

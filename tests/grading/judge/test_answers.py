@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from annotations.studies.templates import built_in_rubrics
+from annotations.studies.definitions import built_in_rubrics
 from evaluations.grading.grades import Assessment
 from evaluations.grading.judge.answers import read_answer
 from evaluations.grading.judge.prompt import Brief, Point, write_prompt

@@ -1,6 +1,6 @@
 import pytest
 
-from annotations.cases.former_keys import remember_keys
+from annotations.cases.pseudonyms import remember_keys
 from annotations.errors import Refusal
 from annotations.reads.answers import Point
 from annotations.reads.models import KeyPoint, Reference

@@ -10,8 +10,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from annotations.cases import storage
-from annotations.cases.intake import attach, store
-from annotations.cases.masking import mask_picture
+from annotations.cases.attachments import attach, mask_picture, store
 from annotations.ecg.pictures import Box, SizeLimit, encode
 from annotations.ecg.recording import Recording
 from annotations.errors import Refusal

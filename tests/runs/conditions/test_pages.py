@@ -6,7 +6,7 @@ import pytest
 from django.urls import reverse
 from PIL import Image
 
-from annotations.cases.masking import mask_picture
+from annotations.cases.attachments import mask_picture
 from annotations.ecg.pictures import Box
 from evaluations.runs.conditions.catalogue import BUILT_IN, conditions_of, find_condition
 from evaluations.runs.conditions.definition import Condition

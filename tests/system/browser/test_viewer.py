@@ -10,7 +10,7 @@ from PIL import Image
 from playwright.sync_api import expect
 from scipy import signal
 
-from annotations.cases.intake import attach, store
+from annotations.cases.attachments import attach, store
 from annotations.ecg.layouts import LAYOUTS
 from annotations.ecg.pictures import encode
 from annotations.ecg.recording import STANDARD_LEADS, Recording

@@ -1,6 +1,6 @@
 """The study that the faults befall. `populate` runs inside the installation."""
 
-from annotations.cases.intake import attach, store
+from annotations.cases.attachments import attach, store
 from annotations.studies.models import Role
 from evaluations.runs.catalogue import save_model
 from evaluations.runs.models import Model

@@ -3,8 +3,7 @@ from typing import Any
 from django.contrib.auth.management.commands import changepassword
 
 from annotations.accounts.models import User
-from annotations.accounts.pages.history import tell_leads
-from annotations.accounts.pages.resets import shut_out
+from annotations.accounts.resets import revoke_access, tell_leads
 from annotations.studies import audit
 
 
@@ -14,7 +13,7 @@ class Command(changepassword.Command):
     def handle(self, *arguments: Any, **options: Any) -> Any:
         outcome = super().handle(*arguments, **options)
         user = User.objects.get(email=options["username"])
-        shut_out(user, None)
+        revoke_access(user, None)
         audit.record(None, None, "password.changed", user)
         tell_leads(user, None)
         return outcome

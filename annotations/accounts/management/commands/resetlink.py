@@ -4,8 +4,8 @@ from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import transaction
 
+from annotations.accounts import resets
 from annotations.accounts.models import User
-from annotations.accounts.pages import resets
 from annotations.errors import Refusal
 
 

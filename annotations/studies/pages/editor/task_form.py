@@ -8,11 +8,17 @@ from django.utils.datastructures import MultiValueDict
 from django.utils.text import slugify
 from pydantic import ValidationError
 
-from annotations.studies.definitions import PRIMARY_METRICS, Kind, Measure, TaskDefinition
+from annotations.studies.definitions import (
+    PRIMARY_METRICS,
+    Kind,
+    Measure,
+    TaskDefinition,
+    built_in_rubrics,
+    name_of_rubric,
+)
 from annotations.studies.models import Study, Task
-from annotations.studies.pages.editor.parts import Line, Number, Part, objections_in
-from annotations.studies.templates import built_in_rubrics, name_of_rubric
-from ecgreview.design.meaning import Place
+from annotations.studies.pages.editor.nested_forms import NestedForm, NumberField, TextField, objections_in
+from ecgreview.design.rules import Place
 from evaluations.results.glossary import term
 
 _KINDS = {
@@ -55,7 +61,7 @@ def _metric_choices() -> list[tuple[str, str]]:
     return [("", "The usual one for these fields"), *named, (_RUBRICS_METRIC, "The mean of the rubric’s marks")]
 
 
-class Synonyms(Line):
+class SynonymsField(TextField):
     def prepare_value(self, value: Any) -> Any:
         return "; ".join(value) if isinstance(value, list) else value
 
@@ -63,7 +69,7 @@ class Synonyms(Line):
         return list(dict.fromkeys(filter(None, map(str.strip, re.split("[;；]", super().clean(value))))))
 
 
-class Anchors(Line):
+class AnchorsField(TextField):
     def prepare_value(self, value: Any) -> Any:
         if not isinstance(value, dict):
             return value
@@ -81,7 +87,7 @@ class Anchors(Line):
         return anchors
 
 
-class Tags(Line):
+class TagsField(TextField):
     def prepare_value(self, value: Any) -> Any:
         return "\n".join(value) if isinstance(value, list | tuple) else value
 
@@ -90,8 +96,8 @@ class Tags(Line):
         return None if value is None else list(filter(None, map(str.strip, super().clean(value).split("\n"))))
 
 
-class NamedPart(Part):
-    slug = Line("Short name", widget=forms.TextInput({"placeholder": "Made from the name"}))
+class NamedForm(NestedForm):
+    slug = TextField("Short name", widget=forms.TextInput({"placeholder": "Made from the name"}))
 
     def document(self) -> dict[str, Any]:
         document = super().document()
@@ -99,19 +105,19 @@ class NamedPart(Part):
             document["slug"] = slug
         return document
 
-    def blame(self, place: Place, reason: str) -> None:
+    def show_fault(self, place: Place, reason: str) -> None:
         if place == ("slug",) and not self["slug"].value() and not slugify(self["name"].value() or ""):
             if self["name"].value():
                 reason = "Give a short name in Latin letters or digits, for tables to use."
             else:
                 place = ("name",)
-        super().blame(place, reason)
+        super().show_fault(place, reason)
 
 
-class OptionForm(Part):
-    value = Line("Value", widget=forms.TextInput({"aria-label": "Value", "data-value": True}))
-    label = Line("Label", widget=forms.TextInput({"aria-label": "Label"}))
-    synonyms = Synonyms("Synonyms", widget=forms.TextInput({"aria-label": "Synonyms"}))
+class OptionForm(NestedForm):
+    value = TextField("Value", widget=forms.TextInput({"aria-label": "Value", "data-value": True}))
+    label = TextField("Label", widget=forms.TextInput({"aria-label": "Label"}))
+    synonyms = SynonymsField("Synonyms", widget=forms.TextInput({"aria-label": "Synonyms"}))
     alone = forms.BooleanField(
         required=False, label="Catch-all", widget=forms.CheckboxInput({"aria-label": "Catch-all"})
     )
@@ -120,20 +126,20 @@ class OptionForm(Part):
     )
 
 
-class FieldForm(NamedPart):
+class FieldForm(NamedForm):
     lists = {"options": OptionForm}
 
-    name = Line("Field name", widget=forms.TextInput({"data-title": True}))
-    kind = Line("Kind", widget=forms.Select({"class": "kind"}, list(_KINDS.items())))
+    name = TextField("Field name", widget=forms.TextInput({"data-title": True}))
+    kind = TextField("Kind", widget=forms.Select({"class": "kind"}, list(_KINDS.items())))
     required = forms.BooleanField(required=False, initial=True, label="Readers must answer it")
     lettered = forms.BooleanField(required=False, label="Ask as A, B, C")
-    unit = Line("Unit")
-    tolerance = Number("Tolerance")
-    minimum = Number("Minimum")
-    maximum = Number("Maximum")
-    measure = Line("From the calipers", widget=forms.Select(choices=list(_MEASURES.items())))
-    normal = Line("“Normal ECG” chooses", widget=forms.Select({"data-normal": True}))
-    normal_text = Line("“Normal ECG” writes", widget=forms.Textarea({"rows": 2}))
+    unit = TextField("Unit")
+    tolerance = NumberField("Tolerance")
+    minimum = NumberField("Minimum")
+    maximum = NumberField("Maximum")
+    measure = TextField("From the calipers", widget=forms.Select(choices=list(_MEASURES.items())))
+    normal = TextField("“Normal ECG” chooses", widget=forms.Select({"data-normal": True}))
+    normal_text = TextField("“Normal ECG” writes", widget=forms.Textarea({"rows": 2}))
 
     def __init__(
         self, data: MultiValueDict[str, str] | None, prefix: str, initial: dict[str, Any] | None = None
@@ -156,26 +162,26 @@ class FieldForm(NamedPart):
         return {name: value for name, value in document.items() if name in wanted}
 
 
-class CriterionForm(NamedPart):
-    name = Line("Criterion")
+class CriterionForm(NamedForm):
+    name = TextField("Criterion")
     maximum = forms.IntegerField(required=False, initial=10, label="Top mark")
-    anchors = Anchors("Anchors", "One a line, as in “5: Partly right.”", forms.Textarea({"rows": 3}))
+    anchors = AnchorsField("Anchors", "One a line, as in “5: Partly right.”", forms.Textarea({"rows": 3}))
 
 
-class TaskForm(NamedPart):
+class TaskForm(NamedForm):
     lists = {"fields": FieldForm, "criteria": CriterionForm}
 
-    name = Line("Task name")
-    dimension = Line("Dimension", "Scores are also averaged by dimension.")
-    prompt = Line(
+    name = TextField("Task name")
+    dimension = TextField("Dimension", "Scores are also averaged by dimension.")
+    prompt = TextField(
         "Prompt", "The question for readers and models, unless an item has its own.", forms.Textarea({"rows": 3})
     )
-    primary_metric = Line("Primary metric", "The task’s headline score.", forms.Select())
-    rubric = Line("Graders mark text for", widget=forms.Select({"class": "rubric"}))
-    metric = Line("Name of the rubric’s score", "As tables will have it, such as “clarity”.")
-    error_tags = Tags("Error tags", "One a line. Graders tick those that apply.", forms.Textarea({"rows": 5}))
-    benchmark = Line("", widget=forms.HiddenInput())
-    seen = Line("", widget=forms.HiddenInput())
+    primary_metric = TextField("Primary metric", "The task’s headline score.", forms.Select())
+    rubric = TextField("Graders mark text for", widget=forms.Select({"class": "rubric"}))
+    metric = TextField("Name of the rubric’s score", "As tables will have it, such as “clarity”.")
+    error_tags = TagsField("Error tags", "One a line. Graders tick those that apply.", forms.Textarea({"rows": 5}))
+    benchmark = TextField("", widget=forms.HiddenInput())
+    seen = TextField("", widget=forms.HiddenInput())
 
     def __init__(self, data: MultiValueDict[str, str] | None, start: TaskDefinition | None = None) -> None:
         blank = {"fields": [{}], "criteria": [{}], "error_tags": built_in_rubrics()["holistic"].error_tags}
@@ -201,17 +207,16 @@ class TaskForm(NamedPart):
         try:
             definition = TaskDefinition.model_validate(document)
         except ValidationError as error:
-            for objection in objections_in(error):
-                self.blame(objection.place, objection.reason)
+            self.show_objections(objections_in(error))
             return None
         return None if self.has_faults else definition
 
-    def blame(self, place: Place, reason: str) -> None:
+    def show_fault(self, place: Place, reason: str) -> None:
         """The rubric's settings sit among the task's own."""
-        super().blame(place[1:] if place[:1] == ("rubric",) and place[1:] else place, reason)
+        super().show_fault(place[1:] if place[:1] == ("rubric",) and place[1:] else place, reason)
 
 
-def blank_rows() -> dict[str, Part]:
+def blank_rows() -> dict[str, NestedForm]:
     """For each list, the row that the page copies. Its prefix is then replaced by a new one."""
     return {name: row(None, "__row__") for name, row in {**TaskForm.lists, **FieldForm.lists}.items()}
 

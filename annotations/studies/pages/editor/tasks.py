@@ -1,3 +1,7 @@
+"""Listing, adding, editing and removing a study's tasks."""
+
+from dataclasses import dataclass
+
 from django.contrib import messages
 from django.db import transaction
 from django.db.models import Count, Exists, OuterRef
@@ -6,22 +10,32 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.template.defaultfilters import pluralize
 from django.views.decorators.http import require_POST
 
+from annotations.cases.models import Case, Item
 from annotations.errors import Refusal
 from annotations.reads.models import Read
+from annotations.reads.pages.forms import AnswerForm
 from annotations.studies.access import StudyRequest, member_required
 from annotations.studies.definitions import TaskDefinition
-from annotations.studies.design import add_task, task_definition_of
+from annotations.studies.design import add_task, build_task, task_definition_of
 from annotations.studies.models import Role, Study, Task
-from annotations.studies.pages.editor.preview import preview_of
 from annotations.studies.pages.editor.task_form import TaskForm, blank_rows
 from annotations.studies.templates import built_in_templates
 from annotations.work.drafts import posted
-from ecgreview.design.meaning import consequences
+from ecgreview.design.rules import Usage, consequences
 from ecgreview.design.tasks import ChangeRefusal, ask_of_every_case, change_task, check_task, remove_task
-from ecgreview.design.usage import Usage
 from ecgreview.imports.cases import needs_options
 from evaluations.results.glossary import term
 from evaluations.runs.models import RunTask
+from evaluations.runs.prompts import Setup, first_question
+
+
+@dataclass(frozen=True)
+class Preview:
+    """How a task that is not saved would look to a reader and to a model."""
+
+    item: Item
+    form: AnswerForm
+    question: str
 
 
 @member_required(Role.LEAD)
@@ -73,8 +87,7 @@ def edit(request: StudyRequest, task_id: int) -> HttpResponse:
         try:
             saved = change_task(task, definition, request.user, seen=form.cleaned_data["seen"])
         except ChangeRefusal as refusal:
-            for objection in refusal.objections:
-                form.blame(objection.place, objection.reason)
+            form.show_objections(refusal.objections)
         else:
             messages.success(request, " ".join([f"Saved “{saved}”.", *consequences(old, definition, usage)]))
             return redirect("editor:tasks", request.study.slug)
@@ -91,7 +104,7 @@ def preview(request: StudyRequest, task_id: int | None = None) -> HttpResponse:
     form = TaskForm(posted(request))
     context: dict[str, object] = {"form": form}
     if definition := form.definition():
-        context["preview"] = preview_of(study, task, definition)
+        context["preview"] = _preview_of(study, task, definition)
         if _passes(form, study, task, definition) and task:
             context["consequences"] = list(consequences(task_definition_of(task), definition, Usage(task)))
     return render(request, "studies/editor/preview.html", context)
@@ -116,8 +129,7 @@ def remove(request: StudyRequest, task_id: int) -> HttpResponse:
 
 
 def _passes(form: TaskForm, study: Study, task: Task | None, definition: TaskDefinition) -> bool:
-    for objection in check_task(study, task, definition, form.cleaned_data.get("seen", "")):
-        form.blame(objection.place, objection.reason)
+    form.show_objections(check_task(study, task, definition, form.cleaned_data.get("seen", "")))
     return not form.has_faults
 
 
@@ -133,3 +145,13 @@ def _start(study: Study, source: str) -> TaskDefinition | None:
     if start.slug in own:
         return start.model_copy(update={"slug": "", "name": f"{start.name} (copy)"})
     return start
+
+
+def _preview_of(study: Study, task: Task | None, definition: TaskDefinition) -> Preview:
+    """On the task's first item, or else on the study's first case, or else on an empty one."""
+    item = task.items.filter(case__exclusion="").order_by("pk").first() if task else None
+    if item is None:
+        item = Item(pk=0, case=study.cases.filter(exclusion="").order_by("pk").first() or Case(study=study))
+    item.task = build_task(study, definition)
+    question = first_question(item, definition.prompt, Setup(shown_metadata=study.shown_metadata))
+    return Preview(item, AnswerForm(None, item), question)

@@ -7,12 +7,11 @@ from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
-from annotations.accounts.models import User
-from annotations.accounts.policy import may_use_tokens
-from annotations.accounts.sealing import digest
+from annotations.accounts.access import may_use_tokens
+from annotations.accounts.encryption import digest
+from annotations.accounts.models import Token, User
 from annotations.errors import Refusal
 from annotations.studies import audit
-from ecgreview.api.models import Token
 
 PREFIX = "ecgr_"
 """Lets a scanner for secrets find a token that was pasted into a script."""

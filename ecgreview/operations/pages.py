@@ -1,3 +1,5 @@
+"""The administrator's page of workers."""
+
 from datetime import timedelta
 from importlib.metadata import version
 
@@ -5,13 +7,13 @@ from django.conf import settings
 from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import render
+from django.urls import path
 from django.utils import timezone
 
 from annotations.accounts.access import SignedInRequest, admin_required
 from annotations.work.models import Failure, Worker
-from ecgreview.operations.backlog import queues, recent_failures
 from ecgreview.operations.presence import absence
-from ecgreview.operations.services import services
+from ecgreview.operations.status import queues, recent_failures, services
 
 _GONE_SHOWN_FOR = timedelta(days=1)
 _MOST_GONE = 5
@@ -33,3 +35,7 @@ def workers(request: SignedInRequest) -> HttpResponse:
         "days": Failure.KEPT.days,
     }
     return render(request, "operations/workers.html", context)
+
+
+app_name = "operations"
+urlpatterns = [path("workers/", workers, name="workers")]

@@ -1,4 +1,4 @@
-"""Who may sign in, and who administers the site."""
+"""Deactivating an account, which frees the reads and grades that it holds, and reactivating it."""
 
 from collections.abc import Mapping
 
@@ -6,37 +6,14 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from annotations.accounts.models import User
-from annotations.accounts.pages.resets import shut_out
-from annotations.accounts.registration import create_first_account
+from annotations.accounts.resets import revoke_access
+from annotations.accounts.users import require_another_administrator
 from annotations.errors import Refusal
 from annotations.reads.assignment import release
 from annotations.reads.models.reading import Assignment, Read
 from annotations.studies import audit, membership
 from annotations.studies.models import Member, Role, Study
 from evaluations.grading.sheets import release_sheet
-
-
-@transaction.atomic
-def found_site(token: str, name: str, email: str, password: str | None) -> User:
-    user = create_first_account(token, name, email, password)
-    audit.record(None, user, "account.created", user, administrator=True)
-    return user
-
-
-@transaction.atomic
-def rename(user: User, name: str) -> None:
-    if name != user.name:
-        user.name = name
-        user.save(update_fields=["name"])
-        audit.record(None, user, "account.renamed", user)
-
-
-@transaction.atomic
-def set_administrator(user: User, is_admin: bool, actor: User) -> None:
-    if not is_admin:
-        _keep_an_administrator(user)
-    if User.objects.filter(pk=user.pk, is_admin=not is_admin).update(is_admin=is_admin):
-        audit.record(None, actor, "administrator.added" if is_admin else "administrator.removed", user)
 
 
 def led_only_by(user: User) -> QuerySet[Study]:
@@ -54,7 +31,7 @@ def possible_leads(study: Study, leaving: User) -> QuerySet[User]:
 @transaction.atomic
 def deactivate(user: User, successors: Mapping[Study, User], actor: User) -> None:
     """Shut the person out, and free what they hold. Their roles, drafts and work stay as they are."""
-    _keep_an_administrator(user)
+    require_another_administrator(user)
     # Locked as a change of roles locks them, so that the last two leads cannot both go.
     list(Study.objects.select_for_update(no_key=True).filter(pk__in=user.memberships.values("study")).order_by("pk"))
     for study in led_only_by(user):
@@ -63,7 +40,7 @@ def deactivate(user: User, successors: Mapping[Study, User], actor: User) -> Non
         membership.add_member(study, successors[study], [Role.LEAD], actor)
     if not User.objects.filter(pk=user.pk, is_active=True).update(is_active=False):
         return
-    shut_out(user, actor)
+    revoke_access(user, actor)
     audit.record(None, actor, "account.deactivated", user)
     for member in user.memberships.select_related("study"):
         _free_places(member, actor)
@@ -80,12 +57,6 @@ def reactivate(user: User, actor: User) -> None:
         audit.record(None, actor, "account.reactivated", user)
         for member in user.memberships.current().select_related("study"):
             audit.record(member.study, actor, "member.reactivated", member)
-
-
-def _keep_an_administrator(leaving: User) -> None:
-    administrators = User.objects.select_for_update(no_key=True).filter(is_admin=True, is_active=True).order_by("pk")
-    if list(administrators) == [leaving]:
-        raise Refusal("The site needs an administrator. Make someone else one first.")
 
 
 def _free_places(member: Member, actor: User) -> None:

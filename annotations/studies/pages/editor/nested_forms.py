@@ -1,13 +1,13 @@
 """Forms that only collect a definition's settings. The definition judges them, and faults go back to their inputs."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, ClassVar
 
 from django import forms
 from django.utils.datastructures import MultiValueDict
 from pydantic import ValidationError
 
-from ecgreview.design.meaning import Objection, Place
+from ecgreview.design.rules import Objection, Place
 
 _REQUIRED = "This is required."
 _PLAINER = {
@@ -20,7 +20,7 @@ _PLAINER = {
 }
 
 
-class Line(forms.CharField):
+class TextField(forms.CharField):
     def __init__(self, label: str, help_text: str = "", widget: forms.Widget | None = None) -> None:
         super().__init__(label=label, help_text=help_text, widget=widget, required=False)
 
@@ -28,7 +28,7 @@ class Line(forms.CharField):
         return (super().to_python(value) or "").replace("\r\n", "\n")
 
 
-class Number(forms.FloatField):
+class NumberField(forms.FloatField):
     def __init__(self, label: str, help_text: str = "") -> None:
         super().__init__(label=label, help_text=help_text, required=False)
 
@@ -36,21 +36,21 @@ class Number(forms.FloatField):
         return repr(value).removesuffix(".0") if isinstance(value, float) else value
 
 
-class Part(forms.Form):
-    """A form with lists of other parts as its rows.
+class NestedForm(forms.Form):
+    """A form with lists of other forms as its rows.
 
     Each row posts its prefix under its list's name. So static/js/rows.js adds, moves and removes rows without
     renumbering any input.
     """
 
-    lists: ClassVar[Mapping[str, type["Part"]]] = {}
+    lists: ClassVar[Mapping[str, type["NestedForm"]]] = {}
     use_required_attribute = False
 
     def __init__(
         self, data: MultiValueDict[str, str] | None, prefix: str, initial: dict[str, Any] | None = None
     ) -> None:
         super().__init__(data, prefix=prefix, initial=initial)
-        self.rows: dict[str, list[Part]] = {}
+        self.rows: dict[str, list[NestedForm]] = {}
         for name, row in self.lists.items():
             if data is None:
                 given = enumerate(self.initial.get(name, ()))
@@ -64,11 +64,11 @@ class Part(forms.Form):
         typed = {name: value for name, value in self.cleaned_data.items() if value not in ("", None)}
         return typed | {name: [row.document() for row in rows] for name, rows in self.rows.items()}
 
-    def blame(self, place: Place, reason: str) -> None:
+    def show_fault(self, place: Place, reason: str) -> None:
         """Show a fault at the input that the place names, or as near to it as there is one."""
         match place:
             case (str(name), int(position), *rest) if name in self.rows:
-                self.rows[name][position].blame(tuple(rest), reason)
+                self.rows[name][position].show_fault(tuple(rest), reason)
             case (str(name), *_) if name in self.fields:
                 if name not in self.errors:
                     self.add_error(name, reason)
@@ -78,6 +78,10 @@ class Part(forms.Form):
                     self.add_error(None, f"Add at least one of the {name}.")
             case _:
                 self.add_error(None, reason)
+
+    def show_objections(self, objections: Iterable[Objection]) -> None:
+        for objection in objections:
+            self.show_fault(objection.place, objection.reason)
 
     def faults(self) -> Iterator[tuple[str, str, str]]:
         """For each fault here and in the rows: the id and label of its input, if it has one, and the reason."""

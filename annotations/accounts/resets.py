@@ -15,12 +15,11 @@ from django.utils import timezone
 
 from annotations.accounts import sessions
 from annotations.accounts.access import link_to
+from annotations.accounts.encryption import digest
 from annotations.accounts.models import ResetLink, User
-from annotations.accounts.pages.history import tell_leads
-from annotations.accounts.sealing import digest
+from annotations.accounts.tokens import revoke_token
 from annotations.errors import Refusal
 from annotations.studies import audit
-from ecgreview.api.tokens import revoke_token
 
 _HANDED_LIFE = timedelta(hours=24)
 _MAILED_LIFE = timedelta(hours=1)
@@ -71,7 +70,7 @@ def use_link(link: ResetLink, password: str | None) -> User:
     user.save(update_fields=["password"])
     if not link.mailed:  # It may be the provider's account that was lost, or that is somebody else's.
         SocialAccount.objects.filter(user=user).delete()
-    shut_out(user, user)
+    revoke_access(user, user)
     audit.record(None, user, "reset_link.used", user, mailed=link.mailed)
     return user
 
@@ -86,12 +85,18 @@ def clear_second_factor(user: User, actor: User | None) -> None:
     tell_leads(user, actor)
 
 
-def shut_out(user: User, actor: User | None) -> None:
+def revoke_access(user: User, actor: User | None) -> None:
     """End all that would let someone act as this person without signing in."""
     sessions.end_all(user)
     user.reset_links.all().delete()
     for token in user.tokens.live():
         revoke_token(token, actor)
+
+
+def tell_leads(user: User, actor: User | None) -> None:
+    """Note an intervention in the logs of the person's studies, whose blinding it could break."""
+    for member in user.memberships.current().select_related("study"):
+        audit.record(member.study, actor, "member.access_reset", member)
 
 
 def _issue(user: User, life: timedelta, *, mailed: bool) -> str:

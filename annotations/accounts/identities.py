@@ -6,12 +6,11 @@ from allauth.socialaccount.models import SocialAccount
 from django.conf import settings
 from django.db import transaction
 
+from annotations.accounts import resets
 from annotations.accounts.models import User
-from annotations.accounts.pages import resets
-from annotations.accounts.pages.standing import found_site
+from annotations.accounts.users import create_first_account
 from annotations.errors import Refusal
-from annotations.studies import audit, membership
-from annotations.studies.models import Invitation
+from annotations.studies import audit
 
 
 @dataclass(frozen=True)
@@ -20,6 +19,14 @@ class Identity:
     name: str
     email: str
     is_verified: bool
+
+    def name_and_address(self) -> tuple[str, str]:
+        """For a new account."""
+        if not self.email:
+            raise Refusal(
+                f"An account needs an email address, and {settings.OIDC_NAME} gave none. Tell an administrator."
+            )
+        return self.name or self.email.partition("@")[0], self.email
 
 
 def connected_address(user: User) -> str | None:
@@ -68,22 +75,17 @@ def recognise(identity: Identity) -> User | None:
             user.set_unusable_password()
             user.save(update_fields=["password"])
             audit.record(None, user, "password.removed", user)
-        resets.shut_out(user, user)
+        resets.revoke_access(user, user)
         connect(user, identity)
     return user
 
 
 @transaction.atomic
-def accept_invitation(invitation: Invitation, identity: Identity) -> User:
-    return connect(membership.accept_as_newcomer(invitation, *_name_and_address(identity), None), identity)
-
-
-@transaction.atomic
 def use_setup_link(token: str, identity: Identity) -> User:
-    name, email = _name_and_address(identity)
+    name, email = identity.name_and_address()
     if User.objects.filter(email=email).exists():
         raise Refusal(f"There is already an account for {email}.")
-    return connect(found_site(token, name, email, None), identity)
+    return connect(create_first_account(token, name, email, None), identity)
 
 
 @transaction.atomic
@@ -96,9 +98,3 @@ def use_reset_link(token: str, identity: Identity) -> User:
 def _connected_to(identity: Identity) -> User | None:
     account = SocialAccount.objects.filter(provider=settings.OIDC_ISSUER, uid=identity.subject).first()
     return account.user if account else None
-
-
-def _name_and_address(identity: Identity) -> tuple[str, str]:
-    if not identity.email:
-        raise Refusal(f"An account needs an email address, and {settings.OIDC_NAME} gave none. Tell an administrator.")
-    return identity.name or identity.email.partition("@")[0], identity.email
