@@ -1,10 +1,11 @@
 """Which source reads which of an upload's files."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import PurePosixPath
+from typing import Any
 
 from annotations.errors import Refusal
 from ecgreview.imports import case_table, loose_files
@@ -14,9 +15,15 @@ from ecgreview.imports.models import Batch
 from ecgreview.imports.tables.grades import GradeTable
 from ecgreview.imports.tables.reads import ReadTable, ReferenceTable
 from ecgreview.imports.tables.responses import ResponseTable
+from ecgreview.imports.tables.table import RecordTable
 
 _TABLE_SUFFIXES = {".csv", ".tsv", ".xlsx", ".xls", ".json", ".jsonl"}
-_TABLES = {"references": ReferenceTable, "reads": ReadTable, "responses": ResponseTable, "grades": GradeTable}
+_TABLES: dict[str, Callable[[Upload], RecordTable[Any]]] = {
+    "references": ReferenceTable,
+    "reads": ReadTable,
+    "responses": ResponseTable,
+    "grades": GradeTable,
+}
 
 
 def entries_of(kind: str, upload: Upload) -> Iterator[Entry]:

@@ -84,6 +84,11 @@ def test_the_rate_comes_from_a_time_column(reading, label, time, rate):
     assert_holds(reading(csv(header=[label, *TWELVE], first=time), Hints(unit="mV")), rate=rate)
 
 
+def test_a_stray_cell_among_the_times_leaves_the_rate_known(reading):
+    table = csv(header=["time (ms)", *TWELVE], first=lambda n: "#DIV/0!" if n == 7 else str(4 * n))
+    assert_holds(reading(table, Hints(unit="mV")), rate=250)
+
+
 def test_times_that_may_only_count_the_samples_give_no_rate(reading):
     with pytest.raises(MissingHints, match="sampling rate"):
         reading(csv(header=["time", *TWELVE], first=str), Hints())
@@ -117,7 +122,7 @@ def test_a_blank_cell_is_a_gap(reading):
     ids=range(5),
 )
 def test_a_faulty_table_is_refused_with_the_place(reading, table, message):
-    with pytest.raises(Refusal, match=re.escape(message)):
+    with pytest.raises(Refusal, match=rf"\b{re.escape(message)}"):
         reading(table)
 
 

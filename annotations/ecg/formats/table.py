@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice, zip_longest
 from pathlib import Path
 from statistics import median_low
@@ -64,7 +64,12 @@ class _SignalTable:
             return np.array(parse_column(column.cells, mark), dtype=np.float64)
         except BadNumber as error:
             name = column.label or self.columns.index(column) + 1
-            raise Refusal(f"_NumberedRow {self.row_numbers[error.index]}, column {name}: {error}") from None
+            raise Refusal(f"Row {self.row_numbers[error.index]}, column {name}: {error}") from None
+
+    def readable_numbers(self, column: _Column) -> Samples:
+        """With a gap for a stray cell such as #DIV/0!. Empty if the column is not mostly numbers."""
+        cells = tuple(cell if _NUMERIC.fullmatch(cell) else "" for cell in column.cells)
+        return self.numbers_if_any(replace(column, cells=cells)) if 2 * cells.count("") < len(cells) else np.empty(0)
 
     def numbers_if_any(self, column: _Column) -> Samples:
         with suppress(Refusal):
@@ -96,7 +101,7 @@ def read(source: FilePart) -> Contents:
     limits.check_bytes(source.path.stat().st_size, limits.MAX_TEXT_BYTES)
     table = _signal_table(list(_rows(source.path)))
     if table.overlong_row:
-        raise Refusal(f"_NumberedRow {table.overlong_row} has more cells than there are columns; check its separators.")
+        raise Refusal(f"Row {table.overlong_row} has more cells than there are columns; check its separators.")
     rate_hz = None
     if stated := _STATED_RATE.search(table.title):
         rate_hz = float(stated[1].replace(",", ".")) * (1000 if stated[2] else 1)
@@ -113,7 +118,8 @@ def read(source: FilePart) -> Contents:
         elif _is_clock(column) and not name:
             rate_hz = rate_hz or _rate_of(_clock_seconds(column.cells), "s", table.row_numbers)
         elif _is_time(column.label) or (not column.label and _only_rises(values)):
-            rate_hz = rate_hz or _rate_of(values, f"{column.label} {column.unit}", table.row_numbers)
+            times = values if values.size else table.readable_numbers(column)
+            rate_hz = rate_hz or _rate_of(times, f"{column.label} {column.unit}", table.row_numbers)
         elif name or not _only_rises(values):
             signals.append((column, values))
     return Contents([Channel(column.label, values, column.unit or unit, rate_hz) for column, values in signals])
