@@ -7,7 +7,6 @@ from annotations.cases.attachments import store
 from annotations.cases.models import Attachment, Case, CaseAttachment, Item
 from annotations.ecg.synthetic import Traits, generate
 from annotations.reads.models import Assignment, KeyPoint, ListedPoint, Read, Reference
-from annotations.reads.models.reading import Vacancy
 from annotations.studies.models import Member, Study, Task
 from benchmarks.long_cases import LongCase, long_case
 from evaluations.grading.models import Grade, Sheet, Verdict
@@ -53,12 +52,6 @@ def add_reads(reader: Member, cases: Sequence[Case], items: Items, slot: int) ->
         Read(item=item, reader=reader, assignment=each, slot=slot, state="submitted", values=_ANSWERS[item.task.slug])
         for each in done
         for item in items[each.case]
-    )
-
-
-def add_vacancies(reader: Member, cases: Sequence[Case]) -> None:
-    Vacancy.objects.bulk_create(
-        Vacancy(case=case, study=reader.study, lot=case.lot, last_reader=reader) for case in cases
     )
 
 

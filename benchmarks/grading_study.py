@@ -32,9 +32,9 @@ def fill(size: int) -> None:
     Study.objects.update(double_grade_share=0.1)
     with transaction.atomic():
         items = filling.add_cases(study, size, [study.tasks.get(slug="report")])
-        by_lot = sorted(items, key=lambda case: case.lot)
-        filling.add_signals(by_lot, _HEARTS)
-        reports = [items[case][0] for case in by_lot]
+        in_order = sorted(items, key=lambda case: case.random_order)
+        filling.add_signals(in_order, _HEARTS)
+        reports = [items[case][0] for case in in_order]
         filling.add_grades(graders, filling.add_reports(reports), filling.add_replies(reports, MODELS))
 
 

@@ -34,6 +34,7 @@ def fill(size: str, people: str) -> list[tuple[str, str]]:
     from annotations.studies.models import Role, Study
     from annotations.studies.templates import load_template
     from benchmarks import filling
+    from ecgreview.changes import rebuild
 
     study = create_study("bench", load_template("ecg-report"), None)
     Study.objects.update(double_grade_share=0.1)
@@ -52,11 +53,11 @@ def fill(size: str, people: str) -> list[tuple[str, str]]:
             awaiting = unread[n :: len(readers)][:_AWAITING]
             filling.add_reads(reader, read[n :: len(readers)] + awaiting, items, 1)
             filling.add_reads(readers[n - 1], read[n :: len(readers)], items, 2)
-            filling.add_vacancies(reader, awaiting)
         filling.add_consensus([item for case in read for item in items[case][:2]])
-        # The senior goes by lot.
-        settled = [items[case][2] for case in sorted(read, key=lambda case: case.lot)[: len(read) // 2]]
+        # The senior goes in the random order.
+        settled = [items[case][2] for case in sorted(read, key=lambda case: case.random_order)[: len(read) // 2]]
         filling.add_grades(graders, filling.add_reports(settled), filling.add_replies(settled, MODELS))
+    rebuild(study)
     if connection.vendor == "postgresql":
         connection.cursor().execute("VACUUM ANALYZE")  # As autovacuum has, by the time a real study gets this far.
 

@@ -30,13 +30,11 @@ def fill(size: int) -> None:
     with transaction.atomic():
         items = filling.add_cases(study, size, list(study.tasks.all()))
         cases = list(items)
-        filling.add_signals(sorted(cases, key=lambda case: case.lot), _HEARTS)
+        filling.add_signals(sorted(cases, key=lambda case: case.random_order), _HEARTS)
         both, ahead, behind = cases[: size // 4], cases[size // 4 : size // 2], cases[-AWAITING:]
         for member, read, slot in ((other, both, 2), (reader, both + ahead, 1), (other, behind, 1)):
             filling.add_reads(member, read, items, slot)
         filling.add_consensus([item for case in both for item in items[case][:2]])
-        filling.add_vacancies(reader, ahead)
-        filling.add_vacancies(other, behind)
 
 
 if __name__ == "__main__":

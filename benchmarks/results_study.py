@@ -36,15 +36,17 @@ def fill(size: int) -> None:
 
 
 def grade() -> None:
+    from annotations.cases.changes import Change, items_changed
     from annotations.studies.models import Member
-    from evaluations.grading.grades import Assessment, store_grade
+    from evaluations.grading.grades import Assessment, new_grade, store_grades
     from evaluations.grading.models import Verdict
     from evaluations.runs.models import Response
 
     response = Response.objects.filter(grades=None).earliest("pk")
     verdicts = dict.fromkeys(response.item.key_points.values_list("pk", flat=True), Verdict.Value.COVERED)
     field, grader = response.item.task.field_list[0], Member.objects.get(user__email=EMAIL)
-    store_grade(response.pk, field, grader, Assessment(verdicts, {"holistic": 80}, False))
+    store_grades([new_grade(response.pk, field, grader, Assessment(verdicts, {"holistic": 80}, False))])
+    items_changed(grader.study, [response.item], Change.GRADES)
 
 
 if __name__ == "__main__":

@@ -20,7 +20,6 @@ _SWEEPING = (
     "evaluations.runs.jobs",
     "evaluations.encoders.embeddings.jobs",
     "evaluations.encoders.jobs",
-    "evaluations.grading.sweeping",
     "ecgreview.erasure",
 )
 

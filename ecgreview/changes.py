@@ -1,12 +1,42 @@
 """What follows a change to items. Steps reach this through `annotations.cases.changes`."""
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef
 
-from annotations.cases.changes import Change
+from annotations.cases.changes import Change, Report, tasks_changed
 from annotations.cases.models import Item
+from annotations.reads import queue as reading
 from annotations.studies.models import Study
+from evaluations.grading import queue as grading
+from evaluations.grading.differences import compare_again
+from evaluations.grading.reader_reports import mark_favoured
+from evaluations.grading.twins import share_grades
 from evaluations.results.scoring.revisions import raise_revisions
 
 
-def handle(study: Study, items: QuerySet[Item], change: Change) -> None:
-    raise_revisions(study, items.order_by().values_list("task", flat=True).distinct(), change)
+def handle(report: Report) -> None:
+    items, change = Item.objects.filter(report.items), report.change
+    if change & Change.LATER_REFERENCES:
+        compare_again(items)
+        if mark_favoured(report.study, items):
+            change |= Change.RESPONSES
+    # Changes to a task take turns from here to their commit. So of a reply and a reference that arrive together, the
+    # later one sees both, and no queue is left without the work that they make between them.
+    raise_revisions(report.study, report.task_ids, change)
+    if change & (Change.READS | Change.REFERENCES):
+        reading.refresh(items)
+    if change & (Change.REFERENCES | Change.RESPONSES | Change.GRADES):
+        has_texts = grading.refresh(items)
+        if has_texts and change & Change.RESPONSES:
+            share_grades(report.study, items)
+
+
+def rebuild(study: Study) -> None:
+    """Work out the study's queues from its records, and have its results computed afresh."""
+    tasks_changed(study)
+
+
+def fill_missing_queues() -> None:
+    """After an upgrade or a restore from a release that stored no queues."""
+    with_items = Study.objects.filter(Exists(Item.objects.filter(task__study=OuterRef("pk"))))
+    for study in with_items.filter(reading_entries=None):
+        rebuild(study)

@@ -55,6 +55,8 @@ def prepare() -> None:
     from django.db import connection
     from django.db.migrations.executor import MigrationExecutor
 
+    from ecgreview.changes import fill_missing_queues
+
     with preparing():
         executor = MigrationExecutor(connection)
         loader = executor.loader
@@ -66,6 +68,7 @@ def prepare() -> None:
             )
         if executor.migration_plan(loader.graph.leaf_nodes()):
             call_command("migrate", verbosity=0)
+        fill_missing_queues()
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from django.db import transaction
 from django.db.models import Prefetch, QuerySet
 
 from annotations.accounts.models import User
+from annotations.cases.changes import gathered
 from annotations.cases.editing import neutral_key, rename, rewrite
 from annotations.cases.models import Case, Item
 from annotations.cases.passages import Passage, Place, passages_of
@@ -112,7 +113,7 @@ def replace_identifiers(scan: Scan, actor: User | None) -> Replaced:
     return replaced
 
 
-@transaction.atomic(savepoint=False)
+@gathered()
 def change_case(case: Case, texts: Mapping[Passage, str], actor: User | None, *, in_prompts: bool) -> None:
     """Give the locked case's passages new texts. `in_prompts` changes the prompts kept from runs as well."""
     wording = {passage: text for passage, text in texts.items() if passage.place != Place.KEY}

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 from annotations.accounts.users import create_account
 from annotations.cases.attachments import attach, store
+from annotations.cases.changes import Change, items_changed
 from annotations.ecg.synthetic import Traits, generate
 from annotations.reads.answers import Answer, Point
 from annotations.reads.assignment import assign, submit_reads
@@ -14,8 +15,7 @@ from annotations.studies.design import create_study
 from annotations.studies.membership import add_member
 from annotations.studies.models import Role
 from annotations.studies.templates import load_template, parse_template
-from evaluations.grading.differences import compare_graders
-from evaluations.grading.grades import Assessment, store_grade
+from evaluations.grading.grades import Assessment, new_grade, store_grades
 from evaluations.runs.models import Model, Response, Run
 from evaluations.runs.replies import read_reply
 
@@ -67,8 +67,7 @@ def case(study, key="case-1", *, rate=None, **columns):
     made = study.cases.create(key=key, **columns)
     if rate:
         attach(made, [store(recording(rate))])
-    for task in study.tasks.all():
-        made.items.create(task=task)
+    items_changed(study, [made.items.create(task=task) for task in study.tasks.all()])
     return made
 
 
@@ -97,25 +96,32 @@ def read(member, case, *points, **values):
 
 
 def reference(item, *points, **values):
-    return set_reference(item, answer(*points, **values), Reference.Source.IMPORTED)
+    made = set_reference(item, answer(*points, **values), Reference.Source.IMPORTED)
+    items_changed(item.case.study, [item], Change.REFERENCES)
+    return made
 
 
 def response(item, model, text, repeat=1):
     """A reply, parsed, in the one finished run of the model with this name."""
     model, _ = Model.objects.get_or_create(name=model, defaults={"provider": "openai", "model_id": f"{model}-id"})
     run, _ = Run.objects.get_or_create(study=item.case.study, model=model, state=Run.State.FINISHED, imported=False)
-    run.run_tasks.get_or_create(task=item.task)
+    _, is_new = run.run_tasks.get_or_create(task=item.task)
     made = Response(run=run, item=item, repeat=repeat)
     read_reply(made, text)
     made.save()
+    items_changed(run.study, item.task.items.all() if is_new else [item], Change.RESPONSES)
     return made
 
 
 def grade(response, grader, *verdicts, harm=False, **marks):
     """Verdicts are in the order of the reference's key points."""
     points = response.item.references.current().get().key_points
-    field = next(field for field in response.item.task.field_list if field.is_text)
     assessment = Assessment({p.pk: verdict for p, verdict in zip(points, verdicts, strict=True)}, marks, harm)
-    made = store_grade(response.pk, field, grader, assessment)
-    compare_graders([response.pk], field)
+    return assess(response, grader, assessment)
+
+
+def assess(response, grader, assessment, field=None, **columns):
+    field = field or next(field for field in response.item.task.field_list if field.is_text)
+    [made] = store_grades([new_grade(response.pk, field, grader, assessment, **columns)])
+    items_changed(field.task.study, [response.item], Change.GRADES)
     return made

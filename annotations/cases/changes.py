@@ -1,14 +1,19 @@
-"""The one way in which a lower app tells the upper ones that something has changed.
+"""The one way in which a lower app tells the upper ones that items have changed.
 
-Call it in the transaction that made the change, after the last write. The handler, named by `settings.ITEMS_CHANGED`,
-brings the stored queues up to date and raises the revisions by which results are cached.
+The handler, named by `settings.ITEMS_CHANGED`, brings the stored queues up to date and raises the revisions by which
+results are cached. It takes a lock for each task, which must be the last that its transaction takes. So report a change
+in the transaction that made it, after the last write, or else inside `gathered()`.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
 from enum import Flag, auto
 
 from django.conf import settings
-from django.db.models import QuerySet
+from django.db import transaction
+from django.db.models import Q, QuerySet
 from django.utils.module_loading import import_string
 
 from annotations.cases.models import Item
@@ -19,21 +24,72 @@ class Change(Flag):
     """What is different about the items. The handler skips whatever cannot depend on it."""
 
     READS = auto()
-    REFERENCES = auto()
+    FIRST_REFERENCES = auto()
+    LATER_REFERENCES = auto()
     RESPONSES = auto()
     GRADES = auto()
     RESULTS = auto()
     """Something that only results show, such as a case's metadata or a model's price."""
+    REFERENCES = FIRST_REFERENCES | LATER_REFERENCES
     ANYTHING = READS | REFERENCES | RESPONSES | GRADES | RESULTS
     """Also whether an item exists or counts at all, and the settings of its task or study."""
 
 
-def items_changed(study: Study, items: Collection[int] | QuerySet[Item], change: Change = Change.ANYTHING) -> None:
-    """The items are given by id, or as a query that still finds them after the change."""
-    rows = items if isinstance(items, QuerySet) else Item.objects.filter(pk__in=items)
-    import_string(settings.ITEMS_CHANGED)(study, rows, change)
+@dataclass
+class Report:
+    study: Study
+    change: Change
+    items: Q
+    task_ids: set[int] = field(default_factory=set)
+
+
+_gathered: ContextVar[dict[Study, Report] | None] = ContextVar("gathered", default=None)
+
+
+def items_changed(
+    study: Study, items: Collection[Item] | Collection[int] | QuerySet[Item], change: Change = Change.ANYTHING
+) -> None:
+    """The items may be given by id, or as a query that still finds them after the change."""
+    if isinstance(items, QuerySet):
+        which, task_ids = Q(pk__in=items.values("pk")), None
+    elif loaded := [item for item in items if isinstance(item, Item)]:
+        which, task_ids = Q(pk__in=[item.pk for item in loaded]), {item.task_id for item in loaded}
+    else:
+        which, task_ids = Q(pk__in=items), None
+    if task_ids is None:
+        task_ids = set(Item.objects.filter(which).values_list("task", flat=True).distinct())
+    _report(Report(study, change, which, task_ids))
 
 
 def tasks_changed(study: Study, tasks: Collection[Task] | None = None, change: Change = Change.ANYTHING) -> None:
     """Every item of these tasks, or of the whole study, may be different."""
-    items_changed(study, Item.objects.filter(task__in=study.tasks.all() if tasks is None else tasks), change)
+    task_ids = {task.pk for task in (study.tasks.all() if tasks is None else tasks)}
+    _report(Report(study, change, Q(task__in=task_ids), task_ids))
+
+
+@contextmanager
+def gathered() -> Iterator[None]:
+    """A transaction whose changes are handled together at its end. Until then the queues do not show them."""
+    reports: dict[Study, Report] = {}
+    with transaction.atomic():
+        token = _gathered.set(reports)
+        try:
+            yield
+        finally:
+            _gathered.reset(token)
+        for report in reports.values():
+            _report(report)
+
+
+def _report(report: Report) -> None:
+    if not report.task_ids:
+        return
+    if (waiting := _gathered.get()) is None:
+        with transaction.atomic(savepoint=False):
+            import_string(settings.ITEMS_CHANGED)(report)
+    elif earlier := waiting.get(report.study):
+        earlier.change |= report.change
+        earlier.items |= report.items
+        earlier.task_ids |= report.task_ids
+    else:
+        waiting[report.study] = report

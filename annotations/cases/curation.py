@@ -6,6 +6,7 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from annotations.accounts.models import User
+from annotations.cases.changes import items_changed
 from annotations.cases.models import Case, Item
 from annotations.errors import Refusal
 from annotations.studies import audit
@@ -37,13 +38,13 @@ def exclude(study: Study, case_ids: Sequence[int], reason: str, actor: User | No
     if not reason.strip():
         raise Refusal("Give a reason for excluding these cases. Journals ask for it.")
     changed = sum(cases.filter(exclusion="").update(exclusion=reason.strip()) for cases in _batches(study, case_ids))
-    return _logged(study, actor, "cases.excluded", changed)
+    return _logged(study, actor, "cases.excluded", changed, case_ids)
 
 
 @transaction.atomic
 def include(study: Study, case_ids: Sequence[int], actor: User | None) -> int:
     changed = sum(cases.exclude(exclusion="").update(exclusion="") for cases in _batches(study, case_ids))
-    return _logged(study, actor, "cases.included", changed)
+    return _logged(study, actor, "cases.included", changed, case_ids)
 
 
 @transaction.atomic
@@ -58,7 +59,7 @@ def set_tag(study: Study, case_ids: Sequence[int], tag: str, actor: User | None,
         # Many times quicker than `bulk_update`. The rows are locked, so none is created.
         Case.objects.bulk_create(changed, update_conflicts=True, update_fields=["metadata"], unique_fields=["pk"])
         total += len(changed)
-    return _logged(study, actor, "cases.tagged" if present else "cases.untagged", total)
+    return _logged(study, actor, "cases.tagged" if present else "cases.untagged", total, case_ids)
 
 
 @transaction.atomic
@@ -72,7 +73,7 @@ def add_to_task(task: Task, case_ids: Sequence[int], actor: User | None) -> int:
         barred = Item.objects.filter(Q(task=task) | Q(accepted=False), case__in=locked)
         lacking = locked - set(barred.values_list("case", flat=True))
         total += len(Item.objects.bulk_create(Item(case_id=case_id, task=task) for case_id in sorted(lacking)))
-    return _logged(task.study, actor, "cases.added_to_task", total, task=task.slug)
+    return _logged(task.study, actor, "cases.added_to_task", total, case_ids, task=task.slug)
 
 
 def _retag(case: Case, tag: str, present: bool) -> bool:
@@ -92,7 +93,11 @@ def _batches(study: Study, case_ids: Sequence[int]) -> Iterator[QuerySet[Case]]:
         yield study.cases.filter(pk__in=ordered[start : start + _BATCH]).order_by("pk")
 
 
-def _logged(study: Study, actor: User | None, action: str, changed: int, **details: str) -> int:
+def _logged(
+    study: Study, actor: User | None, action: str, changed: int, case_ids: Sequence[int], **details: str
+) -> int:
     if changed:
         audit.record(study, actor, action, study, cases=changed, **details)
+        for cases in _batches(study, case_ids):
+            items_changed(study, Item.objects.filter(case__in=cases.values("pk")))
     return changed

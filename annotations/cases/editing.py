@@ -9,6 +9,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from annotations.accounts.models import User
+from annotations.cases.changes import Change, tasks_changed
 from annotations.cases.models import Case
 from annotations.cases.passages import Passage, Place
 from annotations.cases.pseudonyms import remember_keys, what_became_of
@@ -29,6 +30,7 @@ def rename(case: Case, key: str, actor: User | None) -> None:
     case.key = key
     case.save(update_fields=["key"])
     audit.record(case.study, actor, "case.renamed", case)
+    tasks_changed(case.study, change=Change.RESULTS)
 
 
 @transaction.atomic(savepoint=False)
@@ -52,6 +54,7 @@ def rewrite(case: Case, texts: Mapping[Passage, str], actor: User | None) -> Non
     case.edited_at = timezone.now()
     case.save(update_fields=["context", "metadata", "edited_at"])
     audit.record(case.study, actor, "case.edited", case, passages=len(texts))
+    tasks_changed(case.study, change=Change.RESULTS)
 
 
 def _like(earlier: object, text: str) -> str | float:

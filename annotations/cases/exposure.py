@@ -7,7 +7,6 @@ from django.db import transaction
 from annotations.cases.models import Case, Exposure
 from annotations.studies import audit
 from annotations.studies.models import Member
-from annotations.work.queries import fetch
 
 
 @transaction.atomic
@@ -18,15 +17,18 @@ def expose(member: Member, case_ids: Iterable[int], kinds: Collection[Exposure.K
         seen = member.exposures.filter(kind=kind)
         if len(cases) == 1:  # As for each screen of work, which must not cost more as the member's exposures grow.
             seen = seen.filter(case__in=cases)
-        unseen = cases - set(seen.values_list("case", flat=True))
-        if unseen:
-            exposures = (Exposure(member=member, case_id=case_id, kind=kind) for case_id in unseen)
-            Exposure.objects.bulk_create(exposures, batch_size=2000, ignore_conflicts=True)
-            target = Case(pk=min(unseen)) if len(unseen) == 1 else member.study
-            audit.record(member.study, member.user, "member.exposed", target, kind=kind, cases=len(unseen))
+        if unseen := cases - set(seen.values_list("case", flat=True)):
+            expose_unseen(member, unseen, kind)
+
+
+@transaction.atomic(savepoint=False)
+def expose_unseen(member: Member, case_ids: Collection[int], kind: Exposure.Kind) -> None:
+    """As `expose`, for a caller that knows these to be new to the member."""
+    exposures = (Exposure(member=member, case_id=case_id, kind=kind) for case_id in case_ids)
+    Exposure.objects.bulk_create(exposures, batch_size=2000, ignore_conflicts=True)
+    target = Case(pk=min(case_ids)) if len(case_ids) == 1 else member.study
+    audit.record(member.study, member.user, "member.exposed", target, kind=kind, cases=len(case_ids))
 
 
 def is_blind(member: Member, case: Case, kind: Exposure.Kind) -> bool:
-    return not fetch(
-        lambda member, case: Exposure.objects.filter(member=member, case=case, kind=kind), member.pk, case.pk
-    )
+    return not member.exposures.filter(case=case, kind=kind).exists()

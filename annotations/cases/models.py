@@ -11,11 +11,12 @@ _PRIME = 2**31 - 1
 
 
 def draw_lot() -> int:
+    """A new case's place in the random order of its study. Released migrations name this function."""
     return secrets.randbelow(_PRIME)
 
 
-def lot_below(share: float) -> int:
-    """Cases whose lot is under this are a random, stable `share` of all."""
+def order_below(share: float) -> int:
+    """Cases whose `random_order` is under this are a random, stable `share` of all."""
     return round(share * _PRIME)
 
 
@@ -53,18 +54,21 @@ class Case(models.Model):
     metadata = models.JSONField(default=dict)
     exclusion = models.TextField(blank=True, help_text="Why the case is left out of queues, runs and scores.")
     split = models.CharField(max_length=16, choices=Split, blank=True, help_text="Blank until the cases are split.")
-    lot = models.BigIntegerField(default=draw_lot)
+    random_order = models.BigIntegerField(default=draw_lot, db_column="lot")
     created_at = models.DateTimeField(default=timezone.now)
     edited_at = models.DateTimeField(
         null=True, blank=True, help_text="When the lead last changed its text, which no import then overwrites."
     )
 
+    loaded_links: "list[CaseAttachment] | None" = None
+    """Its `attachment_links`, where a step has loaded them for the viewer."""
+
     class Meta:
         constraints = [models.UniqueConstraint(fields=["study", "key"], name="case_keys_differ")]
         indexes = [
-            models.Index(fields=["study", "lot"]),
+            models.Index(fields=["study", "random_order"], name="cases_case_study_i_2550d6_idx"),
             models.Index(
-                fields=["study", "lot"],
+                fields=["study", "random_order"],
                 condition=~models.Q(exclusion="") | models.Q(split__in=("train", "validation")),
                 name="cases_left_out",
             ),

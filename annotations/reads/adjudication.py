@@ -7,6 +7,7 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q
 
 from annotations.cases import curation
+from annotations.cases.changes import Change, gathered, items_changed
 from annotations.cases.models import Case, Item, ItemQuerySet
 from annotations.errors import Refusal
 from annotations.reads import authoring
@@ -16,8 +17,8 @@ from annotations.reads.comparison import keeping_unknown
 from annotations.reads.disputes import Dispute, assignments_of, disputes, unsigned
 from annotations.reads.models import Adjudication, Assignment, Read, Reference
 from annotations.reads.models.reading import Flag
+from annotations.reads.queue import fully_read
 from annotations.reads.references import lock, lock_member, set_reference
-from annotations.reads.settlement import awaiting_reference, fully_read, only_read
 from annotations.studies import audit
 from annotations.studies.definitions import Workflow
 from annotations.studies.models import Member, Role, Study
@@ -35,7 +36,9 @@ class ReasonNeeded(Refusal):
 
 def adjudicable(member: Member) -> ItemQuerySet:
     """Items waiting for a senior, on cases that this one has not read and that nobody is settling or revising."""
-    return only_read(_free_for(member))
+    taken = Adjudication.objects.held().filter(member__is_senior=True).exclude(member=member)
+    revised = Assignment.objects.held().filter(reopened=True)
+    return _open_to(member).filter(*(~Exists(busy.filter(case=OuterRef("case"))) for busy in (taken, revised)))
 
 
 def lack_of_seniors(study: Study) -> str:
@@ -67,7 +70,7 @@ def next_adjudication(member: Member) -> Adjudication | None:
 @transaction.atomic
 def open_adjudication(member: Member, case_id: int) -> Adjudication | None:
     case = lock(case_id)
-    items = list(_free_for(member).filter(case=case))
+    items = list(adjudicable(member).filter(case=case))
     if not items:
         return None
     basis = _basis(case, items)
@@ -102,6 +105,7 @@ def adjudicate(
     if overruled and not reason.strip():
         raise ReasonNeeded(f"Your decision on {', '.join(overruled)} is one that no reader gave. Say why.")
     drafts.close(adjudication, Adjudication.State.SUBMITTED)
+    authored = not all(dispute.item.accepted for dispute in disputed)
     for dispute in disputed:
         item = dispute.item
         if not item.accepted:
@@ -110,6 +114,8 @@ def adjudicate(
         answer = keeping_unknown(decisions[item.pk], list(dispute.answers.values()))
         set_reference(item, answer, source, member, reason.strip())
         audit.record(member.study, member.user, f"item.{source}", item)
+    items = [dispute.item for dispute in disputed]
+    items_changed(member.study, items, Change.ANYTHING if authored else Change.FIRST_REFERENCES)
     return True
 
 
@@ -121,7 +127,7 @@ def can_be_returned(disputed: Iterable[Dispute]) -> bool:
     )
 
 
-@transaction.atomic
+@gathered()
 def return_to_author(adjudication: Adjudication, comment: str) -> None:
     member = adjudication.member
     if not (disputed := _still_to_settle(adjudication)):
@@ -139,6 +145,7 @@ def return_to_author(adjudication: Adjudication, comment: str) -> None:
             authoring.return_manuscript(dispute.item, comment)
             authoring.forget_typed(adjudication)
     audit.record(member.study, member.user, "adjudication.returned", adjudication)
+    items_changed(member.study, [dispute.item for dispute in disputed], Change.READS)
 
 
 @transaction.atomic
@@ -159,28 +166,22 @@ def skip_adjudication(adjudication: Adjudication) -> None:
 
 
 def _next_case(member: Member) -> int | None:
-    """By lot, going on round from the senior's last case, so as not to cross all that is settled. Skipped ones last."""
-    own, waiting = member.adjudications, _free_for(member).values_list("case", flat=True)
-    reached = own.order_by("-opened_at").values_list("case__lot", flat=True).first() or 0
+    """In the random order, going on round from the senior's last case. Skipped ones come last."""
+    own, waiting = member.adjudications, adjudicable(member).values_list("case", flat=True)
+    reached = own.order_by("-opened_at").values_list("case__random_order", flat=True).first() or 0
     skipped = Q(case__in=own.filter(state=Adjudication.State.SKIPPED).values("case"))
-    fresh = waiting.filter(~skipped).order_by("case__lot")
+    fresh = waiting.filter(~skipped).order_by("reading_entry__random_order")
     return (
-        fresh.filter(case__lot__gte=reached).first()
-        or fresh.filter(case__lot__lt=reached).first()
+        fresh.filter(reading_entry__random_order__gte=reached).first()
+        or fresh.filter(reading_entry__random_order__lt=reached).first()
         or waiting.filter(skipped).order_by(drafts.skipped_last(own.filter(case=OuterRef("case")))).first()
     )
-
-
-def _free_for(member: Member) -> ItemQuerySet:
-    taken = Adjudication.objects.held().filter(member__is_senior=True).exclude(member=member)
-    revised = Assignment.objects.held().filter(reopened=True)
-    return _open_to(member).filter(*(~Exists(busy.filter(case=OuterRef("case"))) for busy in (taken, revised)))
 
 
 def _open_to(member: Member) -> ItemQuerySet:
     identifying = Flag.objects.filter(case=OuterRef("case"), kind=Flag.Kind.IDENTIFIERS, resolved_at=None)
     own = member.reads.filter(item__case=OuterRef("case"))
-    return awaiting_reference(member.study).filter(~Exists(own), ~Exists(identifying))
+    return fully_read(member.study).filter(~Exists(own), ~Exists(identifying))
 
 
 def _still_to_settle(adjudication: Adjudication) -> list[Dispute]:

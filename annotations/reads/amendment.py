@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from django.db import transaction
 from django.db.models import Exists, OuterRef
 
+from annotations.cases.changes import Change, items_changed
 from annotations.cases.models import Item
 from annotations.errors import Refusal
 from annotations.reads.answers import Answer, Point
@@ -18,7 +19,7 @@ from annotations.studies.models import Field, Member
 
 
 @dataclass(frozen=True)
-class Change:
+class Edit:
     """What one field lost and gained. Of labels and key points, only those that differ."""
 
     field: Field
@@ -52,13 +53,14 @@ def amend(member: Member, item: Item, version: int, answer: Answer, reason: str)
         raise Refusal("Nothing was changed, so no new version was made.")
     set_reference(item, answer, Reference.Source.AMENDED, member, reason.strip())
     audit.record(member.study, member.user, "reference.amended", item, version=version + 1)
+    items_changed(member.study, [item], Change.REFERENCES)
 
 
-def changes(item: Item, before: Answer, after: Answer) -> Iterator[Change]:
+def changes(item: Item, before: Answer, after: Answer) -> Iterator[Edit]:
     for field in item.task.field_list:
         lost, gained = _only_in(field, before, after), _only_in(field, after, before)
         if lost.values or lost.points or gained.values or gained.points:
-            yield Change(field, lost, gained)
+            yield Edit(field, lost, gained)
 
 
 def _only_in(field: Field, one: Answer, other: Answer) -> Answer:

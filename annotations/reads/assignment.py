@@ -1,30 +1,33 @@
 """Handing cases to readers, and taking their reads."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
+from itertools import count
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from annotations.accounts.models import User
-from annotations.cases.exposure import is_blind
-from annotations.cases.models import Case, Exposure, Item, ItemQuerySet
+from annotations.cases.changes import Change, items_changed
+from annotations.cases.models import Case, Item
 from annotations.errors import Refusal
 from annotations.reads import revisions
 from annotations.reads.answers import Answer
-from annotations.reads.models.reading import Assignment, Read, ReadQuerySet
-from annotations.reads.openings import flags_against, limits_of, open_to, with_room
-from annotations.reads.reading_order import bookmark_of, next_turn, note_vacancy
-from annotations.reads.references import lock, lock_member
-from annotations.reads.settlement import settle_case
+from annotations.reads.models.reading import Assignment, Flag, Read, ReadQuerySet
+from annotations.reads.order import has_room, next_turn, places_on
+from annotations.reads.references import lock, lock_member, lock_to_show
+from annotations.reads.settlement import settle_read
 from annotations.studies import audit
 from annotations.studies.design import freeze
 from annotations.studies.models import Member
 from annotations.work import drafts
-from annotations.work.queries import fetch, fetch_first
+
+_SUBMITTED_COLUMNS = (
+    *("state", "slot", "values", "points", "certainty", "blind", "comment"),
+    *("active_seconds", "instructions_version", "submitted_at"),
+)
 
 
 @dataclass(frozen=True)
@@ -35,72 +38,73 @@ class Remarks:
     measurements: Sequence[Mapping[str, Any]] = ()
 
 
-def readable(member: Member) -> ItemQuerySet:
-    """Items in this member's share that have a free place, and that they have not read or begun."""
-    return open_to(member.study, member.pk, limits_of(member), timezone.now())
-
-
-def left_to_read(member: Member) -> ItemQuerySet:
-    """What `readable` gives, the items on the member's screen now, and those returned to them."""
-    begun = member.reads.filter(state__in=[Read.State.DRAFT, Read.State.RETURNED]).values("item")
-    return Item.objects.filter(pk__in=readable(member)) | Item.objects.filter(pk__in=begun)
-
-
 def next_assignment(member: Member) -> Assignment | None:
     """The member's open assignment, or a new one on the next case that needs them."""
     # A transaction for each try, since two readers who each held one case while trying another could deadlock.
     while True:
-        with transaction.atomic():
-            if present := _present(member):
-                if present.revision or present.reopened or present.reads.exclude(slot=None).exists():
-                    return present
+        turn = next_turn(member)
+        if turn.has_open_assignment and (present := _present(member)):
+            if present.revision or present.reopened or present.reads.exclude(slot=None).exists():
+                return present
+            with transaction.atomic():
                 abandon(present, Assignment.State.RELEASED)
-                continue
-            returned = _returned_to(member)
-            if returned and not returned.skipped:
+            continue
+        returned = _returned_to(member) if turn.has_returned_reads else None
+        with drafts.one_at_a_time(member.assignments.all()):
+            if returned and not (returned.skipped and turn.case_id):
                 return _revision(member, lock(returned.case_id), returned.comment)
-            if (turn := next_turn(member)) is None:
-                return _revision(member, lock(returned.case_id), returned.comment) if returned else None
-            if assignment := _reserve(member, turn.case_id, turn.bookmark):
+            if turn.case_id is None:
+                return None
+            if assignment := _reserve(member, turn.case_id, turn.bookmark, turn.moves_bookmark):
+                assignment.number = turn.n_done + 1
                 return assignment
 
 
 @transaction.atomic
 def assign(member: Member, case_id: int) -> Assignment | None:
     """Reserve a place on each of the case's items that has one. None if other readers got there first."""
-    return _reserve(member, case_id, bookmark_of(member))
+    return _reserve(member, case_id, _bookmark_of(member), moves_bookmark=False)
 
 
-@transaction.atomic
-def submit_reads(
-    assignment: Assignment, answers: Mapping[int, Answer], remarks: Remarks | None = None, reads: Sequence[Read] = ()
-) -> bool:
-    """Store the answers, given by item id, and settle what they complete. False if this was done before.
+def submit_reads(assignment: Assignment, answers: Mapping[int, Answer], remarks: Remarks | None = None) -> bool:
+    """Store the answers, given by item id, and settle what they complete. False if this was done before."""
+    with transaction.atomic():
+        lock(assignment.case_id)
+        drafts.forget_loaded(assignment, "blind", "reads_of_case")
+        return submit_locked(assignment, answers, remarks or Remarks())
 
-    A caller that has loaded the assignment's `reads` under the case's lock may pass them, to save loading them again.
-    """
-    member, case, remarks = assignment.member, lock(assignment.case_id), remarks or Remarks()
+
+def submit_locked(assignment: Assignment, answers: Mapping[int, Answer], remarks: Remarks) -> bool:
+    """As `submit_reads`, for a caller that loaded the assignment under its case's lock."""
+    member, study = assignment.member, assignment.member.study
     if not drafts.close(assignment, Assignment.State.SUBMITTED, measurements=list(remarks.measurements)):
         return False
-    if assignment.reopened:
-        reads = _succeed(assignment, answers)
-    reads = reads or list(assignment.reads.select_related("item"))
-    blind = is_blind(member, case, Exposure.Kind.ANSWERS)
-    for read in reads:
+    own = _succeed(assignment, answers) if assignment.reopened else own_reads(assignment)
+    others = [read for read in assignment.reads_of_case if read.reader_id != member.pk]
+    for read in own:
         if read.state == Read.State.DRAFT:
             # A slot is taken back only when another reader needs it, so a lapsed draft may still have its own.
-            if read.slot or with_room(member.study, timezone.now()).filter(pk=read.item_id).exists():
+            if read.slot or has_room(read.item):
                 read.state, read.slot = Read.State.SUBMITTED, read.slot or _free_slot(read.item)
             else:
                 read.state, read.slot = Read.State.SURPLUS, None
-        read.answer, read.blind, read.submitted_at = answers[read.item_id], read.blind and blind, timezone.now()
+        read.answer, read.submitted_at = answers[read.item_id], timezone.now()
+        read.blind &= assignment.blind
         read.comment, read.active_seconds = remarks.comment, assignment.active_seconds or None
         read.instructions_version = assignment.instructions_version
-        read.save()
-        audit.record(member.study, member.user, "read.submitted", read)
-    freeze(read.item.task for read in reads)
-    note_vacancy(case, member, settle_case(member.study, case, [read.item for read in reads]))
+    Read.objects.bulk_create(own, update_conflicts=True, unique_fields=["pk"], update_fields=_SUBMITTED_COLUMNS)
+    items = [read.item for read in own]
+    freeze(item.task for item in items)
+    settled = settle_read(study, items, sorted([*others, *own], key=lambda read: read.pk))
+    entries: list[audit.Step] = [(member.user, "read.submitted", read) for read in own]
+    audit.record_all(study, [*entries, *((None, "item.settled", item) for item in settled)])
+    items_changed(study, items, Change.READS | Change.FIRST_REFERENCES if settled else Change.READS)
     return True
+
+
+def own_reads(assignment: Assignment) -> list[Read]:
+    """The reads that hold the assignment's places."""
+    return [read for read in assignment.reads_of_case if read.assignment_id == assignment.pk]
 
 
 @transaction.atomic
@@ -131,6 +135,7 @@ def reopen(assignment: Assignment, actor: User, comment: str = "") -> Assignment
     if actor.pk != member.user_id:
         return _send_back(assignment, actor, comment)
     with transaction.atomic():
+        lock_member(member)
         present = _present(member)
         if present and present.reopened and present.case_id == assignment.case_id:
             return present
@@ -140,7 +145,7 @@ def reopen(assignment: Assignment, actor: User, comment: str = "") -> Assignment
         reads = _revisable_in(assignment)
         if revisions.with_a_senior(member, assignment.case_id):
             raise Refusal("A senior has this case open, so your read of it can no longer be changed.")
-        if flags_against(member.pk).filter(case=assignment.case_id).exists():
+        if _flags_against(member).filter(case=assignment.case_id).exists():
             raise Refusal("This case is flagged, and can be reopened once the lead has looked at it.")
         if present:
             abandon(present, Assignment.State.RELEASED)
@@ -167,12 +172,10 @@ class _Return:
 
 def _returned_to(member: Member) -> _Return | None:
     """The returned read that has waited longest."""
-    if not fetch(lambda reader: Read.objects.filter(reader=reader, state=Read.State.RETURNED), member.pk):
-        return None
     reads = revisions.revisable(member).filter(state=Read.State.RETURNED)
     later = member.assignments.filter(case=OuterRef("item__case"), opened_at__gt=OuterRef("submitted_at"))
     row = (
-        reads.exclude(item__case__in=flags_against(member.pk).values("case"))
+        reads.exclude(item__case__in=_flags_against(member).values("case"))
         .annotate(skipped=Exists(later.filter(state=Assignment.State.SKIPPED)))
         .order_by(drafts.skipped_last(later), "pk")
         .values_list("item__case", "assignment__returned", "skipped")
@@ -190,6 +193,7 @@ def _send_back(assignment: Assignment, actor: User, comment: str) -> Assignment:
     reads.update(state=Read.State.RETURNED)
     assignment.returned = comment
     audit.record(assignment.member.study, actor, "assignment.returned", assignment)
+    items_changed(assignment.member.study, Item.objects.filter(case=assignment.case_id), Change.READS)
     return assignment
 
 
@@ -225,55 +229,43 @@ def _succeed(assignment: Assignment, answers: Mapping[int, Answer]) -> list[Read
 
 
 def _present(member: Member) -> Assignment | None:
-    """Also locks the member."""
-    lock_member(member)
-    if present := fetch_first(lambda pk: Assignment.objects.filter(member=pk, state=Assignment.State.OPEN), member.pk):
-        present.member = member
-    return present
+    return member.assignments.filter(state=Assignment.State.OPEN).first()
 
 
-def _reserve(member: Member, case_id: int, bookmark: int | None) -> Assignment | None:
-    case, study, limits = lock(case_id), member.study, limits_of(member)
+def _flags_against(member: Member) -> QuerySet[Flag]:
+    return Flag.objects.filter(Q(kind=Flag.Kind.IDENTIFIERS) | Q(member=member), resolved_at=None)
 
-    def with_a_place(member: int, case: int, now: datetime) -> ItemQuerySet:
-        return open_to(study, member, limits, now).filter(case=case).order_by("task_id", "pk")
 
-    items = fetch(with_a_place, member.pk, case.pk, timezone.now())
-    if not items:
+def _bookmark_of(member: Member) -> int | None:
+    return member.assignments.order_by("-opened_at").values_list("bookmark", flat=True).first()
+
+
+def _reserve(member: Member, case_id: int, bookmark: int | None, moves_bookmark: bool) -> Assignment | None:
+    if not (case := lock_to_show(case_id)) or not (items := places_on(member, case_id)):
         return None
-    assignment = _open(member, case, bookmark=bookmark)
-    taken = _taken([item.pk for item in items])
-    Read.objects.bulk_create(
-        Read(assignment=assignment, item=item, reader=member, slot=_slot_among(item, taken)) for item in items
-    )
+    earlier = member.assignments.filter(case=case) if items[0].met_before else ()
+    assignment = _open(member, case, earlier, bookmark=case.random_order if moves_bookmark else bookmark)
+    reads = []
+    for item in items:
+        slot = _free_slot(item) if item.unsubmitted else (item.last_slot or 0) + 1
+        reads.append(Read(assignment=assignment, item=item, reader=member, slot=slot))
+    # The screen that follows needs no more than this.
+    assignment.reads_of_case, assignment.blind = Read.objects.bulk_create(reads), not items[0].exposed
     return assignment
 
 
 def _revision(member: Member, case: Case, returned: str) -> Assignment:
-    return _open(member, case, bookmark=bookmark_of(member), reopened=True, returned=returned)
+    earlier = member.assignments.filter(case=case)
+    return _open(member, case, earlier, bookmark=_bookmark_of(member), reopened=True, returned=returned)
 
 
-def _open(member: Member, case: Case, **columns: object) -> Assignment:
-    earlier = fetch(lambda member, case: Assignment.objects.filter(member=member, case=case), member.pk, case.pk)
-    columns |= drafts.opening(earlier)
-    return member.assignments.create(case=case, instructions_version=member.study.instructions_version, **columns)
+def _open(member: Member, case: Case, earlier: Iterable[Assignment], **columns: object) -> Assignment:
+    columns |= {"instructions_version": member.study.instructions_version, **drafts.opening(earlier)}
+    return Assignment.objects.create(member=member, case=case, **columns)
 
 
 def _free_slot(item: Item) -> int:
-    return _slot_among(item, _taken([item.pk]))
-
-
-def _taken(item_ids: list[int]) -> set[tuple[int, int | None, str]]:
-    def slots(items: list[int]) -> QuerySet[Read, tuple[int, int | None, str]]:
-        return Read.objects.filter(item__in=items).exclude(slot=None).values_list("item", "slot", "state")
-
-    return set(fetch(slots, item_ids))
-
-
-def _slot_among(item: Item, taken: set[tuple[int, int | None, str]]) -> int:
     """The lowest unused slot, after taking back those of readers who have left their work."""
-    used = {slot: state for item_id, slot, state in taken if item_id == item.pk}
-    if set(used.values()) - {Read.State.SUBMITTED}:
-        item.reads.exclude(pk__in=item.reads.occupying(timezone.now())).update(slot=None)
-        used = dict(item.reads.values_list("slot", "state"))
-    return next(slot for slot in range(1, len(used) + 2) if slot not in used)
+    item.reads.exclude(pk__in=item.reads.occupying(timezone.now())).update(slot=None)
+    used = set(item.reads.values_list("slot", flat=True))
+    return next(slot for slot in count(1) if slot not in used)

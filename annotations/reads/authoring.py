@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from annotations.cases import erasure
 from annotations.cases.attachments import pack, store
+from annotations.cases.changes import items_changed
 from annotations.cases.editing import neutral_key
 from annotations.cases.exposure import expose
 from annotations.cases.models import Attachment, Case, Exposure, Item
@@ -44,6 +45,7 @@ def start_manuscript(member: Member, task: Task) -> Manuscript:
     manuscript = member.manuscripts.create(item=case.items.create(task=task, accepted=False))
     expose(member, [case.pk], [Exposure.Kind.ANSWERS])
     audit.record(member.study, member.user, "manuscript.started", manuscript)
+    items_changed(member.study, [manuscript.item])
     return manuscript
 
 
@@ -87,6 +89,7 @@ def submit_manuscript(manuscript: Manuscript, wording: Wording, answer: Answer) 
     read.save()
     freeze([item.task])
     audit.record(member.study, member.user, "manuscript.submitted", manuscript)
+    items_changed(member.study, [item])
     settle(member.study, [item])
 
 

@@ -60,7 +60,7 @@ def disputes(adjudication: Adjudication) -> list[Dispute]:
     reads = {(read.item_id, read.reader_id): read for read in submitted}
     readers = sorted(
         {reader for _, reader in reads},
-        key=lambda reader: hashlib.sha256(f"{adjudication.case.lot} {reader}".encode()).digest(),
+        key=lambda reader: hashlib.sha256(f"{adjudication.case.random_order} {reader}".encode()).digest(),
     )
     return [
         Dispute(item, {letter_of(n): reads[item.pk, who] for n, who in enumerate(readers) if (item.pk, who) in reads})

@@ -12,9 +12,9 @@ from annotations.cases.models import Item
 from annotations.errors import Refusal
 from annotations.reads.answers import Answer, Point, Value
 from annotations.reads.models import Read, Reference
-from annotations.reads.reading_order import note_vacancy
+from annotations.reads.queue import fully_read
 from annotations.reads.references import lock, set_reference
-from annotations.reads.settlement import fully_read, settle
+from annotations.reads.settlement import settle
 from annotations.studies import audit
 from annotations.studies.design import freeze
 from annotations.studies.models import Member, Study, Task
@@ -111,7 +111,7 @@ def import_reference(
 @transaction.atomic
 def import_read(item: Item, reader: Member, given: Given, circumstances: Circumstances, actor: User | None) -> bool:
     """Add a submitted read, withdrawing the reader's earlier imported one. False if it says all of this already."""
-    case = lock(item.case_id)
+    lock(item.case_id)
     present = item.reads.filter(reader=reader).exclude(state=Read.State.WITHDRAWN).first()
     answer = given.over(present.answer if present else Answer({}), item)
     before = Circumstances.of(present).stated if present else {}
@@ -129,7 +129,6 @@ def import_read(item: Item, reader: Member, given: Given, circumstances: Circums
     read = Read(item=item, reader=reader, state=Read.State.SUBMITTED, submitted_at=timezone.now(), **columns)
     read.answer, read.unknown = answer, answer.unknown
     read.save()
-    note_vacancy(case, reader, item.reads.submitted().count() < reader.study.reads_per_case)
     _freeze(item)
     return True
 

@@ -1,26 +1,41 @@
+"""Storing references, and the lock under which a case's reads, references and grades change."""
+
+from collections.abc import Mapping
 from dataclasses import replace
 
 from django.db import transaction
+from django.db.models import FilteredRelation
 
 from annotations.cases.models import Case, Item
 from annotations.errors import Refusal
-from annotations.reads.answers import Answer
+from annotations.reads.answers import Answer, Point
 from annotations.reads.models import KeyPoint, ListedPoint, Reference
 from annotations.studies.design import freeze
 from annotations.studies.models import Member
-from annotations.work.queries import fetch, fetch_first
+from annotations.work import sql
 
 
 def lock(case_id: int) -> Case:
     """Every step that changes a case's reads, references or grades takes this lock first."""
-    if case := fetch_first(lambda pk: Case.objects.select_for_update(no_key=True).filter(pk=pk), case_id):
+    for case in Case.objects.select_for_update(no_key=True).filter(pk=case_id):
         return case
     raise Refusal("This case has been erased.")
 
 
+def lock_to_show(case_id: int) -> Case | None:
+    """As `lock`, with the attachments that a screen shows. None if the case has been erased."""
+    cases = Case.objects.select_for_update(no_key=True, of=["self"]).filter(pk=case_id)
+    linked = cases.annotate(link=FilteredRelation("attachment_links"))
+    if not (rows := list(linked.select_related("link__attachment", "link__calibration"))):
+        return None
+    links = (row.link for row in rows if getattr(row, "link", None))
+    rows[0].loaded_links = sorted(links, key=lambda link: link.position)
+    return rows[0]
+
+
 def lock_member(member: Member) -> None:
     """Taken before handing out work, since a person's two tabs would otherwise each be given some."""
-    fetch(lambda pk: Member.objects.select_for_update(no_key=True).filter(pk=pk).values("pk"), member.pk)
+    list(Member.objects.select_for_update(no_key=True).filter(pk=member.pk).values("pk"))
 
 
 @transaction.atomic(savepoint=False)
@@ -29,36 +44,34 @@ def set_reference(
 ) -> Reference | None:
     """Make `answer` the item's next version, or return None if it is the present one already.
 
-    The calling step holds the case's lock and writes the audit entry.
+    The calling step holds the case's lock, writes the audit entry and reports the change.
     """
-    points = tuple(dict.fromkeys(answer.points))
-    present = fetch_first(lambda item: Reference.objects.current().filter(item=item).with_points(), item.pk)
-    if present:
-        if present.answer == replace(answer, points=points):
+    reference, known = Reference(item=item, version=1, source=source, author=author, reason=reason), {}
+    if present := item.references.current().with_points().first():
+        if present.answer == replace(answer, points=tuple(dict.fromkeys(answer.points))):
             return None
         item.references.update(is_current=False)
-    reference = item.references.create(
-        version=present.version + 1 if present else 1,
-        source=source,
-        values=answer.values,
-        unknown=answer.unknown,
-        certainty=answer.certainty,
-        author=author,
-        reason=reason,
-    )
-    if points:
-        fields = {field.slug: field for field in item.task.field_list}
-        known = {key_point.point: key_point for key_point in item.key_points.select_related("field")}
-        new = {
-            point: KeyPoint(item=item, field=fields[point.field], **point.model_dump(exclude={"field"}))
-            for point in points
-            if point not in known
-        }
-        KeyPoint.objects.bulk_create(new.values())
-        known |= new
-        ListedPoint.objects.bulk_create(
-            ListedPoint(reference=reference, key_point=known[point], position=position)
-            for position, point in enumerate(points)
-        )
-    freeze([item.task])
+        reference.version = present.version + 1
+        known = {(item.pk, each.point): each for each in item.key_points.select_related("field")}
+    store_references([(reference, answer)], known)
     return reference
+
+
+def store_references(
+    versions: list[tuple[Reference, Answer]], known: Mapping[tuple[int, Point], KeyPoint] | None = None
+) -> None:
+    """Store new versions with their answers. `known` has the key points of earlier versions, by item id and wording."""
+    key_points, listed = dict(known or {}), []
+    for reference, answer in versions:
+        reference.values, reference.unknown, reference.certainty = answer.values, answer.unknown, answer.certainty
+        item = reference.item
+        fields = {field.slug: field for field in item.task.field_list} if answer.points else {}
+        for position, point in enumerate(dict.fromkeys(answer.points)):
+            new = KeyPoint(item=item, field=fields[point.field], **point.model_dump(exclude={"field"}))
+            listed.append((reference, key_points.setdefault((item.pk, point), new), position))
+    Reference.objects.bulk_create(reference for reference, _ in versions)
+    if listed:
+        KeyPoint.objects.bulk_create(point for point in key_points.values() if point.pk is None)
+        rows = ((reference.pk, point.pk, position) for reference, point, position in listed)
+        sql.insert(ListedPoint, ["reference_id", "key_point_id", "position"], rows)
+    freeze(reference.item.task for reference, _ in versions)

@@ -11,7 +11,7 @@ from annotations.accounts.models import User
 from annotations.cases.models import ItemQuerySet
 from annotations.errors import Refusal
 from annotations.reads.models.reading import Read, Share
-from annotations.reads.settlement import fully_read, reads_due, unsettled
+from annotations.reads.queue import awaiting_reads
 from annotations.studies import audit
 from annotations.studies.models import Member, Role, Study, Task
 
@@ -47,7 +47,12 @@ def clear_cases(reader: Member, actor: User | None) -> None:
 @transaction.atomic
 def deal_cases(study: Study, readers: Sequence[Member], actor: User | None) -> int:
     """Replace these readers' shares with even parts of the reading that is left. Returns the number of cases."""
-    due = awaiting_reads(study).values_list("case").annotate(due=Max(reads_due(study))).order_by("case__lot")
+    due = (
+        awaiting_reads(study)
+        .values_list("case")
+        .annotate(due=Max("reading_entry__reads_due"))
+        .order_by("case__random_order")
+    )
     done = defaultdict(set)
     for case_id, reader_id in (
         Read.objects.submitted().filter(item__in=awaiting_reads(study)).values_list("item__case", "reader")
@@ -69,10 +74,6 @@ def deal_cases(study: Study, readers: Sequence[Member], actor: User | None) -> i
         clear_cases(reader, actor)
         give_cases(reader, case_ids, actor)
     return len(due)
-
-
-def awaiting_reads(study: Study) -> ItemQuerySet:
-    return unsettled(study).exclude(pk__in=fully_read(study))
 
 
 def stranded(study: Study) -> ItemQuerySet:

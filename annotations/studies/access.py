@@ -3,13 +3,11 @@ from functools import wraps
 from typing import Any
 
 from django.core.exceptions import PermissionDenied
-from django.db.models import QuerySet
-from django.http import Http404
 from django.http.response import HttpResponseBase
+from django.shortcuts import get_object_or_404
 
 from annotations.accounts.access import SignedInRequest, View
 from annotations.studies.models import Member, Role, Study
-from annotations.work.queries import fetch_first
 
 
 class StudyRequest(SignedInRequest):
@@ -26,8 +24,8 @@ def member_required(*roles: Role) -> Callable[[View], View]:
     def decorate(view: View) -> View:
         @wraps(view)
         def checked(request: StudyRequest, study: str, **arguments: Any) -> HttpResponseBase:
-            if (member := fetch_first(_membership, request.user.pk, study)) is None:
-                raise Http404
+            members = Member.objects.select_related("study")
+            member = get_object_or_404(members, user=request.user.pk, study__slug=study, removed_at=None)
             member.user = request.user
             request.member, request.study = member, member.study
             if roles and not set(roles) & set(request.member.roles):
@@ -37,7 +35,3 @@ def member_required(*roles: Role) -> Callable[[View], View]:
         return checked
 
     return decorate
-
-
-def _membership(user: int, slug: str) -> QuerySet[Member]:
-    return Member.objects.current().filter(user=user, study__slug=slug).select_related("study")

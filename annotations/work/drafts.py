@@ -1,10 +1,12 @@
 """Saving and closing a person's draft. Reading, adjudication and grading all go through here."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from datetime import datetime, timedelta
 from typing import Any
 
+from django.db import IntegrityError, transaction
 from django.db.models import OrderBy, QuerySet, Subquery
 from django.forms import Form
 from django.http import HttpRequest, JsonResponse
@@ -21,6 +23,10 @@ _FRESH = timedelta(minutes=1)
 _BOOKKEEPING = {"csrfmiddlewaretoken", "revision", "writer", "active_seconds"}
 
 
+class Outdated(Exception):
+    """The posted form builds on an earlier revision of its draft, or the draft has ended."""
+
+
 def lease_end() -> datetime:
     return timezone.now() + LEASE
 
@@ -30,6 +36,23 @@ def opening(earlier: Iterable[Draft]) -> dict[str, Any]:
     last = max(earlier, key=lambda draft: draft.opened_at, default=None)
     resumed = {"typed": last.typed, "revision": last.revision} if last and last.state != Draft.State.SUBMITTED else {}
     return {"lease_until": lease_end(), "active_seconds": last.active_seconds if last else 0, **resumed}
+
+
+@contextmanager
+def one_at_a_time(own: QuerySet[Any]) -> Iterator[None]:
+    """A transaction in which to open a draft. If another tab has just opened one of `own`, the block is undone."""
+    try:
+        with transaction.atomic():
+            yield
+    except IntegrityError:
+        if not own.filter(state=Draft.State.OPEN).exists():
+            raise
+
+
+def forget_loaded(draft: Draft, *properties: str) -> None:
+    """Have these cached properties read again."""
+    for name in properties:
+        vars(draft).pop(name, None)
 
 
 def skipped_last(own: QuerySet[Any]) -> OrderBy:
@@ -60,19 +83,34 @@ def restore(draft: Draft, forms: Iterable[Form]) -> None:
         }
 
 
-def save(request: HttpRequest, draft: Draft) -> bool:
-    """Store the posted form. It names the revision that it builds on, so that an old tab cannot undo a newer one."""
+@contextmanager
+def saving(request: HttpRequest, draft: Draft) -> Iterator[None]:
+    """Store the posted form when the block ends or, if the block closes the draft, in the same statement as that.
+
+    The form names the revision that it builds on, so that an old tab cannot undo a newer one.
+    """
+    if not draft.is_open or request.POST.get("revision") != str(draft.revision):
+        raise Outdated
     seconds = request.POST.get("active_seconds", "")
-    columns = {
+    draft.unsaved = {
         "typed": _typed(request),
         "revision": draft.revision + 1,
         "writer": clean(request.POST.get("writer", ""))[:32],
         "active_seconds": max(draft.active_seconds, int(seconds) if re.fullmatch("[0-9]{1,7}", seconds) else 0),
         "lease_until": lease_end(),
     }
-    current = request.POST.get("revision") == str(draft.revision)
-    unchanged = _still_open(draft).filter(revision=draft.revision)
-    return _write(draft, unchanged if current else unchanged.none(), columns)
+    vars(draft).update(draft.unsaved)
+    yield
+    if draft.unsaved:
+        _write(draft, {})
+
+
+def save(request: HttpRequest, draft: Draft) -> bool:
+    try:
+        with saving(request, draft):
+            return True
+    except Outdated:
+        return False
 
 
 def autosave(request: HttpRequest, draft: Draft) -> JsonResponse:
@@ -93,17 +131,21 @@ def repeats(request: HttpRequest, draft: Draft, state: Draft.State) -> bool:
 def close(draft: Draft, state: Draft.State, **columns: object) -> bool:
     """End a draft and its lease, keeping what was typed. False if it had already ended, as on a double click."""
     columns |= {"state": state, "closed_at": timezone.now(), "lease_until": None}
-    return _write(draft, _still_open(draft), columns)
+    return _write(draft, columns)
 
 
-def _write(draft: Draft, row: QuerySet[Draft], columns: Mapping[str, object]) -> bool:
-    """Update the row if it still matches, and leave the draft as the database has it."""
-    if not row.update(**columns):
-        draft.refresh_from_db()
-        return False
-    for column, value in columns.items():
-        setattr(draft, column, value)
-    return True
+def _write(draft: Draft, columns: Mapping[str, object]) -> bool:
+    """Update the draft if it is still open, and leave it as the database has it."""
+    row, posted_form, draft.unsaved = _still_open(draft), draft.unsaved, None
+    if posted_form:
+        row, columns = row.filter(revision=posted_form["revision"] - 1), {**posted_form, **columns}
+    if row.update(**columns):
+        vars(draft).update(columns)
+        return True
+    draft.refresh_from_db()
+    if posted_form:
+        raise Outdated
+    return False
 
 
 def _still_open(draft: Draft) -> QuerySet[Draft]:

@@ -1,12 +1,20 @@
 from datetime import timedelta
-from typing import ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 from uuid import uuid4
 
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
+_Model = TypeVar("_Model", bound=models.Model)
 _Row = TypeVar("_Row", bound="Leased")
+
+
+def copied_key(to: type[_Model], related_name: str = "+", **options: Any) -> "models.ForeignKey[_Model]":
+    """A key that a queue's entry copies from another row, to save a join. That row's own key keeps it true."""
+    return models.ForeignKey(
+        to, models.DO_NOTHING, related_name=related_name, db_constraint=False, db_index=False, **options
+    )
 
 
 class LeasedQuerySet(models.QuerySet[_Row]):
@@ -45,6 +53,9 @@ class Draft(Leased):
     active_seconds = models.PositiveIntegerField(default=0, help_text="Time at work, neither idle nor hidden.")
     opened_at = models.DateTimeField(default=timezone.now)
     closed_at = models.DateTimeField(null=True, blank=True)
+
+    unsaved: dict[str, Any] | None = None
+    """The columns of a posted form, while they wait in `drafts.saving` to be written."""
 
     class Meta:
         abstract = True

@@ -16,6 +16,7 @@ from ecgreview.backup import files, keys, schema, tables
 from ecgreview.backup.archive import Archive, Manifest
 from ecgreview.backup.models import Backup
 from ecgreview.backup.saving import Progress
+from ecgreview.changes import fill_missing_queues
 from ecgreview.imports.models import Batch
 from ecgreview.installation import preparing
 from evaluations.runs.models import Model, Run
@@ -83,6 +84,7 @@ def _replace_database(archive: Archive, present: Mapping[str, tables.Model]) -> 
     connection.check_constraints()
     keys.adopt(archive.secret_key)
     schema.bring_up_to_date()
+    fill_missing_queues()
     AuditEntry.objects.bulk_create(AuditEntry(**entry) for entry in logged)
     halted = {"runs_paused": _pause_runs(), "imports_stopped": _stop_imports()}
     audit.record(None, None, "backup.restored", _noted(archive.manifest), files=len(archive.files), **halted)

@@ -7,17 +7,17 @@ from dataclasses import replace
 
 from annotations.accounts.models import User
 from annotations.accounts.users import create_account
-from annotations.cases.models import Case, Item
+from annotations.cases.models import Case
 from annotations.reads.adjudication import adjudicate, open_adjudication
 from annotations.reads.assignment import assign, submit_reads
 from annotations.reads.models import KeyPoint
 from annotations.studies.membership import add_member
 from annotations.studies.models import Field, Member, Role, Study
 from ecgreview.demo.findings import Findings
-from evaluations.grading.backlog import Backlog
 from evaluations.grading.challenges import challenge
 from evaluations.grading.grades import Assessment
 from evaluations.grading.models import Sheet, Verdict
+from evaluations.grading.order import available
 from evaluations.grading.sheets import open_sheet, submit_grades
 from evaluations.runs.models import Response
 
@@ -64,15 +64,14 @@ def simulate_reading(study: Study, cases: Mapping[Case, Findings]) -> None:
 def simulate_grading(study: Study) -> None:
     """Grade most of the reports by matching words, some of them twice. The holistic mark is made up from the recall."""
     first, second = (_simulated(study, f"Simulated grader {n}", Role.GRADER) for n in (1, 2))
-    backlog, chance = Backlog(study), random.Random(3)
-    wanted = {text.item: text.wanted for text in backlog.gradable(first)}
-    items = list(Item.objects.filter(pk__in=wanted).select_related("task").order_by("case__lot"))
-    graded = items[: int(len(wanted) * _GRADED)]
-    for item in graded:
-        _grade(open_sheet(backlog, first, item), chance)
-    for n, item in enumerate([item for item in graded if wanted[item.pk] > 1][:_SECOND_GRADES]):
-        _grade(open_sheet(backlog, second, item), chance, contrary=n % 3 == 0)
-    if items and (sheet := open_sheet(backlog, second, items[-1])):
+    chance, entries = random.Random(3), available(first, settling=False).order_by("random_order")
+    items = list(entries.values_list("case", "item", "grades_due").distinct())
+    graded = items[: int(len(items) * _GRADED)]
+    for case, item, _ in graded:
+        _grade(open_sheet(first, case, item), chance)
+    for n, (case, item, _) in enumerate([row for row in graded if row[2] > 1][:_SECOND_GRADES]):
+        _grade(open_sheet(second, case, item), chance, contrary=n % 3 == 0)
+    if items and (sheet := open_sheet(second, *items[-1][:2])):
         doubt = "Simulated challenge: I am not sure that the tracing shows this. Should it be a key point?"
         challenge(sheet, doubt, next(iter(sheet.key_points), None))
 

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from django.db import transaction
 
-from annotations.cases.models import Case, lot_below
+from annotations.cases.changes import tasks_changed
+from annotations.cases.models import Case, order_below
 from annotations.studies.design import create_study, find_tasks
 from annotations.studies.models import Study
 from annotations.studies.templates import load_template
@@ -48,11 +49,12 @@ def _create(data: Path | None) -> Study:
     study = create_study(SLUG, template, None)
     people.add_accounts(study)
     cases = ptbxl.add_cases(study, data) if data else generated.add_cases(study)
-    # Lots decide which cases are graded, and which twice. Seeded, they give every fresh demo the same scores.
+    # The order decides which cases are graded, and which twice. Seeded, it gives every fresh demo the same scores.
     chance = random.Random(4)
     for case in cases:
-        case.lot = lot_below(chance.random())
-    Case.objects.bulk_update(cases, ["lot"])
+        case.random_order = order_below(chance.random())
+    Case.objects.bulk_update(cases, ["random_order"])
+    tasks_changed(study)
     people.simulate_reading(study, cases)
     for baseline in BASELINES:
         start_run(study, find_model(baseline), find_tasks(study, []), None)

@@ -3,15 +3,18 @@
 from django.db import transaction
 
 from annotations.accounts.models import User
+from annotations.cases.changes import tasks_changed
 from annotations.errors import Refusal
 from annotations.reads.models import Read
-from annotations.reads.settlement import fully_read, settle
+from annotations.reads.queue import fully_read
+from annotations.reads.settlement import settle
 from annotations.studies import audit
 from annotations.studies.definitions import Measure, Settings
 from annotations.studies.design import settings_of
 from annotations.studies.models import Field, Study
 
 _DECIDE_READS_DUE = {"workflow", "reads_per_case", "multi_read_share"}
+_DECIDE_GRADES_DUE = {"double_grade_share", "grade_threshold"}
 
 
 def change_settings(study: Study, settings: Settings, actor: User | None, *, seen: str = "") -> None:
@@ -41,6 +44,8 @@ def change_settings(study: Study, settings: Settings, actor: User | None, *, see
         study.save()
         values.pop("instructions", None)
         audit.record(study, actor, "study.changed", study, settings=changed, values=values)
+        if (_DECIDE_READS_DUE | _DECIDE_GRADES_DUE).intersection(changed):
+            tasks_changed(study)
     # Outside the transaction, so that each case is locked only while it is being settled.
     if _DECIDE_READS_DUE.intersection(changed):
         settle(study, fully_read(study))

@@ -4,10 +4,12 @@ from django.db import transaction
 from django.utils import timezone
 
 from annotations.accounts.models import User
+from annotations.cases.changes import Change, tasks_changed
 from annotations.cases.curation import add_to_task
 from annotations.cases.models import Case
 from annotations.errors import Refusal
-from annotations.reads.settlement import fully_read, settle
+from annotations.reads.queue import fully_read
+from annotations.reads.settlement import settle
 from annotations.studies import audit
 from annotations.studies.definitions import Kind, TaskDefinition
 from annotations.studies.design import field_columns, task_columns, task_definition_of
@@ -37,6 +39,7 @@ def change_task(task: Task, definition: TaskDefinition, actor: User | None, *, s
         task = Task.objects.get(pk=task.pk)
         if changed := _differences(old, task_definition_of(task)):
             audit.record(task.study, actor, "task.changed", task, settings=changed)
+        tasks_changed(task.study, [task])
     if any(name.endswith(".tolerance") for name in changed):
         settle(task.study, fully_read(task.study).filter(task=task))
     return task
@@ -79,6 +82,7 @@ def remove_task(task: Task, actor: User | None) -> None:
     task.items.all().delete()
     task.fields.all().delete()
     task.delete()
+    tasks_changed(task.study, change=Change.RESULTS)
 
 
 def _lock(task: Task) -> Task:

@@ -14,14 +14,14 @@ from annotations.cases.models import Attachment, CaseAttachment, Item
 from annotations.reads.adjudication import lack_of_seniors
 from annotations.reads.models import Reference
 from annotations.reads.models.reading import Flag
-from annotations.reads.settlement import fully_read, unsettled
-from annotations.reads.shares import awaiting_reads, stranded
+from annotations.reads.queue import awaiting_reads, fully_read, unsettled
+from annotations.reads.shares import stranded
 from annotations.studies.definitions import Workflow
 from annotations.studies.models import Role, Study
 from ecgreview.home.progress import count_cases
 from evaluations.grading import progress as grading
-from evaluations.grading.backlog import Backlog
 from evaluations.grading.models import Grade
+from evaluations.grading.selection import text_fields
 from evaluations.results.exports.tables import WORKBOOK, pending_warning
 from evaluations.runs.models import Model, Response, ResponseQuerySet, Run
 from evaluations.runs.resolving import unresolved
@@ -58,16 +58,16 @@ class Stage:
         return 0 < self.total == self.done
 
 
-def stages_of(study: Study, backlog: Backlog | None = None, *, may_add_models: bool = False) -> list[Stage]:
-    cases, backlog = count_cases(Item.objects.included(study)), backlog or Backlog(study)
+def stages_of(study: Study, *, may_add_models: bool = False) -> list[Stage]:
+    cases = count_cases(Item.objects.included(study))
     references, responses = _references(study, cases), _responses(study, may_add_models)
     stages = [_cases(study, cases), _reads(study, cases), references, responses]
     scorable = responses.done > 0 and Reference.objects.filter(item__case__study=study).exists()
     if not study.tasks.exists():
         guide = "Say what readers and models are to be asked about each case."
         stages.insert(0, Stage("Tasks", 0, 1, "None yet", guide, _step("Add a task", "editor:tasks", study)))
-    if backlog.fields:
-        stages.append(_grades(backlog, responses.complete))
+    if text_fields(study):
+        stages.append(_grades(study, responses.complete))
     return [*stages, _scores(study, scorable, all(stage.complete for stage in stages))]
 
 
@@ -187,19 +187,19 @@ def _held_up(responses: ResponseQuerySet) -> tuple[Run, str] | None:
     return None
 
 
-def _grades(backlog: Backlog, all_answered: bool) -> Stage:
-    tally = grading.tally(backlog)
+def _grades(study: Study, all_answered: bool) -> Stage:
+    tally = grading.tally(study)
     summary = f"{tally.graded:,} of {tally.texts:,} responses graded" if tally.texts else "Nothing to grade yet"
     if tally.graded_once:
         summary += f", {tally.graded_once:,} to be graded again"
     if tally.disputed:
         summary += f", {tally.disputed:,} with a senior"
     guide = "The models’ written answers are to be graded against the key points. Graders see no model’s name."
-    step = _step("Plan grading", "grading_plan:page", backlog.study)
+    step = _step("Plan grading", "grading_plan:page", study)
     if all_answered and not tally.texts:
         return Stage("Grades", 1, 1, "No written answer to grade", guide, step)
     queues = ("grading:next", "grading:next_settling", "grading_plan:next_challenge")
-    return Stage("Grades", tally.finished, tally.texts, summary, guide, step, grading.obstacle(backlog), queues=queues)
+    return Stage("Grades", tally.finished, tally.texts, summary, guide, step, grading.obstacle(study), queues=queues)
 
 
 def _scores(study: Study, scorable: bool, final: bool) -> Stage:

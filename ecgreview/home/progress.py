@@ -6,11 +6,11 @@ from django.db.models import QuerySet
 
 from annotations.cases.models import Item
 from annotations.reads.adjudication import adjudicable
-from annotations.reads.assignment import left_to_read
+from annotations.reads.order import left_to_read
 from annotations.studies.models import Member
 from annotations.work.models import Draft
-from evaluations.grading.backlog import Backlog, count_items
 from evaluations.grading.challenges import answerable
+from evaluations.grading.order import available
 from evaluations.runs.resolving import waiting_for
 
 
@@ -31,9 +31,8 @@ class Queue:
         return self.action or f"{'Continue' if self.done else 'Start'} {self.title.lower()}"
 
 
-def queues_of(member: Member, backlog: Backlog | None = None) -> list[Queue]:
-    """A page that counts for several people passes them one `backlog`, which is then read once."""
-    submitted, backlog, queues = Draft.State.SUBMITTED, backlog or Backlog(member.study), []
+def queues_of(member: Member) -> list[Queue]:
+    submitted, queues = Draft.State.SUBMITTED, []
     if member.is_reader:
         waiting, done = count_cases(left_to_read(member)), member.assignments.filter(state=submitted).count()
         queues.append(Queue("Reading", "reads:next", "case", waiting, done, "No case needs your read."))
@@ -41,7 +40,7 @@ def queues_of(member: Member, backlog: Backlog | None = None) -> list[Queue]:
         waiting, done = count_cases(adjudicable(member)), member.adjudications.filter(state=submitted).count()
         empty = "Cases come here once other people have read them and need a senior."
         queues.append(Queue("Adjudication", "reads:next_adjudication", "case", waiting, done, empty))
-        waiting = count_items(backlog.settleable(member))
+        waiting = available(member, settling=True).values("item").distinct().count()
         done = member.sheets.filter(state=submitted, settling=True).count()
         queues.append(
             Queue("Graders who differ", "grading:next_settling", "item", waiting, done, action="Settle grades")
@@ -50,7 +49,7 @@ def queues_of(member: Member, backlog: Backlog | None = None) -> list[Queue]:
         waiting, route = answerable(member).count(), "grading_plan:next_challenge"
         queues.append(Queue("Challenged references", route, "challenge", waiting, 0, action="Answer challenges"))
     if member.is_grader:
-        waiting = count_items(backlog.gradable(member))
+        waiting = available(member, settling=False).values("item").distinct().count()
         done = member.sheets.filter(state=submitted, settling=False).count()
         empty = "Items come here once they have a reference and a model has answered."
         queues.append(Queue("Grading", "grading:next", "item", waiting, done, empty))

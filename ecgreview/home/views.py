@@ -12,7 +12,6 @@ from annotations.work.models import Draft
 from ecgreview.home.alone import could_work_alone, work_alone
 from ecgreview.home.checklist import stages_of
 from ecgreview.home.progress import queues_of
-from evaluations.grading.backlog import Backlog
 
 
 def studies(request: SignedInRequest) -> HttpResponse:
@@ -27,11 +26,10 @@ def studies(request: SignedInRequest) -> HttpResponse:
 
 @member_required()
 def overview(request: StudyRequest) -> HttpResponse:
-    backlog = Backlog(request.study)
     is_lead = request.member.is_lead
-    stages = stages_of(request.study, backlog, may_add_models=request.user.is_admin) if is_lead else []
+    stages = stages_of(request.study, may_add_models=request.user.is_admin) if is_lead else []
     returned = request.member.manuscripts.filter(state=Draft.State.OPEN).exclude(returned="").count()
-    queues, current = queues_of(request.member, backlog), next((stage for stage in stages if not stage.complete), None)
+    queues, current = queues_of(request.member), next((stage for stage in stages if not stage.complete), None)
     context = {
         "queues": queues,
         "stages": stages,

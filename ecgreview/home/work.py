@@ -17,7 +17,6 @@ from annotations.reads.models.reading import Assignment, Flag, Read
 from annotations.studies.access import StudyRequest, member_required
 from annotations.studies.models import Member, Role
 from ecgreview.home.progress import Queue, queues_of
-from evaluations.grading.backlog import Backlog
 
 
 @dataclass(frozen=True)
@@ -33,8 +32,7 @@ class Person:
 @member_required(Role.LEAD)
 def page(request: StudyRequest) -> HttpResponse:
     members = request.study.members.current().filter(user__is_active=True).select_related("study").order_by("name")
-    backlog = Backlog(request.study)
-    people = [_person(member, backlog) for member in members if set(member.roles) - {Role.LEAD}]
+    people = [_person(member) for member in members if set(member.roles) - {Role.LEAD}]
     flags = Flag.objects.filter(case__study=request.study, resolved_at=None).select_related("case", "member")
     context = {
         "people": people,
@@ -82,12 +80,12 @@ def resolve(request: StudyRequest, flag_id: int) -> HttpResponse:
     return _back(request, "The flag is resolved. Unless it is excluded, the case is back in the queues.")
 
 
-def _person(member: Member, backlog: Backlog) -> Person:
+def _person(member: Member) -> Person:
     timed = member.reads.submitted().exclude(active_seconds=None).values("item__case").annotate(s=Max("active_seconds"))
     seconds = list(timed.values_list("s", flat=True))
     return Person(
         member=member,
-        queues={queue.title.lower(): queue for queue in queues_of(member, backlog)},
+        queues={queue.title.lower(): queue for queue in queues_of(member)},
         median_seconds=median(seconds) if seconds else None,
         task_ids=set(member.shares.exclude(task=None).values_list("task", flat=True)),
         n_cases=member.shares.aggregate(n=Count("case"))["n"],

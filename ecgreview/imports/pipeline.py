@@ -7,6 +7,7 @@ from pathlib import Path
 
 from django.db import connection, transaction
 
+from annotations.cases.changes import gathered
 from annotations.errors import Refusal
 from annotations.studies.models import Study
 from annotations.work import leases, workers
@@ -112,7 +113,7 @@ def _groups(entries: Iterator[Entry], size: int) -> Iterator[list[outcomes.Loade
         yield group
 
 
-@transaction.atomic
+@gathered()
 def _store(batch: Batch, upload: Upload, group: Sequence[outcomes.Loaded]) -> bool:
     """Store a group together with its outcomes and the position reached, unless another worker has taken over."""
     if not leases.still_held(batch).update(done=batch.done + len(group)):

@@ -8,6 +8,7 @@ import numpy as np
 from django.db import transaction
 from django.utils import timezone
 
+from annotations.cases.changes import Change, tasks_changed
 from annotations.cases.models import Case, Item
 from annotations.studies import audit
 from annotations.studies.definitions import Kind
@@ -68,6 +69,7 @@ def store_outcomes(probe: Probe, digest: str, outcomes: Sequence[Outcome]) -> No
             Response.objects.bulk_create(made, _BATCH)
     freeze(tasks)
     audit.record(embeddings.study, None, "probe.finished", probe, encoder=str(embeddings))
+    tasks_changed(embeddings.study, tasks, Change.RESPONSES)
 
 
 def _account(probe: Probe, percent: float | None) -> str:

@@ -11,6 +11,7 @@ from django.db.models import Count
 from pydantic import TypeAdapter
 
 from annotations.accounts.models import User
+from annotations.cases.changes import tasks_changed
 from annotations.cases.models import Case
 from annotations.errors import Refusal
 from annotations.studies import audit
@@ -117,6 +118,7 @@ def split_cases(study: Study, rule: Rule, actor: User | None) -> None:
             Case.objects.filter(pk__in=moved[start : start + _BATCH]).update(split=split)
     Splitting.objects.update_or_create(study=study, defaults={"rule": asdict(rule), "stated": len(stated)})
     audit.record(study, actor, "cases.split", study, **{str(split): sizes[split] for split in Split})
+    tasks_changed(study)
 
 
 @transaction.atomic
@@ -125,6 +127,7 @@ def undo_split(study: Study, actor: User | None) -> None:
     if Splitting.objects.filter(study=study).delete()[0]:
         study.cases.exclude(split="").update(split="")
         audit.record(study, actor, "cases.unsplit", study)
+        tasks_changed(study)
 
 
 def require_sound_split(study: Study) -> None:

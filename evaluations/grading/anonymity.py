@@ -1,9 +1,9 @@
 """Hiding a model that names itself or its maker in a response."""
 
 import re
+from functools import cached_property
 
 from annotations.studies.models import Study
-from annotations.work.queries import fetch
 from evaluations.runs.models import Model
 
 MASK = "[model]"
@@ -55,20 +55,27 @@ _VERSION = (
 )
 
 
-def _telltales(study: Study) -> re.Pattern[str]:
-    """Matches well-known models and makers, and the name and id of every model that the study has run."""
-    pairs = fetch(lambda study: Model.objects.filter(runs__study=study).values_list("name", "model_id"), study.pk)
-    names = {name for pair in pairs for name in pair}
-    # A name that is a plain word, such as PULSE, must not take that word out of clinical text.
-    own = [
-        f"(?-i:{re.escape(name)})" if name.isalpha() else re.escape(name)
-        for name in sorted(names, key=len, reverse=True)
-        if len(name) > 2
-    ]
-    latin = "|".join([*own, f"(?:{'|'.join(_KNOWN)}){_VERSION}"])
-    return re.compile(rf"(?<![a-z0-9])(?:{latin})(?![a-z0-9])|{'|'.join(_KNOWN_IN_CHINESE)}", re.IGNORECASE)
+class Masker:
+    """Hides well-known models and makers, and the name and id of every model that the study has run."""
+
+    def __init__(self, study: Study) -> None:
+        self._study = study
+
+    def __call__(self, text: str) -> str:
+        return self._names.sub(MASK, text)
+
+    @cached_property
+    def _names(self) -> re.Pattern[str]:
+        pairs = Model.objects.filter(runs__study=self._study).values_list("name", "model_id")
+        names = {name for pair in pairs for name in pair if len(name) > 2}
+        # A name that is a plain word, such as PULSE, must not take that word out of clinical text.
+        own = [
+            f"(?-i:{re.escape(name)})" if name.isalpha() else re.escape(name)
+            for name in sorted(names, key=lambda name: (-len(name), name))
+        ]
+        latin = "|".join([*own, f"(?:{'|'.join(_KNOWN)}){_VERSION}"])
+        return re.compile(rf"(?<![a-z0-9])(?:{latin})(?![a-z0-9])|{'|'.join(_KNOWN_IN_CHINESE)}", re.IGNORECASE)
 
 
 def anonymous(texts: list[str], study: Study) -> list[str]:
-    telltales = _telltales(study)
-    return [telltales.sub(MASK, text) for text in texts]
+    return list(map(Masker(study), texts))

@@ -3,12 +3,11 @@
 import hashlib
 from dataclasses import dataclass, replace
 
-from django.db.models import QuerySet, prefetch_related_objects
+from django.db.models import prefetch_related_objects
 
 from annotations.reads.models import KeyPoint
-from annotations.work.queries import fetch
-from evaluations.grading.grades import Assessment, assessment_of, standing_grades
-from evaluations.grading.models import Grade, ReaderRun, Sheet
+from evaluations.grading.grades import Assessment, assessment_of
+from evaluations.grading.models import Grade, Sheet
 
 
 @dataclass(frozen=True)
@@ -21,20 +20,20 @@ class Carried:
 
 def carried(sheet: Sheet) -> list[Carried]:
     """One for each column."""
-    given = standing_grades(sheet.response_ids, sheet.field_id)
+    given = sheet.standing_grades
     if not sheet.settling:
         given = [grade for grade in given if (grade.grader_id, grade.source) == (sheet.member_id, Grade.Source.HUMAN)]
     if not given:
         return [Carried(None, []) for _ in sheet.columns]
     prefetch_related_objects(given, "verdicts")
-    forerunners, lot = _forerunners(sheet), sheet.item.case.lot
+    forerunners, salt = _forerunners(sheet), sheet.item.case.random_order
     columns, ranked_on = [], set()
     for ids in sheet.columns:
         of_column = [grade for grade in given if grade.response_id in ids]
         independent = {grade.grader_id: grade for grade in of_column if grade.source == Grade.Source.HUMAN}
         earlier = [grade for grade in of_column if sheet.settling == (grade.source == Grade.Source.ADJUDICATED)]
         ranked_on |= {grade.sheet_id for grade in earlier[-1:]}
-        graders = sorted(independent, key=lambda grader: hashlib.sha256(f"{lot} {grader}".encode()).digest())
+        graders = sorted(independent, key=lambda grader: hashlib.sha256(f"{salt} {grader}".encode()).digest())
         columns.append(
             Carried(
                 _brought_forward(earlier[-1], forerunners) if earlier else None,
@@ -50,19 +49,11 @@ def carried(sheet: Sheet) -> list[Carried]:
 def own_responses(sheet: Sheet) -> set[int]:
     """Those on the sheet that its member wrote or, when settling, graded. What they give these is not blind."""
     ids = sheet.response_ids
-
-    def written(author: int, ids: list[int]) -> QuerySet[ReaderRun, int]:
-        return ReaderRun.objects.filter(author=author, run__responses__in=ids).values_list("run__responses", flat=True)
-
-    own = set(fetch(written, sheet.member_id, ids))
+    own = {pk for pk in ids if sheet.texts[pk].author == sheet.member_id}
     if sheet.settling:
         graded = Grade.objects.filter(grader=sheet.member_id, response__in=ids, source=Grade.Source.HUMAN)
         own.update(graded.values_list("response", flat=True))
     return own
-
-
-def is_own(sheet: Sheet) -> bool:
-    return bool(own_responses(sheet))
 
 
 def _forerunners(sheet: Sheet) -> dict[int, list[int]]:

@@ -10,7 +10,6 @@ from annotations.reads.references import lock
 from annotations.studies import audit
 from annotations.studies.models import Member, Study
 from annotations.work import drafts
-from annotations.work.queries import fetch
 from evaluations.grading.models import Challenge, Sheet
 from evaluations.grading.models.plan import ChallengeQuerySet
 
@@ -44,12 +43,8 @@ def uphold(senior: Member, challenged: Challenge, answer: str) -> None:
 
 def upheld(sheet: Sheet) -> list[Challenge]:
     """The doubts about this sheet's reference that a senior has answered."""
-
-    def answered(reference: int) -> ChallengeQuerySet:
-        challenges = Challenge.objects.filter(reference=reference).exclude(upheld_by=None)
-        return challenges.select_related("key_point").order_by("pk")
-
-    return fetch(answered, sheet.reference_id)
+    answered = Challenge.objects.filter(reference=sheet.reference_id).exclude(upheld_by=None)
+    return list(answered.select_related("key_point").order_by("pk"))
 
 
 def open_challenges(study: Study) -> ChallengeQuerySet:

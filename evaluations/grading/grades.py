@@ -1,12 +1,15 @@
+"""What a grader says about a text, and storing it."""
+
 import dataclasses
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 from django.db import transaction
-from django.db.models import QuerySet
 
 from annotations.studies.models import Field, Member
-from annotations.work.queries import fetch
-from evaluations.grading.models import Grade, Sheet, Verdict
+from annotations.work import sql
+from evaluations.grading.differences import compare_graders
+from evaluations.grading.models import Grade, Verdict
 from evaluations.runs.models import Run
 
 
@@ -38,64 +41,43 @@ def assessment_of(grade: Grade) -> Assessment:
     )
 
 
-def standing_grades(response_ids: Iterable[int], field_id: int) -> list[Grade]:
-    """People's, the oldest first."""
-
-    def standing(ids: list[int], field: int) -> QuerySet[Grade]:
-        return Grade.objects.standing().by_people().filter(response__in=ids, field=field).order_by("pk")
-
-    return fetch(standing, list(response_ids), field_id)
+class NewGrade(NamedTuple):
+    grade: Grade
+    given: Assessment
 
 
-def store_grade(
-    response_id: int,
-    field: Field,
-    grader: Member | Run,
-    assessment: Assessment,
-    *,
-    source: Grade.Source = Grade.Source.HUMAN,
-    blind: bool = True,
-    sheet: Sheet | None = None,
-) -> Grade:
-    return store_grades({response_id: assessment}, field, grader, source=source, blind=blind, sheet=sheet)[0]
+def new_grade(response_id: int, field: Field, grader: Member | Run, given: Assessment, **columns: Any) -> NewGrade:
+    """For `store_grades`. The columns are those of `Grade`, such as `source`."""
+    columns |= {name: getattr(given, name) for name in ("marks", "harm", "severity", "rank", "comment")}
+    columns["judge_run" if isinstance(grader, Run) else "grader"] = grader
+    return NewGrade(Grade(response_id=response_id, field=field, tags=list(given.tags), **columns), given)
 
 
 @transaction.atomic(savepoint=False)
-def store_grades(
-    assessments: Mapping[int, Assessment],
-    field: Field,
-    grader: Member | Run,
-    *,
-    source: Grade.Source,
-    blind: bool,
-    sheet: Sheet | None,
-) -> list[Grade]:
-    """Grade each response, by id, superseding this grader's last grade of it.
+def store_grades(new: Sequence[NewGrade], standing: Iterable[Grade] | None = None) -> list[Grade]:
+    """Each supersedes its grader's last grade of that text. `standing` has the texts' present grades, if loaded.
 
-    The caller holds the case's lock and writes the audit entry.
+    The caller holds the cases' locks, writes the audit entry and reports the change.
     """
-    by = {"judge_run" if isinstance(grader, Run) else "grader": grader}
-    Grade.objects.standing().filter(response__in=assessments, field=field, source=source, **by).update(superseded=True)
-    grades = Grade.objects.bulk_create(
-        Grade(
-            response_id=response_id,
-            field=field,
-            **by,
-            source=source,
-            sheet=sheet,
-            marks=given.marks,
-            harm=given.harm,
-            severity=given.severity,
-            tags=list(given.tags),
-            rank=given.rank,
-            comment=given.comment,
-            blind=blind,
-        )
-        for response_id, given in assessments.items()
+    grades = [each.grade for each in new]
+    if standing is None:
+        standing = Grade.objects.standing().filter(response__in={grade.response_id for grade in grades})
+    places, kept, replaced = {_place(grade) for grade in grades}, [], []
+    for earlier in standing:
+        (replaced if _place(earlier) in places else kept).append(earlier)
+    if replaced:
+        Grade.objects.filter(pk__in=[grade.pk for grade in replaced]).update(superseded=True)
+    Grade.objects.bulk_create(grades)
+    verdicts = (
+        (grade.pk, point, str(value), given.quotes.get(point, ""))
+        for grade, given in new
+        for point, value in given.verdicts.items()
     )
-    Verdict.objects.bulk_create(
-        Verdict(grade_id=grade.pk, key_point_id=key_point, value=value, quote=given.quotes.get(key_point, ""))
-        for grade, given in zip(grades, assessments.values(), strict=True)
-        for key_point, value in given.verdicts.items()
-    )
+    sql.insert(Verdict, ["grade_id", "key_point_id", "value", "quote"], verdicts)
+    compare_graders([*kept, *grades])
     return grades
+
+
+def _place(grade: Grade) -> tuple[object, ...]:
+    """One grade stands in each."""
+    return grade.response_id, grade.field_id, grade.grader_id, grade.judge_run_id, grade.source

@@ -1,15 +1,14 @@
 """Storing grades that were given elsewhere."""
 
-from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
 
 from annotations.cases.changes import Change, items_changed
+from annotations.cases.models import Item
 from annotations.studies.models import Field, Member, Study
 from annotations.tables.cells import trim
-from evaluations.grading.differences import compare_graders
-from evaluations.grading.grades import Assessment, assessment_of
-from evaluations.grading.models import Grade, Verdict
+from evaluations.grading.grades import Assessment, NewGrade, assessment_of, new_grade, store_grades
+from evaluations.grading.models import Grade
 from evaluations.runs.models import Response
 
 _Slot = tuple[int, int, int | None, str]
@@ -23,7 +22,8 @@ class GradeWriter:
         self._study = study
         standing = Grade.objects.standing().filter(response__in=responses, judge_run=None).prefetch_related("verdicts")
         self._standing = {_slot(grade): grade for grade in standing}
-        self._unsaved: dict[_Slot, tuple[Grade, Assessment]] = {}
+        self._unsaved: dict[_Slot, NewGrade] = {}
+        self._items: set[Item] = set()
 
     def add(
         self, response: Response, field: Field, grader: Member, given: Assessment, source: str, blind: bool | None
@@ -40,39 +40,16 @@ class GradeWriter:
             given = _over(before, given)
             if (given, blind) == (before, present.blind):
                 return False
-        grade = Grade(
-            response=response,
-            field=field,
-            grader=grader,
-            source=source,
-            marks=given.marks,
-            harm=given.harm,
-            severity=given.severity,
-            tags=list(given.tags),
-            rank=given.rank,
-            comment=given.comment,
-            blind=blind,
-        )
-        self._unsaved[slot] = grade, given
+        self._unsaved[slot] = new_grade(response.pk, field, grader, given, source=source, blind=blind)
+        self._items.add(response.item)
         return True
 
     def write(self) -> None:
-        replaced = [self._standing[slot].pk for slot in self._unsaved if slot in self._standing]
-        Grade.objects.filter(pk__in=replaced).update(superseded=True)
-        grades = Grade.objects.bulk_create(grade for grade, _ in self._unsaved.values())
-        Verdict.objects.bulk_create(
-            Verdict(grade_id=grade.pk, key_point_id=key_point, value=value, quote=given.quotes.get(key_point, ""))
-            for grade, given in self._unsaved.values()
-            for key_point, value in given.verdicts.items()
-        )
-        self._standing |= {_slot(grade): grade for grade in grades}
-        self._unsaved.clear()
-        graders = Counter(slot[:2] for slot in self._standing if slot[3] == Grade.Source.HUMAN)
-        for grade in grades:
-            if grade.source == Grade.Source.HUMAN and graders.pop((grade.response_id, grade.field_id), 0) > 1:
-                compare_graders([grade.response_id], grade.field)
-        if grades:
-            items_changed(self._study, {grade.response.item_id for grade in grades}, Change.GRADES)
+        texts = {slot[:2] for slot in self._unsaved}
+        standing = [grade for slot, grade in self._standing.items() if slot[:2] in texts]
+        self._standing |= {_slot(grade): grade for grade in store_grades(list(self._unsaved.values()), standing)}
+        items_changed(self._study, self._items, Change.GRADES)
+        self._unsaved, self._items = {}, set()
 
 
 def _slot(grade: Grade) -> _Slot:

@@ -1,87 +1,87 @@
-"""The order of a grader's queue and of a senior's: by each case's lot, with what is better left for now at the end."""
+"""Which entries of the queue a member may take, and in which order: at random by case, with some left for last."""
 
-from collections.abc import Collection, Iterable
+from django.db.models import Case, Count, Exists, F, OuterRef, Q, QuerySet, Subquery, When
+from django.db.models.lookups import GreaterThanOrEqual
 
-from django.db.models import QuerySet
+from annotations.reads.order import left_to_read
+from annotations.studies.models import Member, Role, Study
+from evaluations.grading.models import Challenge, Grade, GradingEntry, Sheet
 
-from annotations.reads.assignment import left_to_read
-from annotations.studies.models import Member
-from annotations.work.queries import fetch
-from evaluations.grading.backlog import Backlog
-from evaluations.grading.models import Sheet
-from evaluations.grading.shortlist import Place, Shortlist, last_known, look_at_everything, up_to_date
-from evaluations.grading.texts import Text
-
-_FIRST_LOOK, _WIDEST_LOOK = 6, 400
+Entries = QuerySet[GradingEntry]
+Need = GradingEntry.Need
 
 
-def first_to_grade(backlog: Backlog, member: Member) -> int | None:
-    """The id of the next item. The caller holds the member's lock."""
-    blocked, skipped = backlog.blocked(member, settling=False), _skipped(member, settling=False)
-    shortlist = up_to_date(backlog)
-    if shortlist and (item := _first_listed(backlog, member, shortlist, blocked | skipped.keys())):
-        return item
-    due = [text for text in look_at_everything(backlog) if backlog.may_grade(member, text)]
-    usual = {text.item for text in due if not backlog.left_to_others(member, text)}
-    return _first((text for text in due if text.item not in blocked), member, skipped, usual)
+def entries_of(study: Study) -> Entries:
+    """All that are to be graded, whether or not they have been."""
+    return study.grading_entries.exclude(needs=Need.LEFT_OUT)
 
 
-def likely_case_after(sheet: Sheet) -> int | None:
-    """A quick guess, which reserves nothing."""
-    member, case = sheet.member, sheet.item.case
-    if sheet.settling or not (shortlist := last_known(member.study)):
-        return None
-    blocked = Backlog(member.study).blocked(member, settling=False)
-    places = shortlist.first(1, member, blocked, after=Place(case.lot, sheet.item_id, case.pk))
-    return places[0].case if places else None
+def due_from(member: Member) -> Q:
+    """Entries that lack a grade which this member could give, once they have a reference."""
+    return Q(needs__in=GradingEntry.DUE) & ~Q(graded_by=member)
 
 
-def first_to_settle(backlog: Backlog, senior: Member) -> int | None:
-    return _first(backlog.settleable(senior), senior, _skipped(senior, settling=True), ())
+def open_to_senior(senior: Member) -> Q:
+    """Disputes in which they have no part. One who holds every role also gets those that no other senior may."""
+    allowed = ~_involves(senior)
+    if len(senior.roles) == len(Role):
+        allowed |= Q(*map(_involves, senior.study.members.able_to(Role.SENIOR)))
+    return Q(needs=Need.SENIOR) & allowed
 
 
-def _first(texts: Iterable[Text], member: Member, skipped: dict[int, int], usual: Collection[int]) -> int | None:
-    places = {text.item: (text.lot, text.case) for text in texts}
-    unread = _unread(member, None) if places else set()
-    ranked = [
-        (case in unread, skipped.get(item, 0), item not in usual, lot, item) for item, (lot, case) in places.items()
-    ]
-    return min(ranked)[-1] if ranked else None
+def available(member: Member, *, settling: bool) -> Entries:
+    """What the member may grade or settle now: no item whose reference is challenged, or that someone else has open."""
+    if settling:
+        wanted = open_to_senior(member)
+    else:
+        # An author grades their own report only where there is no other grader.
+        others = Member.objects.able_to(Role.GRADER).filter(study=member.study_id).exclude(pk=member.pk)
+        wanted = Q(needs=Need.GRADE) & ~Q(graded_by=member) & (~Q(author=member) | ~Exists(others))
+    challenged = Challenge.objects.filter(reference=OuterRef("reference"), upheld_by=None)
+    role = {"member__is_senior" if settling else "member__is_grader": True}
+    held = Sheet.objects.held().filter(item=OuterRef("item"), settling=settling, **role).exclude(member=member)
+    return GradingEntry.objects.filter(wanted, ~Exists(challenged), ~Exists(held), study=member.study_id)
 
 
-def _first_listed(backlog: Backlog, member: Member, shortlist: Shortlist, passed: set[int]) -> int | None:
-    """Looks at a few items at a time, and strikes off those with no work for the member."""
-    width = _FIRST_LOOK
-    while look := {place.item: place.case for place in shortlist.first(width, member, passed)}:
-        texts = backlog.load(look)
-        due = [text for text in texts if backlog.may_grade(member, text)]
-        usual = {text.item for text in due if not backlog.left_to_others(member, text)}
-        unread = _unread(member, [look[item] for item in usual])
-        shortlist.strike(look.keys() - usual, member, texts)
-        if found := [item for item in look if item in usual and look[item] not in unread]:
-            return found[0]
-        passed, width = passed | look.keys(), min(4 * width, _WIDEST_LOOK)
-    return None
+def left_to_others(member: Member) -> Case:
+    """Of an entry: whether other graders' grades will be enough, once they have marked the new key points."""
+    grades = _independent_grades()
+    able = grades.filter(grader__is_grader=True, grader__removed_at=None, grader__user__is_active=True)
+    enough = GreaterThanOrEqual(Subquery(able.values("field").annotate(n=Count("*")).values("n")), F("grades_due"))
+    return Case(When(Q(n_grades=0) | Exists(grades.filter(grader=member)), False), When(enough, True), default=False)
 
 
-def _skipped(member: Member, *, settling: bool) -> dict[int, int]:
-    """From 1, the place of each item that the member skipped and has not done since, the longest ago first."""
-
-    def skips(member: int) -> QuerySet[Sheet, int]:
-        own = Sheet.objects.filter(member=member, settling=settling)
-        return own.filter(state=Sheet.State.SKIPPED).values_list("item", flat=True)
-
-    if not fetch(skips, member.pk):
-        return {}
-    ended = member.sheets.filter(settling=settling, item__in=skips(member.pk)).order_by("closed_at")
-    ended = ended.filter(state__in=[Sheet.State.SKIPPED, Sheet.State.SUBMITTED])
-    last = {item: (place, state) for place, (item, state) in enumerate(ended.values_list("item", "state"), 1)}
-    return {item: place for item, (place, state) in last.items() if state == Sheet.State.SKIPPED}
+def first_choices(member: Member) -> Entries:
+    """A grader's entries that have no reason to wait, in order. The index gives the first without sorting the rest."""
+    entries = available(member, settling=False).alias(skipped_at=_skipped_at(member, settling=False))
+    entries = entries.filter(*(~each for each in _unread(member)), ~left_to_others(member), skipped_at=None)
+    return entries.order_by("random_order", "item_id")
 
 
-def _unread(member: Member, case_ids: Collection[int] | None) -> set[int]:
+def in_order(member: Member, *, settling: bool) -> Entries:
+    """All that are available. Last come those left to others, then those skipped, then those of cases yet to read."""
+    waits = [*_unread(member), _skipped_at(member, settling).asc(nulls_first=True)]
+    waits += [] if settling else [left_to_others(member)]
+    return available(member, settling=settling).order_by(*waits, "random_order", "item_id")
+
+
+def _independent_grades() -> QuerySet[Grade]:
+    return Grade.objects.filter(
+        response=OuterRef("response"), field=OuterRef("field"), source=Grade.Source.HUMAN, superseded=False
+    )
+
+
+def _involves(member: Member) -> Q:
+    return Q(author=member) | Exists(_independent_grades().filter(grader=member))
+
+
+def _skipped_at(member: Member, settling: bool) -> Subquery:
+    """When the member skipped an entry's item, unless they have done it since."""
+    states = Sheet.State.SKIPPED, Sheet.State.SUBMITTED
+    ended = Sheet.objects.filter(item=OuterRef("item"), member=member, settling=settling, state__in=states)
+    return Subquery(ended.order_by("-closed_at").values(at=Case(When(state=states[0], then="closed_at")))[:1])
+
+
+def _unread(member: Member) -> list[Exists]:
     """A reference would unblind a member who has yet to read its case, so those cases wait."""
-    if not member.is_reader:
-        return set()
-    items = left_to_read(member)
-    return set((items if case_ids is None else items.filter(case__in=case_ids)).values_list("case", flat=True))
+    return [Exists(left_to_read(member).filter(case=OuterRef("case")))] if member.is_reader else []

@@ -1,16 +1,21 @@
 """How far grading has come, by run and by person."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import dataclass
 from statistics import median
 
 from django.db.models import Count, Q
 
-from annotations.studies.models import Member
-from evaluations.grading.backlog import Backlog, count_responses
-from evaluations.grading.models import Grade, Sheet
-from evaluations.grading.selection import quotas_of
+from annotations.studies.definitions import Kind
+from annotations.studies.models import Member, Role, Study
+from evaluations.grading.models import Grade, GradingEntry, Sheet
+from evaluations.grading.order import due_from, entries_of, open_to_senior
+from evaluations.grading.selection import chosen, quotas_of, text_fields
 from evaluations.runs.models import Response, Run, RunTask
+
+Need = GradingEntry.Need
+
+_DUE, _UNGRADED = Q(needs__in=GradingEntry.DUE), Q(n_complete=0)
 
 
 @dataclass(frozen=True)
@@ -51,42 +56,40 @@ class GraderProgress:
     holding: bool
 
 
-def gradable_runs(backlog: Backlog) -> list[Run]:
+def gradable_runs(study: Study) -> list[Run]:
     """The runs that count for a task with a text field."""
-    counting = RunTask.objects.counting().filter(task__in=[field.task_id for field in backlog.fields])
-    runs = backlog.study.runs.filter(pk__in=counting.values("run"))
+    counting = RunTask.objects.counting().filter(task__fields__kind=Kind.TEXT)
+    runs = study.runs.filter(pk__in=counting.values("run"))
     return list(runs.select_related("model", "reader_run").order_by("model__name", "condition", "pk"))
 
 
-def tally(backlog: Backlog) -> Tally:
-    texts = backlog.texts
-    total, due = count_responses(texts), [text for text in texts if text.is_due]
-    return Tally(
-        texts=total,
-        graded=total - count_responses(text for text in due if not text.is_graded),
-        finished=total - count_responses([*due, *backlog.disputed]),
-        unreferenced=count_responses(text for text in due if not text.referenced),
-        stale=count_responses(text for text in due if text.is_stale),
-        graded_once=count_responses(text for text in due if text.is_graded),
-        disputed=count_responses(backlog.disputed),
+def tally(study: Study) -> Tally:
+    counts = entries_of(study).aggregate(
+        texts=_responses(),
+        ungraded=_responses(_UNGRADED),
+        unfinished=_responses(~Q(needs=Need.NOTHING)),
+        unreferenced=_responses(Q(needs=Need.REFERENCE)),
+        stale=_responses(_UNGRADED & Q(n_grades__gt=0)),
+        graded_once=_responses(_DUE & ~_UNGRADED),
+        disputed=_responses(Q(needs=Need.SENIOR)),
     )
+    graded, finished = (counts["texts"] - counts.pop(name) for name in ("ungraded", "unfinished"))
+    return Tally(graded=graded, finished=finished, **counts)
 
 
-def by_run(backlog: Backlog) -> list[RunProgress]:
-    asked = backlog.responses.filter(item__task__in=[field.task_id for field in backlog.fields])
-    replied = Counter(asked.exclude(status__in=Response.MISSING).values_list("run", flat=True))
-    texts = Counter({text.response: text.run for text in backlog.texts}.values())
-    ungraded = Counter({text.response: text.run for text in backlog.texts if not text.is_graded}.values())
-    quotas, graded, silent = quotas_of(backlog.study), texts - ungraded, replied - texts
-    return [
-        RunProgress(run, quotas.get(run.pk), texts[run.pk], graded[run.pk], silent[run.pk])
-        for run in gradable_runs(backlog)
-    ]
+def by_run(study: Study) -> list[RunProgress]:
+    asked = chosen(study).filter(item__task__in=[field.task_id for field in text_fields(study)])
+    replied = dict(asked.exclude(status__in=Response.MISSING).values_list("run").annotate(Count("pk")))
+    rows = entries_of(study).values_list("run").annotate(texts=_responses(), ungraded=_responses(_UNGRADED))
+    counts, quotas, progress = {run: rest for run, *rest in rows}, quotas_of(study), []
+    for run in gradable_runs(study):
+        texts, ungraded = counts.get(run.pk, (0, 0))
+        progress.append(RunProgress(run, quotas.get(run.pk), texts, texts - ungraded, replied.get(run.pk, 0) - texts))
+    return progress
 
 
-def by_grader(backlog: Backlog) -> list[GraderProgress]:
+def by_grader(study: Study) -> list[GraderProgress]:
     """Those who can grade, and those who have graded or settled anything, in the browser or in an import."""
-    study = backlog.study
     grades = Grade.objects.standing().by_people().filter(grader__study=study).values_list("grader")
     human, settled = Q(source=Grade.Source.HUMAN), Q(source=Grade.Source.ADJUDICATED)
     tallies = {
@@ -104,20 +107,24 @@ def by_grader(backlog: Backlog) -> list[GraderProgress]:
         seconds[member].append(spent)
     holding = set(sheets.held().values_list("member", flat=True))
     people = []
-    for person in study.members.filter(pk__in={*backlog.graders, *tallies, *holding}).order_by("name"):
+    able = study.members.able_to(Role.GRADER).values_list("pk", flat=True)
+    for person in study.members.filter(pk__in={*able, *tallies, *holding}).order_by("name"):
         items, responses, n_settled = tallies.get(person.pk, (0, 0, 0))
         usual = median(seconds[person.pk]) if seconds[person.pk] else None
         people.append(GraderProgress(person, items, responses, n_settled, usual, person.pk in holding))
     return people
 
 
-def obstacle(backlog: Backlog) -> str:
+def obstacle(study: Study) -> str:
     """What the lead must do before grading can finish. Blank if nothing."""
-    due = [text for text in backlog.texts if text.is_due]
-    if due and not backlog.graders:
-        return "The study has no grader yet. Give someone the role under Members."
-    if any(not any(map(text.is_due_from, backlog.graders)) for text in due):
-        return "Grading a share twice takes a second grader. Give someone the role under Members."
-    if any(not any(backlog.may_settle(senior, text) for senior in backlog.seniors) for text in backlog.disputed):
+    graders, seniors = (list(study.members.able_to(role)) for role in (Role.GRADER, Role.SENIOR))
+    if study.grading_entries.filter(_DUE, *(~due_from(grader) for grader in graders)).exists():
+        lack = "Grading a share twice takes a second grader." if graders else "The study has no grader yet."
+        return f"{lack} Give someone the role under Members."
+    if study.grading_entries.filter(*(~open_to_senior(senior) for senior in seniors), needs=Need.SENIOR).exists():
         return "Some differences wait for a senior who gave neither grade. Give someone the role under Members."
     return ""
+
+
+def _responses(which: Q | None = None) -> Count:
+    return Count("response", distinct=True, filter=which)

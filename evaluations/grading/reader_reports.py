@@ -1,19 +1,18 @@
 """Entering readers' own reports as anonymous responses, so that models can be set beside people."""
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from annotations.accounts.models import User
+from annotations.cases.changes import Change, items_changed
 from annotations.cases.models import Item
 from annotations.errors import Refusal
 from annotations.reads.disputes import unsigned
 from annotations.reads.models import Read, ReadQuerySet, Reference
-from annotations.reads.references import lock
 from annotations.studies import audit
 from annotations.studies.definitions import Kind
 from annotations.studies.models import Field, Member, Study
-from evaluations.grading.models import ReaderRun
 from evaluations.runs.models import Model, Response, Run
 
 _NOT_FROM_READS = (Reference.Source.IMPORTED, Reference.Source.AMENDED)
@@ -54,20 +53,21 @@ def enter_reports(reader: Member, actor: User | None) -> int:
             entered += len(Response.objects.bulk_create(_response(study, run, read) for read in own))
         if entered:
             audit.record(study, actor, "reports.entered", reader, reports=entered)
+            items_changed(study, Item.objects.filter(responses__run__reader_run__author=reader), Change.RESPONSES)
     return entered
 
 
-def mark_favoured() -> None:
-    """Move each report whose author has since written a version of its reference to their favoured ones."""
+def mark_favoured(study: Study, items: QuerySet[Item]) -> bool:
+    """Move each report whose author has since written a version of its reference to their favoured ones, if any."""
     own = Reference.objects.filter(item=OuterRef("item"), author=OuterRef("run__reader_run__author"))
-    plain = ReaderRun.objects.filter(favoured=False).values("run")
-    for response in Response.objects.filter(Exists(own), run__in=plain).select_related("item", "run__reader_run"):
-        with transaction.atomic():
-            author = Member.objects.select_for_update(no_key=True).get(pk=response.run.reader_run.author_id)
-            lock(response.item.case_id)
-            run = _run_of(author, {response.item.task_id}, None, favoured=True)
-            if Response.objects.filter(pk=response.pk, run=response.run).update(run=run):
-                audit.record(author.study, None, "report.favoured", response)
+    plain = Response.objects.filter(Exists(own), item__in=items, run__reader_run__favoured=False)
+    responses = list(plain.select_related("item", "run__reader_run"))
+    for response in responses:
+        author = Member.objects.select_for_update(no_key=True).get(pk=response.run.reader_run.author_id)
+        run = _run_of(author, {response.item.task_id}, None, favoured=True)
+        Response.objects.filter(pk=response.pk).update(run=run)
+        audit.record(study, None, "report.favoured", response)
+    return bool(responses)
 
 
 def _run_of(reader: Member, task_ids: set[int], actor: User | None, *, favoured: bool) -> Run:

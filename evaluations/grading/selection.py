@@ -5,11 +5,17 @@ from collections.abc import Mapping
 from django.db import transaction
 
 from annotations.accounts.models import User
+from annotations.cases.changes import Change, tasks_changed
 from annotations.errors import Refusal
 from annotations.studies import audit
-from annotations.studies.models import Study
+from annotations.studies.definitions import Kind
+from annotations.studies.models import Field, Study
 from evaluations.grading.models import Quota
 from evaluations.runs.models import Response, ResponseQuerySet, Run
+
+
+def text_fields(study: Study) -> list[Field]:
+    return list(Field.objects.filter(task__study=study, kind=Kind.TEXT))
 
 
 def quotas_of(study: Study) -> dict[int, int]:
@@ -28,7 +34,7 @@ def chosen(study: Study) -> ResponseQuerySet:
 @transaction.atomic
 def choose_repeats(study: Study, repeats: Mapping[Run, int | None], actor: User | None) -> None:
     """Grade that many repeats of each run, or with None all of them. Grades left out are kept, but not scored."""
-    present = quotas_of(study)
+    present, changed = quotas_of(study), []
     for run, wanted in repeats.items():
         if wanted is not None and not 0 <= wanted <= run.repeats:
             raise Refusal(f"The number of repeats of {run.model} to grade must be from 0 to {run.repeats}.")
@@ -39,3 +45,5 @@ def choose_repeats(study: Study, repeats: Mapping[Run, int | None], actor: User 
         else:
             Quota.objects.update_or_create(run=run, defaults={"repeats": wanted})
         audit.record(study, actor, "grading.chosen", run, repeats=wanted)
+        changed.append(run)
+    tasks_changed(study, study.tasks.filter(run_tasks__run__in=changed), Change.RESPONSES)

@@ -1,31 +1,26 @@
 """Handing items to graders and to seniors, and taking their grades."""
 
 import random
-from collections import defaultdict
 from collections.abc import Sequence
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Exists, F
 from django.utils import timezone
 
 from annotations.accounts.models import User
-from annotations.cases.exposure import is_blind
-from annotations.cases.models import Exposure, Item
+from annotations.cases.changes import Change, items_changed
+from annotations.cases.models import Item
 from annotations.errors import Refusal
-from annotations.reads.models import Reference
-from annotations.reads.references import lock, lock_member
+from annotations.reads.references import lock, lock_to_show
 from annotations.studies import audit
 from annotations.studies.models import Member
 from annotations.work import drafts
-from annotations.work.queries import fetch, fetch_first
-from evaluations.grading.backlog import Backlog
+from evaluations.grading import order
 from evaluations.grading.carrying import own_responses
-from evaluations.grading.differences import compare_graders
-from evaluations.grading.grades import Assessment, store_grades
+from evaluations.grading.grades import Assessment, new_grade, store_grades
 from evaluations.grading.models import Grade, Sheet
-from evaluations.grading.order import first_to_grade, first_to_settle
-from evaluations.grading.texts import Text
-from evaluations.grading.twins import by_text, share_grades
+from evaluations.grading.models.grades import Text
+from evaluations.grading.twins import alike, share_grades
 
 
 def next_sheet(member: Member) -> Sheet | None:
@@ -39,55 +34,78 @@ def next_settling(senior: Member) -> Sheet | None:
 
 
 @transaction.atomic(savepoint=False)
-def open_sheet(backlog: Backlog, member: Member, item: Item, *, settling: bool = False) -> Sheet | None:
-    """None if someone else got there first, or if its replies only repeat ones that have been graded."""
-    lock(item.case_id)
-    fields = [field for field in backlog.fields if field.task_id == item.task_id]
-    share_grades(backlog, item, fields)
-    if not (texts := _wanted(backlog, member, item, settling)):
+def open_sheet(member: Member, case_id: int, item_id: int, *, settling: bool = False) -> Sheet | None:
+    """None if someone else got there first."""
+    if (case := lock_to_show(case_id)) is None:
         return None
-    field = next(field for field in fields if any(text.field == field.pk for text in texts))
-    columns = by_text(item, field, among={text.response for text in texts if text.field == field.pk})
-    random.SystemRandom().shuffle(columns)
-    [reference] = fetch(lambda item: Reference.objects.current().filter(item=item), item.pk)
-    # What was typed belongs to its columns, so a skipped sheet resumes only if they are the same.
-    own = fetch(lambda pk, reference: Sheet.objects.filter(member=pk, reference=reference), member.pk, reference.pk)
-    earlier = [sheet for sheet in own if (sheet.field_id, sheet.settling) == (field.pk, settling)]
-    last = max(earlier, key=lambda sheet: sheet.opened_at, default=None)
-    if last and sorted(last.columns) == sorted(columns):
-        columns = last.columns
-    else:
-        earlier = []
-    return member.sheets.create(
-        item=item, field=field, reference=reference, settling=settling, columns=columns, **drafts.opening(earlier)
+    own = Sheet.objects.filter(member=member, item=item_id, settling=settling)
+    wanted = order.available(member, settling=settling).filter(item=item_id)
+    entries = list(
+        wanted.annotate(values=F("response__values"), can_wait=order.left_to_others(member), met_before=Exists(own))
+        .select_related("item", "field__task")
+        .order_by("field__position", "field_id")
     )
+    if not entries:
+        return None
+    entries = entries if settling else [entry for entry in entries if not entry.can_wait] or entries
+    first = entries[0]
+    entries = [entry for entry in entries if entry.field_id == first.field_id]
+    first.item.case, first.item.task = case, first.field.task
+    texts = {entry.response_id: Text(entry.values[first.field.slug], entry.author_id) for entry in entries}
+    columns = alike({pk: text.words for pk, text in texts.items()})
+    random.SystemRandom().shuffle(columns)
+    # What was typed belongs to its columns, so a skipped sheet resumes only if they are the same.
+    earlier = own.filter(reference=first.reference_id, field=first.field).order_by("opened_at")
+    last = earlier.last() if first.met_before else None
+    resumed = [last] if last and sorted(last.columns) == sorted(columns) else []
+    sheet = Sheet.objects.create(
+        member=member,
+        item=first.item,
+        field=first.field,
+        reference_id=first.reference_id,
+        settling=settling,
+        columns=resumed[0].columns if resumed else columns,
+        **drafts.opening(resumed),
+    )
+    # The screen that follows needs no more than this.
+    sheet.texts = texts
+    if not any(entry.n_grades for entry in entries):
+        sheet.standing_grades = []
+    return sheet
 
 
-@transaction.atomic
 def submit_grades(sheet: Sheet, assessments: Sequence[Assessment]) -> bool:
     """Store one assessment per column. False if this was done before.
 
     If the reference has changed meanwhile they are stored all the same, and the item returns for what is new.
     """
-    member, case = sheet.member, lock(sheet.item.case_id)
+    with transaction.atomic():
+        lock(sheet.item.case_id)
+        drafts.forget_loaded(sheet, "texts", "standing_grades", "knows_models")
+        return submit_locked(sheet, assessments)
+
+
+def submit_locked(sheet: Sheet, assessments: Sequence[Assessment]) -> bool:
+    """As `submit_grades`, for a caller that loaded the sheet under its case's lock."""
+    member, study = sheet.member, sheet.member.study
     _require_whole(sheet, assessments)
     if not drafts.close(sheet, Sheet.State.SUBMITTED):
         return False
-    blind, own = is_blind(member, case, Exposure.Kind.MODELS), own_responses(sheet)
+    own, standing = own_responses(sheet), sheet.standing_grades
     source = Grade.Source.ADJUDICATED if sheet.settling else Grade.Source.HUMAN
     if sheet.settling:
         Grade.objects.filter(response__in=sheet.response_ids, field=sheet.field, source=source).update(superseded=True)
-    by_blindness: dict[bool, dict[int, Assessment]] = defaultdict(dict)
-    for response_ids, assessment in zip(sheet.columns, assessments, strict=True):
-        by_blindness[blind and own.isdisjoint(response_ids)] |= dict.fromkeys(response_ids, assessment)
-    for unswayed, given in by_blindness.items():
-        store_grades(given, sheet.field, member, source=source, blind=unswayed, sheet=sheet)
-    if not sheet.settling:
-        compare_graders(sheet.response_ids, sheet.field)
-    if sheet.item.responses.filter(updated_at__gt=sheet.opened_at).exists():
-        share_grades(Backlog(member.study), sheet.item, [sheet.field])
+    grades = []
+    for ids, given in zip(sheet.columns, assessments, strict=True):
+        blind = not sheet.knows_models and own.isdisjoint(ids)
+        grades += [new_grade(pk, sheet.field, member, given, source=source, blind=blind, sheet=sheet) for pk in ids]
+    store_grades(grades, standing)
     action = "grades.settled" if sheet.settling else "grades.submitted"
-    audit.record(member.study, member.user, action, sheet, blind=blind and not own)
+    audit.record(study, member.user, action, sheet, blind=not sheet.knows_models and not own)
+    items_changed(study, [sheet.item], Change.GRADES)
+    shown = set(sheet.response_ids)
+    if any(shown & set(ids) and set(ids) - shown for ids in alike({pk: t.words for pk, t in sheet.texts.items()})):
+        share_grades(study, Item.objects.filter(pk=sheet.item_id))
     return True
 
 
@@ -105,47 +123,33 @@ def release_sheet(sheet: Sheet, actor: User | None) -> None:
         audit.record(sheet.member.study, actor, "sheet.released", sheet)
 
 
+def likely_case_after(sheet: Sheet) -> int | None:
+    """A guess, which reserves nothing."""
+    others = order.first_choices(sheet.member).exclude(item=sheet.item_id)
+    return None if sheet.settling else others.values_list("case", flat=True).first()
+
+
 def _next(member: Member, *, settling: bool) -> Sheet | None:
-    first = first_to_settle if settling else first_to_grade
+    own = member.sheets.filter(settling=settling)
     # A transaction for each try, since two graders who each held one case while trying another could deadlock.
     while True:
-        with transaction.atomic():
-            lock_member(member)
-            if present := _present(member, settling):
-                if present.revision or present.first_marks or _is_fresh(present):
-                    return present
-                drafts.close(present, Sheet.State.RELEASED)
-            backlog = Backlog(member.study)
-            if (item_id := first(backlog, member)) is None:
-                return None
-            item = fetch_first(lambda pk: Item.objects.filter(pk=pk).select_related("case", "task"), item_id)
-            if item and (sheet := open_sheet(backlog, member, item, settling=settling)):
+        has_open = Exists(own.filter(state=Sheet.State.OPEN))
+        first = None if settling else order.first_choices(member).values_list("case", "item", has_open).first()
+        if (not first or first[2]) and (present := own.filter(state=Sheet.State.OPEN).first()):
+            if present.revision or present.first_marks or _is_fresh(present):
+                return present
+            drafts.close(present, Sheet.State.RELEASED)
+        if not (place := first or order.in_order(member, settling=settling).values_list("case", "item").first()):
+            return None
+        with drafts.one_at_a_time(own):
+            if sheet := open_sheet(member, place[0], place[1], settling=settling):
                 return sheet
-
-
-def _present(member: Member, settling: bool) -> Sheet | None:
-    def open_sheets(member: int) -> QuerySet[Sheet]:
-        return Sheet.objects.filter(member=member, state=Sheet.State.OPEN, settling=settling)
-
-    if present := fetch_first(open_sheets, member.pk):
-        present.member = member
-    return present
 
 
 def _is_fresh(sheet: Sheet) -> bool:
     """Whether nobody else can have taken the item, and it is still to be graded against this reference."""
     held = sheet.lease_until is not None and sheet.lease_until > timezone.now()
     return held and sheet.reference.is_current and not sheet.item.case.exclusion
-
-
-def _wanted(backlog: Backlog, member: Member, item: Item, settling: bool) -> list[Text]:
-    if item.pk in backlog.blocked(member, settling=settling):
-        return []
-    texts = backlog.load([item.pk])
-    if settling:
-        return [text for text in texts if backlog.may_settle(member, text)]
-    due = [text for text in texts if backlog.may_grade(member, text)]
-    return [text for text in due if not backlog.left_to_others(member, text)] or due
 
 
 def _require_whole(sheet: Sheet, assessments: Sequence[Assessment]) -> None:

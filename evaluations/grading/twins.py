@@ -1,70 +1,76 @@
 """Giving a reply the grades of an identical one, so that nobody grades the same words twice."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Iterator, Mapping
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 
-from annotations.cases.models import Item
+from annotations.cases.changes import Change, items_changed
+from annotations.cases.models import Case, Item
 from annotations.studies import audit
-from annotations.studies.models import Field
-from annotations.work.queries import fetch
-from evaluations.grading.backlog import Backlog
-from evaluations.grading.differences import compare_graders
-from evaluations.grading.grades import assessment_of, store_grade
-from evaluations.grading.models import Grade
+from annotations.studies.models import Field, Study
+from evaluations.grading.grades import NewGrade, assessment_of, new_grade, store_grades
+from evaluations.grading.models import Grade, GradingEntry
 from evaluations.runs.models import Response
 
 
-def by_text(item: Item, field: Field, among: Container[int] | None = None) -> list[list[int]]:
-    """The ids of the item's responses, with those of identical texts together."""
+def alike(texts: Mapping[int, str]) -> list[list[int]]:
+    """The ids of these texts, with those of identical ones together."""
     groups = defaultdict(list)
-    rows = fetch(lambda item: Response.objects.filter(item=item).order_by("pk").values_list("pk", "values"), item.pk)
-    for pk, values in rows:
-        if field.slug in values and (among is None or pk in among):
-            groups[values[field.slug].strip()].append(pk)
+    for pk in sorted(texts):
+        groups[texts[pk].strip()].append(pk)
     return list(groups.values())
 
 
-def share_grades(backlog: Backlog, item: Item, fields: Iterable[Field]) -> None:
-    """The caller holds the case's lock. Only grades made on a sheet are shared: an imported table says what it says.
+def share_grades(study: Study, items: QuerySet[Item]) -> None:
+    """Only grades made on a sheet are shared: an imported table says what it says.
 
     They may come from a run that has been replaced, so that running a model again costs only its new replies.
     """
-    for field in fields:
-        if not fetch(lambda item, field: _made(item, field).exclude(sheet=None).values("pk")[:1], item.pk, field.pk):
-            continue
-        if not (groups := [ids for ids in by_text(item, field) if len(ids) > 1]):
-            continue
-        grades = list(
-            _made(item.pk, field.pk).order_by("pk").select_related("grader", "sheet").prefetch_related("verdicts")
-        )
-        authors = dict(backlog.responses.filter(item=item).values_list("pk", "run__reader_run__author"))
-        shared = [pk for ids in groups for pk in _share(ids, grades, authors, field)]
-        if shared:
-            compare_graders(shared, field)
-            audit.record(backlog.study, None, "grades.shared", item, responses=len(set(shared)))
+    made = Grade.objects.standing().exclude(sheet=None)
+    lacking = GradingEntry.objects.filter(
+        Exists(made.filter(response__item=OuterRef("item"), field=OuterRef("field"))),
+        needs__in=[*GradingEntry.DUE, GradingEntry.Need.SENIOR],
+        item__in=items,
+    )
+    authors: dict[tuple[int, int], dict[int, int | None]] = defaultdict(dict)
+    for item_id, field_id, response_id, author in lacking.values_list("item", "field", "response", "author"):
+        authors[item_id, field_id][response_id] = author
+    if not authors:
+        return
+    values: dict[int, dict[int, dict[str, str]]] = defaultdict(dict)
+    responses = Response.objects.filter(item__in=lacking.values("item"))
+    for item_id, pk, of_response in responses.values_list("item", "pk", "values"):
+        values[item_id][pk] = of_response
+    fields = Field.objects.select_related("task").in_bulk({field_id for _, field_id in authors})
+    for (item_id, field_id), due in authors.items():
+        field = fields[field_id]
+        texts = {pk: each[field.slug] for pk, each in values[item_id].items() if field.slug in each}
+        if groups := [ids for ids in alike(texts) if len(ids) > 1 and due.keys() & ids]:
+            _share(study, Item(pk=item_id, task=field.task), field, groups, due)
 
 
-def _made(item: int, field: int) -> QuerySet[Grade]:
-    return Grade.objects.standing().filter(response__item=item, field=field).by_people()
+def _share(study: Study, item: Item, field: Field, groups: list[list[int]], due: Mapping[int, int | None]) -> None:
+    """`due` has the responses that lack a grade, each with the member who wrote it, if one did."""
+    # Waiting here for whoever holds the case could deadlock. At worst, someone grades the same words again.
+    if not Case.objects.select_for_update(no_key=True, skip_locked=True, of=["self"]).filter(items=item):
+        return
+    of_item = Grade.objects.standing().by_people().filter(response__item=item, field=field).order_by("pk")
+    grades = list(of_item.select_related("grader").prefetch_related("verdicts"))
+    if copies := [copy for ids in groups for copy in _copies(ids, grades, due, field)]:
+        store_grades(copies, grades)
+        audit.record(study, None, "grades.shared", item, responses=len({each.grade.response_id for each in copies}))
+        items_changed(study, [item], Change.GRADES)
 
 
-def _share(ids: list[int], grades: list[Grade], authors: Mapping[int, int | None], field: Field) -> list[int]:
-    """`authors` has every response that is to be graded, with the member who wrote it, if one did."""
-    alike = [grade for grade in grades if grade.response_id in ids]
-    latest = {_voice(grade): grade for grade in alike if grade.sheet}
-    given = {(grade.response_id, _voice(grade)) for grade in alike}
-    shared = []
-    for voice, grade in latest.items():
+def _copies(ids: list[int], grades: list[Grade], due: Mapping[int, int | None], field: Field) -> Iterator[NewGrade]:
+    of_group = [grade for grade in grades if grade.response_id in ids]
+    given = {(grade.response_id, _voice(grade)) for grade in of_group}
+    for voice, grade in {_voice(grade): grade for grade in of_group if grade.sheet_id}.items():
+        columns = {"source": grade.source, "blind": grade.blind, "sheet_id": grade.sheet_id}
         for pk in ids:
-            if grade.grader and pk in authors and authors[pk] != grade.grader_id and (pk, voice) not in given:
-                source = Grade.Source(grade.source)
-                store_grade(
-                    pk, field, grade.grader, assessment_of(grade), source=source, blind=grade.blind, sheet=grade.sheet
-                )
-                shared.append(pk)
-    return shared
+            if grade.grader and pk in due and due[pk] != grade.grader_id and (pk, voice) not in given:
+                yield new_grade(pk, field, grade.grader, assessment_of(grade), **columns)
 
 
 def _voice(grade: Grade) -> int | None:

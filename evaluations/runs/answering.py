@@ -4,12 +4,15 @@ from collections.abc import Sequence
 
 from django.utils import timezone
 
+from annotations.cases.changes import Change, items_changed
+from annotations.cases.models import Item
 from annotations.errors import Refusal
 from evaluations.llm.messages import Finish, Reply, Settings, Turn
 from evaluations.parsing.instructions import format_answer
 from evaluations.runs.baselines import BASELINES
 from evaluations.runs.conditions.images import images_in_store
 from evaluations.runs.handlers import Request
+from evaluations.runs.lifecycle import run_changed
 from evaluations.runs.models import Call, Model, Response, Run
 from evaluations.runs.prompts import Setup, first_question, images_of
 from evaluations.runs.replies import questions_of, read_turns
@@ -55,13 +58,16 @@ class Answering:
         else:
             read_turns(response, [*(turn.reply or "" for turn in request.turns[:-1]), reply.text], reply.finish)
         response.save(update_fields=["status", "text", "values", "parser_version", "images", "updated_at"])
+        items_changed(call.run.study, [response.item], Change.RESPONSES)
 
     def fail(self, call: Call) -> None:
         status = Response.Status.WITHHELD if call.state == Call.State.WITHHELD else Response.Status.FAILED
         Response.objects.filter(calls=call).update(status=status, updated_at=timezone.now())
+        items_changed(call.run.study, Item.objects.filter(responses=call.response_id), Change.RESPONSES)
 
     def reopen(self, run: Run) -> None:
         given_up = run.responses.filter(status__in=[Response.Status.FAILED, Response.Status.WITHHELD])
         given_up.filter(calls__state=Call.State.QUEUED).update(
             status=Response.Status.PENDING, updated_at=timezone.now()
         )
+        run_changed(run)

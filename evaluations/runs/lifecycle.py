@@ -7,6 +7,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from annotations.accounts.models import User
+from annotations.cases.changes import Change, gathered, tasks_changed
 from annotations.errors import Refusal
 from annotations.studies import audit
 from evaluations.runs.allowances import require_allowed
@@ -23,7 +24,7 @@ def pause_run(run: Run, reason: str, actor: User | None = None) -> None:
         audit.record(run.study, actor, "run.paused", run)
 
 
-@transaction.atomic
+@gathered()
 def resume_run(run: Run, actor: User | None) -> None:
     """Go on with what is left, and try the failed calls again. No reply that arrived is asked for twice."""
     _reopen(run)
@@ -54,6 +55,7 @@ def cancel_run(run: Run, actor: User | None) -> None:
         # It no longer displaces an earlier run from the scores, unless the lead picks it.
         run.run_tasks.update(chosen_at=_LONG_AGO)
         audit.record(run.study, actor, "run.cancelled", run)
+        run_changed(run)
     run.refresh_from_db()
 
 
@@ -84,11 +86,18 @@ def pick_run(run: Run, actor: User | None) -> None:
     """Make this the run that counts for its model, condition and tasks."""
     run.run_tasks.update(chosen_at=timezone.now())
     audit.record(run.study, actor, "run.picked", run)
+    run_changed(run)
 
 
 def require_current(run: Run) -> None:
     if run.run_tasks.outdated().exists():
         raise Refusal("A task’s options have changed since this run began. Start a new run.")
+
+
+def run_changed(run: Run) -> None:
+    """Report that its responses have changed in bulk, or whether they count."""
+    if not run.trial:
+        tasks_changed(run.study, run.study.tasks.filter(run_tasks__run=run), Change.RESPONSES)
 
 
 def _reopen(run: Run) -> int:

@@ -12,6 +12,7 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 from django.utils.timesince import timeuntil
 
+from annotations.cases.changes import gathered
 from annotations.tables.names import clean
 from annotations.work import leases
 from annotations.work.models import Failure
@@ -41,7 +42,7 @@ logger = logging.getLogger(__name__)
 
 def store(attempts: Sequence[Attempt]) -> None:
     """Commit ended attempts together, since waiting for the disk costs more than the writing does."""
-    with transaction.atomic():
+    with gathered():
         # Whoever locks several calls does so in this order.
         for attempt in sorted(attempts, key=lambda attempt: attempt.call.pk):
             if attempt.error:

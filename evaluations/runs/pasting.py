@@ -7,6 +7,7 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
+from annotations.cases.changes import Change, gathered, items_changed
 from annotations.cases.exposure import expose
 from annotations.cases.models import Exposure
 from annotations.errors import Refusal
@@ -15,7 +16,7 @@ from annotations.reads.references import lock
 from annotations.studies import audit
 from annotations.studies.models import Member
 from annotations.work import drafts
-from evaluations.grading.models import Grade, Sheet
+from annotations.work.models import Draft
 from evaluations.llm.messages import Finish, Reply
 from evaluations.runs import outcomes
 from evaluations.runs.calls import Attempt, prepare
@@ -103,7 +104,7 @@ def skip_paste(paste: Paste) -> None:
         audit.record(paste.member.study, paste.member.user, "paste.skipped", paste)
 
 
-@transaction.atomic
+@gathered()
 def _store(paste: Paste, pasted: Pasted, attempt: Attempt) -> bool:
     member, call = paste.member, paste.call
     lock(response_of(call).item.case_id)
@@ -141,7 +142,7 @@ def _queue(member: Member, run: Run) -> CallQuerySet:
     """Dialogues that have begun come first. A case's questions and repeats follow each other, sharing its images."""
     taken = Paste.objects.held().filter(call=OuterRef("pk"), member__is_lead=True).exclude(member=member)
     skipped = drafts.skipped_last(member.pastes.filter(call=OuterRef("pk")))
-    order = ("-turn", "response__item__case__lot", "response__item", "response__repeat")
+    order = ("-turn", "response__item__case__random_order", "response__item", "response__repeat")
     return run.calls.due().filter(~Exists(taken)).order_by(skipped, *order)
 
 
@@ -165,6 +166,7 @@ def replace_reply(call: Call, reply: Reply, member: Member) -> None:
     for resolution in Resolution.objects.filter(response=response, state=Resolution.State.OPEN):
         drafts.close(resolution, Resolution.State.RELEASED)
     _withdraw_grades(response, [slug for slug, text in earlier.items() if response.values.get(slug) != text], member)
+    items_changed(member.study, [response.item], Change.RESPONSES)
     if Run.objects.filter(pk=call.run_id, state=Run.State.FINISHED).exists() and call.run.calls.waiting().exists():
         resume_run(call.run, member.user)
 
@@ -183,16 +185,16 @@ def _has_turns_left(response: Response, call: Call, ends: bool) -> bool:
 
 def _withdraw_grades(response: Response, slugs: list[str], member: Member) -> None:
     """They are kept, but no longer count, so the response returns to the graders' queue."""
-    unfinished = Sheet.objects.filter(item=response.item_id, field__slug__in=slugs).exclude(state=Sheet.State.SUBMITTED)
+    unfinished = response.item.sheets.filter(field__slug__in=slugs).exclude(state=Draft.State.SUBMITTED)
     for sheet in unfinished:
         for n, column in enumerate(sheet.columns):
             if response.pk in column:
                 # What was typed about the wrong text must not come back under the right one.
-                drafts.close(sheet, Sheet.State.RELEASED)
+                drafts.close(sheet, Draft.State.RELEASED)
                 sheet.typed = {
                     name: said for name, said in sheet.typed.items() if not name.startswith(f"{letter_of(n)}-")
                 }
                 sheet.first_marks.pop(str(response.pk), None)
                 sheet.save(update_fields=["typed", "first_marks"])
-    if count := Grade.objects.standing().filter(response=response, field__slug__in=slugs).update(superseded=True):
+    if count := response.grades.standing().filter(field__slug__in=slugs).update(superseded=True):
         audit.record(member.study, member.user, "grades.withdrawn", response, grades=count)

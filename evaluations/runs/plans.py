@@ -84,7 +84,7 @@ class Scope:
     @property
     def items(self) -> ItemQuerySet:
         """Before the selection, in the study's random order, so that a run that stops early is a fair sample."""
-        return Item.objects.included(self.study).filter(task__in=self.tasks).order_by("case__lot", "pk")
+        return Item.objects.included(self.study).filter(task__in=self.tasks).order_by("case__random_order", "pk")
 
     @cached_property
     def cases(self) -> set[int]:

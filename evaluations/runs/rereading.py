@@ -8,11 +8,12 @@ from django.db import transaction
 from django.db.models import Prefetch
 
 from annotations.accounts.models import User
-from annotations.cases.models import Case
+from annotations.cases.changes import Change, items_changed
+from annotations.cases.models import Case, Item
 from annotations.reads.answers import Value
 from annotations.studies import audit
 from annotations.studies.models import Study
-from evaluations.grading.models import Grade, Sheet
+from annotations.work.models import Draft
 from evaluations.llm.messages import Finish
 from evaluations.runs.models import Call, Response, ResponseQuerySet
 from evaluations.runs.models.manual import Correction
@@ -64,7 +65,12 @@ def reparse_batch(study: Study, actor: User | None, so_far: ReparseCount) -> Rep
         return None
     batch = Response.objects.filter(pk__in=ids)
     # Resolving, pasting and grading all hold the case's lock.
-    list(Case.objects.select_for_update().filter(pk__in=batch.values("item__case")).order_by("pk").values("pk"))
+    list(
+        Case.objects.select_for_update(no_key=True)
+        .filter(pk__in=batch.values("item__case"))
+        .order_by("pk")
+        .values("pk")
+    )
     corrected, graded = _corrected(batch), _graded(batch)
     answered = Prefetch("calls", Call.objects.filter(state=Call.State.DONE).order_by("turn"))
     changed, n_graded, outdated = [], 0, set(batch.filter(OUTDATED).values_list("pk", flat=True))
@@ -84,6 +90,7 @@ def reparse_batch(study: Study, actor: User | None, so_far: ReparseCount) -> Rep
             response.save(update_fields=["values", "status", "parser_version", "updated_at"])
     if changed:
         audit.record(study, actor, "responses.reparsed", study, responses=changed)
+        items_changed(study, Item.objects.filter(responses__in=changed), Change.RESPONSES)
     return ReparseCount(
         last=ids[-1],
         read=so_far.read + len(ids),
@@ -104,12 +111,10 @@ def _corrected(responses: ResponseQuerySet) -> dict[int, dict[str, Value | None]
 def _graded(responses: ResponseQuerySet) -> dict[int, set[str]]:
     """By response, the text fields that have a grade or are on a grader's screen."""
     slugs = defaultdict(set)
-    for response, slug in (
-        Grade.objects.standing().filter(response__in=responses).values_list("response", "field__slug")
-    ):
+    for response, slug in responses.filter(grades__superseded=False).values_list("pk", "grades__field__slug"):
         slugs[response].add(slug)
-    sheets = Sheet.objects.filter(state=Sheet.State.OPEN, item__in=responses.values("item"))
-    for columns, slug in sheets.values_list("columns", "field__slug"):
+    on_screen = Item.objects.filter(pk__in=responses.values("item"), sheets__state=Draft.State.OPEN)
+    for columns, slug in on_screen.values_list("sheets__columns", "sheets__field__slug"):
         for column in columns:
             for response in column:
                 slugs[response].add(slug)

@@ -7,12 +7,13 @@ from django.db.models import Exists, F, OuterRef, Q
 from django.db.models.functions import MD5
 from django.utils import timezone
 
+from annotations.cases.changes import Change, items_changed
 from annotations.cases.exposure import is_blind
 from annotations.cases.models import Exposure
 from annotations.errors import Refusal
 from annotations.reads.answers import Value
-from annotations.reads.assignment import left_to_read
 from annotations.reads.models import Reference
+from annotations.reads.order import left_to_read
 from annotations.reads.references import lock
 from annotations.studies import audit
 from annotations.studies.definitions import Kind
@@ -68,7 +69,9 @@ def next_resolution(member: Member) -> Resolution | None:
     own = member.resolutions.filter(response__item=OuterRef("item"), response__text=OuterRef("text"))
     # A reply would unblind a member who has yet to read the case, so those cases wait.
     unread = [Exists(left_to_read(member).filter(case=OuterRef("item__case")))] if member.is_reader else []
-    queue = _queue(member).order_by(drafts.skipped_last(own), *unread, "item__case__lot", "item", MD5("text"), "pk")
+    queue = _queue(member).order_by(
+        drafts.skipped_last(own), *unread, "item__case__random_order", "item", MD5("text"), "pk"
+    )
     while response := queue.select_related("item").first():
         lock(response.item.case_id)
         if _queue(member).filter(pk=response.pk).exists():
@@ -94,6 +97,7 @@ def resolve(resolution: Resolution, values: Mapping[str, Value | None]) -> None:
             corrected.add(response.pk)
     details = {"fields": list(values), "responses": len(corrected), "blind": blind}
     audit.record(member.study, member.user, "reply.resolved", resolution, **details)
+    items_changed(member.study, [item], Change.RESPONSES)
 
 
 @transaction.atomic
@@ -114,6 +118,7 @@ def undo_resolution(resolution: Resolution, member: Member) -> None:
         response.save()
     if standing.update(undone_at=timezone.now()):
         audit.record(member.study, member.user, "resolution.undone", resolution)
+        items_changed(member.study, [resolution.response.item], Change.RESPONSES)
 
 
 def _queue(member: Member) -> ResponseQuerySet:

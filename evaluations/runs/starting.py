@@ -6,6 +6,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from annotations.accounts.models import User
+from annotations.cases.changes import gathered
 from annotations.errors import Refusal
 from annotations.studies import audit
 from annotations.studies.design import freeze
@@ -14,7 +15,7 @@ from annotations.work import planner
 from evaluations.runs.allowances import allow, require_allowed
 from evaluations.runs.baselines import MAJORITY
 from evaluations.runs.baselines.majority import commonest_answers
-from evaluations.runs.lifecycle import require_current
+from evaluations.runs.lifecycle import require_current, run_changed
 from evaluations.runs.models import CLEAN, Call, Model, Response, Run
 from evaluations.runs.plans import Asked, Plan, Scope, Selection
 from evaluations.runs.prompts import Setup
@@ -41,7 +42,7 @@ def launch(plans: Sequence[Plan], actor: User | None, *, again: bool = False) ->
     # Screening the cases takes a while, and on SQLite a transaction keeps everyone else from writing.
     for plan in plans:
         plan.check()
-    with transaction.atomic():
+    with gathered():
         study = Study.objects.select_for_update(no_key=True).get(pk=plans[0].scope.study.pk)
         for plan in [] if again else plans:
             under_way = study.runs.filter(state=Run.State.RUNNING, trial=False, run_tasks__task__in=plan.scope.tasks)
@@ -81,6 +82,7 @@ def extend_run(run: Run, actor: User | None) -> int:
             Run.objects.filter(pk=run.pk, state=Run.State.FINISHED).update(state=Run.State.RUNNING, finished_at=None)
         if new or queued:
             audit.record(run.study, actor, "run.extended", run, responses=queued)
+            run_changed(run)
     return queued
 
 
@@ -136,6 +138,7 @@ def _start(plan: Plan, asked: Sequence[Asked], actor: User | None, *, trial: boo
     freeze(tasks)
     action = "run.tried" if trial else "run.started"
     audit.record(study, actor, action, run, model=model.name, responses=len(responses), withheld=withheld)
+    run_changed(run)
     return run
 
 

@@ -11,7 +11,6 @@ from annotations.cases.editing import rename
 from annotations.cases.models import Calibration, Case
 from annotations.reads.adjudication import adjudicate, next_adjudication
 from annotations.reads.assignment import next_assignment
-from annotations.reads.models.reading import Vacancy
 from ecgreview.erasure import erase_case, sweep
 from evaluations.grading.grades import Assessment
 from evaluations.grading.sheets import next_sheet, submit_grades
@@ -68,7 +67,6 @@ def worked_case(study, cast, tmp_path, monkeypatch):
     resolution = cast.lead.resolutions.create(response=response)
     resolution.corrections.create(response=response, field=item.task.field_list[0], value=MARKER)
     case.flags.create(member=cast.reader, kind="unreadable", comment=MARKER)
-    Vacancy.objects.create(case=case, study=study, lot=case.lot, last_reader=cast.reader)
     case.embeddings.create(embedding_set=study.embedding_sets.create(name="theirs"), vector=MARKER.encode())
     Calibration.objects.create(link=case.attachment_links.first(), pixels_per_mm=8, speed=25, gain=10)
     for drafts in (case.assignments, case.adjudications, item.sheets, cast.reader.manuscripts):

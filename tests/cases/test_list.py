@@ -4,7 +4,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from annotations.cases.models import Exposure
-from annotations.reads.assignment import readable
+from annotations.reads.order import readable
 from tests import factories
 from tests.cases.scenes import models_holding, picture_case, url
 

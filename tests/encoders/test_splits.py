@@ -5,9 +5,9 @@ import pytest
 from annotations.cases.curation import exclude, include
 from annotations.cases.models import Case
 from annotations.errors import Refusal
-from annotations.reads.assignment import readable
+from annotations.reads.order import readable
 from evaluations.encoders.splits import Rule, require_sound_split, split_cases, undo_split
-from evaluations.grading.backlog import Backlog
+from evaluations.grading.order import entries_of
 from evaluations.runs.catalogue import find_model
 from evaluations.runs.models import Response
 from evaluations.runs.starting import start_run
@@ -100,7 +100,7 @@ def test_only_test_cases_are_read_asked_and_graded_until_the_split_is_undone(stu
     def at_work():
         return (
             set(readable(cast.reader).values_list("case", flat=True)),
-            {text.case for text in Backlog(study).load(None)},
+            {entry.case_id for entry in entries_of(study)},
             set(Response.objects.counting(study).values_list("item__case", flat=True)),
         )
 

@@ -1,5 +1,6 @@
 """Grading through the product's own steps."""
 
+from annotations.cases.changes import tasks_changed
 from evaluations.grading.grades import Assessment
 from evaluations.grading.sheets import next_sheet, submit_grades
 from tests import factories
@@ -30,3 +31,4 @@ def set_settings(study, **settings):
     for name, value in settings.items():
         setattr(study, name, value)
     study.save()
+    tasks_changed(study)

@@ -1,26 +1,21 @@
 """The graders' queue."""
 
 from concurrent.futures import ThreadPoolExecutor
-from datetime import timedelta
 
 import pytest
 from django.db import connection
 from django.urls import reverse
-from django.utils import timezone
 
 from annotations.cases import curation
 from annotations.errors import Refusal
 from annotations.reads.answers import Point
-from annotations.reads.models import Reference
 from annotations.studies.membership import add_member, set_roles
 from annotations.studies.models import Role
-from evaluations.grading import order, shortlist
 from evaluations.grading.carrying import carried
 from evaluations.grading.grades import Assessment
 from evaluations.grading.models import Grade, Sheet
 from evaluations.grading.selection import choose_repeats
 from evaluations.grading.sheets import next_sheet, release_sheet, skip_sheet, submit_grades
-from evaluations.grading.sweeping import Sweep
 from evaluations.runs.models import Response
 from tests import factories
 from tests.grading.steps import grade_next, report_item, set_settings, submit
@@ -37,21 +32,15 @@ def other(study):
     return factories.member(study, "Other Grader", Role.GRADER)
 
 
-def answered(study, *lots):
-    """An item for each lot, with one reply."""
-    items = [report_item(study, f"case-{lot}", lot=lot) for lot in lots]
+def answered(study, *places):
+    """An item for each place in the random order, with one reply."""
+    items = [report_item(study, f"case-{place}", random_order=place) for place in places]
     for item in items:
         factories.response(item, "one", "AF.")
     return items
 
 
-def grow_old():
-    """As if the replies and references had been there for an hour, so that the queue does not take them for news."""
-    past = timezone.now() - timedelta(hours=1)
-    Response.objects.update(updated_at=past), Reference.objects.update(created_at=past)
-
-
-def test_items_come_in_the_order_of_their_lots_and_a_skipped_one_last(study, cast):
+def test_items_come_in_their_cases_random_order_and_a_skipped_one_last(study, cast):
     third, first, second = answered(study, 30, 10, 20)
     skip_sheet(skipped := next_sheet(cast.grader))
     assert [skipped.item, *(grade_next(cast.grader).item for _ in range(3))] == [first, second, third, first]
@@ -69,12 +58,11 @@ def test_new_work_on_an_early_item_goes_before_later_items(study, cast, news):
     if news == "choice":
         choose_repeats(study, {run: 0}, None)
         factories.response(early, "two", "Flutter.")
-    grow_old()
     assert grade_next(cast.grader).item == middle
 
     match news:
         case "model":
-            factories.response(early, "three", "Sinus."), grow_old()
+            factories.response(early, "three", "Sinus.")
         case "reply":
             factories.response(early, "two", "Flutter.")
         case "reference":
@@ -86,27 +74,15 @@ def test_new_work_on_an_early_item_goes_before_later_items(study, cast, news):
     assert next_sheet(cast.grader).item == early
 
 
-def test_work_that_nothing_announced_is_found_before_the_queue_is_called_empty(study, cast):
-    first, _ = answered(study, 1, 2)
-    grow_old(), grade_next(cast.grader), grade_next(cast.grader)
-    Grade.objects.filter(response__item=first).update(superseded=True)
-    assert next_sheet(cast.grader).item == first
-
-
-def test_graders_and_processes_share_one_look_at_everything(study, cast, other, monkeypatch):
+def test_a_second_grader_begins_with_what_the_first_has_graded(study, cast, other):
     set_settings(study, double_grade_share=1)
     first, second, third = answered(study, 1, 2, 3)
-    grow_old()
-    assert grade_next(cast.grader).item == first
-    monkeypatch.setattr(order, "look_at_everything", None)
-    assert grade_next(cast.grader).item == second
-    assert grade_next(other).item == first
-    monkeypatch.setattr(shortlist, "_shortlists", {})  # As in another process.
-    assert [grade_next(other).item for _ in range(2)] == [second, third]
+    assert [grade_next(cast.grader).item for _ in range(2)] == [first, second]
+    assert [grade_next(other).item for _ in range(3)] == [first, second, third]
 
 
 def test_the_signal_fetched_early_is_that_of_the_next_free_item(study, cast, other, client_of):
-    items = [report_item(study, f"case-{lot}", lot=lot, rate=60 + lot) for lot in (1, 2, 3)]
+    items = [report_item(study, f"case-{place}", random_order=place, rate=60 + place) for place in (1, 2, 3)]
     for item in items:
         factories.response(item, "one", "AF.")
     sheet, _ = next_sheet(cast.grader), next_sheet(other)
@@ -140,7 +116,7 @@ def test_identical_texts_are_graded_once_and_non_answers_not_at_all(item, cast):
     assert sorted(Grade.objects.values_list("response__run__model__name", flat=True)) == ["one", "two"]
 
 
-@pytest.mark.parametrize("found_by", ["submit", "sweep", "queue"])
+@pytest.mark.parametrize("found_by", ["submit", "arrival"])
 def test_an_identical_reply_that_comes_later_gets_the_same_grade(item, cast, found_by):
     factories.response(item, "one", "AF.")
     sheet = next_sheet(cast.grader)
@@ -149,7 +125,7 @@ def test_an_identical_reply_that_comes_later_gets_the_same_grade(item, cast, fou
     submit(sheet, "covered", "missed", holistic=65, harm=True, severity="mild")
     if found_by != "submit":
         late = factories.response(item, "two", "AF.")
-        assert (Sweep()() if found_by == "sweep" else next_sheet(cast.grader)) is None
+    assert next_sheet(cast.grader) is None
     grade = late.grades.get()
     assert (grade.grader, grade.marks, grade.severity) == (cast.grader, {"holistic": 65}, "mild")
     assert dict(grade.verdicts.values_list("key_point__text", "value")) == {"AF": "covered", "Fast": "missed"}
@@ -158,7 +134,6 @@ def test_an_identical_reply_that_comes_later_gets_the_same_grade(item, cast, fou
 def test_an_imported_grade_is_not_copied_to_an_identical_reply(item, cast):
     factories.grade(factories.response(item, "one", "AF."), cast.grader, "covered", "missed", holistic=90)
     twin = factories.response(item, "two", "AF.")
-    Sweep()()
     assert not twin.grades.exists()
 
 

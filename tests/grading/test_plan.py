@@ -13,7 +13,6 @@ from evaluations.grading.models import Grade
 from evaluations.grading.progress import Tally
 from evaluations.grading.reader_reports import enter_reports
 from evaluations.grading.sheets import next_sheet
-from evaluations.grading.sweeping import Sweep
 from evaluations.runs.models import Response
 from tests import factories
 from tests.grading.steps import grade_next, report_item, set_settings
@@ -36,7 +35,7 @@ def names():
 
 def test_the_page_counts_what_is_done_and_what_waits(study, cast, lead):
     set_settings(study, double_grade_share=1)
-    items = [report_item(study, f"case-{lot}", lot=lot) for lot in range(4)]
+    items = [report_item(study, f"case-{n}", random_order=n) for n in range(4)]
     for item in [*items, factories.item(factories.case(study, "unread"), "report")]:
         factories.response(item, "one", "AF.")
     factories.response(items[0], "mute", "")
@@ -117,10 +116,8 @@ def test_a_report_is_not_favoured_until_its_author_has_a_hand_in_the_reference(s
     reads("Second Reader", [item], [{"report": "AF."}], blind=False)
     assert (enter_reports(cast.lead, None), enter_reports(cast.other_reader, None)) == (1, 0)
     amend(cast.senior, item, 1, factories.answer("AF", report="AF."), "Simpler.")
-    Sweep()()
     assert names() == ["Lead (reader)"]
     amend(cast.lead, item, 2, factories.answer("AF", "Slow", report="AF."), "It is slow.")
-    Sweep()()
     assert names() == ["Lead (reader, favoured)"]
 
 

@@ -7,8 +7,7 @@ from PIL import Image
 from annotations.studies.membership import add_member
 from annotations.studies.models import Role, Study
 from evaluations.grading.challenges import uphold
-from evaluations.grading.differences import compare_graders
-from evaluations.grading.grades import Assessment, store_grade
+from evaluations.grading.grades import Assessment
 from evaluations.grading.models import Challenge, Grade
 from evaluations.grading.sheets import next_settling, next_sheet
 from evaluations.runs.models import Response, Run
@@ -141,11 +140,10 @@ def test_earlier_verdicts_outlast_a_draft_from_before_the_key_points_showed(stud
 def test_a_senior_gets_what_the_graders_agree_on_and_must_choose_the_rest(study, cast, client_of):
     item = item_to_grade(study, "AF.")
     response, other = item.responses.get(), factories.member(study, "Other Grader", Role.GRADER)
-    first = factories.grade(response, cast.grader, "covered", "missed", holistic=90)
+    factories.grade(response, cast.grader, "covered", "missed", holistic=90)
     verdicts = dict(zip((p.pk for p in item.references.get().key_points), ("missed", "missed"), strict=True))
     doubt = Assessment(verdicts, {"holistic": 20}, harm=True, severity="mild", comment="Typical of veiled-0.")
-    store_grade(response.pk, first.field, other, doubt)
-    compare_graders([response.pk], first.field)
+    factories.assess(response, other, doubt)
     senior, sheet = client_of(cast.senior), next_settling(cast.senior)
 
     page = senior.get(url_of(sheet)).text

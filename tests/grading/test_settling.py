@@ -11,7 +11,6 @@ from annotations.reads.answers import Point
 from annotations.studies.membership import add_member
 from annotations.studies.models import Role
 from evaluations.grading import progress
-from evaluations.grading.backlog import Backlog
 from evaluations.grading.carrying import carried
 from evaluations.grading.challenges import challenge, upheld, uphold
 from evaluations.grading.models import Challenge, Grade
@@ -21,6 +20,7 @@ from tests.grading.steps import grade_next, report_item, set_settings, submit
 from tests.results.studies import answers, items, one, scores, table
 
 Y, N, X = "covered", "missed", "contradicted"
+CRITICAL = Point(field="report", text="AF", critical=True)
 
 
 @pytest.fixture
@@ -31,7 +31,7 @@ def other(study):
 @pytest.fixture
 def response(study):
     set_settings(study, double_grade_share=1)
-    item = report_item(study, "case-1", Point(field="report", text="AF", critical=True), "Fast", "Narrow", "No STEMI")
+    item = report_item(study, "case-1", CRITICAL, "Fast", "Narrow", "No STEMI")
     return factories.response(item, "m", "AF.")
 
 
@@ -50,24 +50,24 @@ def test_the_share_graded_twice_is_spread_over_the_queue_and_only_grows(study):
     answers("m", asked, [{"report": "AF."}] * 400)
     cases = list(study.cases.all())
     for case in cases:
-        case.lot = chance.randrange(2**31 - 1)
-    study.cases.bulk_update(cases, ["lot"])
+        case.random_order = chance.randrange(2**31 - 1)
+    study.cases.bulk_update(cases, ["random_order"])
 
     def twice(share):
         set_settings(study, double_grade_share=share)
-        return {text.lot for text in Backlog(study).texts if text.wanted == 2}
+        return {entry.random_order for entry in study.grading_entries.filter(grades_due=2)}
 
     quarter = twice(0.25)
     assert 74 <= len(quarter) <= 126  # 100, within three standard deviations of a binomial.
-    assert 0.35 < sum(lot < 2**30 for lot in quarter) / len(quarter) < 0.65
+    assert 0.35 < sum(place < 2**30 for place in quarter) / len(quarter) < 0.65
     assert twice(0) == set()
-    assert quarter < twice(0.5) < twice(1) == {case.lot for case in cases}
+    assert quarter < twice(0.5) < twice(1) == {case.random_order for case in cases}
 
 
 def test_the_second_grade_is_another_persons_and_shows_nothing_of_the_first(study, response, cast):
     grade_next(cast.grader)
     assert next_sheet(cast.grader) is None
-    assert "takes a second grader" in progress.obstacle(Backlog(study))
+    assert "takes a second grader" in progress.obstacle(study)
     sheet = next_sheet(factories.member(study, "Second", Role.GRADER))
     assert [(column.earlier, column.disputed) for column in carried(sheet)] == [(None, [])]
     submit(sheet)
@@ -89,6 +89,20 @@ def test_only_a_difference_beyond_the_threshold_goes_to_a_senior(response, cast,
     grade_next(cast.grader, Y, Y, N, N, holistic=80, harm=False)
     grade_next(other, *verdicts, **{"holistic": 80, "harm": False} | rest)
     assert bool(next_settling(cast.senior)) == to_senior
+
+
+def test_removing_a_key_point_that_both_agreed_on_sends_their_difference_to_a_senior(response, cast, other):
+    grade_next(cast.grader, Y, Y, N, N), grade_next(other, Y, Y, N, Y)
+    assert next_settling(cast.senior) is None  # 1 of 4 is 25, which is the threshold.
+    amend(cast.lead, response.item, 1, factories.answer(CRITICAL, "Fast", "No STEMI"), "Not needed.")
+    assert next_settling(cast.senior).item == response.item  # 1 of 3.
+
+
+def test_removing_the_key_point_in_dispute_ends_the_dispute(response, cast, other):
+    grade_next(cast.grader, Y, Y, N, N), grade_next(other, N, Y, N, N)
+    assert progress.tally(cast.lead.study).disputed == 1
+    amend(cast.lead, response.item, 1, factories.answer("Fast", "Narrow", "No STEMI"), "It is not AF.")
+    assert next_settling(cast.senior) is None
 
 
 def test_raising_the_threshold_takes_a_difference_back(study, disputed, cast):
@@ -123,10 +137,10 @@ def test_a_senior_never_settles_their_own_grade_unless_they_hold_every_role(stud
 
 
 def test_the_lead_is_told_when_no_senior_may_settle(study, disputed, cast):
-    assert progress.obstacle(Backlog(study)) == ""
+    assert progress.obstacle(study) == ""
     add_member(study, cast.grader.user, [Role.SENIOR], None)
     study.members.filter(pk=cast.senior.pk).update(is_senior=False)
-    assert "a senior who gave neither grade" in progress.obstacle(Backlog(study))
+    assert "a senior who gave neither grade" in progress.obstacle(study)
 
 
 def test_a_new_key_point_goes_to_both_graders_and_then_back_to_the_senior(disputed, cast, other):
@@ -142,7 +156,7 @@ def test_a_new_key_point_goes_to_both_graders_and_then_back_to_the_senior(disput
 def test_identical_replies_are_one_subject_in_agreement(study, cast, other):
     set_settings(study, double_grade_share=1)
     for n in range(4):
-        item = report_item(study, f"case-{n}", "AF", lot=n)
+        item = report_item(study, f"case-{n}", "AF", random_order=n)
         for model in "abc" if n == 0 else "a":
             factories.response(item, model, "AF.")
     for grader, verdicts in {cast.grader: (Y, Y, N, N), other: (Y, N, N, N)}.items():

@@ -54,6 +54,15 @@ def test_a_dialogue_that_was_imported_as_one_text_is_shown_whole():
         ("| Lead | ST |\n|---|---|\n| V2 | 3 mm | STEMI |", "| V2 | 3 mm | STEMI |"),
         ("QRS <120 ms and PR >200 ms", "QRS &lt;120 ms and PR &gt;200 ms"),
         ("<!-- STEMI -->", "&lt;!-- STEMI --&gt;"),
+        ("**QRS：**92 ms，**QTc：**441 ms", "<strong>QRS：</strong>92 ms，<strong>QTc：</strong>441 ms"),
+        ("Rate ~70, QTc ~440", "Rate ~70, QTc ~440"),
+        (
+            "See [the guideline](https://a.example) or <https://b.example>",
+            "](https://a.example) or &lt;https://b.example&gt;",
+        ),
+        ("`a[0]<br>`", "<code>a[0]&lt;br&gt;</code>"),
+        ("AF\nFast", "AF<br>\nFast"),
+        pytest.param(">" * 50_000 + "STEMI", "&gt;&gt;STEMI", id="endless quotation marks"),
         ("[note]: STEMI", "[note]: STEMI"),
     ],
 )

@@ -3,7 +3,8 @@ from collections import Counter
 import pytest
 from django.urls import reverse
 
-from annotations.reads.assignment import next_assignment, readable
+from annotations.reads.assignment import next_assignment
+from annotations.reads.order import readable
 from annotations.studies.models import Role
 from ecgreview.home.checklist import stages_of
 from tests import factories

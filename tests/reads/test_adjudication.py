@@ -5,7 +5,7 @@ import pytest
 from django.urls import reverse
 
 from annotations.cases.curation import exclude
-from annotations.cases.models import lot_below
+from annotations.cases.models import order_below
 from annotations.errors import Refusal
 from annotations.reads import adjudication as senior
 from annotations.reads.answers import Answer
@@ -13,10 +13,12 @@ from annotations.reads.assignment import next_assignment, reopen, submit_reads
 from annotations.reads.comparison import consensus
 from annotations.reads.disputes import disputes
 from annotations.reads.models import Read, Reference
-from annotations.reads.settlement import fully_read, settle, sources_of
+from annotations.reads.queue import fully_read
+from annotations.reads.settlement import settle, sources_of
 from annotations.studies.membership import add_member
 from annotations.studies.models import Role
 from tests import factories
+from tests.grading.steps import set_settings
 
 AGREEABLE = {"heart_rate": 130.0, "rhythm": "irregular", "findings": ["AF"]}
 
@@ -38,12 +40,6 @@ def decisions(case, **changes):
         factories.item(case, "read").pk: Answer({k: v for k, v in (AGREEABLE | changes).items() if v is not None}),
         factories.item(case, "report").pk: factories.answer("My own point", report="My own words."),
     }
-
-
-def follow(study, **settings):
-    for name, value in settings.items():
-        setattr(study, name, value)
-    study.save()
 
 
 @pytest.mark.parametrize("change", [{}, {"heart_rate": 135.0}, {"heart_rate": 145.0}, {"findings": ["AF", "LBBB"]}])
@@ -127,7 +123,7 @@ def test_agreed_labels_are_as_certain_as_the_least_certain_reader_and_unknown_on
 
 
 def test_a_reviewed_read_is_returned_revised_and_accepted(study, case, cast):
-    follow(study, workflow="review")
+    set_settings(study, workflow="review")
     factories.read(cast.reader, case)
     assert (sources_of(study), next_assignment(cast.other_reader)) == ({}, None)
     review = senior.next_adjudication(cast.senior)
@@ -146,43 +142,36 @@ def test_a_reviewed_read_is_returned_revised_and_accepted(study, case, cast):
 
 
 def test_only_the_share_that_is_read_twice_waits_for_a_second_read(study, cast):
-    follow(study, multi_read_share=0.5)
-    twice, once = (factories.case(study, str(share), lot=lot_below(share)) for share in (0.4, 0.6))
+    set_settings(study, multi_read_share=0.5)
+    twice, once = (factories.case(study, str(share), random_order=order_below(share)) for share in (0.4, 0.6))
     for case in (twice, once):
         factories.read(cast.reader, case)
     assert set(Reference.objects.values_list("item__case", "source")) == {(once.pk, "single")}
 
 
 def test_a_lone_person_is_told_the_way_out_of_the_review_workflow(study, case):
-    follow(study, workflow="review")
+    set_settings(study, workflow="review")
     alone = add_member(study, factories.member(study, "Alone", Role.READER).user, list(Role), None)
     factories.read(alone, case)
     assert senior.next_adjudication(alone) is None
     assert "single-reader workflow" in senior.lack_of_seniors(study)
-    follow(study, workflow="single")
+    set_settings(study, workflow="single")
     settle(study, fully_read(study))
     assert (sources_of(study), senior.lack_of_seniors(study)) == ({"single": 2}, "")
 
 
-def test_settling_a_case_that_lacks_a_read_costs_three_queries(study, case, cast, django_assert_num_queries):
-    factories.read(cast.reader, case)
-    items = list(case.items.all())
-    with django_assert_num_queries(3):
-        settle(study, items)
-
-
-def test_a_senior_goes_round_the_lots_and_meets_a_skipped_case_last(study, cast):
-    def disputed(lot):
-        case = factories.case(study, f"case-{lot}", lot=lot)
+def test_a_senior_goes_round_the_cases_and_meets_a_skipped_case_last(study, cast):
+    def disputed(place):
+        case = factories.case(study, f"case-{place}", random_order=place)
         factories.read(cast.reader, case, "Left axis", **AGREEABLE)
         factories.read(cast.other_reader, case, "Right axis", **AGREEABLE)
 
-    for lot in (30, 20):
-        disputed(lot)
+    for place in (30, 20):
+        disputed(place)
     senior.skip_adjudication(senior.next_adjudication(cast.senior))
     disputed(10)
     met = []
     while opened := senior.next_adjudication(cast.senior):
-        met.append(opened.case.lot)
+        met.append(opened.case.random_order)
         senior.adjudicate(opened, decisions(opened.case))
     assert met == [30, 10, 20]

@@ -4,9 +4,10 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from annotations.reads.assignment import next_assignment, readable, release, skip_assignment, submit_reads
+from annotations.reads.assignment import next_assignment, release, skip_assignment, submit_reads
 from annotations.reads.flags import flag, resolve_flag
 from annotations.reads.models.reading import Assignment, Flag, Read
+from annotations.reads.order import readable
 from annotations.studies.membership import set_roles
 from annotations.studies.models import Role
 from tests import factories
@@ -107,7 +108,7 @@ def order_of(reader):
 
 
 def test_each_reader_meets_every_case_in_a_stable_order_of_their_own(study, cast):
-    keys = {factories.case(study, f"case-{n}", lot=n * 2**28).key for n in range(8)}
+    keys = {factories.case(study, f"case-{n}", random_order=n * 2**28).key for n in range(8)}
     first, second = order_of(cast.reader), order_of(cast.other_reader)
     assert set(first) == set(second) == keys
     assert first != second

@@ -84,7 +84,7 @@ def test_key_points_are_merged_and_a_critical_mark_survives(disputed, cast):
 
 def test_reader_a_is_not_always_the_same_person(study, cast):
     for n in range(20):
-        case = factories.case(study, f"case-{n}", lot=n)
+        case = factories.case(study, f"case-{n}", random_order=n)
         factories.read(cast.reader, case, rhythm="regular")
         factories.read(cast.other_reader, case, rhythm="irregular")
     said_by_a = set()

@@ -1,10 +1,12 @@
 import pytest
 from django.urls import reverse
 
+from annotations.cases.changes import items_changed
 from annotations.errors import Refusal
 from annotations.reads.adjudication import next_adjudication
-from annotations.reads.assignment import next_assignment, readable, release, reopen, skip_assignment, submit_reads
+from annotations.reads.assignment import next_assignment, release, reopen, skip_assignment, submit_reads
 from annotations.reads.models import Adjudication, Read
+from annotations.reads.order import readable
 from annotations.reads.revisions import revisable
 from annotations.studies.models import Role
 from annotations.work.drafts import lease_end
@@ -48,7 +50,7 @@ def test_items_that_have_settled_stay_while_the_report_is_revised(case, cast):
 
 def test_a_change_made_once_the_reader_can_tell_that_the_other_differs_is_not_blind(study, cast):
     case = factories.case(study)
-    case.items.create(task=study.tasks.get(slug="read"), key="again")
+    items_changed(study, [case.items.create(task=study.tasks.get(slug="read"), key="again")])
     factories.read(cast.other_reader, case)
     assignment = next_assignment(cast.reader)
     agreeing, differing, report = assignment.reads.order_by("item__task", "item")

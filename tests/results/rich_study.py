@@ -2,10 +2,11 @@
 
 import random
 
+from annotations.cases.changes import tasks_changed
 from annotations.cases.models import Case
 from annotations.reads.models import ListedPoint
 from annotations.studies.models import Role
-from evaluations.grading.grades import Assessment, store_grades
+from evaluations.grading.grades import Assessment, new_grade, store_grades
 from evaluations.grading.models import Grade
 from evaluations.grading.models.judging import Judge
 from evaluations.runs.models import Call
@@ -91,5 +92,6 @@ def _grade(chance, ability, responses, grader, judge):
         if n % 4:
             by_person[response.pk] = Assessment(verdicts, {"holistic": mark}, chance.random() < 0.05)
     field = responses[0].item.task.field_list[0]
-    store_grades(by_person, field, grader, source=Grade.Source.HUMAN, blind=True, sheet=None)
-    store_grades(by_judge, field, judge, source=Grade.Source.JUDGE, blind=True, sheet=None)
+    for who, source, given in ((grader, Grade.Source.HUMAN, by_person), (judge, Grade.Source.JUDGE, by_judge)):
+        store_grades([new_grade(pk, field, who, each, source=source) for pk, each in given.items()])
+    tasks_changed(field.task.study)

@@ -123,7 +123,9 @@ def test_a_sample_of_the_judges_worst_is_pointed_out():
 
 def test_grades_taken_over_from_identical_replies_wait_for_the_queue_to_reach_their_case():
     world, (human, judge) = holistic(40), marks(6, 40)
-    Case.objects.bulk_update([Case(pk=item.case_id, lot=n) for n, item in enumerate(world.asked)], ["lot"])
+    Case.objects.bulk_update(
+        [Case(pk=item.case_id, random_order=n) for n, item in enumerate(world.asked)], ["random_order"]
+    )
     responses = world.answer("m")
     world.grade(JUDGE, responses, judge)
     member, reference = world.study.members.get(), world.asked[0].references.get()

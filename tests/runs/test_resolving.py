@@ -78,7 +78,7 @@ def test_refusals_empty_replies_baselines_and_fields_left_out_of_a_table_are_not
 def test_identical_replies_to_an_item_are_resolved_at_once(study, cast, item):
     alike = [factories.response(item, model, "Seventy.") for model in "ab"]
     elsewhere = factories.response(factories.item(factories.case(study, "other"), "read"), "a", "Seventy.")
-    study.cases.filter(pk=item.case_id).update(lot=-1)
+    study.cases.filter(pk=item.case_id).update(random_order=-1)
     assert waiting_for(cast.grader) == 2
     resolve(next_resolution(cast.grader), NOTHING | {"heart_rate": 70.0})
     assert [stored(each)[1] for each in (*alike, elsewhere)] == [{"heart_rate": 70}, {"heart_rate": 70}, {}]

@@ -1,7 +1,7 @@
 from dataclasses import asdict
 
 from django import forms
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, Q
 from django.http import Http404, HttpResponse, JsonResponse
 from django.middleware.csrf import get_token
 from django.urls import reverse
@@ -12,7 +12,6 @@ from annotations.cases.models import Attachment, CaseAttachment
 from annotations.errors import Refusal
 from annotations.studies.access import StudyRequest, member_required
 from annotations.studies.models import Study
-from annotations.work.queries import fetch, fetch_first
 
 
 class CalibrationForm(forms.Form):
@@ -54,21 +53,13 @@ def calibration(request: StudyRequest, sha256: str) -> HttpResponse:
 
 def signals_of(study: Study, case_id: int | None) -> JsonResponse:
     """Answer static/js/look-ahead.js."""
-    hashes = fetch(_signal_hashes, study.pk, case_id) if case_id else []
+    links = CaseAttachment.objects.filter(case=case_id, attachment__kind=Attachment.Kind.SIGNAL)
+    hashes = links.values_list("attachment", flat=True) if case_id else []
     return JsonResponse({"signals": [reverse("cases:attachment", args=[study.slug, sha256]) for sha256 in hashes]})
 
 
-def _signal_hashes(study: int, case: int) -> QuerySet[CaseAttachment, str]:
-    links = CaseAttachment.objects.filter(case__study=study, case=case, attachment__kind=Attachment.Kind.SIGNAL)
-    return links.values_list("attachment", flat=True)
-
-
 def _in_study(request: StudyRequest, sha256: str, kind: str | None = None) -> Attachment:
-    def linked(study: int, sha256: str) -> QuerySet[Attachment]:
-        links = CaseAttachment.objects.filter(case__study=study, attachment=sha256)
-        return Attachment.objects.filter(pk__in=links.values("attachment"))
-
-    found = fetch_first(linked, request.study.pk, sha256)
-    if found is None or kind not in (None, found.kind):
-        raise Http404
-    return found
+    for found in Attachment.objects.filter(pk=sha256, case_links__case__study=request.study)[:1]:
+        if kind in (None, found.kind):
+            return found
+    raise Http404

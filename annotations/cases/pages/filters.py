@@ -14,8 +14,7 @@ from annotations.cases.pages.progress import Stage
 from annotations.cases.pseudonyms import what_became_of
 from annotations.errors import Refusal
 from annotations.reads.models import Reference
-from annotations.reads.settlement import fully_read
-from annotations.reads.shares import awaiting_reads
+from annotations.reads.queue import awaiting_reads, fully_read
 from annotations.studies.models import Study
 from annotations.tables.cells import as_text
 
@@ -87,7 +86,7 @@ class CaseFilter(forms.Form):
 
     @cached_property
     def _sample(self) -> list[dict[str, Any]]:
-        return list(self.study.cases.order_by("lot").values_list("metadata", flat=True)[:_SAMPLE])
+        return list(self.study.cases.order_by("random_order").values_list("metadata", flat=True)[:_SAMPLE])
 
     def _narrowed(self) -> QuerySet[Case]:
         cases, chosen = self.study.cases.all(), self.cleaned_data

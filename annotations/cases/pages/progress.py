@@ -10,7 +10,7 @@ from django.utils.text import capfirst
 from annotations.cases.curation import TAGS, split_values
 from annotations.cases.models import Case, Item
 from annotations.reads.models import Read, Reference
-from annotations.reads.settlement import fully_read
+from annotations.reads.queue import fully_read
 from annotations.studies.models import Study
 from evaluations.runs.models import Response
 

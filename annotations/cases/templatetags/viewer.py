@@ -8,7 +8,6 @@ from django import template
 from annotations.cases.attachments import GAINS, SPEEDS, Scale
 from annotations.cases.models import Attachment, Case, CaseAttachment
 from annotations.ecg import layouts
-from annotations.work.queries import fetch
 
 register = template.Library()
 
@@ -38,9 +37,8 @@ class Pane:
 @register.inclusion_tag("cases/viewer.html")
 def viewer(case: Case, overlays: Overlays | None = None) -> dict[str, Any]:
     """`overlays` holds other people's measurements, by the letter that they are shown under."""
-    links = fetch(
-        lambda case: CaseAttachment.objects.filter(case=case).select_related("attachment", "calibration"), case.pk
-    )
+    if (links := case.loaded_links) is None:
+        links = list(case.attachment_links.select_related("attachment", "calibration"))
     return {
         "study": case.study,
         "panes": [_pane(link, number, overlays or {}) for number, link in enumerate(links, 1)],

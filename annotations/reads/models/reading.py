@@ -1,14 +1,15 @@
 from datetime import datetime
+from functools import cached_property
 from typing import Any, Self
 
 from django.db import models
 from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
-from annotations.cases.models import Case, Item
+from annotations.cases.models import Case, Exposure, Item
 from annotations.reads.answers import Answer, Point
 from annotations.studies.models import Member, Study, Task
-from annotations.work.models import Draft, LeasedQuerySet
+from annotations.work.models import Draft, LeasedQuerySet, copied_key
 
 
 class Assignment(Draft):
@@ -20,7 +21,9 @@ class Assignment(Draft):
     instructions_version = models.PositiveIntegerField(default=1, help_text="The version last shown on this screen.")
     reopened = models.BooleanField(default=False, help_text="It revises the reader's earlier reads of the case.")
     returned = models.TextField(blank=True, help_text="What the senior said in sending the read back.")
-    bookmark = models.BigIntegerField(null=True, blank=True, help_text="The lot that the reader's order has reached.")
+    bookmark = models.BigIntegerField(
+        null=True, blank=True, help_text="How far the reader has come in the random order."
+    )
 
     objects = LeasedQuerySet["Assignment"].as_manager()
 
@@ -29,6 +32,21 @@ class Assignment(Draft):
             models.UniqueConstraint(fields=["member"], condition=Q(state="open"), name="one_open_assignment_each")
         ]
         indexes = [models.Index(fields=["member", *rest]) for rest in (["state"], ["opened_at"], ["case", "opened_at"])]
+
+    @cached_property
+    def number(self) -> int:
+        """Which of the member's cases this is, from 1."""
+        return self.member.assignments.filter(state=self.State.SUBMITTED).count() + 1
+
+    @cached_property
+    def blind(self) -> bool:
+        return not self.member.exposures.filter(case=self.case_id, kind=Exposure.Kind.ANSWERS).exists()
+
+    @cached_property
+    def reads_of_case(self) -> list["Read"]:
+        """Everyone's that are not withdrawn, the earliest first, with their items' entries in the queue."""
+        reads = Read.objects.filter(item__case=self.case_id).select_related("item__reading_entry").order_by("pk")
+        return [read for read in reads if read.state != Read.State.WITHDRAWN]
 
     @property
     def comment(self) -> str:
@@ -62,16 +80,27 @@ class Flag(models.Model):
     resolved_at = models.DateTimeField(null=True, blank=True)
 
 
-class Vacancy(models.Model):
-    """A case that has a read and needs another. It only moves the case up in queues, so a stale one is harmless."""
+class ReadingEntry(models.Model):
+    """An item's place in the queue of readers and seniors. Only `queue.refresh` writes it."""
 
-    case = models.OneToOneField(Case, models.CASCADE, primary_key=True, related_name="vacancy")
-    study = models.ForeignKey(Study, models.CASCADE, related_name="vacancies", db_index=False)
-    lot = models.BigIntegerField()
-    last_reader = models.ForeignKey(Member, models.CASCADE, related_name="+", db_index=False)
+    class Need(models.TextChoices):
+        FIRST_READ = "first_read"
+        ANOTHER_READ = "another_read"
+        SENIOR = "senior"
+        NOTHING = "nothing"
+
+    item = models.OneToOneField(Item, models.CASCADE, primary_key=True, related_name="reading_entry")
+    needs = models.CharField(max_length=16, choices=Need)
+    reads_due = models.PositiveSmallIntegerField()
+    reads_lacking = models.SmallIntegerField()
+    read_by = copied_key(Member, null=True, help_text="One of its readers.")
+    study = copied_key(Study, related_name="reading_entries")
+    task = copied_key(Task)
+    case = copied_key(Case)
+    random_order = models.BigIntegerField()
 
     class Meta:
-        indexes = [models.Index(fields=["study", "lot", "last_reader"])]
+        indexes = [models.Index(fields=["study", "needs", "random_order", "read_by"], name="reading_queue")]
 
 
 class ReadQuerySet(models.QuerySet["Read"]):

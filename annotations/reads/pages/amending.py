@@ -32,7 +32,7 @@ _SHOWN = [Exposure.Kind.ANSWERS]
 class _Version:
     reference: Reference
     reason: str
-    changes: list[amendment.Change]
+    changes: list[amendment.Edit]
 
 
 @member_required(Role.SENIOR, Role.LEAD)

@@ -1,51 +1,26 @@
 import re
 
 import nh3
+from cmarkgfm.cmark import Options, markdown_to_html_with_extensions
 from django import template
 from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
-from markdown_it import MarkdownIt
-from markdown_it.rules_inline import StateInline
 
 register = template.Library()
 
-_TAGS = {"p", "br", "hr", "em", "strong", "s", "code", "pre", "blockquote", "ul", "ol", "li"}
+_TAGS = {"p", "br", "hr", "em", "strong", "del", "code", "pre", "blockquote", "ul", "ol", "li"}
 _TAGS |= {"h1", "h2", "h3", "h4", "h5", "h6", "table", "thead", "tbody", "tr", "th", "td"}
-_BREAK = re.compile(r"<br ?/?>", re.IGNORECASE)
-_BOLD_LABEL = re.compile(r"\*\*([^\s*][^*\n]{0,80}[:：，。；、！？）】”])\*\*(?=\w)")
+_OPTIONS = Options.CMARK_OPT_HARDBREAKS | Options.CMARK_OPT_STRIKETHROUGH_DOUBLE_TILDE
+_BOLD = re.compile(r"\*\*[^\s*][^*\n]*\*\*")
+_DEEP_QUOTE = re.compile(r"(?:> *){20}")  # A model that repeats itself could nest thousands, which are slow to clean.
+_BREAK = re.compile(r"(<code.*?</code>)|&lt;br ?/?&gt;", re.IGNORECASE | re.DOTALL)
+_WORD_JOINER = "\u2060"
+"""An invisible character. Put into the text before it is read as Markdown, it keeps syntax apart."""
 
 
-def _line_break(state: StateInline, silent: bool) -> bool:
-    """`<br>` is the only way to break a line in a table's cell, and models use it."""
-    if found := _BREAK.match(state.src, state.pos, state.posMax):
-        if not silent:
-            state.push("hardbreak", "br", 0)
-        state.pos = found.end()
-    return bool(found)
-
-
-def _bold_label(state: StateInline, silent: bool) -> bool:
-    """CommonMark leaves the stars in `**诊断：**房颤`, since it expects a space that Chinese does not write."""
-    found = _BOLD_LABEL.match(state.src, state.pos, state.posMax)
-    if not found or any(mark.marker == ord("*") for mark in state.delimiters):
-        return False
-    if not silent:
-        state.push("strong_open", "strong", 1)
-        state.push("text", "", 0).content = found[1]
-        state.push("strong_close", "strong", -1)
-    state.pos = found.end()
-    return True
-
-
-def _parser(*without: str) -> MarkdownIt:
-    # Links and images stay as the text they were written in: neither may lead a browser to another host.
-    parser = MarkdownIt("js-default", {"breaks": True}).disable(["link", "image", "autolink", "reference", *without])
-    parser.inline.ruler.before("emphasis", "line_break", _line_break)
-    parser.inline.ruler.before("emphasis", "bold_label", _bold_label)
-    return parser
-
-
-_MARKDOWN, _WITHOUT_TABLES = _parser(), _parser("table")
+def _closed(bold: re.Match[str]) -> str:
+    """CommonMark leaves the stars in `**诊断：**房颤`, since after punctuation it expects a space."""
+    return f"{bold[0][:-2]}{_WORD_JOINER}**" if bold[0][-3] in ":：，。；、！？）】”" else bold[0]
 
 
 def _has_surplus_cells(text: str) -> bool:
@@ -64,6 +39,12 @@ def _has_surplus_cells(text: str) -> bool:
 
 @register.filter
 def markdown(text: str) -> SafeString:
-    parser = _WITHOUT_TABLES if _has_surplus_cells(text) else _MARKDOWN
-    html = nh3.clean(parser.render(text), tags=_TAGS, attributes={"ol": {"start"}})
+    # Links, images and HTML stay as the text they were written in: none may lead a browser to another host.
+    inert = _BOLD.sub(_closed, text).replace("]", f"]{_WORD_JOINER}").replace("<", f"<{_WORD_JOINER}")
+    inert = _DEEP_QUOTE.sub(rf"\g<0>{_WORD_JOINER}", inert).replace("\0", "\ufffd")
+    extensions = ["strikethrough"] if _has_surplus_cells(text) else ["strikethrough", "table"]
+    html = markdown_to_html_with_extensions(inert, _OPTIONS, extensions).replace(_WORD_JOINER, "")
+    # `<br>` is the only way to break a line in a table's cell, and models use it.
+    html = _BREAK.sub(lambda found: found[1] or "<br>\n", html)
+    html = nh3.clean(html, tags=_TAGS, attributes={"ol": {"start"}})
     return format_html('<div class="prose">{}</div>', mark_safe(html))

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 
+from annotations.cases.changes import Change, items_changed
+from annotations.cases.models import Item
 from annotations.errors import Refusal
 from annotations.studies.models import Field
-from evaluations.grading.grades import Assessment, store_grade
+from evaluations.grading.grades import Assessment, new_grade, store_grades
 from evaluations.grading.judge import prompt
 from evaluations.grading.judge.answers import read_answer
 from evaluations.grading.judge.briefs import Dossier, Text, dossiers
@@ -64,8 +66,8 @@ class JudgeHandler:
 def store_judgement(judge: Judge, run: Run, response_ids: Sequence[int], field: Field, found: Assessment) -> None:
     """The judge's earlier grades are superseded, whichever of its runs gave them."""
     Grade.objects.standing().filter(judge.its_grades, response__in=response_ids, field=field).update(superseded=True)
-    for response_id in response_ids:
-        store_grade(response_id, field, run, found, source=Grade.Source.JUDGE)
+    store_grades([new_grade(pk, field, run, found, source=Grade.Source.JUDGE) for pk in response_ids], standing=())
+    items_changed(run.study, Item.objects.filter(responses__in=response_ids), Change.GRADES)
 
 
 def _with_the_same_text(dossier: Dossier) -> list[int]:

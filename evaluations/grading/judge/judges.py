@@ -8,6 +8,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from annotations.accounts.models import User
+from annotations.cases.changes import Change, tasks_changed
 from annotations.errors import Refusal
 from annotations.studies import audit
 from annotations.studies.models import Field, Member, Study
@@ -52,6 +53,7 @@ def pick_judge(judge: Judge, actor: User | None) -> Judge | None:
     judge.chosen_at = timezone.now()
     judge.save(update_fields=["chosen_at"])
     audit.record(judge.study, actor, "judge.picked", judge, name=judge.name)
+    _counting_changed(judge)
     return None if present == judge else present
 
 
@@ -59,6 +61,7 @@ def set_aside(judge: Judge) -> None:
     """Let any other judge count before this one."""
     judge.chosen_at = _NEVER
     judge.save(update_fields=["chosen_at"])
+    _counting_changed(judge)
 
 
 def import_judge(member: Member, counts: bool | None, actor: User | None) -> Judge | None:
@@ -66,7 +69,10 @@ def import_judge(member: Member, counts: bool | None, actor: User | None) -> Jud
     judge, new = Judge.objects.get_or_create(
         member=member, defaults={"study": member.study, "name": member.name, "chosen_at": _NEVER}
     )
-    if not new or counts is False:
+    if not new:
+        return None
+    if counts is False:
+        _counting_changed(judge)
         return None
     displaced = pick_judge(judge, actor)
     return displaced if displaced and displaced.chosen_at != _NEVER else None
@@ -82,3 +88,7 @@ def require_copy(judge: Judge, response: Response, field: Field, given: Assessme
         if given == replace(made, verdicts=verdicts, quotes=quotes):
             return
     raise Refusal(f"{judge} has judged in this study, and did not give this grade. Import it under another name.")
+
+
+def _counting_changed(judge: Judge) -> None:
+    tasks_changed(judge.study, change=Change.GRADES)

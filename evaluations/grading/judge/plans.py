@@ -14,13 +14,12 @@ from annotations.cases.models import Item
 from annotations.errors import Refusal
 from annotations.reads.models import Reference
 from annotations.studies.models import Field, Study, Task
-from evaluations.grading.backlog import Backlog
 from evaluations.grading.judge.briefs import Text, dossiers
 from evaluations.grading.judge.judges import find_judge
 from evaluations.grading.judge.prompt import write_prompt
 from evaluations.grading.models import Grade
 from evaluations.grading.models.judging import Judge
-from evaluations.grading.selection import chosen
+from evaluations.grading.selection import chosen, text_fields
 from evaluations.llm.messages import Provider
 from evaluations.runs.allowances import withheld_cases
 from evaluations.runs.models import Call, Model, ResponseQuerySet, Run
@@ -66,12 +65,16 @@ class JudgePlan:
 
     @cached_property
     def fields(self) -> list[Field]:
-        return [field for field in Backlog(self.study).fields if field.task_id in {task.pk for task in self.tasks}]
+        return [field for field in text_fields(self.study) if field.task_id in {task.pk for task in self.tasks}]
 
     @cached_property
     def lacking(self) -> list[Lacking]:
         """In the study's random order of cases, across all models, so that a judge that stops early is fair."""
-        items = Item.objects.filter(task__in=self.tasks).order_by("case__lot", "case").values_list("case", flat=True)
+        items = (
+            Item.objects.filter(task__in=self.tasks)
+            .order_by("case__random_order", "case")
+            .values_list("case", flat=True)
+        )
         place = {case: n for n, case in enumerate(items)}
         found = [each for field in self.fields for each in self._lacking(field)]
         return sorted(found, key=lambda each: place.get(each.case, len(place)))
@@ -154,7 +157,7 @@ def bias_warning(study: Study, model: Model) -> str:
 def coverage(study: Study, judges: Sequence[Judge]) -> tuple[int, dict[Judge, int]]:
     """How many texts there are to judge, and how many of them each judge has graded by the present reference."""
     total, graded = 0, dict.fromkeys(judges, 0)
-    for field in Backlog(study).fields:
+    for field in text_fields(study):
         texts = judgeable(study, field)
         total += texts.count()
         for judge in judges:

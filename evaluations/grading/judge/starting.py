@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from django.db import transaction
 
 from annotations.accounts.models import User
+from annotations.cases.changes import gathered
 from annotations.errors import Refusal
 from annotations.studies import audit
 from annotations.studies.models import Study
@@ -32,7 +33,7 @@ def start_judging(plan: JudgePlan, actor: User | None) -> Run | None:
     _require_ended(earlier)
     # Planning takes a while, and on SQLite a transaction keeps everyone else from writing.
     sent = plan.sent
-    with transaction.atomic():
+    with gathered():
         Study.objects.select_for_update(no_key=True).get(pk=plan.study.pk)
         judge = appoint(plan.study, plan.model, actor)
         if _latest_run(judge) != earlier:
@@ -66,7 +67,7 @@ def resume_judging(run: Run, actor: User | None, spending_cap: float | None) -> 
     resume_run(run, actor)
 
 
-@transaction.atomic
+@gathered()
 def cancel_judging(run: Run, actor: User | None) -> None:
     """A judge that has never finished a judging gives way to the one that it displaced. Its grades are kept."""
     cancel_run(run, actor)

@@ -1,15 +1,22 @@
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 from django.db import models
 from django.db.models import Exists, OuterRef, Q
 
-from annotations.cases.models import Item
+from annotations.cases.models import Exposure, Item
 from annotations.reads.models import KeyPoint, ListedPoint, Reference
 from annotations.studies.models import Field, Member
 from annotations.work.models import Draft, LeasedQuerySet
-from annotations.work.queries import fetch
 from evaluations.runs.models import Response, Run
+
+
+class Text(NamedTuple):
+    """One text field of one response."""
+
+    words: str
+    author: int | None
+    """The member whose own report it is."""
 
 
 class Sheet(Draft):
@@ -36,10 +43,24 @@ class Sheet(Draft):
 
     @cached_property
     def key_points(self) -> list[KeyPoint]:
-        def listed(reference: int, field: int) -> models.QuerySet[KeyPoint]:
-            return KeyPoint.objects.filter(listings__reference=reference, field=field).order_by("listings__position")
+        listed = KeyPoint.objects.filter(listings__reference=self.reference_id, field=self.field_id)
+        return list(listed.order_by("listings__position"))
 
-        return fetch(listed, self.reference_id, self.field_id)
+    @cached_property
+    def texts(self) -> dict[int, Text]:
+        """By id, those of all the item's responses, on the sheet or not."""
+        rows = Response.objects.filter(item=self.item_id).values_list("pk", "values", "run__reader_run__author")
+        return {pk: Text(values.get(self.field.slug, ""), author) for pk, values, author in rows}
+
+    @cached_property
+    def standing_grades(self) -> list["Grade"]:
+        """People's grades of the sheet's responses, the oldest first."""
+        grades = Grade.objects.standing().by_people().filter(response__in=self.response_ids, field=self.field_id)
+        return list(grades.order_by("pk"))
+
+    @cached_property
+    def knows_models(self) -> bool:
+        return self.member.exposures.filter(case=self.item.case_id, kind=Exposure.Kind.MODELS).exists()
 
     @property
     def response_ids(self) -> list[int]:

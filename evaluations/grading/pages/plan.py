@@ -16,11 +16,10 @@ from annotations.studies.models import Role
 from annotations.studies.pages.queues import go_to
 from annotations.tables.names import clean
 from evaluations.grading import challenges, progress
-from evaluations.grading.backlog import Backlog
 from evaluations.grading.models import Challenge, Sheet
 from evaluations.grading.pages.revealing import reveal
 from evaluations.grading.reader_reports import enter_reports, enterable
-from evaluations.grading.selection import choose_repeats
+from evaluations.grading.selection import choose_repeats, text_fields
 from evaluations.grading.sheets import release_sheet
 
 _CHALLENGES_LISTED = 50
@@ -28,17 +27,17 @@ _CHALLENGES_LISTED = 50
 
 @member_required(Role.LEAD)
 def page(request: StudyRequest) -> HttpResponse:
-    study, backlog = request.study, Backlog(request.study)
+    study = request.study
     made = Challenge.objects.filter(member__study=study, reference__item__case__exclusion="")
     made = made.select_related("member", "reference__item__case", "reference__item__task")
     waiting = challenges.open_challenges(study)
     reports = dict(enterable(study).values_list("reader").annotate(Count("pk")))
     context = {
-        "has_text": bool(backlog.fields),
-        "runs": progress.by_run(backlog),
-        "tally": progress.tally(backlog),
-        "obstacle": progress.obstacle(backlog),
-        "graders": progress.by_grader(backlog),
+        "has_text": bool(text_fields(study)),
+        "runs": progress.by_run(study),
+        "tally": progress.tally(study),
+        "obstacle": progress.obstacle(study),
+        "graders": progress.by_grader(study),
         "n_challenges": waiting.count(),
         "challenges": [
             *made.filter(pk__in=waiting).order_by("pk")[:_CHALLENGES_LISTED],
@@ -53,7 +52,7 @@ def page(request: StudyRequest) -> HttpResponse:
 @require_POST
 def choose(request: StudyRequest) -> HttpResponse:
     repeats = {}
-    for run in progress.gradable_runs(Backlog(request.study)):
+    for run in progress.gradable_runs(request.study):
         if (given := request.POST.get(f"run-{run.pk}")) is not None:
             offered = {"all": None} | {str(n): n for n in range(run.repeats + 1)}
             if given not in offered:

@@ -2,19 +2,17 @@
 
 from collections.abc import Collection
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
 from annotations.cases.exposure import expose
-from annotations.cases.models import Case, Exposure, Item
-from annotations.reads.assignment import left_to_read
+from annotations.cases.models import Case, Exposure
+from annotations.reads.order import left_to_read
 from annotations.studies.access import StudyRequest
 from annotations.studies.models import Member
-from evaluations.grading.backlog import Backlog
+from evaluations.grading.order import due_from, open_to_senior
 from evaluations.runs.models import Response
-
-_FEW_CASES = 200
 
 
 def reveal(request: StudyRequest, cases: QuerySet[Case], kinds: Collection[Exposure.Kind]) -> HttpResponse | None:
@@ -40,19 +38,11 @@ def reveal(request: StudyRequest, cases: QuerySet[Case], kinds: Collection[Expos
 def at_stake(member: Member, cases: QuerySet[Case], kind: Exposure.Kind) -> int:
     """How many of these cases the member could still read or grade blind."""
     if kind == Exposure.Kind.ANSWERS and member.is_reader:
-        waiting = set(left_to_read(member).filter(case__in=cases.values("pk")).values_list("case", flat=True))
+        waiting = left_to_read(member).values_list("case", flat=True)
     elif kind == Exposure.Kind.MODELS and (member.is_grader or member.is_senior):
-        waiting = _left_to_grade(member, set(cases.values_list("pk", flat=True)))
+        wanted = (due_from(member) if member.is_grader else Q()) | (open_to_senior(member) if member.is_senior else Q())
+        waiting = member.study.grading_entries.filter(wanted).values_list("case", flat=True)
     else:
         return 0
-    return len(waiting - set(member.exposures.filter(kind=kind).values_list("case", flat=True)))
-
-
-def _left_to_grade(member: Member, case_ids: set[int]) -> set[int]:
-    backlog, few = Backlog(member.study), len(case_ids) <= _FEW_CASES
-    texts = backlog.load(list(Item.objects.filter(case__in=case_ids).values_list("pk", flat=True)) if few else None)
-    return case_ids & {
-        text.case
-        for text in texts
-        if (member.is_grader and text.is_due_from(member.pk)) or (member.is_senior and backlog.may_settle(member, text))
-    }
+    seen = member.exposures.filter(kind=kind, case=OuterRef("case"))
+    return waiting.filter(~Exists(seen), case__in=cases.values("pk")).distinct().count()

@@ -7,15 +7,13 @@ from django.utils.datastructures import MultiValueDict
 
 from annotations.reads.answers import letter_of
 from annotations.work import drafts
-from annotations.work.queries import fetch
-from evaluations.grading.anonymity import anonymous
+from evaluations.grading.anonymity import Masker
 from evaluations.grading.carrying import carried
 from evaluations.grading.first_marks import fixed_marks
 from evaluations.grading.grades import Assessment
 from evaluations.grading.models import Sheet
 from evaluations.grading.pages.forms import NO_HARM, AssessmentForm, ChallengeForm
 from evaluations.grading.pages.transcripts import Transcript
-from evaluations.runs.models import Response
 
 Inputs = dict[str, Any]
 
@@ -30,7 +28,8 @@ class Column:
 
 
 class Screen:
-    def __init__(self, sheet: Sheet, data: MultiValueDict[str, str] | None = None) -> None:
+    def __init__(self, sheet: Sheet, mask: Masker, data: MultiValueDict[str, str] | None = None) -> None:
+        self._mask = mask
         self.sheet, self.rubric = sheet, sheet.item.task.rubric
         study, points = sheet.member.study, sheet.key_points
         marks_first = study.marks_first and bool(points) and not sheet.settling
@@ -40,13 +39,11 @@ class Screen:
         self.asks_preference = study.ask_preference and len(sheet.columns) > 1 and not sheet.settling
         self.challenge = ChallengeForm(data, self.key_points)
 
-        shown = [ids[0] for ids in sheet.columns]
-        values = dict(fetch(lambda ids: Response.objects.filter(pk__in=ids).values_list("pk", "values"), shown))
-        texts = anonymous([values[ids[0]].get(sheet.field.slug, "") for ids in sheet.columns], study)
+        texts = [sheet.texts[ids[0]].words for ids in sheet.columns]
         ranks = len(texts) if self.asks_preference else 0
         self.columns: list[Column] = []
         for n, (text, known, fixed) in enumerate(zip(texts, carried(sheet), self.fixed, strict=True)):
-            transcript = Transcript(text, sheet.item)
+            transcript = Transcript(text, sheet.item, mask)
             form = AssessmentForm(data, letter_of(n), transcript, self.key_points, self.rubric, ranks=ranks)
             opinions = [form.inputs_for(self._masked(grade)) for grade in known.disputed]
             given = _agreed(opinions) | (form.inputs_for(self._masked(known.earlier)) if known.earlier else {})
@@ -76,10 +73,8 @@ class Screen:
 
     def _masked(self, grade: Assessment) -> Assessment:
         """A grader who was not blind, or an imported table, may name the model."""
-        if not grade.comment and not any(grade.quotes.values()):
-            return grade
-        comment, *quotes = anonymous([grade.comment, *grade.quotes.values()], self.sheet.member.study)
-        return replace(grade, comment=comment, quotes=dict(zip(grade.quotes, quotes, strict=True)))
+        quotes = {point: self._mask(quote) for point, quote in grade.quotes.items()}
+        return replace(grade, comment=self._mask(grade.comment), quotes=quotes)
 
 
 def _agreed(opinions: list[Inputs]) -> Inputs:

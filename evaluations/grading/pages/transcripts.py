@@ -2,6 +2,7 @@
 
 import html
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -25,13 +26,15 @@ class Passage:
 class Transcript:
     text: str
     item: Item
+    mask: Callable[[str], str] = str
 
     @cached_property
     def passages(self) -> list[Passage]:
-        turns = [("", self.text)]
-        if self.item.turns and self.text.startswith(_heading(1)):
+        text = self.mask(self.text)
+        turns = [("", text)]
+        if self.item.turns and text.startswith(_heading(1)):
             questions = [self.item.question or self.item.task.prompt, *self.item.turns]
-            turns = list(zip(questions, _answers(self.text, len(questions)), strict=True))
+            turns = list(zip(questions, _answers(text, len(questions)), strict=True))
         return [Passage(question, markdown(answer) if answer.strip() else None) for question, answer in turns]
 
     @property

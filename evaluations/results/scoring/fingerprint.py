@@ -56,7 +56,7 @@ def fingerprint_of(study: Study) -> Fingerprint:
     """
     tasks = list(study.tasks.values_list("pk", flat=True))
     runs = Run.objects.filter(study=study)
-    cases = _contents(study.cases.all(), "key", "patient", "metadata", "exclusion", "split", "lot")
+    cases = _contents(study.cases.all(), "key", "patient", "metadata", "exclusion", "split", "random_order")
     shared = [
         *map(_contents, (Study.objects.filter(pk=study.pk), study.tasks.all(), study.judges.all())),
         *map(_contents, (Field.objects.filter(task__in=tasks), Quota.objects.filter(run__study=study))),

@@ -70,7 +70,7 @@ class Questions:
 def load_questions(study: Study, scope: Scope = EVERYTHING) -> Questions:
     included = Item.objects.included(study)
     # Sorted here, because databases differ in how they order text.
-    columns = ("case__key", "task", "key", "pk", "case", "case__lot", "case__patient", "options")
+    columns = ("case__key", "task", "key", "pk", "case", "case__random_order", "case__patient", "options")
     items = sorted(included.values_list(*columns))
     if scope.subgroups:
         admitted = {pk for pk, metadata in study.cases.values_list("pk", "metadata") if scope.admits(metadata)}

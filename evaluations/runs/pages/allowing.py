@@ -54,14 +54,16 @@ def withdraw_model(request: StudyRequest, model_id: int) -> HttpResponse:
 
 def _preview(study: Study, model: Model) -> dict[str, object]:
     items = Item.objects.included(study)
-    included = study.cases.filter(pk__in=items.values("case")).order_by("lot")
+    included = study.cases.filter(pk__in=items.values("case")).order_by("random_order")
     flagged = allowances.flagged_cases(included)
     cases = included.exclude(pk__in=flagged)
     suspects = allowances.with_likely_identifiers(cases, study.shown_metadata)
     worded = cases.prefetch_related("items__task")
     shown = [*worded.filter(pk__in=suspects[:SUSPECTS_SHOWN])]
     shown += [case for case in worded[: OTHERS_SHOWN + SUSPECTS_SHOWN] if case.pk not in suspects][:OTHERS_SHOWN]
-    links = CaseAttachment.objects.filter(case__in=cases).select_related("case").order_by("case__lot", "position")
+    links = (
+        CaseAttachment.objects.filter(case__in=cases).select_related("case").order_by("case__random_order", "position")
+    )
     pictures = links.filter(attachment__kind=Attachment.Kind.PICTURE)
     signal = links.filter(attachment__kind=Attachment.Kind.SIGNAL).first()
     return {
@@ -72,7 +74,7 @@ def _preview(study: Study, model: Model) -> dict[str, object]:
         "texts": [(case, passages) for case in shown if (passages := _highlighted(study, case))],
         "picture_count": pictures.count(),
         "unmasked": pictures.filter(original_sha256="").count(),
-        "pictures": pictures.order_by("original_sha256", "case__lot", "position")[:PICTURES_SHOWN],
+        "pictures": pictures.order_by("original_sha256", "case__random_order", "position")[:PICTURES_SHOWN],
         "signal": signal,
         "drawn": signal and _drawn(signal, setup_for(study, model)),
     }

@@ -7,7 +7,7 @@ from annotations.reads.answers import Answer, Point
 from annotations.reads.models import Read, Reference
 from annotations.reads.references import set_reference
 from annotations.studies.models import Role
-from evaluations.grading.grades import Assessment, store_grade
+from evaluations.grading.grades import Assessment
 from evaluations.grading.judge.judges import import_judge
 from evaluations.grading.models import Grade
 from evaluations.runs.models import Response
@@ -91,7 +91,7 @@ def respond(item, answer, n, graders):
         quotes, tags = dict.fromkeys(list(verdicts)[:1], TEXTS[n]), item.task.rubric.error_tags[: n % 3]
         harm, severity = [(True, "mild"), (False, ""), (None, "")][n % 3]
         assessment = Assessment(verdicts, marks, harm, TEXTS[n], quotes, severity, tags, n or None)
-        store_grade(response.pk, field, graders[n % 2], assessment, source=list(Grade.Source)[n % 3], blind=n < 3)
+        factories.assess(response, graders[n % 2], assessment, field, source=list(Grade.Source)[n % 3], blind=n < 3)
 
 
 def test_every_table_comes_back_the_same(origin, tmp_path):

@@ -1,0 +1,243 @@
+"""The stored queues against a rebuild, and against the rules as the manual gives them, after any series of steps."""
+
+from contextlib import suppress
+from datetime import date
+from io import StringIO
+from itertools import combinations
+from random import Random
+
+import pytest
+from django.core.management import call_command
+from django.db import transaction
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from annotations.cases import curation
+from annotations.cases.models import Item
+from annotations.errors import Refusal
+from annotations.reads import adjudication, assignment, authoring
+from annotations.reads.amendment import amend
+from annotations.reads.models import ReadingEntry, Reference
+from annotations.studies.design import settings_of
+from annotations.studies.models import Role
+from ecgreview.changes import fill_missing_queues, rebuild
+from ecgreview.design.settings import change_settings
+from ecgreview.erasure import erase_case
+from evaluations.grading import sheets
+from evaluations.grading.grades import Assessment
+from evaluations.grading.models import GradingEntry, Quota
+from evaluations.grading.reader_reports import enter_reports
+from evaluations.grading.selection import choose_repeats
+from evaluations.runs import pasting
+from evaluations.runs.lifecycle import cancel_run, pick_run
+from evaluations.runs.models import Model, Response
+from evaluations.runs.starting import start_run
+from tests import factories
+
+pytestmark = pytest.mark.postgres
+
+POINTS = ("AF", "Fast", "Narrow", "No STEMI")
+
+
+class World:
+    """Each public method is one of the product's steps, taken on whatever chance picks."""
+
+    def __init__(self, chance):
+        self.chance, self.study = chance, factories.study(double_grade_share=1)
+        self.cast = factories.cast(self.study)
+        self.graders = [self.cast.grader, factories.member(self.study, "Other Grader", Role.GRADER)]
+        self.task = self.study.tasks.get(slug="report")
+        self.model = Model.objects.create(name="website", kind=Model.Kind.MANUAL)
+        for n in range(3):
+            factories.case(self.study, f"case-{n}", context="Palpitations.", random_order=chance.randrange(2**31 - 1))
+        factories.reference(self.task.items.earliest("pk"), *POINTS, report="Fast AF.")
+        self.start_a_run()
+
+    def _any(self, rows):
+        rows = list(rows.order_by("pk"))
+        if not rows:
+            raise Refusal("There is none.")
+        return self.chance.choice(rows)
+
+    def _report(self):
+        return factories.answer(*self.chance.sample(POINTS, self.chance.randint(1, 4)), report="Fast AF.")
+
+    def _answers(self, items):
+        closed = factories.answer(heart_rate=70.0, rhythm=self.chance.choice(["regular", "irregular"]), findings=[])
+        return {item.pk: self._report() if item.task == self.task else closed for item in items}
+
+    def read(self):
+        if opened := assignment.next_assignment(self.chance.choice([self.cast.reader, self.cast.other_reader])):
+            assignment.submit_reads(opened, self._answers(opened.case.items.all()))
+
+    def revise_a_read(self):
+        earlier = self._any(self.cast.reader.assignments.filter(state="submitted"))
+        assignment.reopen(earlier, self.chance.choice([self.cast.reader, self.cast.senior]).user, "Look again.")
+
+    def write_a_case(self):
+        written = authoring.start_manuscript(self.cast.reader, self.task)
+        authoring.submit_manuscript(written, authoring.Wording("Syncope.", "Why?"), self._report())
+
+    def adjudicate(self):
+        if opened := adjudication.next_adjudication(self.cast.senior):
+            if self.chance.random() < 0.2:
+                return adjudication.return_to_author(opened, "Look again.")
+            adjudication.adjudicate(opened, self._answers(opened.items.all()), "So it is.")
+        return None
+
+    def amend(self):
+        present = self._any(Reference.objects.current().filter(item__task=self.task))
+        amend(self.cast.lead, present.item, present.version, self._report(), "Better.")
+
+    def start_a_run(self):
+        start_run(self.study, self.model, [self.task], None, repeats=2)
+
+    def paste(self):
+        run, text = self.study.runs.filter(model=self.model).latest("pk"), self.chance.choice(["AF.", "VT.", "SR.", ""])
+        if (earlier := pasting.standing_pastes(run).first()) and self.chance.random() < 0.2:
+            opened = pasting.reopen_paste(earlier, self.cast.lead)
+        else:
+            opened = pasting.next_paste(self.cast.lead, run)
+        if opened:
+            pasting.submit_paste(opened, pasting.Pasted(text, pasting.Finish.COMPLETE, "1", date(2026, 1, 1)))
+
+    def pick_or_cancel_a_run(self):
+        self.chance.choice([pick_run, cancel_run])(self._any(self.study.runs.filter(model=self.model)), None)
+
+    def choose_repeats(self):
+        choose_repeats(self.study, {self._any(self.study.runs.all()): self.chance.choice([0, 1, None])}, None)
+
+    def enter_reports(self):
+        enter_reports(self.cast.reader, None)
+
+    def grade(self):
+        self._submit(sheets.next_sheet(self.chance.choice(self.graders)))
+
+    def settle_grades(self):
+        self._submit(sheets.next_settling(self.cast.senior))
+
+    def _submit(self, sheet):
+        if sheet:
+            verdicts = {point.pk: self.chance.choice(["covered", "covered", "missed"]) for point in sheet.key_points}
+            sheets.submit_grades(sheet, [Assessment(verdicts, {"holistic": 70}, False)] * len(sheet.columns))
+
+    def exclude_or_include(self):
+        case = self._any(self.study.cases.all())
+        curation.include(self.study, [case.pk], None) or curation.exclude(self.study, [case.pk], "Noise.", None)
+
+    def erase(self):
+        erase_case(self._any(self.study.cases.all()), None)
+
+    def change_a_setting(self):
+        offered = {
+            "workflow": ["independent", "review", "single"],
+            "reads_per_case": [1, 2, 3],
+            "multi_read_share": [0, 0.5, 1],
+            "double_grade_share": [0, 0.5, 1],
+            "grade_threshold": [0, 30, 100],
+        }
+        name, present = self.chance.choice(list(offered)), settings_of(self.study)
+        changed = present.model_dump() | {name: self.chance.choice(offered[name])}
+        change_settings(self.study, type(present).model_validate(changed), None)
+
+
+COMMON = [World.read, World.paste, World.grade] * 4 + [World.adjudicate, World.amend, World.settle_grades]
+STEPS = [step for name, step in vars(World).items() if not name.startswith("_")] + COMMON
+
+
+def is_included(item):
+    return not item.case.exclusion and item.case.split not in ("train", "validation")
+
+
+def reading_need(study, item):
+    twice = study.workflow == "independent" and item.case.random_order < study.multi_read_share * (2**31 - 1)
+    due, made = study.reads_per_case if twice and item.accepted else 1, item.reads.submitted().count()
+    if not is_included(item) or item.references.exists():
+        return "nothing"
+    if made >= due:
+        return "senior"
+    return ("another_read" if made else "first_read") if item.accepted else "nothing"
+
+
+def grading_need(study, response):
+    """Every grade here has the same mark and no harm, so graders differ in key points alone."""
+    reference = response.item.references.current().first()
+    points = {point.pk for point in reference.key_points} if reference else set()
+    grades = [
+        (each.source, dict(each.verdicts.values_list("key_point", "value"))) for each in response.grades.standing()
+    ]
+    complete = [(source, verdicts) for source, verdicts in grades if points <= verdicts.keys()]
+    if any(source == "adjudicated" for source, _ in complete):
+        return "nothing"
+    draw = response.item.case.random_order * 48271 % (2**31 - 1)
+    if len(complete) < (2 if draw < study.double_grade_share * (2**31 - 1) else 1):
+        return "grade" if reference else "reference"
+    for one, other in combinations([verdicts for source, verdicts in grades if source == "human"], 2):
+        shared = points & one.keys() & other.keys()
+        if 100 * sum(one[point] != other[point] for point in shared) > study.grade_threshold * len(shared):
+            return "senior"
+    return "senior" if any(source == "adjudicated" for source, _ in grades) else "nothing"
+
+
+def stored():
+    grading = GradingEntry.objects.exclude(needs="left_out").order_by("response").values()
+    return list(ReadingEntry.objects.order_by("item").values()), [row | {"id": None} for row in grading]
+
+
+def check(study):
+    """Returns the needs that occur."""
+    reading, grading = stored()
+    items, quotas = Item.objects.select_related("case"), dict(Quota.objects.values_list("run", "repeats"))
+    assert {row["item_id"]: row["needs"] for row in reading} == {item.pk: reading_need(study, item) for item in items}
+    assert {row["response_id"]: row["needs"] for row in grading} == {
+        each.pk: grading_need(study, each)
+        for each in Response.objects.counting(study).select_related("item__case")
+        if "report" in each.values and each.repeat <= quotas.get(each.run_id, each.repeat)
+    }
+    with transaction.atomic():
+        ReadingEntry.objects.all().delete(), GradingEntry.objects.all().delete()
+        rebuild(study)
+        assert stored() == (reading, grading)
+        transaction.set_rollback(True)
+    return {("reading", row["needs"]) for row in reading} | {("grading", row["needs"]) for row in grading}
+
+
+def test_the_stored_queues_agree_with_the_rules_and_with_a_rebuild_after_every_step(db):
+    met = set()
+
+    @settings(max_examples=6, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
+    @given(st.integers(0, 2**32))
+    def live(seed):
+        with transaction.atomic():
+            world = World(Random(seed))
+            for step in world.chance.choices(STEPS, k=50):
+                with suppress(Refusal), transaction.atomic():
+                    step(world)
+                met.update(check(world.study))
+            transaction.set_rollback(True)
+
+    live()
+    assert met >= {("reading", need) for need in ReadingEntry.Need} | {
+        ("grading", need) for need in ("reference", "grade", "senior", "nothing")
+    }
+
+
+@pytest.fixture
+def lost(study, cast):
+    """The queues of a study with work for a reader and a grader, which have since been emptied."""
+    item = factories.item(factories.case(study), "report")
+    factories.reference(item, "AF"), factories.response(item, "m", "AF.")
+    before = stored()
+    assert all(before)
+    ReadingEntry.objects.all().delete(), GradingEntry.objects.all().delete()
+    return before
+
+
+def test_a_command_rebuilds_the_queues(lost):
+    call_command("rebuildqueues", stdout=StringIO())
+    assert stored() == lost
+
+
+def test_queues_are_filled_where_a_study_has_none(lost):
+    fill_missing_queues()
+    assert stored() == lost
