@@ -19,7 +19,7 @@ from annotations.reads.answers import Answer
 from annotations.reads.models import Reference
 from annotations.reads.references import set_reference
 from annotations.studies.design import freeze
-from annotations.studies.models import Study, Task
+from annotations.studies.models import Task
 from annotations.tables.names import clean
 from ecgreview.imports.entries import Addition, Stored, Upload, try_each
 
@@ -102,7 +102,7 @@ class CaseDraft(Addition):
     def store_all(cls, additions: Sequence[Self], upload: Upload) -> list[Stored | Refusal]:
         writer = CaseWriter(upload, additions)
         results = try_each(additions, writer.add)
-        cases_changed(upload.study, writer.write())
+        writer.write()
         return results
 
 
@@ -157,8 +157,7 @@ class CaseWriter:
             warnings += _identifier_warnings(case, draft)
         return Stored(grew, tuple(dict.fromkeys(warnings)))
 
-    def write(self) -> list[Case]:
-        """Returns the cases that have gained something, which the caller passes to `cases_changed`."""
+    def write(self) -> None:
         cases = self._changed.values()
         Case.objects.bulk_update([case for case in cases if case.pk], ["patient", "context", "metadata"])
         Case.objects.bulk_create(case for case in cases if not case.pk)
@@ -171,7 +170,8 @@ class CaseWriter:
         if not self._upload.previewing:
             with ThreadPoolExecutor(_FILES_AT_ONCE) as pool:  # Each waits for the disk.
                 list(pool.map(storage.put, self._files.values()))
-        return self._grown
+        if self._grown:
+            items_changed(self._upload.study, list(Item.objects.filter(case__in=self._grown).only("task")))
 
     def _write_references(self) -> None:
         """Each is its item's first, so only key points call for the usual step."""
@@ -247,11 +247,6 @@ class CaseWriter:
         if not held.items:
             warnings.append("No task of the study takes this case, so it has no item to read or ask.")
         return before != (len(held.items), len(held.references))
-
-
-def cases_changed(study: Study, cases: Collection[Case]) -> None:
-    if cases:
-        items_changed(study, Item.objects.filter(case__in=cases))
 
 
 def needs_options(task: Task) -> bool:

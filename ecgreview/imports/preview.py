@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 
 from django.db import transaction
 
+from annotations.cases.changes import gathered
 from annotations.ecg.files import Format, MissingHints, Tracing
 from annotations.errors import Refusal
 from ecgreview.imports import outcomes
@@ -62,7 +63,8 @@ def preview(kind: str, upload: Upload) -> Preview:
     loaded = {position: outcomes.load(entry) for position, entry in sample if time.monotonic() < ends}
     group = [loaded[position] for position in sorted(loaded)]
     with transaction.atomic():
-        result.tried = outcomes.store(upload, group)
+        with gathered():
+            result.tried = outcomes.store(upload, group)
         transaction.set_rollback(True)
 
     shown = []

@@ -36,8 +36,11 @@ class KnownResponses:
         self._chosen: dict[tuple[int, str, str], list[Run]] = {}
         for task_id, run_id in chosen.values_list("task", "run"):
             self.choose(named[run_id], task_id)
-        responses = Response.objects.filter(run__in=named, item__in={item.pk for item in items})
-        self.responses: dict[_Slot, Response] = {(each.run_id, each.item_id, each.repeat): each for each in responses}
+        self.responses: dict[_Slot, Response] = {}
+        by_id = {item.pk: item for item in items}
+        for response in Response.objects.filter(run__in=named, item__in=by_id):
+            response.item = by_id[response.item_id]
+            self.responses[response.run_id, response.item_id, response.repeat] = response
 
     def choose(self, run: Run, task_id: int) -> None:
         self._chosen.setdefault((task_id, run.model.name.casefold(), run.condition.casefold()), []).append(run)

@@ -22,7 +22,7 @@ from ecgreview.imports.benchmarks.benchmark import DataSet, record_id
 from ecgreview.imports.benchmarks.detection import beside, files_with, objects, tables_with
 from ecgreview.imports.benchmarks.ecgbench_questions import without_none
 from ecgreview.imports.benchmarks.tasks import items_for
-from ecgreview.imports.cases import CaseDraft, CaseWriter, ItemDraft, cases_changed
+from ecgreview.imports.cases import CaseDraft, ItemDraft
 from ecgreview.imports.entries import Addition, Entry, Stored, Upload, ignored, try_each
 
 _TITLE = "ECG-QA"
@@ -42,21 +42,10 @@ class _Question(Addition):
 
     @classmethod
     def store_all(cls, additions: Sequence[Self], upload: Upload) -> list[Stored | Refusal]:
-        grown: list[Case] = []
+        return try_each(additions, lambda question: question._store(upload))
 
-        @transaction.atomic
-        def store(question: _Question) -> Stored:
-            draft = question._draft(upload)
-            writer = CaseWriter(upload, [draft])
-            stored = writer.add(draft)
-            grown.extend(writer.write())
-            return stored
-
-        results = try_each(additions, store)
-        cases_changed(upload.study, grown)
-        return results
-
-    def _draft(self, upload: Upload) -> CaseDraft:
+    @transaction.atomic
+    def _store(self, upload: Upload) -> Stored:
         first, *others = cases = [_ptbxl_case(upload, ecg_id) for ecg_id in self.ecg_ids]
         key = _case_key(self.ecg_ids)
         if others and not what_became_of(upload.study, [key]):
@@ -66,7 +55,7 @@ class _Question(Addition):
             )
             if new:
                 attachments.attach(pair, [attachment for case in cases for attachment in case.attachments()])
-        return CaseDraft(key, items=self.items, general_items=False)
+        return CaseDraft(key, items=self.items, general_items=False).store(upload)
 
 
 def find(upload: Upload) -> Iterator[DataSet]:

@@ -3,7 +3,7 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 from annotations.cases.models import Item
 from annotations.errors import Refusal
@@ -35,8 +35,9 @@ _DETAIL_COLUMNS = {
 _RANKS = range(1, 1001)
 
 
-@dataclass(frozen=True)
-class GradeRecord(Record):
+class GradeKey(NamedTuple):
+    """Which text of which response is graded, and by whom."""
+
     item: Item
     model: str
     condition: str
@@ -44,65 +45,83 @@ class GradeRecord(Record):
     field: Field
     grader: str
     source: Grade.Source
+
+
+class GradeMarks(NamedTuple):
+    """What a grade says beside its verdicts, which a table repeats on each of its rows."""
+
     assessment: Assessment
     blind: bool | None
     judge_counts: bool | None
 
-    def joined(self, other: Self) -> Self:
+    def joined(self, other: "GradeMarks") -> "GradeMarks":
         first, second = self.assessment, other.assessment
         assessment = Assessment(
-            merge_mappings(first.verdicts, second.verdicts, "verdict"),
+            {},
             merge_mappings(first.marks, second.marks),
             merge_values("harm", first.harm, second.harm),
             merge_values("comment", first.comment or None, second.comment or None) or "",
-            merge_mappings(first.quotes, second.quotes, "quote"),
+            {},
             merge_values("harm_severity", first.severity or None, second.severity or None) or "",
             merge_values("error_tags", first.tags or None, second.tags or None) or (),
             merge_values("preference_rank", first.rank, second.rank),
         )
         counts = merge_values("judge_counts", self.judge_counts, other.judge_counts)
-        return replace(
-            self, assessment=assessment, blind=merge_values("blind", self.blind, other.blind), judge_counts=counts
-        )
+        return GradeMarks(assessment, merge_values("blind", self.blind, other.blind), counts)
+
+
+@dataclass(frozen=True)
+class GradeRecord(Record):
+    key: GradeKey
+    marks: GradeMarks
+    verdicts: dict[int, Verdict.Value]
+    quotes: dict[int, str]
+
+    def joined(self, other: Self) -> Self:
+        verdicts = merge_mappings(self.verdicts, other.verdicts, "verdict")
+        marks = self.marks if self.marks is other.marks else self.marks.joined(other.marks)
+        return type(self)(self.key, marks, verdicts, merge_mappings(self.quotes, other.quotes, "quote"))
 
     @classmethod
     def store_all(cls, additions: Sequence[Self], upload: Upload) -> list[Stored | Refusal]:
-        known = KnownResponses(upload.study, [each.item for each in additions], [each.model for each in additions])
+        keys = [each.key for each in additions]
+        known = KnownResponses(upload.study, [key.item for key in keys], [key.model for key in keys])
         writer = GradeWriter(upload.study, known.responses.values())
         own_judges = {fold(judge.name): judge for judge in upload.study.judges.filter(member=None)}
-        graders: dict[tuple[str, bool], Member] = {}
+        graders: dict[tuple[str, str], Member] = {}
 
         def add(record: GradeRecord) -> Stored:
-            response, by_judge = record._response(known), record.source == Grade.Source.JUDGE
-            if by_judge and (judge := own_judges.get(fold(record.grader))):
-                require_copy(judge, response, record.field, record.assessment)
+            key, response = record.key, _response(record.key, known)
+            given = replace(record.marks.assessment, verdicts=record.verdicts, quotes=record.quotes)
+            if key.source == Grade.Source.JUDGE and (judge := own_judges.get(fold(key.grader))):
+                require_copy(judge, response, key.field, given)
                 return Stored(False)
-            if (record.grader, by_judge) not in graders:
-                graders[record.grader, by_judge] = record._member(upload)
-            grader = graders[record.grader, by_judge]
-            created = writer.add(response, record.field, grader, record.assessment, record.source, record.blind)
-            if record.field.slug not in response.values:
-                return Stored(created, (f"The response that it grades has no text for {record.field.slug}.",))
+            if (name := (key.grader, key.source)) not in graders:
+                graders[name] = _member(key, record.marks.judge_counts, upload)
+            created = writer.add(response, key.field, graders[name], given, key.source, record.marks.blind)
+            if key.field.slug not in response.values:
+                return Stored(created, (f"The response that it grades has no text for {key.field.slug}.",))
             return Stored(created)
 
         results = try_each(additions, add)
         writer.write()
         return results
 
-    def _response(self, known: KnownResponses) -> Response:
-        run = known.counting_run(self.item, self.model, self.condition)
-        if response := known.response_in(run, self.item, self.repeat):
-            return response
-        raise Refusal(
-            f"The model {cells.quoted(self.model)} has no response to this item for repeat {self.repeat} under "
-            f"the condition {self.condition}. Correct the row, or import the response first."
-        )
 
-    def _member(self, upload: Upload) -> Member:
-        grader = named_member(upload.study, self.grader, Role.GRADER, upload.actor)
-        if self.source == Grade.Source.JUDGE and (displaced := import_judge(grader, self.judge_counts, upload.actor)):
-            upload.warn(f"One judge counts at a time. {grader.name} now counts in place of {displaced}.")
-        return grader
+def _response(key: GradeKey, known: KnownResponses) -> Response:
+    if response := known.response_in(known.counting_run(key.item, key.model, key.condition), key.item, key.repeat):
+        return response
+    raise Refusal(
+        f"The model {cells.quoted(key.model)} has no response to this item for repeat {key.repeat} under "
+        f"the condition {key.condition}. Correct the row, or import the response first."
+    )
+
+
+def _member(key: GradeKey, judge_counts: bool | None, upload: Upload) -> Member:
+    grader = named_member(upload.study, key.grader, Role.GRADER, upload.actor)
+    if key.source == Grade.Source.JUDGE and (displaced := import_judge(grader, judge_counts, upload.actor)):
+        upload.warn(f"One judge counts at a time. {grader.name} now counts in place of {displaced}.")
+    return grader
 
 
 class GradeTable(RecordTable[GradeRecord]):
@@ -140,20 +159,21 @@ class GradeTable(RecordTable[GradeRecord]):
     def read(self, row: Row, item: Item) -> GradeRecord:
         repeated = self.repeated_cells(row)
         last = self._last_read[1] if self._last_read and self._last_read[0] == repeated else None
-        field = last.field if last else self._field(row, item)
+        field = last.key.field if last else self._field(row, item)
         verdicts = self._verdict(row, item, field)
         quotes = dict.fromkeys(verdicts, row["quote"]) if row["quote"] else {}
         if last and verdicts:
-            return replace(last, assessment=replace(last.assessment, verdicts=verdicts, quotes=quotes))
+            return GradeRecord(last.key, last.marks, verdicts, quotes)
         marks = _marks(row, item.task)
         harm, severity = _harm(row)
         tags, rank = _tags(row, item.task), cells.whole_number(row, "preference_rank", _RANKS)
-        assessment = Assessment(verdicts, marks, harm, row["comment"], quotes, severity, tags, rank)
-        if assessment == Assessment({}, {}):
+        assessment = Assessment({}, marks, harm, row["comment"], {}, severity, tags, rank)
+        if not verdicts and assessment == Assessment({}, {}):
             raise Ignored("It gives no verdict and no mark.")
         response = item, self._model(row), condition_of(row), cells.repeat(row)
+        key = GradeKey(*response, field, self.name(row, "grader"), _source(row))
         flags = cells.flag(row, "blind"), cells.flag(row, "judge_counts")
-        record = GradeRecord(*response, field, self.name(row, "grader"), _source(row), assessment, *flags)
+        record = GradeRecord(key, GradeMarks(assessment, *flags), verdicts, quotes)
         self._last_read = repeated, record
         return record
 

@@ -5,6 +5,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from annotations.cases.changes import Change
+from annotations.cases.models import Item
 from ecgreview.imports import pipeline
 from evaluations.grading.models import Grade
 from evaluations.runs.models import Response
@@ -16,8 +17,8 @@ pytestmark = pytest.mark.postgres
 CHANGES = []
 
 
-def note_change(study, items, change):
-    CHANGES.append((sorted({item.case.key for item in items}), change))
+def note_change(report):
+    CHANGES.append((sorted({item.case.key for item in Item.objects.filter(report.items)}), report.change))
 
 
 def import_folder(study, kind, folder, *tables):
@@ -92,4 +93,4 @@ def test_the_items_that_a_table_changes_are_announced_together(bring, settings, 
     settings.ITEMS_CHANGED = f"{__name__}.note_change"
     CHANGES.clear()
     bring(kind, table)
-    assert [keys for keys, made in CHANGES if made == change] == [["b", "c"]]
+    assert [(["b", "c"], change)] == CHANGES
