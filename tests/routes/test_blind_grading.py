@@ -81,6 +81,8 @@ def test_nothing_that_a_grader_or_senior_can_fetch_names_a_model_or_gives_a_judg
     for member, sheet in sheets.items():
         crawl(clients[member], sheet, fetched[member])
     for name, pattern in PATTERNS:
+        if not ROUTES[name].allowed & {"grader", "senior"}:  # test_access.py shows that these turn them away.
+            continue
         with transaction.atomic():
             address = address_of(name, pattern, ROUTES[name], world)
             for member, client in clients.items():
