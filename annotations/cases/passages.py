@@ -6,7 +6,7 @@ from functools import lru_cache
 from django.db.models import TextChoices
 
 from annotations.cases.models import Case, Item
-from annotations.cases.screening import Finding, Kind, find_identifiers, redact
+from annotations.cases.screening import Finding, IdentifierKind, find_identifiers, redact
 from annotations.ecg.patients import OLDEST_AGE
 from annotations.studies.definitions import spell_out
 from annotations.tables.cells import as_text
@@ -54,7 +54,7 @@ class Passage:
         ]
 
     def without(self, findings: list[Finding]) -> str:
-        if self.place == Place.METADATA and findings == [Finding(0, len(self.text), Kind.AGE)]:
+        if self.place == Place.METADATA and findings == [Finding(0, len(self.text), IdentifierKind.AGE)]:
             return str(OLDEST_AGE)  # Subgroups by age need a number.
         return redact(self.text, findings)
 

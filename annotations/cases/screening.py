@@ -10,7 +10,7 @@ from enum import StrEnum
 from functools import cache
 
 
-class Kind(StrEnum):
+class IdentifierKind(StrEnum):
     NAME = "name"
     DATE = "date"
     NUMBER = "number"
@@ -22,14 +22,14 @@ class Kind(StrEnum):
     @property
     def placeholder(self) -> str:
         # The age still matters to whoever reads the ECG.
-        return "[90 or over]" if self is Kind.AGE else f"[{self}]"
+        return "[90 or over]" if self is IdentifierKind.AGE else f"[{self}]"
 
 
 @dataclass(frozen=True)
 class Finding:
     start: int
     end: int
-    kind: Kind
+    kind: IdentifierKind
 
 
 # Unlike \b, these end a word at an underscore, as file names do, and at a Chinese character.
@@ -105,25 +105,25 @@ _STRASSE = "(?i:stra(?:ß|ss)e|str\\.|weg|allee|gasse|platz)"
 
 # What identifies is the group `it` where there is one, so that a label stays. Of equal findings the earlier is kept.
 _SOURCES = {
-    Kind.EMAIL: [r"(?a:(?<![\w.+-])[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){0,4}\.[A-Za-z]{2,24})"],
-    Kind.PHONE: [
+    IdentifierKind.EMAIL: [r"(?a:(?<![\w.+-])[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){0,4}\.[A-Za-z]{2,24})"],
+    IdentifierKind.PHONE: [
         f"(?i:{_START}(?:tel|telefon|(?:tele)?phone|mobile?|handy|fax)|电话|手机号?)\\.?(?:{_COLON}|{_GAP})"
         r"(?P<it>[+(]?\d[\d ()/.-]{5,20}\d)",
         r"(?<![0-9])\+[1-9](?:[ ()/-]{0,2}\d){8,14}(?![0-9])",
         f"{_START}(?:\\(\\d{{3}}\\) ?|[2-9]\\d\\d[-.])\\d{{3}}[-.]\\d{{4}}{_END}",
         f"{_START}(?<![._,-])(?:0[1-9]\\d{{1,3}}(?:[ /-]\\d{{6,8}}| \\d{{3,4}} \\d{{4}})|1[3-9]\\d{{9}}){_END}",
     ],
-    Kind.NUMBER: [
+    IdentifierKind.NUMBER: [
         f"(?<![A-Za-z])(?i:{_NUMBER_LABEL})[._#-]?(?:{_COLON}|{_GAP})#?"
         r"(?P<it>\d{3} \d{3} \d{4}|[A-Za-z]{0,4}-?\d[\dA-Za-z/-]{2,24})",
         f"{_START}(?:\\d{{3}}-\\d\\d-\\d{{4}}|\\d{{3}} \\d{{3}} \\d{{4}}|\\d{{17}}[\\dXx]|[A-Z]\\d{{9}}){_END}",
     ],
-    Kind.DATE: [
+    IdentifierKind.DATE: [
         _DATE,
         f"(?i:{_START}(?:dob|date of birth|born|geb(?:oren|urtsdatum)?)|出生日期)\\.?(?: on| am)?(?:{_COLON}|{_GAP})"
         r"(?P<it>\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d{6,8})",
     ],
-    Kind.ADDRESS: [
+    IdentifierKind.ADDRESS: [
         f"(?i:{_START}(?:address|adresse|anschrift)|住址|地址){_COLON}(?P<it>[^\\s\\[][^\\n;。，；]{{3,100}})",
         f"{_START}\\d{{1,5}}[a-z]?,? (?:{_PROPER} ){{1,3}}(?:{_STREET}){_END}",
         f"{_START}[{_UPPER}](?:[{_UPPER}{_LOWER}-]{{2,30}}|[{_LOWER}]{{2,30}}er ){_STRASSE} ?\\d{{1,4}}[a-z]?{_END}"
@@ -131,11 +131,11 @@ _SOURCES = {
         f"{_START}[A-Z]{{1,2}}\\d[A-Z\\d]? \\d(?!HR|LN|ST)[ABD-HJLNP-UW-Z]{{2}}{_END}",
         f"(?:[{_HAN}]{{2,3}}[省市区县]){{1,3}}[{_HAN}]{{1,8}}[路街道巷]\\d{{1,5}}号",
     ],
-    Kind.AGE: [
+    IdentifierKind.AGE: [
         f"(?P<it>{_OVER_89})[ -]?(?:(?i:years?[ -]old|y/?o|y\\.o\\.|yrs?|years?|jahre){_END}|[jJ]ährig|岁|歲)",
         f"(?i:{_START}(?:aged?|alter)|年龄)(?:{_COLON}|{_GAP})(?P<it>{_OVER_89})",
     ],
-    Kind.NAME: [
+    IdentifierKind.NAME: [
         f"{_START}{_TITLE}(?P<it>{_PERSON}|(?=[{_UPPER}]{{4}}){_CAPITALS})",
         f"{_START}(?i:{_NAME_LABEL}){_COLON}(?:{_TITLE})?"
         f"(?P<it>{_FULL_NAME}|{_PERSON}|{_ANY_CASE}(?:(?:, ?|[ ^]){_ANY_CASE}){{0,2}})",
@@ -155,7 +155,7 @@ _SOURCES = {
 
 
 @cache
-def _patterns() -> list[tuple[Kind, re.Pattern[str]]]:
+def _patterns() -> list[tuple[IdentifierKind, re.Pattern[str]]]:
     """Compiled on first use, which saves every other command a fifth of a second."""
     return [(kind, re.compile(source)) for kind, sources in _SOURCES.items() for source in sources]
 

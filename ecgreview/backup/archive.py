@@ -41,7 +41,7 @@ _CHUNK = 2**20
 Migration = tuple[str, str]
 
 
-class Table(BaseModel):
+class TableHeader(BaseModel):
     columns: list[str]
     rows: int
     last_id: int | None
@@ -55,7 +55,7 @@ class Manifest(BaseModel):
     release: str
     migrations: list[Migration]
     key_check: str
-    tables: dict[str, Table]
+    tables: dict[str, TableHeader]
     lacking: list[str]
     """Files that were missing from the store, or damaged there."""
     checksums: dict[str, str] = {}

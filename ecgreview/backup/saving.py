@@ -12,13 +12,13 @@ from django.utils import timezone
 from annotations.errors import Refusal
 from annotations.studies import audit
 from ecgreview.backup import archive, files, keys, schema, tables
-from ecgreview.backup.archive import Manifest, Table, Writer
+from ecgreview.backup.archive import Manifest, TableHeader, Writer
 from ecgreview.backup.models import Backup
 
 Progress = Callable[[int, int], None]
 
 # These describe the browsers and processes of the moment, and mean nothing elsewhere or later.
-_PASSING = {"sessions.session", "work.failure", "work.worker"}
+_TRANSIENT = {"sessions.session", "work.failure", "work.worker"}
 
 
 def back_up(
@@ -29,7 +29,7 @@ def back_up(
     with_key: bool = True,
     allow_missing: bool = False,
 ) -> Manifest:
-    models = {label: model for label, model in schema.present_models().items() if label not in _PASSING}
+    models = {label: model for label, model in schema.present_models().items() if label not in _TRANSIENT}
     if schema.is_empty(models):
         raise Refusal(f"There is nothing to back up. Check DATABASE_URL and ECGREVIEW_HOME, which is {settings.HOME}.")
     with files.holding(), archive.writing(path, replace) as writer:
@@ -60,9 +60,9 @@ def back_up(
     return manifest
 
 
-def _save_table(writer: Writer, label: str, model: tables.Model) -> Table:
+def _save_table(writer: Writer, label: str, model: tables.Model) -> TableHeader:
     rows = writer.add_lines(archive.table_member(label), tables.dump(model))
-    return Table(columns=list(tables.columns_of(model)), rows=rows, last_id=tables.last_id(model))
+    return TableHeader(columns=list(tables.columns_of(model)), rows=rows, last_id=tables.last_id(model))
 
 
 def _save_files(writer: Writer, hashes: list[str], progress: Progress) -> list[str]:

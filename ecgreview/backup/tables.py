@@ -11,7 +11,7 @@ from typing import Any
 from django.db import connection, models
 from django.db.models.functions import Cast
 
-from ecgreview.backup.archive import Table
+from ecgreview.backup.archive import TableHeader
 
 Model = type[models.Model]
 Field = models.Field[Any, Any]
@@ -61,7 +61,7 @@ def last_id(model: Model) -> int | None:
     return last or None
 
 
-def load(model: Model, table: Table, lines: Iterable[bytes]) -> None:
+def load(model: Model, table: TableHeader, lines: Iterable[bytes]) -> None:
     """Insert the rows just as they were: no default, signal or `auto_now` has a say. Call it in a transaction."""
     fields = [columns_of(model)[name] for name in table.columns]
     readers = [(n, reader) for n, field in enumerate(fields) if (reader := _reader(field))]

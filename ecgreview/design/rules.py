@@ -13,7 +13,7 @@ from annotations.tables.names import fold
 from evaluations.grading.models import Grade, Sheet
 from evaluations.runs.models import Run, RunTask
 
-Place = tuple[str | int, ...]
+SettingPath = tuple[str | int, ...]
 """A path into a definition, as pydantic gives it, such as ("fields", 2, "unit")."""
 
 _COPY = "copy the task and change the copy"
@@ -21,7 +21,7 @@ _COPY = "copy the task and change the copy"
 
 @dataclass(frozen=True)
 class Objection:
-    place: Place
+    place: SettingPath
     reason: str
 
 

@@ -46,7 +46,7 @@ _CROWDED = 0.8
 
 
 @dataclass(frozen=True)
-class Queue:
+class JobCounts:
     name: str
     waiting: int
     under_way: int
@@ -56,7 +56,7 @@ class Queue:
 
 
 @dataclass(frozen=True)
-class Failures:
+class FailureCount:
     work: str
     cause: str
     count: int
@@ -71,7 +71,7 @@ class Service:
     """What is wrong, and what to do."""
 
 
-def queues() -> list[Queue]:
+def queues() -> list[JobCounts]:
     held = Q(lease_until__gt=timezone.now())
     running, paused = Q(run__state=Run.State.RUNNING), Q(run__state=Run.State.PAUSED)
     calls = Call.objects.waiting().filter(run__in=Run.objects.unfinished())
@@ -83,23 +83,25 @@ def queues() -> list[Queue]:
     )
     counts = {"waiting": Count("pk", filter=~held), "under_way": Count("pk", filter=held), "oldest": Min("created_at")}
     return [
-        Queue("Model calls", **of_calls),
+        JobCounts("Model calls", **of_calls),
         *(
-            Queue(name, **table._default_manager.filter(state__in=Job.ACTIVE).aggregate(**counts))
+            JobCounts(name, **table._default_manager.filter(state__in=Job.ACTIVE).aggregate(**counts))
             for name, table in _JOBS.items()
         ),
     ]
 
 
-def recent_failures() -> list[Failures]:
+def recent_failures() -> list[FailureCount]:
     """The latest first."""
     since = timezone.now() - Failure.KEPT
     counted = Failure.objects.filter(at__gt=since).values_list("work", "cause").annotate(Count("pk"), Max("at"))
-    found = [Failures(Failure.Work(work).label, _in_words(cause), count, last) for work, cause, count, last in counted]
+    found = [
+        FailureCount(Failure.Work(work).label, _in_words(cause), count, last) for work, cause, count, last in counted
+    ]
     for name, table in _JOBS.items():
         failed = table._default_manager.filter(state=Job.State.FAILED, finished_at__gt=since)
         if (tally := failed.aggregate(count=Count("pk"), last=Max("finished_at")))["count"]:
-            found.append(Failures(name, "It failed or was stopped. Its page tells the study’s lead why.", **tally))
+            found.append(FailureCount(name, "It failed or was stopped. Its page tells the study’s lead why.", **tally))
     return sorted(found, key=lambda failures: failures.last, reverse=True)
 
 

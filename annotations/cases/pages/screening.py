@@ -10,7 +10,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from annotations.cases.passages import Place
-from annotations.cases.screening import Kind
+from annotations.cases.screening import IdentifierKind
 from annotations.errors import Refusal
 from annotations.studies.access import StudyRequest, member_required
 from annotations.studies.models import Role
@@ -25,7 +25,9 @@ REPLACING_SECONDS = 15
 
 class ScopeForm(forms.Form):
     place = forms.ChoiceField(label="Where", required=False, choices=[("", "Everywhere"), *Place.choices])
-    kind = forms.ChoiceField(required=False, choices=[("", "Every kind"), *((k.value, k.title()) for k in Kind)])
+    kind = forms.ChoiceField(
+        required=False, choices=[("", "Every kind"), *((k.value, k.title()) for k in IdentifierKind)]
+    )
     after = forms.IntegerField(required=False, min_value=0, max_value=2**63 - 1)
 
     def scan(self, request: StudyRequest, seconds: float) -> Scan:

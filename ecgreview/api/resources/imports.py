@@ -130,7 +130,7 @@ class OneImport(StudyEndpoint):
         return Response(_described([get_object_or_404(self.study.batches, pk=batch)])[0])
 
 
-class Outcomes(StudyEndpoint):
+class ImportOutcomes(StudyEndpoint):
     @operation("list_outcomes", page_of(OutcomeSerializer), query=OutcomeQuery)
     def get(self, batch: UUID) -> Response:
         """List what became of each file and row."""

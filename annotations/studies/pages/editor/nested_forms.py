@@ -7,7 +7,7 @@ from django import forms
 from django.utils.datastructures import MultiValueDict
 from pydantic import ValidationError
 
-from ecgreview.design.rules import Objection, Place
+from ecgreview.design.rules import Objection, SettingPath
 
 _REQUIRED = "This is required."
 _PLAINER = {
@@ -64,7 +64,7 @@ class NestedForm(forms.Form):
         typed = {name: value for name, value in self.cleaned_data.items() if value not in ("", None)}
         return typed | {name: [row.document() for row in rows] for name, rows in self.rows.items()}
 
-    def show_fault(self, place: Place, reason: str) -> None:
+    def show_fault(self, place: SettingPath, reason: str) -> None:
         """Show a fault at the input that the place names, or as near to it as there is one."""
         match place:
             case (str(name), int(position), *rest) if name in self.rows:

@@ -18,7 +18,7 @@ from annotations.studies.definitions import (
 )
 from annotations.studies.models import Study, Task
 from annotations.studies.pages.editor.nested_forms import NestedForm, NumberField, TextField, objections_in
-from ecgreview.design.rules import Place
+from ecgreview.design.rules import SettingPath
 from evaluations.results.glossary import term
 
 _KINDS = {
@@ -105,7 +105,7 @@ class NamedForm(NestedForm):
             document["slug"] = slug
         return document
 
-    def show_fault(self, place: Place, reason: str) -> None:
+    def show_fault(self, place: SettingPath, reason: str) -> None:
         if place == ("slug",) and not self["slug"].value() and not slugify(self["name"].value() or ""):
             if self["name"].value():
                 reason = "Give a short name in Latin letters or digits, for tables to use."
@@ -211,7 +211,7 @@ class TaskForm(NamedForm):
             return None
         return None if self.has_faults else definition
 
-    def show_fault(self, place: Place, reason: str) -> None:
+    def show_fault(self, place: SettingPath, reason: str) -> None:
         """The rubric's settings sit among the task's own."""
         super().show_fault(place[1:] if place[:1] == ("rubric",) and place[1:] else place, reason)
 

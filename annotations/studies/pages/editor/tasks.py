@@ -30,7 +30,7 @@ from evaluations.runs.prompts import Setup, first_question
 
 
 @dataclass(frozen=True)
-class Preview:
+class TaskPreview:
     """How a task that is not saved would look to a reader and to a model."""
 
     item: Item
@@ -147,11 +147,11 @@ def _start(study: Study, source: str) -> TaskDefinition | None:
     return start
 
 
-def _preview_of(study: Study, task: Task | None, definition: TaskDefinition) -> Preview:
+def _preview_of(study: Study, task: Task | None, definition: TaskDefinition) -> TaskPreview:
     """On the task's first item, or else on the study's first case, or else on an empty one."""
     item = task.items.filter(case__exclusion="").order_by("pk").first() if task else None
     if item is None:
         item = Item(pk=0, case=study.cases.filter(exclusion="").order_by("pk").first() or Case(study=study))
     item.task = build_task(study, definition)
     question = first_question(item, definition.prompt, Setup(shown_metadata=study.shown_metadata))
-    return Preview(item, AnswerForm(None, item), question)
+    return TaskPreview(item, AnswerForm(None, item), question)
