@@ -1,6 +1,6 @@
 """Recording who has been shown what, so that later work is known to be blind or not."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 
 from django.db import transaction
 
@@ -10,14 +10,11 @@ from annotations.studies.models import Member
 
 
 @transaction.atomic
-def expose(member: Member, case_ids: Iterable[int], kinds: Collection[Exposure.Kind]) -> None:
-    """Call before showing a member any of these things about these cases."""
-    cases = set(case_ids)
+def expose(member: Member, case_ids: Collection[int], kinds: Collection[Exposure.Kind]) -> None:
+    """Call before showing a member any of these things about these few cases."""
     for kind in kinds:
-        seen = member.exposures.filter(kind=kind)
-        if len(cases) == 1:  # As for each screen of work, which must not cost more as the member's exposures grow.
-            seen = seen.filter(case__in=cases)
-        if unseen := cases - set(seen.values_list("case", flat=True)):
+        seen = member.exposures.filter(kind=kind, case__in=case_ids).values_list("case", flat=True)
+        if unseen := set(case_ids) - set(seen):
             expose_unseen(member, unseen, kind)
 
 
