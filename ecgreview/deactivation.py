@@ -3,14 +3,13 @@
 from collections.abc import Mapping
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
 from annotations.accounts.models import User
 from annotations.accounts.resets import revoke_access
 from annotations.accounts.users import require_another_administrator
 from annotations.errors import Refusal
-from annotations.reads.assignment import release
-from annotations.reads.models.reading import Assignment, Read
+from annotations.reads.assignment import held_by, release
 from annotations.studies import audit, membership
 from annotations.studies.models import Member, Role, Study
 from evaluations.grading.sheets import release_sheet
@@ -60,8 +59,7 @@ def reactivate(user: User, actor: User) -> None:
 
 
 def _free_places(member: Member, actor: User) -> None:
-    returned = member.reads.filter(state=Read.State.RETURNED).values("assignment")
-    for assignment in member.assignments.filter(Q(state=Assignment.State.OPEN) | Q(pk__in=returned)).order_by("case"):
+    for assignment in held_by(member).order_by("case"):
         release(assignment, actor)
     for sheet in member.sheets.exclude(lease_until=None):
         release_sheet(sheet, actor)

@@ -23,7 +23,7 @@ _BATCH = 200
 
 
 @dataclass(frozen=True)
-class Scope:
+class ScanFilter:
     """What to look for. Blank means everywhere, or every kind; with `tokens`, only those findings."""
 
     place: str = ""
@@ -32,7 +32,7 @@ class Scope:
 
 
 @dataclass(frozen=True)
-class Flag:
+class FlaggedPassage:
     """A passage with likely identifiers, each under a token that lapses if the passage changes."""
 
     passage: Passage
@@ -53,13 +53,13 @@ class Scan:
     """The flagged cases in the order of import, for as long as one request may take."""
 
     cases: QuerySet[Case]
-    scope: Scope
+    scope: ScanFilter
     after: int
     """The last case screened. The next request goes on from it."""
     seconds: float
     finished: bool = False
 
-    def __iter__(self) -> Iterator[tuple[Case, list[Flag]]]:
+    def __iter__(self) -> Iterator[tuple[Case, list[FlaggedPassage]]]:
         ends = time.monotonic() + self.seconds
         worded = Item.objects.exclude(question="", context="", turns=[]).select_related("task")
         ordered = self.cases.order_by("pk").prefetch_related(Prefetch("items", worded))
@@ -82,13 +82,13 @@ class Replaced:
     """New ids by old."""
 
 
-def flags_of(case: Case, scope: Scope) -> list[Flag]:
+def flags_of(case: Case, scope: ScanFilter) -> list[FlaggedPassage]:
     flags = []
     for passage in passages_of(case):
         if scope.place in ("", passage.place):
             found = {_token(case, passage, one): one for one in passage.findings if scope.kind in ("", one.kind)}
             if found := {token: one for token, one in found.items() if scope.tokens is None or token in scope.tokens}:
-                flags.append(Flag(passage, found))
+                flags.append(FlaggedPassage(passage, found))
     return flags
 
 
@@ -129,7 +129,7 @@ def change_case(case: Case, texts: Mapping[Passage, str], actor: User | None, *,
             redact_prompts(Call.objects.filter(hearing__response__item__case=case), changes)
 
 
-def _replacement(flag: Flag) -> str:
+def _replacement(flag: FlaggedPassage) -> str:
     return neutral_key() if flag.passage.place == Place.KEY else flag.passage.without(list(flag.findings.values()))
 
 

@@ -29,7 +29,7 @@ _LEAST_PIXELS_PER_MM = 1
 
 
 @dataclass(frozen=True)
-class Scale:
+class PaperScale:
     pixels_per_mm: float
     speed: float
     gain: float
@@ -94,7 +94,9 @@ def same_size(study: Study, picture: Attachment) -> QuerySet[CaseAttachment]:
 
 
 @transaction.atomic
-def calibrate(study: Study, picture: Attachment, scale: Scale, actor: User | None, *, whole_batch: bool = False) -> int:
+def calibrate(
+    study: Study, picture: Attachment, scale: PaperScale, actor: User | None, *, whole_batch: bool = False
+) -> int:
     """Set or replace the scale of a picture, or of all of its size. Returns how many were calibrated."""
     links = same_size(study, picture) if whole_batch else same_size(study, picture).filter(attachment=picture)
     locked = links.select_for_update(of=["self"], no_key=True).order_by("pk").values_list("pk", flat=True)

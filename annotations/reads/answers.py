@@ -9,6 +9,8 @@ from annotations.studies.definitions import Definition, Text
 
 Value = str | float | list[str]
 """An option's value or a text; a number; or the chosen labels, in the order of the options."""
+CERTAINTIES = ("probable", "possible")
+"""Of a label that is less than definite."""
 
 
 class Point(Definition):

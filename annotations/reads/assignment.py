@@ -114,6 +114,12 @@ def skip_assignment(assignment: Assignment) -> None:
         audit.record(assignment.member.study, assignment.member.user, "assignment.skipped", assignment)
 
 
+def held_by(reader: Member) -> QuerySet[Assignment]:
+    """The reader's draft, and the reads that a senior has returned to them."""
+    returned = reader.reads.filter(state=Read.State.RETURNED).values("assignment")
+    return reader.assignments.filter(Q(state=Assignment.State.OPEN) | Q(pk__in=returned))
+
+
 @transaction.atomic
 def release(assignment: Assignment, actor: User | None) -> None:
     """Free the places of a draft, or of a returned read, for any reader. What was typed is kept."""

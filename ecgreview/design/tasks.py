@@ -1,6 +1,13 @@
 """Adding, changing and removing the tasks of a study that exists."""
 
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from json import dumps, loads
+from typing import Any
+
 from django.db import transaction
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from annotations.accounts.models import User
@@ -8,6 +15,7 @@ from annotations.cases.changes import Change, tasks_changed
 from annotations.cases.curation import add_to_task
 from annotations.cases.models import Case
 from annotations.errors import Refusal
+from annotations.reads.models import Read, Reference
 from annotations.reads.queue import fully_read
 from annotations.reads.settlement import settle
 from annotations.studies import audit
@@ -15,7 +23,9 @@ from annotations.studies.definitions import Kind, TaskDefinition
 from annotations.studies.design import field_columns, task_columns, task_definition_of
 from annotations.studies.models import Field, Study, Task
 from ecgreview.design.rules import Objection, Usage, newly_offered, objections, options_differ
-from ecgreview.design.unasked import mark_field_missing, mark_labels_unknown
+from evaluations.runs.models import Response
+
+_BATCH = 2000
 
 
 class ChangeRefusal(Refusal):
@@ -102,11 +112,11 @@ def _change_fields(task: Task, old: TaskDefinition, new: TaskDefinition) -> None
     for position, definition in enumerate(new.fields):
         columns = {"position": position, **field_columns(definition)}
         if definition.slug not in before:
-            mark_field_missing(task.fields.create(**columns))
+            _mark_field_missing(task.fields.create(**columns))
             continue
         field, was = before[definition.slug]
         if definition.kind == Kind.LABELS:
-            mark_labels_unknown(field, newly_offered(was, definition), takes_own_options=field == first_with_options)
+            _mark_labels_unknown(field, newly_offered(was, definition), takes_own_options=field == first_with_options)
         # An option that was retired from the start has no date: nobody was ever offered it.
         dates = field.retirements | dict.fromkeys(newly_offered(definition, was), timezone.now().isoformat())
         retired = {option.value for option in definition.options if option.retired}
@@ -124,3 +134,44 @@ def _differences(old: TaskDefinition, new: TaskDefinition) -> list[str]:
         for name, value in field
         if value != getattr(before[field.slug], name)
     ]
+
+
+def _mark_labels_unknown(field: Field, labels: Sequence[str], *, takes_own_options: bool) -> None:
+    """So that silence about a new or restored label is not taken for "no". `field` is as it was before.
+
+    Every version of a reference is marked in place, because this keeps what it said and adds no opinion.
+    """
+    items = field.task.items.filter(options=[]) if takes_own_options else field.task.items.all()
+    for label in labels:
+        reads, references = Read.objects.filter(item__in=items), Reference.objects.filter(item__in=items)
+        if retired := field.retirements.get(label):
+            since = datetime.fromisoformat(retired)
+            reads = reads.filter(Q(submitted_at=None) | Q(submitted_at__gte=since))
+            references = references.filter(created_at__gte=since)
+        # A draft has no values yet, but its reader's screen does not show the label.
+        answered = Q(values__has_key=field.slug)
+        for answers in (reads.filter(answered | Q(submitted_at=None)), references.filter(answered)):
+            _rewrite(answers, "unknown", _adding(field.slug, label))
+
+
+def _mark_field_missing(field: Field) -> None:
+    """For a new field. Otherwise the models that were never asked it would score 0 for leaving it out."""
+    _rewrite(Response.objects.filter(item__task=field.task_id), "missing", lambda missing, _: [*missing, field.slug])
+
+
+def _adding(slug: str, label: str) -> Callable[[Any, Any], Any]:
+    def add(unknown: dict[str, list[str]], values: dict[str, Any]) -> dict[str, list[str]]:
+        labels = unknown.get(slug, [])
+        return unknown if label in (*labels, *values.get(slug, ())) else unknown | {slug: [*labels, label]}
+
+    return add
+
+
+def _rewrite(rows: QuerySet[Any], column: str, change: Callable[[Any, Any], Any]) -> None:
+    """Set a JSON column from itself and the row's values. Rows mostly end up alike, so they are updated together."""
+    alike = defaultdict(list)
+    for pk, present, values in rows.values_list("pk", column, "values"):
+        alike[dumps(change(present, values))].append(pk)
+    for content, pks in alike.items():
+        for start in range(0, len(pks), _BATCH):
+            rows.model.objects.filter(pk__in=pks[start : start + _BATCH]).update(**{column: loads(content)})

@@ -4,16 +4,16 @@ from dataclasses import dataclass
 from statistics import median
 
 from django.contrib import messages
-from django.db.models import Count, Max, Q, QuerySet
+from django.db.models import Count, Max
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from annotations.errors import Refusal
 from annotations.reads import shares
-from annotations.reads.assignment import release
+from annotations.reads.assignment import held_by, release
 from annotations.reads.flags import resolve_flag
-from annotations.reads.models.reading import Assignment, Flag, Read
+from annotations.reads.models.reading import Flag
 from annotations.studies.access import StudyRequest, member_required
 from annotations.studies.models import Member, Role
 from ecgreview.home.progress import Queue, queues_of
@@ -68,7 +68,7 @@ def deal(request: StudyRequest) -> HttpResponse:
 @require_POST
 def release_places(request: StudyRequest, member_id: int) -> HttpResponse:
     reader = _reader(request, member_id)
-    for assignment in _held_by(reader):
+    for assignment in held_by(reader):
         release(assignment, request.user)
     return _back(request, f"Others can now read what {reader} was holding. What they had typed is kept.")
 
@@ -89,14 +89,8 @@ def _person(member: Member) -> Person:
         median_seconds=median(seconds) if seconds else None,
         task_ids=set(member.shares.exclude(task=None).values_list("task", flat=True)),
         n_cases=member.shares.aggregate(n=Count("case"))["n"],
-        n_held=_held_by(member).values("case").distinct().count(),
+        n_held=held_by(member).values("case").distinct().count(),
     )
-
-
-def _held_by(reader: Member) -> QuerySet[Assignment]:
-    """The reader's draft, and the reads that a senior has returned to them."""
-    returned = reader.reads.filter(state=Read.State.RETURNED).values("assignment")
-    return reader.assignments.filter(Q(state=Assignment.State.OPEN) | Q(pk__in=returned))
 
 
 def _reader(request: StudyRequest, member_id: int) -> Member:

@@ -55,8 +55,8 @@ MIDDLEWARE = [
     "allauth.account.middleware.AccountMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "ecgreview.middleware.RefusalMiddleware",
-    "annotations.accounts.middleware.IdleMiddleware",
-    "annotations.accounts.middleware.SecondFactorMiddleware",
+    "annotations.accounts.sessions.IdleMiddleware",
+    "annotations.accounts.sessions.SecondFactorMiddleware",
 ]
 ROOT_URLCONF = "ecgreview.urls"
 ITEMS_CHANGED = "ecgreview.changes.handle"

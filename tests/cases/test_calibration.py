@@ -1,7 +1,7 @@
 import pytest
 from django.urls import reverse
 
-from annotations.cases.attachments import Scale, mask_picture
+from annotations.cases.attachments import PaperScale, mask_picture
 from annotations.cases.models import Calibration, Exposure
 from annotations.cases.templatetags.viewer import viewer
 from annotations.ecg.pictures import Box
@@ -19,7 +19,7 @@ def url(case):
 
 
 def scale(case):
-    return Scale.of(case.attachment_links.get())
+    return PaperScale.of(case.attachment_links.get())
 
 
 def test_a_calibration_covers_one_picture_or_the_studys_pictures_of_its_size(study, cast, client_of):
@@ -29,11 +29,11 @@ def test_a_calibration_covers_one_picture_or_the_studys_pictures_of_its_size(stu
     client = client_of(cast.reader)
 
     assert client.post(url(second), SPAN).json()["pictures"] == 1
-    assert (scale(first), scale(second)) == (None, Scale(4, 25, 10))
+    assert (scale(first), scale(second)) == (None, PaperScale(4, 25, 10))
     assert client.get(url(first)).json().items() >= {"pictures": 2, "calibrated": 1}.items()
 
     client.post(url(first), {**SPAN, "boxes": 4, "speed": "50", "gain": "2.5", "whole_batch": "true"})
-    assert [scale(case) for case in (first, second, larger, elsewhere)] == [Scale(5, 50, 2.5)] * 2 + [None] * 2
+    assert [scale(case) for case in (first, second, larger, elsewhere)] == [PaperScale(5, 50, 2.5)] * 2 + [None] * 2
     entries = study.audit_entries.filter(action="picture.calibrated", actor=cast.reader.user)
     assert sorted(entry.details["pictures"] for entry in entries) == [1, 2]
     assert not Exposure.objects.exists()
@@ -46,7 +46,7 @@ def test_a_calibration_and_measurements_outlast_masking_but_not_erasure(study, c
     mask_picture(case.attachment_links.get(), [Box(0, 0, 0.5, 0.5)], None)
     [after] = viewer(case)["panes"]
     assert after.attachment != before.attachment
-    assert (after.identity, scale(case)) == (before.identity, Scale(4, 25, 10))
+    assert (after.identity, scale(case)) == (before.identity, PaperScale(4, 25, 10))
     erase_case(case, None)
     assert not Calibration.objects.exists()
 

@@ -14,7 +14,7 @@ from annotations.accounts.users import create_account
 from annotations.cases.exposure import expose
 from annotations.cases.models import Exposure
 from annotations.studies import audit
-from annotations.studies.audit_actions import WORDS
+from annotations.studies.audit import WORDS
 from annotations.studies.models import AuditEntry
 from ecgreview.erasure import erase_case
 from tests import factories

@@ -19,7 +19,7 @@ from django.utils.dateformat import format as format_date
 
 from annotations.accounts.models import User
 from annotations.studies import audit
-from annotations.studies.audit_actions import WORDS
+from annotations.studies.audit import WORDS
 from annotations.studies.models import AuditEntry
 
 # The steps by which an administrator could take someone's place, and see what only that person may see.

@@ -7,7 +7,7 @@ from django.middleware.csrf import get_token
 from django.urls import reverse
 
 from annotations.cases import storage
-from annotations.cases.attachments import GAINS, SPEEDS, Scale, calibrate, same_size
+from annotations.cases.attachments import GAINS, SPEEDS, PaperScale, calibrate, same_size
 from annotations.cases.models import Attachment, CaseAttachment
 from annotations.errors import Refusal
 from annotations.studies.access import StudyRequest, member_required
@@ -21,10 +21,10 @@ class CalibrationForm(forms.Form):
     gain = forms.TypedChoiceField(choices=[(gain, gain) for gain in GAINS], coerce=float)
     whole_batch = forms.BooleanField(required=False)
 
-    def scale(self) -> Scale:
+    def scale(self) -> PaperScale:
         if not self.is_valid():
             raise Refusal("Give the number of large boxes as a whole number, and choose the paper's speed and gain.")
-        return Scale.from_span(*(self.cleaned_data[name] for name in ("pixels", "boxes", "speed", "gain")))
+        return PaperScale.from_span(*(self.cleaned_data[name] for name in ("pixels", "boxes", "speed", "gain")))
 
 
 @member_required()

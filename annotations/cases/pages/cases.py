@@ -1,23 +1,32 @@
 """The list of cases and the page of one. Neither shows an answer."""
 
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
 from urllib.parse import urlencode
 
 from django import forms
 from django.contrib import messages
 from django.core.paginator import Paginator
+from django.db.models import Count
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.template.defaultfilters import pluralize
 from django.urls import reverse
+from django.utils.text import capfirst
 from django.views.decorators.http import require_POST
 
 from annotations.cases import curation
-from annotations.cases.pages.filters import CaseFilter, IdsField
-from annotations.cases.pages.progress import progress_of
+from annotations.cases.curation import TAGS, split_values
+from annotations.cases.models import Case, Item
+from annotations.cases.pages.filters import CaseFilter, CaseStage, IdsField
 from annotations.errors import Refusal
+from annotations.reads.models import Read, Reference
+from annotations.reads.queue import fully_read
 from annotations.reads.shares import give_cases
 from annotations.studies.access import StudyRequest, member_required
-from annotations.studies.models import Role
+from annotations.studies.models import Role, Study
+from evaluations.runs.models import Response
 
 PER_PAGE = 50
 
@@ -34,11 +43,49 @@ class ActionForm(forms.Form):
     reader = forms.IntegerField(required=False)
 
 
+@dataclass(frozen=True)
+class ItemProgress:
+    item: Item
+    stage: CaseStage
+    reads: int
+    responses: int
+
+
+@dataclass(frozen=True)
+class CaseProgress:
+    """How far a case has come, in counts that give no answer away."""
+
+    case: Case
+    items: list[ItemProgress]
+
+    @property
+    def stages(self) -> list[CaseStage]:
+        return [stage for stage in CaseStage if any(item.stage == stage for item in self.items)] or [CaseStage.NO_TASK]
+
+    @property
+    def reads(self) -> int:
+        return max((item.reads for item in self.items), default=0)
+
+    @property
+    def responses(self) -> int:
+        return sum(item.responses for item in self.items)
+
+    @property
+    def contents(self) -> str:
+        """Such as "ECG, 2 pictures"."""
+        kinds = Counter("ECG" if link.attachment.is_signal else "picture" for link in self.case.attachment_links.all())
+        return capfirst(", ".join(kind if n == 1 else f"{n} {kind}s" for kind, n in kinds.items())) or "Text only"
+
+    @property
+    def tags(self) -> list[str]:
+        return split_values(self.case.metadata.get(TAGS))
+
+
 @member_required(Role.LEAD)
 def case_list(request: StudyRequest) -> HttpResponse:
     filters = CaseFilter(request.study, request.GET)
     page = Paginator(filters.case_ids(), PER_PAGE).get_page(request.GET.get("page"))
-    rows = progress_of(request.study, list(page))
+    rows = _progress_of(request.study, list(page))
     readers = request.study.members.able_to(Role.READER).order_by("name")
     return render(request, "cases/list.html", {"filters": filters, "page": page, "rows": rows, "readers": readers})
 
@@ -85,7 +132,7 @@ def act(request: StudyRequest) -> HttpResponse:
 
 @member_required(Role.LEAD)
 def case(request: StudyRequest, case_id: int) -> HttpResponse:
-    (progress,) = progress_of(request.study, [get_object_or_404(request.study.cases, pk=case_id).pk])
+    (progress,) = _progress_of(request.study, [get_object_or_404(request.study.cases, pk=case_id).pk])
     case, shown = progress.case, request.study.shown_metadata
     context = {
         "case": case,
@@ -95,3 +142,20 @@ def case(request: StudyRequest, case_id: int) -> HttpResponse:
         "same_patient": request.study.cases.filter(patient=case.patient).count() if case.patient else 1,
     }
     return render(request, "cases/case.html", context)
+
+
+def _progress_of(study: Study, case_ids: Sequence[int]) -> list[CaseProgress]:
+    """In the order given, by a fixed number of queries."""
+    items = Item.objects.filter(case__in=case_ids)
+    arrived = Response.objects.counting(study).filter(item__in=items).exclude(status__in=Response.MISSING)
+    responses = dict(arrived.values_list("item").annotate(Count("pk")))
+    reads = dict(Read.objects.submitted().filter(item__in=items).values_list("item").annotate(Count("pk")))
+    settled = set(Reference.objects.filter(item__in=items).values_list("item", flat=True))
+    with_senior = set(fully_read(study).filter(case__in=case_ids).values_list("pk", flat=True))
+    by_case = defaultdict(list)
+    for item in items.select_related("task").order_by("task", "pk"):
+        waiting = CaseStage.SENIOR if item.pk in with_senior else CaseStage.READS
+        stage = CaseStage.REFERENCE if item.pk in settled else waiting
+        by_case[item.case_id].append(ItemProgress(item, stage, reads.get(item.pk, 0), responses.get(item.pk, 0)))
+    cases = study.cases.prefetch_related("attachment_links__attachment").in_bulk(case_ids)
+    return [CaseProgress(cases[pk], by_case[pk]) for pk in case_ids if pk in cases]

@@ -5,12 +5,11 @@ from functools import cached_property
 from typing import Any
 
 from django import forms
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet, TextChoices
 from django.http import QueryDict
 
 from annotations.cases.curation import TAGS, has_value, split_values
 from annotations.cases.models import Attachment, Case, CaseAttachment, Item
-from annotations.cases.pages.progress import Stage
 from annotations.cases.pseudonyms import what_became_of
 from annotations.errors import Refusal
 from annotations.reads.models import Reference
@@ -24,9 +23,11 @@ _SAMPLE = 500
 _SUGGESTIONS = 50
 
 
-def natural(key: str) -> tuple[str, str]:
-    """Sorts ecg2 before ecg10."""
-    return _NUMERAL.sub(lambda numeral: numeral[0].zfill(30), key.casefold()), key
+class CaseStage(TextChoices):
+    READS = "reads", "Awaiting reads"
+    SENIOR = "senior", "Awaiting a senior"
+    REFERENCE = "reference", "With a reference"
+    NO_TASK = "no-task", "In no task"
 
 
 class IdsField(forms.Field):
@@ -38,7 +39,7 @@ class IdsField(forms.Field):
 
 class CaseFilter(forms.Form):
     q = forms.CharField(label="Search", widget=forms.SearchInput({"placeholder": "Id or context"}))
-    stage = forms.ChoiceField(choices=[ANY, *Stage.choices])
+    stage = forms.ChoiceField(choices=[ANY, *CaseStage.choices])
     kind = forms.ChoiceField(label="Attachment", choices=[ANY, *Attachment.Kind.choices, ("none", "None")])
     excluded = forms.ChoiceField(choices=[ANY, ("no", "No"), ("yes", "Yes")])
     tag = forms.CharField(widget=forms.TextInput({"list": "tags"}))
@@ -97,13 +98,13 @@ class CaseFilter(forms.Form):
             cases = cases.filter(
                 Q(key__icontains=words) | Q(context__icontains=words) | Q(patient=words) | Q(key__in=renamed)
             )
-        if chosen["stage"] == Stage.NO_TASK:
+        if chosen["stage"] == CaseStage.NO_TASK:
             cases = cases.filter(~Exists(Item.objects.filter(case=OuterRef("pk"))))
-        elif chosen["stage"] == Stage.REFERENCE:
+        elif chosen["stage"] == CaseStage.REFERENCE:
             cases = cases.filter(pk__in=Reference.objects.values("item__case"))
-        elif chosen["stage"] == Stage.SENIOR:
+        elif chosen["stage"] == CaseStage.SENIOR:
             cases = cases.filter(pk__in=fully_read(self.study).values("case"))
-        elif chosen["stage"] == Stage.READS:
+        elif chosen["stage"] == CaseStage.READS:
             cases = cases.filter(pk__in=awaiting_reads(self.study).values("case"))
         links = CaseAttachment.objects.filter(case=OuterRef("pk"))
         if chosen["kind"] == "none":
@@ -113,3 +114,8 @@ class CaseFilter(forms.Form):
         if chosen["excluded"]:
             cases = cases.filter(exclusion="") if chosen["excluded"] == "no" else cases.exclude(exclusion="")
         return cases
+
+
+def natural(key: str) -> tuple[str, str]:
+    """Sorts ecg2 before ecg10."""
+    return _NUMERAL.sub(lambda numeral: numeral[0].zfill(30), key.casefold()), key

@@ -16,7 +16,7 @@ from annotations.studies.access import StudyRequest, member_required
 from annotations.studies.models import Role
 from annotations.tables.writer import csv_chunks
 from ecgreview.erasure import remove_traces
-from ecgreview.redaction import Scan, Scope, case_ids_in, replace_identifiers
+from ecgreview.redaction import Scan, ScanFilter, case_ids_in, replace_identifiers
 
 PER_PAGE = 50
 LOOKING_SECONDS = 5
@@ -34,7 +34,9 @@ class ScopeForm(forms.Form):
         if not self.is_valid():
             raise Refusal("This address has a filter that does not exist. Open the screening page again.")
         chosen = self.cleaned_data
-        return Scan(request.study.cases.all(), Scope(chosen["place"], chosen["kind"]), chosen["after"] or 0, seconds)
+        return Scan(
+            request.study.cases.all(), ScanFilter(chosen["place"], chosen["kind"]), chosen["after"] or 0, seconds
+        )
 
 
 @member_required(Role.LEAD)
@@ -53,7 +55,7 @@ def replace(request: StudyRequest) -> HttpResponse:
     if "all" in request.POST:
         scan = ScopeForm(request.GET).scan(request, REPLACING_SECONDS)
     elif tokens:
-        scan = Scan(study.cases.filter(pk__in=case_ids_in(tokens)), Scope(tokens=tokens), 0, float("inf"))
+        scan = Scan(study.cases.filter(pk__in=case_ids_in(tokens)), ScanFilter(tokens=tokens), 0, float("inf"))
     else:
         raise Refusal("Tick what should be replaced first.")
     replaced = replace_identifiers(scan, request.user)

@@ -5,7 +5,7 @@ from typing import Any
 
 from django import template
 
-from annotations.cases.attachments import GAINS, SPEEDS, Scale
+from annotations.cases.attachments import GAINS, SPEEDS, PaperScale
 from annotations.cases.models import Attachment, Case, CaseAttachment
 from annotations.ecg import layouts
 
@@ -52,7 +52,7 @@ def viewer(case: Case, overlays: Overlays | None = None) -> dict[str, Any]:
 def _pane(link: CaseAttachment, number: int, overlays: Overlays) -> Pane:
     # Masking changes a picture's hash but moves nothing on it, so measurements name the hash that it arrived with.
     identity = link.arrived_as
-    scale = Scale.of(link)
+    scale = PaperScale.of(link)
     own = {letter: [one for one in theirs if one.get("attachment") == identity] for letter, theirs in overlays.items()}
     title = f"{'ECG' if link.attachment.is_signal else 'Picture'} {number}"
     return Pane(link.attachment, title, identity, json.dumps(asdict(scale) if scale else None), json.dumps(own))

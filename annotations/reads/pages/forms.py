@@ -11,13 +11,11 @@ from django.utils.safestring import SafeString
 from pydantic import ValidationError
 
 from annotations.cases.models import Item
-from annotations.reads.answers import Answer, Point, Value, letter_of
+from annotations.reads.answers import CERTAINTIES, Answer, Point, Value, letter_of
 from annotations.reads.pages.widgets import NO_LABEL, KeyPointEditor, LabelPicker, Pills, Ticks
 from annotations.studies.definitions import KEY_POINT_METRICS, Kind, Measure
 from annotations.studies.models import Field
 from annotations.tables.names import clean, fold
-
-CERTAINTIES = ("probable", "possible")
 
 _ANY_PREFIX, _MOST_BLANKS = uuid4().hex, 200
 _blanks: dict[str, str] = {}

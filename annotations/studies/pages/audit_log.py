@@ -20,7 +20,7 @@ from annotations.cases.models import Exposure
 from annotations.errors import Refusal
 from annotations.studies import audit
 from annotations.studies.access import StudyRequest, member_required
-from annotations.studies.audit_actions import TOPICS, WORDS
+from annotations.studies.audit import TOPICS, WORDS
 from annotations.studies.models import AuditEntry, Member, Role, Study
 from annotations.tables.writer import csv_chunks
 from evaluations.results.exports.records import audit_rows

@@ -11,9 +11,8 @@ from pydantic import ValidationError
 from annotations.cases.changes import Change, items_changed
 from annotations.cases.models import Item
 from annotations.errors import Refusal
-from annotations.reads.answers import Point
+from annotations.reads.answers import CERTAINTIES, Point
 from annotations.reads.imported import Given
-from annotations.reads.pages.forms import CERTAINTIES
 from annotations.studies.models import Task
 from annotations.tables.cells import trim
 from annotations.tables.names import fold

@@ -11,7 +11,7 @@ from annotations.cases.passages import Place, passages_of
 from annotations.errors import Refusal
 from annotations.studies.access import StudyRequest, member_required
 from annotations.studies.models import Role, Study
-from ecgreview.redaction import Flag
+from ecgreview.redaction import FlaggedPassage
 from evaluations.runs import allowances
 from evaluations.runs.catalogue import withdraw
 from evaluations.runs.conditions.images import StoredImage, images_of_case
@@ -85,10 +85,10 @@ def _drawn(link: CaseAttachment, setup: Setup) -> StoredImage:
     return images[link.case.attachments().index(link.attachment)]
 
 
-def _highlighted(study: Study, case: Case) -> list[Flag]:
+def _highlighted(study: Study, case: Case) -> list[FlaggedPassage]:
     passages = [
         passage
         for passage in passages_of(case)
         if passage.text and (passage.name in study.shown_metadata if passage.name else passage.place != Place.KEY)
     ]
-    return [Flag(passage, {str(found.start): found for found in passage.findings}) for passage in passages]
+    return [FlaggedPassage(passage, {str(found.start): found for found in passage.findings}) for passage in passages]
