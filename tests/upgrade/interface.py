@@ -95,7 +95,7 @@ def parameters_of(name):
 
 
 def audit_actions():
-    from annotations.studies.audit_actions import WORDS
+    from annotations.studies.audit import WORDS
 
     return sorted(WORDS)
 

@@ -12,6 +12,9 @@ from tests.upgrade import interface
 from tests.upgrade.fixtures import releases, stored
 from tests.upgrade.study import TEMPLATE
 
+# It held only hints for the order of reading, which the stored queue now gives.
+DROPPED_TABLES = {"reads: reads_vacancy"}
+
 
 @pytest.fixture(params=releases(), ids=lambda folder: folder.name)
 def release(request):
@@ -26,7 +29,7 @@ def released(release):
 @pytest.mark.parametrize("names", ["management_commands", "settings", "database_tables", "audit_actions"])
 def test_no_name_is_gone(released, names):
     assert released[names]
-    assert set(released[names]) - set(getattr(interface, names)()) == set()
+    assert set(released[names]) - set(getattr(interface, names)()) - DROPPED_TABLES == set()
 
 
 def test_every_address_leads_to_a_view(released):
