@@ -1,3 +1,5 @@
+import gc
+
 from django.core.handlers.wsgi import WSGIHandler
 from django.utils import timezone
 
@@ -11,3 +13,6 @@ from ecgreview.operations import presence  # noqa: E402  (It needs the models.)
 
 presence.waiting_since = timezone.now()
 application = WSGIHandler()
+# The collector would otherwise search all that start-up loaded, every few requests.
+gc.freeze()
+gc.set_threshold(20_000)

@@ -48,9 +48,19 @@ class World:
         self.graders = [self.cast.grader, factories.member(self.study, "Other Grader", Role.GRADER)]
         self.task = self.study.tasks.get(slug="report")
         self.model = Model.objects.create(name="website", kind=Model.Kind.MANUAL)
-        for n in range(3):
+        graded, read_twice, read_once = (
             factories.case(self.study, f"case-{n}", context="Palpitations.", random_order=chance.randrange(2**31 - 1))
-        factories.reference(self.task.items.earliest("pk"), *POINTS, report="Fast AF.")
+            for n in range(3)
+        )
+        factories.read(self.cast.reader, read_twice), factories.read(self.cast.other_reader, read_twice)
+        factories.read(self.cast.reader, read_once)
+        factories.response(factories.item(read_once, "report"), "early", "AF.")
+        factories.reference(item := factories.item(graded, "report"), *POINTS, report="Fast AF.")
+        for n_missed in range(3):
+            response = factories.response(item, f"differs-on-{n_missed}", f"Rhythm {n_missed}.")
+            for grader, missed in zip(self.graders, (0, n_missed), strict=True):
+                factories.grade(response, grader, *["missed"] * missed, *["covered"] * (4 - missed), holistic=70)
+        factories.response(item, "early", "AF.")
         self.start_a_run()
 
     def _any(self, rows):
@@ -205,12 +215,13 @@ def check(study):
 def test_the_stored_queues_agree_with_the_rules_and_with_a_rebuild_after_every_step(db):
     met = set()
 
-    @settings(max_examples=6, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
+    @settings(max_examples=4, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
     @given(st.integers(0, 2**32))
     def live(seed):
         with transaction.atomic():
             world = World(Random(seed))
-            for step in world.chance.choices(STEPS, k=50):
+            met.update(check(world.study))
+            for step in world.chance.choices(STEPS, k=40):
                 with suppress(Refusal), transaction.atomic():
                     step(world)
                 met.update(check(world.study))

@@ -9,6 +9,7 @@ from django.urls import reverse
 
 from annotations.reads.assignment import next_assignment
 from annotations.reads.models import Reference
+from annotations.studies.design import freeze
 from annotations.studies.membership import add_member
 from annotations.studies.models import Role
 from benchmarks.long_cases import long_case
@@ -41,7 +42,7 @@ def test_a_reads_submit_takes_at_most_20_statements(study, cast, client_of, work
         if second:
             factories.read(cast.other_reader, case)
     study.cases.get(key="done").flags.create(member=cast.reader, kind="unreadable")
-    study.tasks.update(frozen_at=study.created_at)
+    freeze(study.tasks.all())
     assignment = next_assignment(cast.reader)
     closed, report = (f"item{factories.item(assignment.case, task).pk}" for task in ("read", "report"))
     points = ", ".join(f'{{"text": "Point {n}"}}' for n in range(n_points))

@@ -50,7 +50,7 @@ def next_assignment(member: Member) -> Assignment | None:
                 abandon(present, Assignment.State.RELEASED)
             continue
         returned = _returned_to(member) if turn.has_returned_reads else None
-        with drafts.one_at_a_time(member.assignments.all()):
+        with drafts.one_at_a_time(member.assignments):
             if returned and not (returned.skipped and turn.case_id):
                 return _revision(member, lock(returned.case_id), returned.comment)
             if turn.case_id is None:

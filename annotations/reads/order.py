@@ -3,28 +3,24 @@
 Cases lie on a ring in their random order. Each reader goes round it from a point of their own, one way or the other.
 Each assignment keeps a bookmark, so that the search never crosses again what the reader has had to pass over.
 
-The rules are written in SQL because every submit waits for them, and Django would take several times longer to build
-these queries than the database takes to answer them. In each, `e` is the entry and `m` the member.
+In the SQL, `e` is the entry and `m` the member.
 """
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db import connection
-from django.db.models import BooleanField, F, Func, OuterRef, Q
-from django.utils import timezone
+from django.db.models import BooleanField, F, Func, OuterRef
 
 from annotations.cases.models import Item, ItemQuerySet, order_below
-from annotations.reads.models import Assignment, Read, ReadingEntry
+from annotations.reads.models import Assignment, ReadingEntry
 from annotations.reads.queue import awaiting_reads
 from annotations.studies.models import Member
-from annotations.work import drafts
+from annotations.work import drafts, sql
 
 Need = ReadingEntry.Need
 
 # Multiples of the golden ratio spread any number of starting points evenly.
 _GOLDEN = (5**0.5 - 1) / 2
-_FAR = 2**62
 
 # The places that are held by a live draft, or by a read that a senior has returned. Its parameter is the time.
 _PLACES_HELD = """(
@@ -44,12 +40,47 @@ _IS_OPEN = f"""
     AND (NOT EXISTS (SELECT 1 FROM reads_share WHERE member_id = m.id AND case_id IS NOT NULL)
          OR EXISTS (SELECT 1 FROM reads_share WHERE member_id = m.id AND case_id = e.case_id))
 """
+_IS_LEFT = f"""({_IS_OPEN} OR EXISTS (
+    SELECT 1 FROM reads_read WHERE item_id = e.item_id AND reader_id = m.id AND state IN ('draft', 'returned')
+))"""
 _EXPOSURES = "SELECT 1 FROM cases_exposure WHERE member_id = m.id AND case_id = e.case_id"
 _ASSIGNMENTS = "SELECT 1 FROM reads_assignment WHERE member_id = m.id AND case_id = e.case_id"
 
+# Each stretch of the ring is searched only if those before it had nothing. `read_by_id` lets the index alone pass over
+# what the member has read, which may be most of the study.
+_SEARCH = f"""
+    WITH RECURSIVE m AS (
+        SELECT id, study_id, start, COALESCE(
+            (SELECT bookmark FROM reads_assignment WHERE member_id = mine.id ORDER BY opened_at DESC LIMIT 1), start
+        ) AS bookmark
+        FROM (SELECT id, study_id, CAST(%s AS bigint) AS start FROM studies_member WHERE id = %s) AS mine
+    ), stretches (n, needs, here, there) AS (
+        SELECT 0, '{Need.ANOTHER_READ}', start, {{last}} FROM m
+        UNION ALL SELECT 1, '{Need.ANOTHER_READ}', {{first}}, start FROM m
+        UNION ALL SELECT 2, '{Need.FIRST_READ}', bookmark, {{last}} FROM m
+        UNION ALL SELECT 3, '{Need.FIRST_READ}', {{first}}, bookmark FROM m
+    ), search (step, needs, case_id) AS (
+        SELECT 0, CAST(NULL AS text), CAST(NULL AS bigint)
+        UNION ALL SELECT step + 1, stretch.needs, (
+            SELECT e.case_id FROM reads_readingentry e
+            WHERE e.study_id = m.study_id AND e.needs = stretch.needs AND e.random_order BETWEEN {{bounds}}
+                AND COALESCE(e.read_by_id, 0) != m.id AND {_IS_OPEN}
+                AND NOT EXISTS ({_ASSIGNMENTS} AND state = 'skipped') AND (step >= 4 OR NOT EXISTS ({_EXPOSURES}))
+            ORDER BY e.random_order {{direction}} LIMIT 1
+        )
+        FROM search, stretches stretch, m WHERE search.case_id IS NULL AND step < 8 AND stretch.n = step %% 4
+    )
+    SELECT EXISTS (SELECT 1 FROM reads_assignment WHERE member_id = m.id AND state = 'open'),
+        EXISTS (SELECT 1 FROM reads_read WHERE reader_id = m.id AND state = 'returned'),
+        (SELECT COUNT(*) FROM reads_assignment WHERE member_id = m.id AND state = 'submitted'),
+        m.bookmark, search.case_id, search.needs = '{Need.FIRST_READ}'
+    FROM m LEFT JOIN search ON search.case_id IS NOT NULL
+"""
+_RISING = _SEARCH.format(first=-(2**62), last=2**62, bounds="here AND there", direction="ASC")
+_FALLING = _SEARCH.format(first=2**62, last=-(2**62), bounds="there AND here", direction="DESC")
 
-@dataclass(frozen=True)
-class Turn:
+
+class Turn(NamedTuple):
     """Where a reader stands, and what comes next for them."""
 
     has_open_assignment: bool
@@ -63,13 +94,20 @@ class Turn:
 
 def readable(member: Member) -> ItemQuerySet:
     """Items in this member's share that have a free place, and that they have not read or begun."""
-    return awaiting_reads(member.study).filter(_IsOpenTo(member))
+    return awaiting_reads(member.study).filter(_Matches(_IS_OPEN, member))
 
 
 def left_to_read(member: Member) -> ItemQuerySet:
     """What `readable` gives, the items on the member's screen now, and those returned to them."""
-    begun = member.reads.filter(state__in=[Read.State.DRAFT, Read.State.RETURNED]).values("item")
-    return Item.objects.filter(Q(pk__in=begun) | Q(_IsOpenTo(member)), task__study=member.study_id)
+    return Item.objects.filter(_Matches(_IS_LEFT, member), task__study=member.study_id)
+
+
+def yet_to_read(member: Member, case: str) -> tuple[str, list[Any]]:
+    """SQL and its parameters for whether `left_to_read` has an item of the case whose id is in this column."""
+    if not member.is_reader:
+        return "FALSE", []
+    entries = "SELECT 1 FROM cases_item i JOIN reads_readingentry e ON e.item_id = i.id, studies_member m"
+    return f"EXISTS ({entries} WHERE i.case_id = {case} AND m.id = %s AND {_IS_LEFT})", [member.pk, sql.now()]
 
 
 def places_on(member: Member, case_id: int) -> list[Any]:
@@ -81,13 +119,13 @@ def places_on(member: Member, case_id: int) -> list[Any]:
         FROM cases_item i JOIN reads_readingentry e ON e.item_id = i.id JOIN studies_member m ON m.id = %s
         WHERE i.case_id = %s AND {_IS_OPEN} ORDER BY i.task_id, i.id
     """
-    return list(Item.objects.raw(query, [member.pk, case_id, _now()]))
+    return list(Item.objects.raw(query, [member.pk, case_id, sql.now()]))
 
 
 def has_room(item: Item) -> bool:
     """Whether the item has a place that nobody holds."""
     query = f"SELECT e.* FROM reads_readingentry e WHERE e.item_id = %s AND e.reads_lacking > {_PLACES_HELD}"
-    return any(entry.needs != Need.NOTHING for entry in ReadingEntry.objects.raw(query, [item.pk, _now()]))
+    return any(entry.needs != Need.NOTHING for entry in ReadingEntry.objects.raw(query, [item.pk, sql.now()]))
 
 
 def next_turn(member: Member) -> Turn:
@@ -95,72 +133,28 @@ def next_turn(member: Member) -> Turn:
 
     Then come the unread ones, then those to which the member is not blind, and last those that they skipped.
     """
-    begun = [(Need.ANOTHER_READ, "start", "ahead"), (Need.ANOTHER_READ, "start", "behind")]
-    unread = [(Need.FIRST_READ, "bookmark", "ahead"), (Need.FIRST_READ, "bookmark", "behind")]
-    for stretches, blind in (([*begun, unread[0]], True), (unread[1:], True), ([*begun, *unread], False)):
-        if (turn := _search(member, stretches, blind)).case_id:
-            return turn
+    with connection.cursor() as cursor:
+        cursor.execute(
+            _RISING if member.pk % 2 else _FALLING, [order_below(member.pk * _GOLDEN % 1), member.pk, sql.now()]
+        )
+        turn = Turn(*cursor.fetchone())
+    if turn.case_id:
+        return turn
     skips = member.assignments.filter(state=Assignment.State.SKIPPED)
     skipped = readable(member).filter(case__in=skips.values("case")).values_list("case", flat=True)
-    case_id = skipped.order_by(drafts.skipped_last(skips.filter(case=OuterRef("case")))).first()
-    return Turn(turn.has_open_assignment, turn.has_returned_reads, turn.n_done, turn.bookmark, case_id, False)
+    return turn._replace(case_id=skipped.order_by(drafts.skipped_last(skips.filter(case=OuterRef("case")))).first())
 
 
-def _search(member: Member, stretches: list[tuple[Need, str, str]], blind: bool) -> Turn:
-    """Find the first case that the member has not skipped, on the first of these stretches of the ring that has one."""
-    start, rising = order_below(member.pk * _GOLDEN % 1), bool(member.pk % 2)
-    bounds = {
-        "ahead": ("{}", str(_FAR)) if rising else (str(-_FAR), "{}"),
-        "behind": (str(-_FAR), "{} - 1") if rising else ("{} + 1", str(_FAR)),
-    }
-    rows = " UNION ALL ".join(
-        f"SELECT {n} AS n, '{needs}' AS needs, {bounds[side][0].format(origin)} AS low, "
-        f"{bounds[side][1].format(origin)} AS high FROM m"
-        for n, (needs, origin, side) in enumerate(stretches)
-    )
-    # `read_by_id` lets the index alone pass over what the member has read, which may be most of the study.
-    query = f"""
-        WITH m AS (
-            SELECT id, study_id, start, COALESCE(
-                (SELECT bookmark FROM reads_assignment WHERE member_id = mine.id ORDER BY opened_at DESC LIMIT 1), start
-            ) AS bookmark
-            FROM (SELECT id, study_id, CAST(%s AS bigint) AS start FROM studies_member WHERE id = %s) AS mine
-        )
-        SELECT EXISTS (SELECT 1 FROM reads_assignment WHERE member_id = m.id AND state = 'open'),
-            EXISTS (SELECT 1 FROM reads_read WHERE reader_id = m.id AND state = 'returned'),
-            (SELECT COUNT(*) FROM reads_assignment WHERE member_id = m.id AND state = 'submitted' AND stretch.n = 0),
-            m.bookmark, stretch.needs, (
-                SELECT e.case_id FROM reads_readingentry e
-                WHERE e.study_id = m.study_id AND e.needs = stretch.needs
-                    AND e.random_order BETWEEN stretch.low AND stretch.high AND COALESCE(e.read_by_id, 0) != m.id
-                    AND {_IS_OPEN} AND NOT EXISTS ({_ASSIGNMENTS} AND state = 'skipped')
-                    {f"AND NOT EXISTS ({_EXPOSURES})" if blind else ""}
-                ORDER BY e.random_order {"ASC" if rising else "DESC"} LIMIT 1
-            )
-        FROM m, ({rows}) AS stretch ORDER BY stretch.n
-    """
-    with connection.cursor() as cursor:
-        cursor.execute(query, [start, member.pk, _now()])
-        found = cursor.fetchall()
-    is_open, returned, n_done, bookmark, *_ = found[0]
-    needs, case_id = next((row[-2:] for row in found if row[-1]), (None, None))
-    return Turn(bool(is_open), bool(returned), n_done, bookmark, case_id, needs == Need.FIRST_READ)
-
-
-class _IsOpenTo(Func):
-    """A condition for a query on items."""
+class _Matches(Func):
+    """One of the conditions above, for a query on items."""
 
     output_field = BooleanField()
 
-    def __init__(self, member: Member) -> None:
+    def __init__(self, condition: str, member: Member) -> None:
         super().__init__(F("pk"))
-        self.member_id = member.pk
+        self.condition, self.member_id = condition, member.pk
 
     def as_sql(self, compiler: Any, connection: Any, *_: Any, **__: Any) -> tuple[str, list[Any]]:  # type: ignore[override]
         item, parameters = compiler.compile(self.source_expressions[0])
         entry = f"SELECT 1 FROM reads_readingentry e, studies_member m WHERE e.item_id = {item} AND m.id = %s"
-        return f"EXISTS ({entry} AND {_IS_OPEN})", [*parameters, self.member_id, _now()]
-
-
-def _now() -> Any:
-    return connection.ops.adapt_datetimefield_value(timezone.now())
+        return f"EXISTS ({entry} AND {self.condition})", [*parameters, self.member_id, sql.now()]

@@ -4,9 +4,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from django.db import transaction
-from django.db.models import FilteredRelation
 
-from annotations.cases.models import Case, Item
+from annotations.cases.models import Attachment, Calibration, Case, CaseAttachment, Item
 from annotations.errors import Refusal
 from annotations.reads.answers import Answer, Point
 from annotations.reads.models import KeyPoint, ListedPoint, Reference
@@ -24,13 +23,21 @@ def lock(case_id: int) -> Case:
 
 def lock_to_show(case_id: int) -> Case | None:
     """As `lock`, with the attachments that a screen shows. None if the case has been erased."""
-    cases = Case.objects.select_for_update(no_key=True, of=["self"]).filter(pk=case_id)
-    linked = cases.annotate(link=FilteredRelation("attachment_links"))
-    if not (rows := list(linked.select_related("link__attachment", "link__calibration"))):
+    query = f"""FROM cases_case c
+        LEFT JOIN cases_caseattachment l ON l.case_id = c.id
+        LEFT JOIN cases_attachment a ON a.sha256 = l.attachment_id
+        LEFT JOIN cases_calibration k ON k.link_id = l.id
+        WHERE c.id = %s ORDER BY l.position {sql.lock("c")}"""
+    if not (rows := sql.select(query, [case_id], c=Case, l=CaseAttachment, a=Attachment, k=Calibration)):
         return None
-    links = (row.link for row in rows if getattr(row, "link", None))
-    rows[0].loaded_links = sorted(links, key=lambda link: link.position)
-    return rows[0]
+    case: Case = rows[0][0]
+    case.loaded_links = [link for _, link, _, _ in rows if link]
+    for _, link, attachment, calibration in rows if case.loaded_links else ():
+        link.attachment = attachment
+        CaseAttachment.calibration.related.set_cached_value(
+            link, calibration
+        )  # Assigning None would not be remembered.
+    return case
 
 
 def lock_member(member: Member) -> None:

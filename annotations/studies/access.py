@@ -3,11 +3,15 @@ from functools import wraps
 from typing import Any
 
 from django.core.exceptions import PermissionDenied
+from django.http import Http404
 from django.http.response import HttpResponseBase
-from django.shortcuts import get_object_or_404
 
 from annotations.accounts.access import SignedInRequest, View
 from annotations.studies.models import Member, Role, Study
+from annotations.work import sql
+
+_MEMBERSHIP = """FROM studies_member m JOIN studies_study s ON s.id = m.study_id
+    WHERE m.user_id = %s AND s.slug = %s AND m.removed_at IS NULL"""
 
 
 class StudyRequest(SignedInRequest):
@@ -24,9 +28,10 @@ def member_required(*roles: Role) -> Callable[[View], View]:
     def decorate(view: View) -> View:
         @wraps(view)
         def checked(request: StudyRequest, study: str, **arguments: Any) -> HttpResponseBase:
-            members = Member.objects.select_related("study")
-            member = get_object_or_404(members, user=request.user.pk, study__slug=study, removed_at=None)
-            member.user = request.user
+            if not (found := sql.select(_MEMBERSHIP, [request.user.pk, study], m=Member, s=Study)):
+                raise Http404
+            member = found[0][0]
+            member.user, member.study = request.user, found[0][1]
             request.member, request.study = member, member.study
             if roles and not set(roles) & set(request.member.roles):
                 raise PermissionDenied(f"This page is for the study's {' and '.join(f'{role}s' for role in roles)}.")

@@ -6,6 +6,7 @@ from django.db.models import Model
 
 from annotations.accounts.models import User
 from annotations.studies.models import AuditEntry, Study
+from annotations.work import sql
 
 Step = tuple[User | None, str, Model]
 """An actor, an action and its target."""
@@ -173,9 +174,8 @@ def record(study: Study | None, actor: User | None, action: str, target: Model, 
 
 def record_all(study: Study, steps: Iterable[Step]) -> None:
     """As `record`, in one statement."""
-    AuditEntry.objects.bulk_create(
-        AuditEntry(study=study, actor=actor, action=action, target=_name(target)) for actor, action, target in steps
-    )
+    rows = [(study.pk, actor and actor.pk, action, _name(target), "{}", sql.now()) for actor, action, target in steps]
+    sql.insert(AuditEntry, ["study_id", "actor_id", "action", "target", "details", "at"], rows)
 
 
 def _name(target: Model) -> str:

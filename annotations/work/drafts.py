@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.db import IntegrityError, transaction
-from django.db.models import OrderBy, QuerySet, Subquery
+from django.db.models import Manager, OrderBy, QuerySet, Subquery
 from django.forms import Form
 from django.http import HttpRequest, JsonResponse
 from django.utils import timezone
@@ -39,7 +39,7 @@ def opening(earlier: Iterable[Draft]) -> dict[str, Any]:
 
 
 @contextmanager
-def one_at_a_time(own: QuerySet[Any]) -> Iterator[None]:
+def one_at_a_time(own: Manager[Any]) -> Iterator[None]:
     """A transaction in which to open a draft. If another tab has just opened one of `own`, the block is undone."""
     try:
         with transaction.atomic():

@@ -1,15 +1,63 @@
-"""Writing many rows with one statement, where making a model instance for each would take most of the time."""
+"""Hand-written SQL, for the queues and for the few queries that every submit waits for.
+
+Django takes several times longer to build such a query than the database takes to answer it. Everywhere else, use
+Django's. The SQL must run on both SQLite and PostgreSQL.
+"""
 
 from collections.abc import Iterable, Sequence
+from functools import cache
+from itertools import islice
+from typing import Any
 
-from django.db import connection
+from django.db import connection, connections
 from django.db.models import Model
+from django.utils import timezone
+
+_MOST_PARAMETERS = 32_000  # SQLite takes 32,766.
 
 
-def insert(model: type[Model], columns: Sequence[str], rows: Iterable[Sequence[str | int]]) -> None:
-    blanks = ", ".join(["%s"] * len(columns))
+def now() -> Any:
+    """The present moment, as a parameter."""
+    return connection.ops.adapt_datetimefield_value(timezone.now())
+
+
+def lock(table: str) -> str:
+    """The clause that locks a query's rows of this table. On SQLite, the transaction has locked them all already."""
+    return f"FOR NO KEY UPDATE OF {table}" if connection.features.has_select_for_update else ""
+
+
+def select(rest: str, parameters: Sequence[object], **tables: type[Model]) -> list[list[Any]]:
+    """Run `SELECT <every column of these tables> <rest>`, where `rest` may begin with a comma and more columns.
+
+    Each row has an instance for each table, or None where an outer join found none, and then the further columns.
+    Rows that share a record share its instance.
+    """
+    database, columns = connections["default"], ", ".join(_columns(alias, model) for alias, model in tables.items())
+    with database.cursor() as cursor:
+        cursor.execute(f"SELECT {columns} {rest}", list(parameters))
+        rows = [list(row) for row in cursor.fetchall()]
+    for position, model in enumerate(tables.values()):
+        fields = model._meta.concrete_fields
+        names, key, end = [field.attname for field in fields], fields.index(model._meta.pk), position + len(fields)
+        made: dict[object, Model | None] = {None: None}
+        for row in rows:
+            values = row[position:end]
+            if (pk := values[key]) not in made:
+                for n, column, convert in _converters(model):
+                    values[n] = convert(values[n], column, database)
+                made[pk] = model.from_db(database.alias, names, values)
+            row[position:end] = [made[pk]]
+    return rows
+
+
+def insert(model: type[Model], columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """In one statement, unless there are many thousands. The values are as the database's driver takes them."""
+    waiting, blanks = iter(rows), f"({', '.join(['%s'] * len(columns))})"
+    names = ", ".join(f'"{column}"' for column in columns)
     with connection.cursor() as cursor:
-        cursor.executemany(f"INSERT INTO {model._meta.db_table} ({', '.join(columns)}) VALUES ({blanks})", list(rows))
+        while batch := list(islice(waiting, _MOST_PARAMETERS // len(columns))):
+            statement = f"INSERT INTO {model._meta.db_table} ({names}) VALUES {', '.join([blanks] * len(batch))}"
+            cursor.execute(statement, [value for row in batch for value in row])
 
 
 def upsert(model: type[Model], key: Sequence[str], select: str, parameters: Sequence[object]) -> int:
@@ -27,3 +75,19 @@ def upsert(model: type[Model], key: Sequence[str], select: str, parameters: Sequ
             list(parameters),
         )
         return int(cursor.rowcount)
+
+
+@cache
+def _columns(alias: str, model: type[Model]) -> str:
+    return ", ".join(f'{alias}."{field.column}"' for field in model._meta.concrete_fields)
+
+
+@cache
+def _converters(model: type[Model]) -> list[tuple[int, Any, Any]]:
+    """By position, each column with a function that Django would apply to its values, as to JSON and to times."""
+    columns = [field.get_col(model._meta.db_table) for field in model._meta.concrete_fields]
+    return [
+        (n, column, convert)
+        for n, column in enumerate(columns)
+        for convert in connection.ops.get_db_converters(column) + column.get_db_converters(connection)
+    ]

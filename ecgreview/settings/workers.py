@@ -15,3 +15,5 @@ else:  # At Django's 300 entries, tries at other addresses would push an account
     CACHES = {
         "default": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache", "OPTIONS": {"MAX_ENTRIES": 50_000}}
     }
+# For `{% cache %}`, which holds only the parts of pages that are the same for everyone.
+CACHES["template_fragments"] = {"BACKEND": "django.core.cache.backends.locmem.LocMemCache", "LOCATION": "fragments"}

@@ -1,17 +1,64 @@
-"""Which entries of the queue a member may take, and in which order: at random by case, with some left for last."""
+"""Which entries of the queue a member may take, and in which order: at random by case, with some left for last.
 
-from django.db.models import Case, Count, Exists, F, OuterRef, Q, QuerySet, Subquery, When
-from django.db.models.lookups import GreaterThanOrEqual
+In the SQL, `g` is the entry and `me` the member.
+"""
 
-from annotations.reads.order import left_to_read
-from annotations.studies.models import Member, Role, Study
-from evaluations.grading.models import Challenge, Grade, GradingEntry, Sheet
+from typing import Any, NamedTuple
 
-Entries = QuerySet[GradingEntry]
+from django.db import connection
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models.expressions import RawSQL
+
+from annotations.cases.models import Item
+from annotations.reads.order import yet_to_read
+from annotations.studies.models import Field, Member, Role, Study, Task
+from annotations.work import sql
+from evaluations.grading.models import Grade, GradingEntry
+from evaluations.runs.models import Response
+
 Need = GradingEntry.Need
 
+_GRADERS = """SELECT grader.id FROM studies_member grader JOIN accounts_user u ON u.id = grader.user_id
+    WHERE grader.study_id = me.study_id AND grader.is_grader AND grader.removed_at IS NULL AND u.is_active"""
+_GRADES = """FROM grading_grade
+    WHERE response_id = g.response_id AND field_id = g.field_id AND source = 'human' AND NOT superseded"""
+# An author grades their own report only where there is no other grader.
+_MAY_GRADE = f"""g.needs = '{Need.GRADE}' AND COALESCE(g.graded_by_id, 0) != me.id
+    AND (COALESCE(g.author_id, 0) != me.id OR NOT EXISTS ({_GRADERS} AND grader.id != me.id))"""
+_IS_FREE = """NOT EXISTS (SELECT 1 FROM grading_challenge WHERE reference_id = g.reference_id AND upheld_by_id IS NULL)
+    AND NOT EXISTS (
+        SELECT 1 FROM grading_sheet s JOIN studies_member holder ON holder.id = s.member_id
+        WHERE s.item_id = g.item_id AND s.lease_until > %s AND s.settling = %s AND holder.id != me.id
+            AND CASE WHEN s.settling THEN holder.is_senior ELSE holder.is_grader END
+    )"""
+# Other graders' grades will be enough, once they have marked the new key points.
+_LEFT_TO_OTHERS = f"""CASE
+    WHEN g.n_grades < g.grades_due OR EXISTS (SELECT 1 {_GRADES} AND grader_id = me.id) THEN FALSE
+    ELSE (SELECT COUNT(*) {_GRADES} AND grader_id IN ({_GRADERS})) >= g.grades_due END"""
+_OWN_SHEETS = "FROM grading_sheet WHERE member_id = me.id AND settling = %s"
+_SKIPPED_AT = f"""(SELECT CASE WHEN state = 'skipped' THEN closed_at END {_OWN_SHEETS}
+    AND item_id = g.item_id AND state IN ('skipped', 'submitted') ORDER BY closed_at DESC LIMIT 1)"""
 
-def entries_of(study: Study) -> Entries:
+
+class Turn(NamedTuple):
+    case_id: int
+    item_id: int
+    has_open_sheet: bool
+
+
+class Offer(NamedTuple):
+    """An entry that is available, with what a sheet of it needs."""
+
+    entry: GradingEntry
+    response: Response
+    item: Item
+    field: Field
+    task: Task
+    left_to_others: bool
+    met_before: bool
+
+
+def entries_of(study: Study) -> QuerySet[GradingEntry]:
     """All that are to be graded, whether or not they have been."""
     return study.grading_entries.exclude(needs=Need.LEFT_OUT)
 
@@ -29,59 +76,57 @@ def open_to_senior(senior: Member) -> Q:
     return Q(needs=Need.SENIOR) & allowed
 
 
-def available(member: Member, *, settling: bool) -> Entries:
+def available(member: Member, *, settling: bool) -> QuerySet[GradingEntry]:
     """What the member may grade or settle now: no item whose reference is challenged, or that someone else has open."""
-    if settling:
-        wanted = open_to_senior(member)
-    else:
-        # An author grades their own report only where there is no other grader.
-        others = Member.objects.able_to(Role.GRADER).filter(study=member.study_id).exclude(pk=member.pk)
-        wanted = Q(needs=Need.GRADE) & ~Q(graded_by=member) & (~Q(author=member) | ~Exists(others))
-    challenged = Challenge.objects.filter(reference=OuterRef("reference"), upheld_by=None)
-    role = {"member__is_senior" if settling else "member__is_grader": True}
-    held = Sheet.objects.held().filter(item=OuterRef("item"), settling=settling, **role).exclude(member=member)
-    return GradingEntry.objects.filter(wanted, ~Exists(challenged), ~Exists(held), study=member.study_id)
+    rows, parameters = _available(member, settling)
+    return GradingEntry.objects.filter(pk__in=RawSQL(f"SELECT g.id {rows}", parameters))
 
 
-def left_to_others(member: Member) -> Case:
-    """Of an entry: whether other graders' grades will be enough, once they have marked the new key points."""
-    grades = _independent_grades()
-    able = grades.filter(grader__is_grader=True, grader__removed_at=None, grader__user__is_active=True)
-    enough = GreaterThanOrEqual(Subquery(able.values("field").annotate(n=Count("*")).values("n")), F("grades_due"))
-    return Case(When(Q(n_grades=0) | Exists(grades.filter(grader=member)), False), When(enough, True), default=False)
+def offers(member: Member, item_id: int, *, settling: bool) -> list[Offer]:
+    """What `available` gives of one item, in the order of its fields."""
+    joins = """JOIN runs_response r ON r.id = g.response_id JOIN cases_item i ON i.id = g.item_id
+        JOIN studies_field f ON f.id = g.field_id JOIN studies_task t ON t.id = f.task_id"""
+    rows, parameters = _available(member, settling, joins, item_id)
+    query = f", {_LEFT_TO_OTHERS}, EXISTS (SELECT 1 {_OWN_SHEETS} AND item_id = i.id) {rows} ORDER BY f.position, f.id"
+    found = sql.select(query, [settling, *parameters], g=GradingEntry, r=Response, i=Item, f=Field, t=Task)
+    return [Offer(*row) for row in found]
 
 
-def first_choices(member: Member) -> Entries:
-    """A grader's entries that have no reason to wait, in order. The index gives the first without sorting the rest."""
-    entries = available(member, settling=False).alias(skipped_at=_skipped_at(member, settling=False))
-    entries = entries.filter(*(~each for each in _unread(member)), ~left_to_others(member), skipped_at=None)
-    return entries.order_by("random_order", "item_id")
+def next_turn(member: Member, *, settling: bool, besides: int = 0) -> Turn | None:
+    """The first available item, other than the one with the id `besides`.
 
-
-def in_order(member: Member, *, settling: bool) -> Entries:
-    """All that are available. Last come those left to others, then those skipped, then those of cases yet to read."""
-    waits = [*_unread(member), _skipped_at(member, settling).asc(nulls_first=True)]
-    waits += [] if settling else [left_to_others(member)]
-    return available(member, settling=settling).order_by(*waits, "random_order", "item_id")
-
-
-def _independent_grades() -> QuerySet[Grade]:
-    return Grade.objects.filter(
-        response=OuterRef("response"), field=OuterRef("field"), source=Grade.Source.HUMAN, superseded=False
+    Last come those left to others, then those skipped, then those whose reference would unblind the member as a reader.
+    """
+    (rows, parameters), (unread, of_unread) = _available(member, settling), yet_to_read(member, "g.case_id")
+    left = "FALSE" if settling else _LEFT_TO_OTHERS
+    # Mostly some item has no reason to wait, and the index gives the first of those without sorting the rest.
+    searches = (
+        f"AND NOT ({unread} OR {_SKIPPED_AT} IS NOT NULL OR {left}) ORDER BY",
+        f"ORDER BY CAST({unread} AS integer), {_SKIPPED_AT} NULLS FIRST, CAST({left} AS integer),",
     )
+    columns = f"g.case_id, g.item_id, EXISTS (SELECT 1 {_OWN_SHEETS} AND state = 'open')"
+    with connection.cursor() as cursor:
+        for search in searches:
+            query = f"SELECT {columns} {rows} AND g.item_id != %s {search} g.random_order, g.item_id LIMIT 1"
+            cursor.execute(query, [settling, *parameters, besides, *of_unread, settling])
+            if row := cursor.fetchone():
+                return Turn(*row)
+    return None
+
+
+def _available(member: Member, settling: bool, joins: str = "", item_id: int | None = None) -> tuple[str, list[Any]]:
+    """The FROM and WHERE of a query on the available entries, of the study or of one item, and their parameters."""
+    wanted, parameters = _MAY_GRADE, ()
+    if settling:
+        disputes = member.study.grading_entries.filter(open_to_senior(member))
+        ids, parameters = disputes.values("pk").query.sql_with_params()
+        wanted = f"g.id IN ({ids})"
+    among = "g.study_id = %s" if item_id is None else "g.item_id = %s"
+    rows = f"""FROM grading_gradingentry g {joins} JOIN studies_member me ON me.id = %s
+        WHERE {among} AND {wanted} AND {_IS_FREE}"""
+    return rows, [member.pk, item_id or member.study_id, *parameters, sql.now(), settling]
 
 
 def _involves(member: Member) -> Q:
-    return Q(author=member) | Exists(_independent_grades().filter(grader=member))
-
-
-def _skipped_at(member: Member, settling: bool) -> Subquery:
-    """When the member skipped an entry's item, unless they have done it since."""
-    states = Sheet.State.SKIPPED, Sheet.State.SUBMITTED
-    ended = Sheet.objects.filter(item=OuterRef("item"), member=member, settling=settling, state__in=states)
-    return Subquery(ended.order_by("-closed_at").values(at=Case(When(state=states[0], then="closed_at")))[:1])
-
-
-def _unread(member: Member) -> list[Exists]:
-    """A reference would unblind a member who has yet to read its case, so those cases wait."""
-    return [Exists(left_to_read(member).filter(case=OuterRef("case")))] if member.is_reader else []
+    grades = Grade.objects.standing().filter(grader=member, source=Grade.Source.HUMAN)
+    return Q(author=member) | Exists(grades.filter(response=OuterRef("response"), field=OuterRef("field")))

@@ -20,6 +20,9 @@ Need = GradingEntry.Need
 _REDRAW = 48271
 _ALL = order_below(1)
 
+# Not a join, from which a planner may start with the key points of the whole study.
+_KEY_POINTS = """SELECT 1 FROM reads_listedpoint l
+    WHERE l.reference_id = ref.id AND (SELECT field_id FROM reads_keypoint WHERE id = l.key_point_id) = f.id"""
 # A row for each text and each of its grades, or for a text without any.
 _GRADES = f"""
     SELECT r.id AS response_id, f.id AS field_id, r.item_id, r.run_id, i.case_id, c.study_id, c.lot AS random_order,
@@ -28,15 +31,11 @@ _GRADES = f"""
         {{response_has_text}} AND i.accepted AND c.exclusion = '' AND c.split NOT IN {tuple(map(str, Case.FOR_FITTING))}
             AND r.repeat <= COALESCE(quota.repeats, r.repeat)
             AND EXISTS (SELECT 1 FROM ({{counting}}) AS t WHERE t.run = r.run_id AND t.task = i.task_id) AS chosen,
-        ref.id IS NOT NULL AND ({{reference_has_text}} OR EXISTS (
-            SELECT 1 FROM reads_listedpoint l JOIN reads_keypoint p ON p.id = l.key_point_id
-            WHERE l.reference_id = ref.id AND p.field_id = f.id
-        )) AS referenced,
+        ref.id IS NOT NULL AND ({{reference_has_text}} OR EXISTS ({_KEY_POINTS})) AS referenced,
         g.id AS grade_id, g.grader_id, g.source = 'adjudicated' AS settles, g.spread > s.grade_threshold AS differs,
         g.id IS NOT NULL AND NOT EXISTS (
-            SELECT 1 FROM reads_listedpoint l JOIN reads_keypoint p ON p.id = l.key_point_id
-            WHERE l.reference_id = ref.id AND p.field_id = f.id
-                AND NOT EXISTS (SELECT 1 FROM grading_verdict WHERE grade_id = g.id AND key_point_id = p.id)
+            {_KEY_POINTS}
+            AND NOT EXISTS (SELECT 1 FROM grading_verdict WHERE grade_id = g.id AND key_point_id = l.key_point_id)
         ) AS complete
     FROM cases_item i
     JOIN studies_field f ON f.task_id = i.task_id AND f.kind = 'text'

@@ -4,7 +4,6 @@ import random
 from collections.abc import Sequence
 
 from django.db import transaction
-from django.db.models import Exists, F
 from django.utils import timezone
 
 from annotations.accounts.models import User
@@ -38,38 +37,24 @@ def open_sheet(member: Member, case_id: int, item_id: int, *, settling: bool = F
     """None if someone else got there first."""
     if (case := lock_to_show(case_id)) is None:
         return None
-    own = Sheet.objects.filter(member=member, item=item_id, settling=settling)
-    wanted = order.available(member, settling=settling).filter(item=item_id)
-    entries = list(
-        wanted.annotate(values=F("response__values"), can_wait=order.left_to_others(member), met_before=Exists(own))
-        .select_related("item", "field__task")
-        .order_by("field__position", "field_id")
-    )
-    if not entries:
+    if not (offers := order.offers(member, item_id, settling=settling)):
         return None
-    entries = entries if settling else [entry for entry in entries if not entry.can_wait] or entries
-    first = entries[0]
-    entries = [entry for entry in entries if entry.field_id == first.field_id]
-    first.item.case, first.item.task = case, first.field.task
-    texts = {entry.response_id: Text(entry.values[first.field.slug], entry.author_id) for entry in entries}
+    offers = offers if settling else [offer for offer in offers if not offer.left_to_others] or offers
+    first, field = offers[0], offers[0].field
+    offers = [offer for offer in offers if offer.field == field]
+    first.item.case, first.item.task, field.task = case, first.task, first.task
+    texts = {each.response.pk: Text(each.response.values[field.slug], each.entry.author_id) for each in offers}
     columns = alike({pk: text.words for pk, text in texts.items()})
     random.SystemRandom().shuffle(columns)
     # What was typed belongs to its columns, so a skipped sheet resumes only if they are the same.
-    earlier = own.filter(reference=first.reference_id, field=first.field).order_by("opened_at")
-    last = earlier.last() if first.met_before else None
+    same = {"field": field, "reference_id": first.entry.reference_id, "settling": settling}
+    last = member.sheets.filter(**same).order_by("opened_at").last() if first.met_before else None
     resumed = [last] if last and sorted(last.columns) == sorted(columns) else []
-    sheet = Sheet.objects.create(
-        member=member,
-        item=first.item,
-        field=first.field,
-        reference_id=first.reference_id,
-        settling=settling,
-        columns=resumed[0].columns if resumed else columns,
-        **drafts.opening(resumed),
-    )
+    columns = resumed[0].columns if resumed else columns
+    sheet = Sheet.objects.create(member=member, item=first.item, columns=columns, **same, **drafts.opening(resumed))
     # The screen that follows needs no more than this.
     sheet.texts = texts
-    if not any(entry.n_grades for entry in entries):
+    if not any(offer.entry.n_grades for offer in offers):
         sheet.standing_grades = []
     return sheet
 
@@ -125,24 +110,24 @@ def release_sheet(sheet: Sheet, actor: User | None) -> None:
 
 def likely_case_after(sheet: Sheet) -> int | None:
     """A guess, which reserves nothing."""
-    others = order.first_choices(sheet.member).exclude(item=sheet.item_id)
-    return None if sheet.settling else others.values_list("case", flat=True).first()
+    turn = None if sheet.settling else order.next_turn(sheet.member, settling=False, besides=sheet.item_id)
+    return turn.case_id if turn else None
 
 
 def _next(member: Member, *, settling: bool) -> Sheet | None:
-    own = member.sheets.filter(settling=settling)
     # A transaction for each try, since two graders who each held one case while trying another could deadlock.
     while True:
-        has_open = Exists(own.filter(state=Sheet.State.OPEN))
-        first = None if settling else order.first_choices(member).values_list("case", "item", has_open).first()
-        if (not first or first[2]) and (present := own.filter(state=Sheet.State.OPEN).first()):
+        turn, own = order.next_turn(member, settling=settling), member.sheets
+        if (not turn or turn.has_open_sheet) and (
+            present := own.filter(settling=settling, state=Sheet.State.OPEN).first()
+        ):
             if present.revision or present.first_marks or _is_fresh(present):
                 return present
             drafts.close(present, Sheet.State.RELEASED)
-        if not (place := first or order.in_order(member, settling=settling).values_list("case", "item").first()):
+        if not turn:
             return None
         with drafts.one_at_a_time(own):
-            if sheet := open_sheet(member, place[0], place[1], settling=settling):
+            if sheet := open_sheet(member, turn.case_id, turn.item_id, settling=settling):
                 return sheet
 
 

@@ -5,7 +5,7 @@ from django.urls import reverse
 
 from annotations.reads.assignment import next_assignment
 from annotations.reads.models import Assignment, Read
-from annotations.reads.pages.forms import AnswerForm
+from annotations.reads.pages.forms import AnswerForm, ReadingForm
 from annotations.studies.models import Field
 from tests import factories
 
@@ -163,9 +163,9 @@ def test_an_option_retired_since_the_draft_chose_it_is_explained(desk):
 def test_a_blank_form_is_the_same_whether_or_not_it_was_rendered_before(study):
     first, second = (factories.item(factories.case(study, key), "read") for key in "ab")
     for item in (first, second):
-        assert AnswerForm(None, item).html == str(AnswerForm(None, item))
+        assert ReadingForm(None, item).html == str(AnswerForm(None, item))
     Field.objects.filter(slug="rhythm").update(name="Regularity")
     edited = factories.item(factories.case(study, "c"), "read")
-    assert "Regularity" in AnswerForm(None, edited).html
+    assert "Regularity" in ReadingForm(None, edited).html
     edited.options = ["Quick", "Slow"]
-    assert "Quick" in AnswerForm(None, edited).html
+    assert "Quick" in ReadingForm(None, edited).html

@@ -9,6 +9,7 @@ from django.utils import timezone
 from annotations.cases.models import Case, Exposure, Item
 from annotations.reads.answers import Answer, Point
 from annotations.studies.models import Member, Study, Task
+from annotations.work import sql
 from annotations.work.models import Draft, LeasedQuerySet, copied_key
 
 
@@ -45,8 +46,12 @@ class Assignment(Draft):
     @cached_property
     def reads_of_case(self) -> list["Read"]:
         """Everyone's that are not withdrawn, the earliest first, with their items' entries in the queue."""
-        reads = Read.objects.filter(item__case=self.case_id).select_related("item__reading_entry").order_by("pk")
-        return [read for read in reads if read.state != Read.State.WITHDRAWN]
+        query = """FROM cases_item i JOIN reads_read r ON r.item_id = i.id AND r.state != 'withdrawn'
+            LEFT JOIN reads_readingentry e ON e.item_id = i.id WHERE i.case_id = %s ORDER BY r.id"""
+        rows = sql.select(query, [self.case_id], r=Read, i=Item, e=ReadingEntry)
+        for read, item, entry in rows:
+            read.item, item.reading_entry = item, entry
+        return [row[0] for row in rows]
 
     @property
     def comment(self) -> str:

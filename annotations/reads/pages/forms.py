@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from functools import cache, cached_property
 from typing import Any
 from uuid import uuid4
 
@@ -16,9 +17,6 @@ from annotations.reads.pages.widgets import NO_LABEL, KeyPointEditor, LabelPicke
 from annotations.studies.definitions import KEY_POINT_METRICS, Kind, Measure
 from annotations.studies.models import Field
 from annotations.tables.names import clean, fold
-
-_ANY_PREFIX, _MOST_BLANKS = uuid4().hex, 200
-_blanks: dict[str, str] = {}
 
 
 class OptionField(forms.ChoiceField):
@@ -75,13 +73,7 @@ class AnswerForm(forms.Form):
         super().__init__(data, prefix=f"item{item.pk}")
         self.item = item
         self.asked = item.task.field_list if asked is None else asked
-        for field in self.asked:
-            self.fields[field.slug] = self._input_for(field)
-            marks = {"data-normal": field.normal, "data-measure": field.measure}
-            self.fields[field.slug].widget.attrs |= {name: mark for name, mark in marks.items() if mark}
-            if field.is_text:
-                needed = field.required and item.task.primary_metric in KEY_POINT_METRICS
-                self.fields[_points_name(field)] = KeyPointsField(field.slug, needed)
+        self.fields = self._inputs()
 
     @property
     def answer(self) -> Answer:
@@ -95,22 +87,6 @@ class AnswerForm(forms.Form):
         ticks = {field.slug: self[field.slug].data for field in self.asked if field.kind == Kind.LABELS}
         certainty = {slug: ticked.certainty for slug, ticked in ticks.items() if ticked.certainty}
         return Answer(values, tuple(points), {}, certainty)
-
-    @property
-    def html(self) -> SafeString:
-        """As `{{ form }}`. A blank one differs only in its prefix from others of its task, so it is rendered once."""
-        if self.is_bound or self.initial:
-            return self.render()
-        columns = [column.attname for column in Field._meta.concrete_fields]
-        asked = [[getattr(field, column) for column in columns] for field in self.asked]
-        key = repr((asked, self.item.options, self.item.task.primary_metric))
-        if (blank := _blanks.get(key)) is None:
-            if len(_blanks) >= _MOST_BLANKS:
-                _blanks.clear()
-            form = AnswerForm(None, self.item, self.asked)
-            form.prefix = _ANY_PREFIX
-            blank = _blanks[key] = form.render()
-        return SafeString(blank.replace(_ANY_PREFIX, str(self.prefix)))
 
     def start_from(self, answer: Answer) -> None:
         """Show this answer in the unbound form, for someone to edit."""
@@ -130,6 +106,17 @@ class AnswerForm(forms.Form):
         rows = [point.model_dump(exclude={"field"}) for point in points]
         self.initial = {**self.initial, _points_name(field): json.dumps(rows)}
 
+    def _inputs(self) -> dict[str, forms.Field]:
+        inputs = {}
+        for field in self.asked:
+            inputs[field.slug] = self._input_for(field)
+            marks = {"data-normal": field.normal, "data-measure": field.measure}
+            inputs[field.slug].widget.attrs |= {name: mark for name, mark in marks.items() if mark}
+            if field.is_text:
+                needed = field.required and self.item.task.primary_metric in KEY_POINT_METRICS
+                inputs[_points_name(field)] = KeyPointsField(field.slug, needed)
+        return inputs
+
     def _input_for(self, field: Field) -> forms.Field:
         common: dict[str, Any] = {"label": field.name, "required": field.required}
         if field.kind == Kind.TEXT:
@@ -148,6 +135,32 @@ class AnswerForm(forms.Form):
         return LabelsField(
             choices=[*choices, (NO_LABEL, "None of these")], widget=LabelPicker(options=options), **common
         )
+
+
+class ReadingForm(AnswerForm):
+    """Readers get the same form all day. So its inputs are made once and shared, and a blank one is rendered once."""
+
+    _MOST, _ANY_PREFIX = 200, uuid4().hex
+    _blanks: dict[str, tuple[dict[str, forms.Field], str]] = {}
+    """The inputs and their HTML, by all that they depend on."""
+
+    def _inputs(self) -> dict[str, forms.Field]:
+        asked = [[getattr(field, column.attname) for column in Field._meta.concrete_fields] for field in self.asked]
+        key = repr((asked, self.item.options, self.item.task.primary_metric))
+        if (blank := self._blanks.get(key)) is None:
+            if len(self._blanks) >= self._MOST:
+                self._blanks.clear()
+            form = AnswerForm(None, self.item, self.asked)
+            form.prefix = self._ANY_PREFIX
+            blank = self._blanks[key] = form.fields, form.render()
+        inputs, self._blank_html = blank
+        return inputs
+
+    @property
+    def html(self) -> SafeString:
+        if self.is_bound or self.initial:
+            return self.render()
+        return SafeString(self._blank_html.replace(self._ANY_PREFIX, str(self.prefix)))
 
 
 class MeasurementsField(forms.CharField):
@@ -187,6 +200,18 @@ class RemarksForm(forms.Form):
     flag_comment = forms.CharField(
         required=False, label="What is wrong? Do not copy identifiers here", widget=forms.Textarea({"rows": 2})
     )
+
+    @cached_property
+    def html(self) -> dict[str, str]:
+        """Each input as the screen shows it."""
+        if not (self.is_bound or self.initial):
+            return _blank_remarks()
+        return {each.name: each.as_widget() if each.is_hidden else each.as_field_group() for each in self}
+
+
+@cache
+def _blank_remarks() -> dict[str, str]:
+    return RemarksForm(initial={"comment": ""}).html
 
 
 def _points_name(field: Field) -> str:

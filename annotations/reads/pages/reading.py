@@ -6,30 +6,26 @@ from functools import cached_property
 from uuid import UUID
 
 from django.contrib import messages
-from django.db.models import Exists, OuterRef
 from django.http import Http404, HttpResponse, JsonResponse
-from django.shortcuts import get_object_or_404
-from django.template.loader import render_to_string
 from django.utils.datastructures import MultiValueDict
 from django.views.decorators.http import require_POST
 
-from annotations.cases.models import Exposure
 from annotations.cases.pages.attachments import signals_of
 from annotations.reads import assignment as assigning
 from annotations.reads import flags, revisions
 from annotations.reads.models.reading import Assignment, Flag, Read
 from annotations.reads.order import left_to_read, next_turn
-from annotations.reads.pages.forms import AnswerForm, RemarksForm
+from annotations.reads.pages.forms import ReadingForm, RemarksForm
 from annotations.studies.access import StudyRequest, member_required
 from annotations.studies.models import Field, Role, Task
-from annotations.studies.pages.queues import Screens, already_closed, go_to, reply_with
-from annotations.work import drafts
+from annotations.studies.pages.queues import Screens, already_closed, go_to
+from annotations.work import drafts, sql
 
 
 @dataclass(frozen=True)
 class _Screen:
     reads: list[Read]
-    forms: list[AnswerForm]
+    forms: list[ReadingForm]
     remarks: RemarksForm
 
 
@@ -37,14 +33,15 @@ class _Reading(Screens[Assignment, _Screen]):
     route = "reads:read"
 
     def own(self, draft_id: UUID, *, lock: bool = False) -> Assignment:
-        member, assignments = self.request.member, Assignment.objects.all()
-        if lock:
-            seen = Exposure.objects.filter(member=member, case=OuterRef("case"), kind=Exposure.Kind.ANSWERS)
-            assignments = assignments.select_related("case").select_for_update(no_key=True, of=["case"])
-            assignments = assignments.annotate(blind=~Exists(seen))  # type: ignore[misc]
-        assignment = get_object_or_404(assignments, member=member, pk=draft_id)
-        assignment.member = member
-        return assignment
+        query = f""", NOT EXISTS (
+                SELECT 1 FROM cases_exposure WHERE member_id = a.member_id AND case_id = c.id AND kind = 'answers'
+            ) FROM reads_assignment a JOIN cases_case c ON c.id = a.case_id
+            WHERE a.id = %s AND a.member_id = %s {sql.lock("c") if lock else ""}"""
+        assignment: Assignment
+        for assignment, blind in sql.select(query, [draft_id.hex, self.request.member.pk], a=Assignment):
+            assignment.member, assignment.blind = self.request.member, bool(blind)
+            return assignment
+        raise Http404
 
     def following(self, ended: Assignment) -> Assignment | None:
         return assigning.next_assignment(self.request.member)
@@ -66,7 +63,7 @@ class _Reading(Screens[Assignment, _Screen]):
             "blind": draft.blind,
             "partly_settled": draft.reopened and revisions.hints_at_others(draft),
         }
-        return reply_with(request, self.route, draft, render_to_string("reads/read.html", context, request))
+        return self.render(draft, "reads/read.html", context)
 
     def submit(self, assignment: Assignment) -> _Screen | None:
         screen = self._screen(assignment, drafts.posted(self.request))
@@ -84,10 +81,12 @@ class _Reading(Screens[Assignment, _Screen]):
     def _tasks(self) -> dict[int, Task]:
         """With their fields. A submit shows two screens, which need the same."""
         tasks: dict[int, Task] = {}
-        for field in Field.objects.filter(task__study=self.request.study).select_related("task"):
-            if field.task_id not in tasks:
-                tasks[field.task_id], field.task.field_list = field.task, []
-            tasks[field.task_id].field_list.append(field)
+        query = """FROM studies_task t JOIN studies_field f ON f.task_id = t.id
+            WHERE t.study_id = %s ORDER BY f.position, f.id"""
+        for task, field in sql.select(query, [self.request.study.pk], t=Task, f=Field):
+            if task.pk not in tasks:
+                tasks[task.pk], task.field_list = task, []
+            task.field_list.append(field)
         return tasks
 
     def _screen(self, assignment: Assignment, data: MultiValueDict[str, str] | None) -> _Screen:
@@ -99,7 +98,7 @@ class _Reading(Screens[Assignment, _Screen]):
         reads.sort(key=lambda read: (read.item.task_id, read.item_id))
         for read in reads:
             read.item.task = self._tasks.get(read.item.task_id) or read.item.task
-        return _Screen(reads, [AnswerForm(data, read.item) for read in reads], RemarksForm(data))
+        return _Screen(reads, [ReadingForm(data, read.item) for read in reads], RemarksForm(data))
 
     def _restored(self, assignment: Assignment) -> _Screen:
         """Filled with the draft, or else with the read that is being revised."""

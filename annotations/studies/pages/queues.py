@@ -9,6 +9,7 @@ from django.contrib import messages
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect
+from django.template.loader import render_to_string
 from django.urls import reverse
 
 from annotations.errors import Refusal
@@ -39,13 +40,6 @@ def already_closed(request: StudyRequest, draft: Draft) -> HttpResponse:
     return redirect("home:overview", request.study.slug)
 
 
-def reply_with(request: StudyRequest, route: str, draft: Draft, page: str) -> HttpResponse:
-    """Show the draft's screen, in place if it was asked for so."""
-    if in_place(request):
-        return JsonResponse({"url": reverse(route, args=[request.study.slug, draft.pk]), "page": page})
-    return HttpResponse(page)
-
-
 class Screens(ABC, Generic[_Draft, _Screen]):
     """What a kind of screen does, for the length of one request."""
 
@@ -64,6 +58,14 @@ class Screens(ABC, Generic[_Draft, _Screen]):
     @abstractmethod
     def show(self, draft: _Draft, screen: _Screen | None = None) -> HttpResponse:
         """The screen, by default as the draft was last saved."""
+
+    def render(self, draft: _Draft, template: str, context: dict[str, object]) -> HttpResponse:
+        """A whole page or, in place, just the part that static/js/swap.js takes."""
+        request = self.request
+        page = render_to_string(template, context | {"main_only": in_place(request)}, request)
+        if in_place(request):
+            return JsonResponse({"url": reverse(self.route, args=[request.study.slug, draft.pk]), "page": page})
+        return HttpResponse(page)
 
     def finish(self, draft_id: UUID, state: Draft.State, step: Callable[[_Draft], _Screen | None]) -> HttpResponse:
         """Save the form, take the step that ends in `state`, and show the next screen, or one that the step gives."""

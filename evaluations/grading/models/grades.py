@@ -7,6 +7,7 @@ from django.db.models import Exists, OuterRef, Q
 from annotations.cases.models import Exposure, Item
 from annotations.reads.models import KeyPoint, ListedPoint, Reference
 from annotations.studies.models import Field, Member
+from annotations.work import sql
 from annotations.work.models import Draft, LeasedQuerySet
 from evaluations.runs.models import Response, Run
 
@@ -43,8 +44,11 @@ class Sheet(Draft):
 
     @cached_property
     def key_points(self) -> list[KeyPoint]:
-        listed = KeyPoint.objects.filter(listings__reference=self.reference_id, field=self.field_id)
-        return list(listed.order_by("listings__position"))
+        query = """FROM reads_listedpoint l JOIN reads_keypoint p ON p.id = l.key_point_id
+            WHERE l.reference_id = %s ORDER BY l.position"""
+        return [
+            point for [point] in sql.select(query, [self.reference_id], p=KeyPoint) if point.field_id == self.field_id
+        ]
 
     @cached_property
     def texts(self) -> dict[int, Text]:

@@ -3,63 +3,67 @@
 from functools import cached_property
 from uuid import UUID
 
-from django.db.models import Count, Exists, OuterRef, Subquery
 from django.http import Http404, HttpResponse, JsonResponse
-from django.shortcuts import get_object_or_404, render
-from django.template.loader import render_to_string
+from django.shortcuts import render
 from django.views.decorators.http import require_POST
 
 from annotations.cases.exposure import expose_unseen
-from annotations.cases.models import Case, Exposure
+from annotations.cases.models import Case, Exposure, Item
 from annotations.cases.pages.attachments import signals_of
 from annotations.reads.models import Reference
-from annotations.reads.order import left_to_read
+from annotations.reads.order import yet_to_read
 from annotations.studies.access import StudyRequest, member_required
-from annotations.studies.models import Role
-from annotations.studies.pages.queues import Screens, already_closed, go_to, reply_with
-from annotations.work import drafts
+from annotations.studies.models import Field, Role, Task
+from annotations.studies.pages.queues import Screens, already_closed, go_to
+from annotations.work import drafts, sql
 from evaluations.grading import challenges, sheets
 from evaluations.grading.anonymity import Masker
 from evaluations.grading.carrying import own_responses
 from evaluations.grading.first_marks import fix_marks
-from evaluations.grading.models import Challenge, Sheet
+from evaluations.grading.models import Sheet
 from evaluations.grading.pages import inputs
 from evaluations.grading.pages.grid import grid_of
 from evaluations.grading.pages.revealing import reveal
 from evaluations.grading.pages.screen import Screen
+
+_HAS_SEEN = "EXISTS (SELECT 1 FROM cases_exposure WHERE member_id = s.member_id AND case_id = c.id AND kind = '{}')"
 
 
 class _Grading(Screens[Sheet, Screen]):
     route = "grading:grade"
 
     def own(self, draft_id: UUID, *, lock: bool = False) -> Sheet:
-        member, own = self.request.member, Sheet.objects.select_related("item")
-        if lock:
-            own = own.select_related("item__case", "field__task").select_for_update(no_key=True, of=["item__case"])
-            own = own.annotate(knows_models=self._has_seen(Exposure.Kind.MODELS))  # type: ignore[misc]
-        sheet = get_object_or_404(own, member=member, pk=draft_id)
-        if not (member.is_senior if sheet.settling else member.is_grader):
-            raise Http404
-        sheet.member = member
-        if lock:
-            sheet.item.task = sheet.field.task
-        return sheet
+        query = f""", {_HAS_SEEN.format("models")} FROM grading_sheet s JOIN cases_item i ON i.id = s.item_id
+            JOIN cases_case c ON c.id = i.case_id JOIN studies_field f ON f.id = s.field_id
+            JOIN studies_task t ON t.id = f.task_id
+            WHERE s.id = %s AND s.member_id = %s {sql.lock("c") if lock else ""}"""
+        member = self.request.member
+        rows = sql.select(query, [draft_id.hex, member.pk], s=Sheet, i=Item, c=Case, f=Field, t=Task)
+        sheet: Sheet
+        for sheet, item, case, field, task, knows_models in rows:
+            if member.is_senior if sheet.settling else member.is_grader:
+                item.case, item.task, field.task = case, task, task
+                sheet.member, sheet.item, sheet.field, sheet.knows_models = member, item, field, bool(knows_models)
+                return sheet
+        raise Http404
 
     def following(self, ended: Sheet) -> Sheet | None:
         return (sheets.next_settling if ended.settling else sheets.next_sheet)(self.request.member)
 
     def show(self, draft: Sheet, screen: Screen | None = None) -> HttpResponse:
         request, member, case = self.request, self.request.member, draft.item.case
-        done = Sheet.objects.filter(member=member, settling=draft.settling, state=Sheet.State.SUBMITTED)
-        reference = Reference.objects.annotate(
-            seen=self._has_seen(Exposure.Kind.ANSWERS, case),
-            knows_models=self._has_seen(Exposure.Kind.MODELS, case),
-            unread=Exists(left_to_read(member).filter(case=case) if member.is_reader else Case.objects.none()),
-            challenged=Exists(Challenge.objects.filter(reference=draft.reference_id)),
-            n_done=Subquery(done.values("member").annotate(n=Count("*")).values("n")),
-        ).get(pk=draft.reference_id)
-        if not reference.seen:
-            if reference.unread and not screen:  # They are first warned, on a page of its own.
+        is_unread, parameters = yet_to_read(member, "c.id")
+        query = f""", {_HAS_SEEN.format("answers")}, {_HAS_SEEN.format("models")}, {is_unread},
+            EXISTS (SELECT 1 FROM grading_challenge WHERE reference_id = r.id),
+            (SELECT COUNT(*) FROM grading_sheet
+             WHERE member_id = s.member_id AND settling = s.settling AND state = 'submitted')
+            FROM grading_sheet s JOIN reads_reference r ON r.id = s.reference_id, cases_case c
+            WHERE s.id = %s AND c.id = %s"""
+        if not (rows := sql.select(query, [*parameters, draft.pk.hex, case.pk], r=Reference)):
+            raise Http404
+        reference, seen, knows_models, unread, challenged, n_done = rows[0]
+        if not seen:
+            if unread and not screen:  # They are first warned, on a page of its own.
                 return go_to(request, self.route, draft)
             expose_unseen(member, [case.pk], Exposure.Kind.ANSWERS)
         case.study, screen = request.study, screen or self._restored(draft)
@@ -70,12 +74,12 @@ class _Grading(Screens[Sheet, Screen]):
             "screen": screen,
             "grid": grid_of(screen),
             "reference_text": reference.values.get(draft.field.slug),
-            "upheld": challenges.upheld(draft) if reference.challenged and not screen.awaits_marks else [],
-            "number": (reference.n_done or 0) + 1,
-            "knows_models": reference.knows_models,
+            "upheld": challenges.upheld(draft) if challenged and not screen.awaits_marks else [],
+            "number": n_done + 1,
+            "knows_models": knows_models,
             "is_own": bool(own_responses(draft)),
         }
-        return reply_with(request, self.route, draft, render_to_string("grading/grade.html", context, request))
+        return self.render(draft, "grading/grade.html", context)
 
     def submit(self, sheet: Sheet) -> Screen | None:
         screen = self._posted(sheet)
@@ -102,11 +106,6 @@ class _Grading(Screens[Sheet, Screen]):
         screen = Screen(sheet, self._mask)
         screen.restore()
         return screen
-
-    def _has_seen(self, kind: Exposure.Kind, case: Case | None = None) -> Exists:
-        return Exists(
-            Exposure.objects.filter(member=self.request.member, kind=kind, case=case or OuterRef("item__case"))
-        )
 
 
 @member_required(Role.GRADER)

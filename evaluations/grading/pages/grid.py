@@ -11,6 +11,8 @@ from annotations.reads.models import KeyPoint
 from annotations.studies.definitions import Criterion
 from evaluations.grading.pages.screen import Column, Screen
 
+_blank_verdicts: dict[tuple[str, int, bool], str] = {}
+
 
 @dataclass(frozen=True)
 class Opinion:
@@ -42,7 +44,8 @@ class Cell:
 @dataclass(frozen=True)
 class PointRow:
     point: KeyPoint
-    cells: list[Cell]
+    cells: list[str]
+    """The HTML of each response's verdict."""
     is_new: bool
 
 
@@ -62,13 +65,16 @@ class Grid:
 
 
 def grid_of(screen: Screen) -> Grid:
-    def cells(name: str, quote: str = "") -> list[Cell]:
-        return [_cell(column, name, quote) for column in screen.columns]
+    def cells(name: str) -> list[Cell]:
+        return [_cell(column, name) for column in screen.columns]
 
     is_regrade = not screen.sheet.settling and any(column.given for column in screen.columns)
-    points = [(point, cells(f"point{n}", f"quote{n}")) for n, point in enumerate(screen.key_points)]
+    points = []
+    for n, point in enumerate(screen.key_points):
+        is_new = is_regrade and not any(f"point{n}" in column.given for column in screen.columns)
+        points.append(PointRow(point, [_verdict(column, n) for column in screen.columns], is_new))
     return Grid(
-        points=[PointRow(point, row, is_regrade and not any(cell.given for cell in row)) for point, row in points],
+        points=points,
         marks=[(criterion, cells(f"mark{n}")) for n, criterion in enumerate(screen.rubric.criteria)],
         ranks=cells("rank") if screen.asks_preference else [],
         harms=cells("harm"),
@@ -76,6 +82,19 @@ def grid_of(screen: Screen) -> Grid:
         comments=cells("comment"),
         is_regrade=is_regrade,
     )
+
+
+def _verdict(column: Column, n: int) -> str:
+    """A blank one depends only on its place and its options, so it is rendered once. A new sheet has a hundred."""
+    form, point, quote = column.form, f"point{n}", f"quote{n}"
+    is_blank = not (
+        form.is_bound or column.opinions or point in column.given or form.initial.get(point) or form.initial.get(quote)
+    )
+    place = form.letter, n, form.key_points[n].negative
+    if is_blank and place in _blank_verdicts:
+        return _blank_verdicts[place]
+    html = render_to_string("grading/verdict.html", {"cell": _cell(column, point, quote), "n": n})
+    return _blank_verdicts.setdefault(place, html) if is_blank else html
 
 
 def _cell(column: Column, name: str, quote: str = "") -> Cell:
