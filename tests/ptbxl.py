@@ -2,6 +2,7 @@
 
 import ast
 import csv
+import shutil
 
 from sklearn.metrics import accuracy_score, f1_score
 
@@ -25,3 +26,11 @@ def accuracy_and_f1(answer_to):
     true = [[label in labels for label in SUPERCLASSES] for labels in truths.values()]
     given = [[label in answer_to(ecg) for label in SUPERCLASSES] for ecg in truths]
     return accuracy_score(true, given), f1_score(true, given, average="macro")
+
+
+def first_records(count, folder):
+    """A copy of PTB-XL that lists only so many."""
+    shutil.copytree(shared_data("ptbxl"), folder, copy_function=shutil.copyfile)
+    table = folder / "ptbxl_database.csv"
+    table.write_bytes(b"".join(table.read_bytes().splitlines(keepends=True)[: 1 + count]))
+    return folder

@@ -34,7 +34,7 @@ class Target:
 
 
 @dataclass(frozen=True)
-class Lesson:
+class Dataset:
     task: Task
     targets: list[Target]
     test_items: list[int]
@@ -59,7 +59,7 @@ def label_names(field: Field) -> list[str]:
     return [option.value for option in field.options if not option.retired]
 
 
-def load_lesson(task: Task, fields: Sequence[Field]) -> Lesson:
+def load_dataset(task: Task, fields: Sequence[Field]) -> Dataset:
     """Items with options of their own ask another question, and are left out."""
     references = Reference.objects.current().filter(
         item__task=task,
@@ -79,7 +79,7 @@ def load_lesson(task: Task, fields: Sequence[Field]) -> Lesson:
             _examples([row for row in rows if row.split == split], field.slug, names) for split in Case.FOR_FITTING
         )
         targets.append(Target(field, names, train, validation))
-    return Lesson(task, targets, [item for item, _ in test], [case for _, case in test])
+    return Dataset(task, targets, [item for item, _ in test], [case for _, case in test])
 
 
 def _examples(rows: list[_Row], slug: str, names: list[str]) -> Examples:

@@ -16,7 +16,7 @@ from annotations.work.models import LeasedQuerySet
 from annotations.work.outages import cause_of_failure
 from evaluations.encoders.models import EmbeddingSet, Probe
 from evaluations.encoders.predicting import Predictor
-from evaluations.encoders.responses import already_counts, store_outcomes
+from evaluations.encoders.responses import already_counts, store_results
 
 State = Probe.State
 
@@ -86,7 +86,7 @@ def _attempt(probe: Probe, progress: Callable[[int, int | None], None] | None) -
         if already_counts(probe, digest := predictor.digest):
             active.update(state=State.DONE, finished_at=timezone.now())
         else:
-            store_outcomes(probe, digest, list(predictor.outcomes(report)))
+            store_results(probe, digest, list(predictor.results(report)))
     except _InterruptedError:
         active.update(state=State.QUEUED)
     except Refusal as refusal:

@@ -10,13 +10,13 @@ from annotations.errors import Refusal
 from evaluations.encoders import numerics
 from evaluations.encoders.embeddings.stored import load
 from evaluations.encoders.examples import (
+    Dataset,
     Examples,
-    Lesson,
     Target,
     described_fields,
     descriptions_of,
     label_fields,
-    load_lesson,
+    load_dataset,
 )
 from evaluations.encoders.models import Probe
 from evaluations.encoders.numerics import Features, Labelled, Prediction
@@ -24,10 +24,10 @@ from evaluations.encoders.starting import fault_in, require_split
 
 
 @dataclass(frozen=True)
-class Outcome:
+class FieldResult:
     """One field in one draw."""
 
-    lesson: Lesson
+    dataset: Dataset
     target: Target
     percent: float | None
     repeat: int
@@ -40,17 +40,17 @@ class Predictor:
         self.probe, embeddings = probe, probe.embeddings
         self._linear = probe.method == Probe.Method.LINEAR
         require_split(embeddings, probe.method)
-        self.lessons = [
-            load_lesson(task, label_fields(task) if self._linear else described_fields(embeddings, task))
+        self.datasets = [
+            load_dataset(task, label_fields(task) if self._linear else described_fields(embeddings, task))
             for task in probe.tasks.prefetch_related("fields")
         ]
-        for lesson in self.lessons:
-            if self._linear and (fault := fault_in(lesson)):
+        for dataset in self.datasets:
+            if self._linear and (fault := fault_in(dataset)):
                 raise Refusal(fault)
-            if not (lesson.targets and lesson.test_items):
-                raise Refusal(f"{lesson.task.slug} has no test case, or no label that {embeddings} has a text for.")
-        self._targets = [(lesson, target) for lesson in self.lessons for target in lesson.targets]
-        needed = {case for lesson in self.lessons for case in lesson.test_cases}
+            if not (dataset.targets and dataset.test_items):
+                raise Refusal(f"{dataset.task.slug} has no test case, or no label that {embeddings} has a text for.")
+        self._targets = [(dataset, target) for dataset in self.datasets for target in dataset.targets]
+        needed = {case for dataset in self.datasets for case in dataset.test_cases}
         for _, target in self._targets:
             needed.update(target.validation.cases, target.train.cases if self._linear else ())
         self._matrix = load(embeddings, sorted(needed))
@@ -71,18 +71,18 @@ class Predictor:
         whole.update(self._matrix.case_ids.data)
         for array in (self._matrix.values, *self._descriptions):
             whole.update(array.data)
-        for lesson, target in self._targets:
-            whole.update(repr((target.field.pk, target.names, lesson.test_items)).encode())
+        for dataset, target in self._targets:
+            whole.update(repr((target.field.pk, target.names, dataset.test_items)).encode())
             for examples in (target.train, target.validation):
                 whole.update(repr(examples.keys).encode() + examples.labels.tobytes())
         return whole.hexdigest()
 
-    def outcomes(self, report: Callable[[int, int], None]) -> Iterator[Outcome]:
+    def results(self, report: Callable[[int, int], None]) -> Iterator[FieldResult]:
         """`report` is told how many of how many labels have been fitted."""
         if not self._linear:
-            for (lesson, target), descriptions in zip(self._targets, self._descriptions, strict=True):
-                validation, test = self._labelled(target.validation), self._features(lesson.test_cases)
-                yield Outcome(lesson, target, None, 1, 0, numerics.zero_shot(descriptions, validation, test))
+            for (dataset, target), descriptions in zip(self._targets, self._descriptions, strict=True):
+                validation, test = self._labelled(target.validation), self._features(dataset.test_cases)
+                yield FieldResult(dataset, target, None, 1, 0, numerics.zero_shot(descriptions, validation, test))
             return
         done, total = 0, len(self._draws) * sum(len(target.names) for _, target in self._targets)
 
@@ -91,15 +91,15 @@ class Predictor:
             done += 1
             report(done, total)
 
-        for lesson, target in self._targets:
-            validation, test = self._labelled(target.validation), self._features(lesson.test_cases)
+        for dataset, target in self._targets:
+            validation, test = self._labelled(target.validation), self._features(dataset.test_cases)
             for percent, repeat in self._draws:
                 rows = numerics.draw(target.train.keys, percent, self.probe.seed + repeat - 1)
                 train = Labelled(self._features([target.train.cases[n] for n in rows]), target.train.labels[rows])
                 after = done + len(target.names)
                 prediction = numerics.linear_probe(train, validation, test, on_label)
                 report(done := after, total)
-                yield Outcome(lesson, target, percent, repeat, len(rows), prediction)
+                yield FieldResult(dataset, target, percent, repeat, len(rows), prediction)
 
     def _features(self, cases: list[int]) -> Features:
         return self._matrix.values[np.searchsorted(self._matrix.case_ids, cases)]

@@ -16,7 +16,7 @@ from annotations.studies.design import freeze
 from annotations.work import leases
 from evaluations.encoders.models import Fit, Probe
 from evaluations.encoders.numerics import DEFAULT_THRESHOLD
-from evaluations.encoders.predicting import Outcome
+from evaluations.encoders.predicting import FieldResult
 from evaluations.encoders.starting import model_for
 from evaluations.runs.models import CLEAN, Response, Run, RunTask
 from evaluations.stats.samples import Floats
@@ -38,32 +38,32 @@ def already_counts(probe: Probe, digest: str) -> bool:
 
 
 @transaction.atomic
-def store_outcomes(probe: Probe, digest: str, outcomes: Sequence[Outcome]) -> None:
+def store_results(probe: Probe, digest: str, results: Sequence[FieldResult]) -> None:
     """All at once or not at all. Nothing is stored if the probe was cancelled or another worker has taken it over."""
     held = leases.still_held(probe).filter(state=Probe.State.RUNNING)
     if not held.update(state=Probe.State.DONE, digest=digest, finished_at=timezone.now()):
         return
-    embeddings, tasks = probe.embeddings, list(dict.fromkeys(outcome.lesson.task for outcome in outcomes))
+    embeddings, tasks = probe.embeddings, list(dict.fromkeys(result.dataset.task for result in results))
     # Locked, so that a case is erased either before this or with its responses.
     included = Item.objects.included(embeddings.study).filter(task__in=tasks)
     list(Case.objects.filter(pk__in=included.values("case")).select_for_update(no_key=True).order_by("pk").values("pk"))
     present = set(included.values_list("pk", flat=True))
-    for percent in dict.fromkeys(outcome.percent for outcome in outcomes):
-        own = [outcome for outcome in outcomes if outcome.percent == percent]
+    for percent in dict.fromkeys(result.percent for result in results):
+        own = [result for result in results if result.percent == percent]
         run = embeddings.study.runs.create(
             model=model_for(embeddings),
             condition=condition_name(embeddings.condition, percent),
-            repeats=max(outcome.repeat for outcome in own),
+            repeats=max(result.repeat for result in own),
             state=Run.State.FINISHED,
             started_by=probe.started_by,
             started_at=probe.created_at,
             finished_at=timezone.now(),
         )
-        RunTask.objects.bulk_create(RunTask(run=run, task=task, prompt=_account(probe, percent)) for task in tasks)
-        Fit.objects.bulk_create(_fit(probe, run, outcome) for outcome in own)
+        RunTask.objects.bulk_create(RunTask(run=run, task=task, prompt=_description(probe, percent)) for task in tasks)
+        Fit.objects.bulk_create(_fit(probe, run, result) for result in own)
         draws = defaultdict(list)
-        for outcome in own:
-            draws[outcome.lesson.task, outcome.repeat].append(outcome)
+        for result in own:
+            draws[result.dataset.task, result.repeat].append(result)
         for fields in draws.values():
             made = (response for response in _responses(run, fields) if response.item_id in present)
             Response.objects.bulk_create(made, _BATCH)
@@ -72,53 +72,53 @@ def store_outcomes(probe: Probe, digest: str, outcomes: Sequence[Outcome]) -> No
     tasks_changed(embeddings.study, tasks, Change.RESPONSES)
 
 
-def _account(probe: Probe, percent: float | None) -> str:
+def _description(probe: Probe, percent: float | None) -> str:
     if percent is None:
         return "Zero-shot: the cosine similarity of each case to each label’s description."
     seeded = "" if percent == 100 else f", drawn from seed {probe.seed}"
     return f"A linear probe on frozen embeddings, fitted on {percent:g}% of the training split{seeded}."
 
 
-def _fit(probe: Probe, run: Run, outcome: Outcome) -> Fit:
-    prediction = outcome.prediction
-    thresholds = _by_label(outcome.target.names, prediction.thresholds)
-    first_case = _by_label(outcome.target.names, prediction.probabilities[0])
+def _fit(probe: Probe, run: Run, result: FieldResult) -> Fit:
+    prediction = result.prediction
+    thresholds = _by_label(result.target.names, prediction.thresholds)
+    first_case = _by_label(result.target.names, prediction.probabilities[0])
     return Fit(
         probe=probe,
         run=run,
-        field=outcome.target.field,
-        repeat=outcome.repeat,
-        percent=outcome.percent,
-        training_cases=outcome.training_cases,
-        validation_cases=len(outcome.target.validation.cases),
+        field=result.target.field,
+        repeat=result.repeat,
+        percent=result.percent,
+        training_cases=result.training_cases,
+        validation_cases=len(result.target.validation.cases),
         c=prediction.c,
         thresholds={name: threshold for name, threshold in thresholds.items() if threshold is not None},
         undefined=[name for name, probability in first_case.items() if probability is None],
     )
 
 
-def _responses(run: Run, fields: list[Outcome]) -> Iterator[Response]:
+def _responses(run: Run, fields: list[FieldResult]) -> Iterator[Response]:
     """A field that the encoder cannot answer is missing, not wrong. A label that it cannot has no probability."""
-    lesson = fields[0].lesson
-    answered = [outcome for outcome in fields if not np.isnan(outcome.prediction.probabilities[0]).all()]
-    slugs = [outcome.target.field.slug for outcome in answered]
-    missing = [field.slug for field in lesson.task.field_list if field.slug not in slugs]
-    for row, item in enumerate(lesson.test_items):
+    dataset = fields[0].dataset
+    answered = [result for result in fields if not np.isnan(result.prediction.probabilities[0]).all()]
+    slugs = [result.target.field.slug for result in answered]
+    missing = [field.slug for field in dataset.task.field_list if field.slug not in slugs]
+    for row, item in enumerate(dataset.test_items):
         response = Response(
             run=run, item_id=item, repeat=fields[0].repeat, status=Response.Status.ANSWERED, missing=missing
         )
-        for slug, outcome in zip(slugs, answered, strict=True):
-            probabilities = outcome.prediction.probabilities[row]
-            response.probabilities[slug] = _by_label(outcome.target.names, probabilities)
-            response.values[slug] = _decide(outcome, probabilities)
+        for slug, result in zip(slugs, answered, strict=True):
+            probabilities = result.prediction.probabilities[row]
+            response.probabilities[slug] = _by_label(result.target.names, probabilities)
+            response.values[slug] = _decide(result, probabilities)
         yield response
 
 
-def _decide(outcome: Outcome, probabilities: Floats) -> str | list[str]:
-    names = outcome.target.names
-    if outcome.target.field.kind == Kind.CHOICE:
+def _decide(result: FieldResult, probabilities: Floats) -> str | list[str]:
+    names = result.target.names
+    if result.target.field.kind == Kind.CHOICE:
         return names[int(np.nanargmax(probabilities))]
-    thresholds = outcome.prediction.thresholds
+    thresholds = result.prediction.thresholds
     chosen = probabilities >= np.where(np.isnan(thresholds), DEFAULT_THRESHOLD, thresholds)
     return [names[n] for n in np.flatnonzero(chosen).tolist()]
 

@@ -31,7 +31,7 @@ _BATCH = 2000
 
 @dataclass(frozen=True)
 class Rule:
-    """A case follows its metadata in `column`. One that has none follows its patient, who is otherwise drawn by lot."""
+    """A case follows its metadata in `column`. One without follows its patient, who is otherwise drawn at random."""
 
     column: str = "split"
     validation_values: tuple[str, ...] = ()
@@ -107,7 +107,7 @@ def split_cases(study: Study, rule: Rule, actor: User | None) -> None:
     _require_patients_apart((row.key, row.patient, row.stated) for row in stated)
     known = {row.person: row.present for row in rows if row.present} if rule == rule_of(study) else {}
     known |= {row.person: row.stated for row in stated}
-    known |= _by_lot([row for row in rows if row.person not in known and not row.stated], rule)
+    known |= _at_random([row for row in rows if row.person not in known and not row.stated], rule)
     splits = {row: row.stated or known[row.person] for row in rows}
     sizes = Counter(split for row, split in splits.items() if not row.excluded)
     if not sizes[Split.TEST]:
@@ -152,7 +152,7 @@ def _require_patients_apart(cases: Iterable[tuple[str, str, str]]) -> None:
         )
 
 
-def _by_lot(rows: list[_Row], rule: Rule) -> dict[str | int, str]:
+def _at_random(rows: list[_Row], rule: Rule) -> dict[str | int, str]:
     """Patients are ordered by their first case's id, since their pseudonyms differ between installations."""
     first = {row.person: row.key for row in reversed(rows)}
     people = sorted(first, key=lambda person: hashlib.sha256(f"split {rule.seed}:{first[person]}".encode()).digest())

@@ -11,7 +11,7 @@ from annotations.studies import audit
 from annotations.studies.models import Study, Task
 from evaluations.encoders.embeddings.sets import ensure_random
 from evaluations.encoders.embeddings.stored import find_set, inputs_of
-from evaluations.encoders.examples import Lesson, described_fields, descriptions_of, label_fields, load_lesson
+from evaluations.encoders.examples import Dataset, described_fields, descriptions_of, label_fields, load_dataset
 from evaluations.encoders.models import RANDOM, EmbeddingSet, Probe
 from evaluations.encoders.splits import require_sound_split, rule_of
 from evaluations.runs.models import Model
@@ -50,7 +50,7 @@ def start_probe(embeddings: EmbeddingSet, tasks: Sequence[Task], schedule: Sched
     schedule.check()
     require_split(embeddings, Probe.Method.LINEAR)
     offered = [task for task in tasks or embeddings.study.tasks.all() if tasks or label_fields(task)]
-    faults = {task: fault_in(load_lesson(task, label_fields(task))) for task in offered}
+    faults = {task: fault_in(load_dataset(task, label_fields(task))) for task in offered}
     chosen = [task for task, fault in faults.items() if not fault]
     if not chosen or (tasks and chosen != offered):
         raise Refusal(next(filter(None, faults.values()), "No task has a choice or labels field to learn."))
@@ -93,15 +93,15 @@ def require_split(embeddings: EmbeddingSet, method: str) -> None:
         )
 
 
-def fault_in(lesson: Lesson) -> str:
+def fault_in(dataset: Dataset) -> str:
     """Why no probe can be fitted for the task, or ""."""
-    if not lesson.targets:
-        return _nothing_to_answer(lesson.task)
-    if not any(target.train.cases for target in lesson.targets):
-        return f"No training case has a reference for {lesson.task.slug}, so there is nothing to learn from."
-    if any(target.train.cases and not target.validation.cases for target in lesson.targets):
-        return f"No validation case has a reference for {lesson.task.slug}, so no setting could be chosen."
-    return "" if lesson.test_items else f"No test case has an item of {lesson.task.slug}."
+    if not dataset.targets:
+        return _nothing_to_answer(dataset.task)
+    if not any(target.train.cases for target in dataset.targets):
+        return f"No training case has a reference for {dataset.task.slug}, so there is nothing to learn from."
+    if any(target.train.cases and not target.validation.cases for target in dataset.targets):
+        return f"No validation case has a reference for {dataset.task.slug}, so no setting could be chosen."
+    return "" if dataset.test_items else f"No test case has an item of {dataset.task.slug}."
 
 
 def model_for(embeddings: EmbeddingSet) -> Model:
@@ -123,9 +123,9 @@ def _queue(embeddings: EmbeddingSet, tasks: list[Task], actor: User | None, **se
     model_for(embeddings)
     ensure_random(study, embeddings.condition, actor)
     alike = study.embedding_sets.filter(condition=embeddings.condition).exclude(pk=embeddings.pk)
-    floors = [other for other in alike if other.is_random and inputs_of(other)]
+    baselines = [other for other in alike if other.is_random and inputs_of(other)]
     probes = []
-    for each in (embeddings, *floors):
+    for each in (embeddings, *baselines):
         waiting = each.probes.filter(state=Probe.State.QUEUED, **settings).prefetch_related("tasks")
         if not (probe := next((twin for twin in waiting if set(twin.tasks.all()) == set(tasks)), None)):
             probe = each.probes.create(state=Probe.State.QUEUED, started_by=actor, **settings)

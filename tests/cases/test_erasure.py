@@ -21,6 +21,8 @@ from tests.grading.judge.judging import judged
 from tests.imports.importing import run_import
 from tests.runs.running import claim, make
 
+pytestmark = pytest.mark.postgres
+
 MARKER = "Qxzmarker"
 # Their rows stay, without the case and without its text.
 EMPTIED = {"FormerKey", "Outcome"}

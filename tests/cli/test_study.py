@@ -1,7 +1,5 @@
 """Creating a study and importing into it from the command line."""
 
-import shutil
-
 import pytest
 
 from tests import ptbxl
@@ -41,9 +39,7 @@ def test_ptbxl_brings_its_references_and_the_majority_baseline_scores_on_them(cl
 
 
 def test_a_corrupt_record_is_named_and_the_rest_import(cli):
-    folder = shutil.copytree(shared_data("ptbxl"), cli.folder / "ptbxl", copy_function=shutil.copyfile)
-    table = folder / "ptbxl_database.csv"
-    table.write_bytes(b"".join(table.read_bytes().splitlines(keepends=True)[:13]))
+    folder = ptbxl.first_records(12, cli.folder / "ptbxl")
     record = folder / "records500/00000/00009_hr.dat"
     record.write_bytes(record.read_bytes()[:1000])
     cli.run("study", "create", "s", "--template", "ecg-report")

@@ -40,7 +40,7 @@ def test_folds_can_be_named(study):
     assert splits(study) == {"1": "train", "8": "train", "9.0": "validation", "10": "test"}
 
 
-def test_patients_drawn_by_lot_stay_whole_and_stay_put_when_cases_are_added(study):
+def test_patients_drawn_at_random_stay_whole_and_stay_put_when_cases_are_added(study):
     add(study, *((f"case-{n}", f"patient-{n // 2}", {}) for n in range(100)))
     split_cases(study, Rule(), None)
     before = splits(study)

@@ -21,6 +21,8 @@ from tests import factories
 from tests.grading.steps import grade_next, report_item, set_settings, submit
 from tests.results.studies import answers, scores
 
+pytestmark = pytest.mark.postgres
+
 
 @pytest.fixture
 def item(study):

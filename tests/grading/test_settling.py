@@ -19,6 +19,8 @@ from tests import factories
 from tests.grading.steps import grade_next, report_item, set_settings, submit
 from tests.results.studies import answers, items, one, scores, table
 
+pytestmark = pytest.mark.postgres
+
 Y, N, X = "covered", "missed", "contradicted"
 CRITICAL = Point(field="report", text="AF", critical=True)
 

@@ -20,6 +20,8 @@ from annotations.studies.models import Role
 from tests import factories
 from tests.grading.steps import set_settings
 
+pytestmark = pytest.mark.postgres
+
 AGREEABLE = {"heart_rate": 130.0, "rhythm": "irregular", "findings": ["AF"]}
 
 

@@ -12,6 +12,8 @@ from annotations.studies.membership import set_roles
 from annotations.studies.models import Role
 from tests import factories
 
+pytestmark = pytest.mark.postgres
+
 
 @pytest.fixture
 def third(study):

@@ -12,6 +12,8 @@ from annotations.studies.membership import add_member
 from annotations.studies.models import Role
 from tests import factories
 
+pytestmark = pytest.mark.postgres
+
 
 @pytest.fixture
 def case(study):

@@ -12,6 +12,8 @@ from evaluations.runs.replies import read_reply
 from evaluations.runs.resolving import next_resolution, resolve, skip_resolution, undo_resolution, waiting_for
 from tests import factories
 
+pytestmark = pytest.mark.postgres
+
 PARTLY = "heart_rate: 70\nThe beats come evenly."
 NOTHING = dict.fromkeys(["heart_rate", "rhythm", "findings"])
 

@@ -6,6 +6,7 @@ import threading
 from urllib.parse import urlsplit
 
 import httpx
+import pytest
 
 from tests.commands import add_model, text_study
 from tests.installation import eventually, free_port
@@ -13,6 +14,7 @@ from tests.model_server import ModelServer
 from tests.operations.test_logs import PATIENT
 
 
+@pytest.mark.postgres
 def test_an_interrupted_run_keeps_the_replies_on_their_way(site):
     text_study(site, 8)
     site.start_worker()

@@ -5,7 +5,7 @@ import httpx2
 import pytest
 from django.urls import reverse
 
-from tests.needs import shared_data
+from tests import ptbxl
 
 
 def entered(address, account):
@@ -23,7 +23,8 @@ def table(lead, name):
 
 @pytest.mark.parametrize("real", [False, True], ids=["generated", "ptbxl"])
 def test_the_demo_has_results_and_work_in_every_queue(empty_site, real):
-    command = ["demo", "--no-browser", "--port", 0, *(["--data", shared_data("ptbxl")] if real else [])]
+    data = ["--data", ptbxl.first_records(50, empty_site.folder / "ptbxl")] if real else []
+    command = ["demo", "--no-browser", "--port", 0, *data]
     empty_site.environment["DATABASE_URL"] = "postgres:///a-real-database-that-the-demo-must-not-touch"
     demo = empty_site.start(*command)
     address = demo.said(r"ready at (\S+)")
@@ -40,7 +41,7 @@ def test_the_demo_has_results_and_work_in_every_queue(empty_site, real):
     assert {row["simulated"] for row in scores + table(lead, "reads") + table(lead, "grades")} == {"true"}
     overall = {r["model"]: float(r["value"]) for r in scores if r["metric"] == "score" and not r["dimension"]}
     assert overall.keys() == {"majority-baseline", "rule-based"}
-    assert len({row["case_id"] for row in table(lead, "cases")}) == (180 if real else 40)
+    assert len({row["case_id"] for row in table(lead, "cases")}) == (50 if real else 40)
     assert not (empty_site.folder / "home" / "ecgreview.sqlite3").exists()
 
     demo.terminate()

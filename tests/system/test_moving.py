@@ -37,9 +37,7 @@ def test_from_laptop_to_laptop(laptop, tmp_path):
 def test_from_laptop_to_a_running_server_with_s3_and_back(laptop, team_site, s3, tmp_path_factory):
     server, bucket = team_site, s3.new_bucket()
     server.environment |= s3.environment(bucket) | {"ECGREVIEW_S3_PREFIX": "ecg/files/"}
-    web = server.start("serve", "--port", "0")
-    eventually(lambda: web.poll() is not None or "ecgreview is at" in web.log.read_text(), 600)  # It migrates first.
-    address = web.said(r"ecgreview is at (\S+)/ ")
+    address = server.start("serve", "--port", "0").said(r"ecgreview is at (\S+)/ ")
     server.start_worker()
     browser = httpx2.Client(base_url=address, follow_redirects=True, trust_env=False, timeout=120)
     sign_in_page = browser.get("/").url

@@ -1,8 +1,12 @@
 """A backup meets a release with another schema. tests/backup/releases/ is an app that has two."""
 
+import pytest
+
 from tests.backup.steps import inside
 from tests.installation import installed
 from tests.upgrade.fixtures import releases, unpack_home
+
+pytestmark = pytest.mark.postgres
 
 EARLIER = {"DJANGO_SETTINGS_MODULE": "tests.backup.releases.settings", "TEST_RELEASE": "earlier"}
 LATER = EARLIER | {"TEST_RELEASE": "later"}

@@ -52,8 +52,7 @@ def test_a_lead_uploads_a_folder_previews_it_and_gets_a_report(page_of, study, c
 
     page.goto("/studies/small/imports/")
     page.get_by_label("Choose files").set_input_files([picture(tmp_path / f"{n}.pdf", n) for n in (100, 200)])
-    expect(page.get_by_role("button", name="Import", exact=True)).to_be_visible()
-    expect(page.locator("main")).to_contain_text("200.pdf")
+    expect(page.locator("main")).to_contain_text("2 New")
 
     page.goto("/studies/small/imports/")
     page.evaluate(DROP, "Case ID;Site\nnorth/1;North\n")

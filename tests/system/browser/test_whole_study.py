@@ -57,7 +57,7 @@ def create_account(page, link, name, button):
 def invitation(lead, name, role):
     click(lead, "Members", "link")
     lead.get_by_label("Who is it for?").fill(name)
-    lead.get_by_role("group", name="Roles").locator(f"[value={role.lower()}]").check()
+    lead.get_by_role("group", name="Roles", exact=True).locator(f"[value={role.lower()}]").check()
     click(lead, "Make a link")
     return lead.get_by_role("textbox", name=name).input_value()
 

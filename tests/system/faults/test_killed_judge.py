@@ -2,9 +2,13 @@
 
 import threading
 
+import pytest
+
 from tests.grading.judge.judging import passages, verdicts_on
 from tests.installation import eventually
 from tests.model_server import Hang, ModelServer
+
+pytestmark = pytest.mark.postgres
 
 TEMPLATE = "name: Reports\ntasks:\n  - {slug: report, prompt: Report., fields: [{slug: report, kind: text}]}\n"
 CASES = range(12)

@@ -208,7 +208,7 @@ def test_a_form_without_drafts_is_sent_again_or_gone_back_to(server, page_of):
         page = lead.context.new_page()
         page.goto("/studies/b/members/")
         page.get_by_label("Who is it for?").fill(name)
-        page.get_by_role("group", name="Roles").locator("[value=reader]").check()
+        page.get_by_role("group", name="Roles", exact=True).locator("[value=reader]").check()
         return page
 
     lead = page_of("lead")
