@@ -1,7 +1,7 @@
 """Ending a member's blindness to cases, for the pages and the API alike."""
 
 from collections.abc import Collection
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
@@ -47,6 +47,7 @@ def _unseen(member: Member, cases: QuerySet[Case], kind: Exposure.Kind) -> Query
 
 
 def _at_stake(member: Member, cases: QuerySet[Case], kind: Exposure.Kind) -> int:
+    waiting: QuerySet[Any, int]
     if kind == Exposure.Kind.ANSWERS and member.is_reader:
         waiting = left_to_read(member).values_list("case", flat=True)
     elif kind == Exposure.Kind.MODELS and (member.is_grader or member.is_senior):
