@@ -88,8 +88,8 @@ def _on_duty(*, embedded: bool) -> Iterator[None]:
     """Show on the administrator's page and in the log."""
     from celery.worker import state
 
-    from annotations.work.heartbeat import beating
     from annotations.work.models import Worker
+    from annotations.work.workers import beating
     from ecgreview.operations import presence
     from ecgreview.operations.activity import log_jobs
     from ecgreview.operations.presence import broker_answers

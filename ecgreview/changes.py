@@ -2,18 +2,18 @@
 
 from django.db.models import Exists, OuterRef
 
-from annotations.cases.changes import Change, Report, tasks_changed
+from annotations.cases.changes import Change, ChangeReport, tasks_changed
 from annotations.cases.models import Item
 from annotations.reads import queue as reading
 from annotations.studies.models import Study
 from evaluations.grading import queue as grading
-from evaluations.grading.differences import compare_again
+from evaluations.grading.grades import compare_again
 from evaluations.grading.reader_reports import mark_favoured
 from evaluations.grading.twins import share_grades
 from evaluations.results.scoring.revisions import raise_revisions
 
 
-def handle(report: Report) -> None:
+def handle(report: ChangeReport) -> None:
     items, change = Item.objects.filter(report.items), report.change
     if change & Change.LATER_REFERENCES:
         compare_again(items)

@@ -36,14 +36,14 @@ class Change(Flag):
 
 
 @dataclass
-class Report:
+class ChangeReport:
     study: Study
     change: Change
     items: Q
     task_ids: set[int] = field(default_factory=set)
 
 
-_gathered: ContextVar[dict[Study, Report] | None] = ContextVar("gathered", default=None)
+_gathered: ContextVar[dict[Study, ChangeReport] | None] = ContextVar("gathered", default=None)
 
 
 def items_changed(
@@ -58,19 +58,19 @@ def items_changed(
         which, task_ids = Q(pk__in=items), None
     if task_ids is None:
         task_ids = set(Item.objects.filter(which).values_list("task", flat=True).distinct())
-    _report(Report(study, change, which, task_ids))
+    _report(ChangeReport(study, change, which, task_ids))
 
 
 def tasks_changed(study: Study, tasks: Collection[Task] | None = None, change: Change = Change.ANYTHING) -> None:
     """Every item of these tasks, or of the whole study, may be different."""
     task_ids = {task.pk for task in (study.tasks.all() if tasks is None else tasks)}
-    _report(Report(study, change, Q(task__in=task_ids), task_ids))
+    _report(ChangeReport(study, change, Q(task__in=task_ids), task_ids))
 
 
 @contextmanager
 def gathered() -> Iterator[None]:
     """A transaction whose changes are handled together at its end. Until then the queues do not show them."""
-    reports: dict[Study, Report] = {}
+    reports: dict[Study, ChangeReport] = {}
     with transaction.atomic():
         token = _gathered.set(reports)
         try:
@@ -81,7 +81,7 @@ def gathered() -> Iterator[None]:
             _report(report)
 
 
-def _report(report: Report) -> None:
+def _report(report: ChangeReport) -> None:
     if not report.task_ids:
         return
     if (waiting := _gathered.get()) is None:

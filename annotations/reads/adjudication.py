@@ -1,27 +1,29 @@
-"""Handing cases to seniors, and taking their decisions."""
+"""Handing cases to seniors, showing them the reads by letter and with no names, and taking their decisions."""
 
 import hashlib
+import re
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q
 
 from annotations.cases import curation
 from annotations.cases.changes import Change, gathered, items_changed
-from annotations.cases.models import Case, Item, ItemQuerySet
+from annotations.cases.exposure import expose
+from annotations.cases.models import Case, Exposure, Item, ItemQuerySet
 from annotations.errors import Refusal
 from annotations.reads import authoring
-from annotations.reads.answers import Answer
+from annotations.reads.answers import Answer, letter_of
 from annotations.reads.assignment import reopen
-from annotations.reads.comparison import keeping_unknown
-from annotations.reads.disputes import Dispute, assignments_of, disputes, unsigned
-from annotations.reads.models import Adjudication, Assignment, Read, Reference
-from annotations.reads.models.reading import Flag
+from annotations.reads.comparison import consensus, disputed_fields, keeping_unknown, overrules
+from annotations.reads.models import Adjudication, Assignment, Flag, Read, Reference
+from annotations.reads.pairing import Group, pair
 from annotations.reads.queue import fully_read
 from annotations.reads.references import lock, lock_member, set_reference
 from annotations.studies import audit
-from annotations.studies.definitions import Workflow
-from annotations.studies.models import Member, Role, Study
+from annotations.studies.definitions import Option, Workflow
+from annotations.studies.models import Field, Member, Role, Study
 from annotations.work import drafts
 
 OVERTAKEN = (
@@ -32,6 +34,43 @@ OVERTAKEN = (
 
 class ReasonNeeded(Refusal):
     pass
+
+
+@dataclass(frozen=True)
+class Dispute:
+    """One item's reads. With just one, the senior reviews it."""
+
+    item: Item
+    reads: dict[str, Read]
+
+    @property
+    def answers(self) -> dict[str, Answer]:
+        return {letter: read.answer for letter, read in self.reads.items()}
+
+    @property
+    def is_review(self) -> bool:
+        return len(self.reads) == 1
+
+    @property
+    def fields(self) -> list[Field]:
+        """Those that the senior must decide."""
+        return [] if self.is_review else disputed_fields(self.item, list(self.answers.values()))
+
+    @property
+    def agreed(self) -> Answer:
+        answers = list(self.answers.values())
+        return answers[0] if self.is_review else consensus(self.item, answers)
+
+    def paired_points(self, field: Field, vocabulary: Iterable[Option] = ()) -> list[Group]:
+        points = {
+            letter: [point for point in answer.points if point.field == field.slug]
+            for letter, answer in self.answers.items()
+        }
+        return pair(points, vocabulary)
+
+    def overruled_by(self, decision: Answer) -> list[Field]:
+        answers = list(self.answers.values())
+        return [field for field in self.item.task.field_list if overrules(field, decision, answers)]
 
 
 def adjudicable(member: Member) -> ItemQuerySet:
@@ -163,6 +202,39 @@ def exclude_case(adjudication: Adjudication, reason: str) -> None:
 def skip_adjudication(adjudication: Adjudication) -> None:
     if drafts.close(adjudication, Adjudication.State.SKIPPED):
         audit.record(adjudication.member.study, adjudication.member.user, "adjudication.skipped", adjudication)
+
+
+def disputes(adjudication: Adjudication) -> list[Dispute]:
+    """The reads to settle. Who is Reader A is drawn afresh for each case."""
+    expose(adjudication.member, [adjudication.case_id], [Exposure.Kind.ANSWERS])
+    items = adjudication.items.order_by("task", "pk").select_related("task").prefetch_related("task__fields")
+    submitted = Read.objects.submitted().filter(item__in=items).select_related("assignment")
+    reads = {(read.item_id, read.reader_id): read for read in submitted}
+    readers = sorted(
+        {reader for _, reader in reads},
+        key=lambda reader: hashlib.sha256(f"{adjudication.case.random_order} {reader}".encode()).digest(),
+    )
+    return [
+        Dispute(item, {letter_of(n): reads[item.pk, who] for n, who in enumerate(readers) if (item.pk, who) in reads})
+        for item in items
+    ]
+
+
+def assignments_of(disputed: Iterable[Dispute]) -> dict[str, list[Assignment]]:
+    """By letter, the screens on which the reads were made, which hold the measurements."""
+    found: dict[str, list[Assignment]] = {}
+    for dispute in disputed:
+        for letter, read in dispute.reads.items():
+            if read.assignment and read.assignment not in found.get(letter, []):
+                found.setdefault(letter, []).append(read.assignment)
+    return dict(sorted(found.items()))
+
+
+def unsigned(study: Study, text: str) -> str:
+    """The text without members' full names and addresses. A surname alone stays: Dr Long may write of a long QT."""
+    names = {name for row in study.members.values_list("name", "user__email") for name in row if name}
+    either = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+    return re.sub(f"(?<![A-Za-z])(?:{either})(?![A-Za-z])", "[name]", text, flags=re.IGNORECASE)
 
 
 def _next_case(member: Member) -> int | None:

@@ -11,8 +11,7 @@ from annotations.cases.models import Item
 from annotations.errors import Refusal
 from annotations.reads.answers import Answer, Point
 from annotations.reads.comparison import keeping_unknown, labels_of
-from annotations.reads.models import Reference
-from annotations.reads.models.references import ReferenceQuerySet
+from annotations.reads.models import Reference, ReferenceQuerySet
 from annotations.reads.references import lock, set_reference
 from annotations.studies import audit
 from annotations.studies.models import Field, Member

@@ -1,4 +1,4 @@
-"""Handing cases to readers, and taking their reads."""
+"""Handing cases to readers, and taking their reads, revisions and flags."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -13,12 +13,10 @@ from annotations.accounts.models import User
 from annotations.cases.changes import Change, items_changed
 from annotations.cases.models import Case, Item
 from annotations.errors import Refusal
-from annotations.reads import revisions
 from annotations.reads.answers import Answer
-from annotations.reads.models.reading import Assignment, Flag, Read, ReadQuerySet
+from annotations.reads.models import Adjudication, Assignment, Flag, Read, ReadQuerySet, Reference
 from annotations.reads.order import has_room, next_turn, places_on
-from annotations.reads.references import lock, lock_member, lock_to_show
-from annotations.reads.settlement import settle_read
+from annotations.reads.references import lock, lock_member, lock_to_show, settle_read
 from annotations.studies import audit
 from annotations.studies.design import freeze
 from annotations.studies.models import Member
@@ -36,6 +34,13 @@ class Remarks:
 
     comment: str = ""
     measurements: Sequence[Mapping[str, Any]] = ()
+
+
+@dataclass(frozen=True)
+class _Return:
+    case_id: int
+    comment: str
+    skipped: bool
 
 
 def next_assignment(member: Member) -> Assignment | None:
@@ -126,7 +131,7 @@ def release(assignment: Assignment, actor: User | None) -> None:
     freed = abandon(assignment, Assignment.State.RELEASED)
     returned = assignment.member.reads.filter(item__case=assignment.case_id, state=Read.State.RETURNED)
     for read in returned:
-        revisions.withdraw(read, "Returned by a senior, and released before it was revised.", actor)
+        withdraw(read, "Returned by a senior, and released before it was revised.", actor)
     if freed or returned:
         audit.record(assignment.member.study, actor, "assignment.released", assignment)
 
@@ -149,7 +154,7 @@ def reopen(assignment: Assignment, actor: User, comment: str = "") -> Assignment
         for case_id in sorted({assignment.case_id, (present or assignment).case_id}):
             lock(case_id)
         reads = _revisable_in(assignment)
-        if revisions.with_a_senior(member, assignment.case_id):
+        if with_a_senior(member, assignment.case_id):
             raise Refusal("A senior has this case open, so your read of it can no longer be changed.")
         if _flags_against(member).filter(case=assignment.case_id).exists():
             raise Refusal("This case is flagged, and can be reopened once the lead has looked at it.")
@@ -169,16 +174,60 @@ def abandon(assignment: Assignment, state: Assignment.State) -> bool:
     return closed
 
 
-@dataclass(frozen=True)
-class _Return:
-    case_id: int
-    comment: str
-    skipped: bool
+def revisable(member: Member) -> ReadQuerySet:
+    """The member's reads, made here, of items that have no reference yet."""
+    standing = member.reads.filter(state__in=[Read.State.SUBMITTED, Read.State.RETURNED]).exclude(assignment=None)
+    standing = standing.exclude(item__case__split__in=Case.FOR_FITTING)
+    return standing.filter(~Exists(Reference.objects.filter(item=OuterRef("item"))), item__case__exclusion="")
+
+
+def with_a_senior(member: Member, case_id: int) -> bool:
+    """A senior who has sent the read back is waiting for it, and is not at work on it."""
+    held = Adjudication.objects.held().filter(case=case_id, member__is_senior=True).exists()
+    return held and not member.reads.filter(item__case=case_id, state=Read.State.RETURNED).exists()
+
+
+def hints_at_others(assignment: Assignment) -> bool:
+    """Once part of a case has settled by agreement, its reader can tell that the readers differ on the rest."""
+    return Reference.objects.filter(item__case=assignment.case_id, source=Reference.Source.CONSENSUS).exists()
+
+
+def withdraw(read: Read, reason: str, actor: User | None) -> None:
+    read.state, read.slot, read.withdrawal = Read.State.WITHDRAWN, None, reason
+    read.save(update_fields=["state", "slot", "withdrawal"])
+    audit.record(read.reader.study, actor, "read.withdrawn", read)
+
+
+@transaction.atomic
+def flag(assignment: Assignment, kind: Flag.Kind, comment: str = "") -> Flag | None:
+    """Free the reader's places, and keep the case from them until it is resolved: from every reader, for identifiers.
+
+    None if the assignment had ended already.
+    """
+    member = assignment.member
+    if not abandon(assignment, Assignment.State.FLAGGED):
+        return None
+    raised = member.flags.create(case_id=assignment.case_id, kind=kind, comment=comment)
+    audit.record(member.study, member.user, "case.flagged", assignment.case, kind=kind)
+    if kind == Flag.Kind.IDENTIFIERS:
+        for other in assignment.case.assignments.filter(state=Assignment.State.OPEN):
+            abandon(other, Assignment.State.RELEASED)
+    else:
+        release(assignment, member.user)
+    return raised
+
+
+@transaction.atomic
+def resolve_flag(raised: Flag, actor: User | None) -> None:
+    """Put the case back in the queues, unless it has been excluded or has another flag."""
+    if Flag.objects.filter(pk=raised.pk, resolved_at=None).update(resolved_at=timezone.now()):
+        audit.record(raised.member.study, actor, "flag.resolved", raised.case, kind=raised.kind)
+    raised.refresh_from_db()
 
 
 def _returned_to(member: Member) -> _Return | None:
     """The returned read that has waited longest."""
-    reads = revisions.revisable(member).filter(state=Read.State.RETURNED)
+    reads = revisable(member).filter(state=Read.State.RETURNED)
     later = member.assignments.filter(case=OuterRef("item__case"), opened_at__gt=OuterRef("submitted_at"))
     row = (
         reads.exclude(item__case__in=_flags_against(member).values("case"))
@@ -204,7 +253,7 @@ def _send_back(assignment: Assignment, actor: User, comment: str) -> Assignment:
 
 
 def _revisable_in(assignment: Assignment) -> ReadQuerySet:
-    reads = revisions.revisable(assignment.member).filter(item__case=assignment.case_id)
+    reads = revisable(assignment.member).filter(item__case=assignment.case_id)
     if not reads.exists():
         raise Refusal("This case has been settled or excluded, so the read can no longer be changed.")
     return reads
@@ -213,9 +262,9 @@ def _revisable_in(assignment: Assignment) -> ReadQuerySet:
 def _succeed(assignment: Assignment, answers: Mapping[int, Answer]) -> list[Read]:
     """Withdraw the earlier reads, and make the ones that take their places."""
     member, reads = assignment.member, []
-    if revisions.with_a_senior(member, assignment.case_id):
+    if with_a_senior(member, assignment.case_id):
         raise Refusal("A senior has opened this case in the meantime, so your earlier read stands.")
-    hinted = revisions.hints_at_others(assignment)
+    hinted = hints_at_others(assignment)
     for earlier in _revisable_in(assignment).filter(item__in=answers).select_related("item__task").order_by("item"):
         item = earlier.item
         swayed = (
@@ -227,7 +276,7 @@ def _succeed(assignment: Assignment, answers: Mapping[int, Answer]) -> list[Read
         read.unknown = earlier.unknown
         if earlier.slot:
             read.state, read.slot = Read.State.SUBMITTED, earlier.slot
-        revisions.withdraw(earlier, "Revised by its reader.", member.user)
+        withdraw(earlier, "Revised by its reader.", member.user)
         reads.append(read)
     superseded = member.assignments.filter(case=assignment.case_id, state=Assignment.State.SUBMITTED)
     superseded.exclude(pk=assignment.pk).update(state=Assignment.State.REVISED)

@@ -17,10 +17,8 @@ from annotations.cases.pseudonyms import pseudonym
 from annotations.ecg.files import Tracing
 from annotations.errors import Refusal
 from annotations.reads.answers import Answer
-from annotations.reads.models import Adjudication, Read
-from annotations.reads.models.references import Manuscript
-from annotations.reads.references import lock
-from annotations.reads.settlement import settle
+from annotations.reads.models import Adjudication, Manuscript, Read
+from annotations.reads.references import lock, settle
 from annotations.studies import audit
 from annotations.studies.design import freeze
 from annotations.studies.models import Member, Task

@@ -13,8 +13,7 @@ from annotations.errors import Refusal
 from annotations.reads.answers import Answer, Point, Value
 from annotations.reads.models import Read, Reference
 from annotations.reads.queue import fully_read
-from annotations.reads.references import lock, set_reference
-from annotations.reads.settlement import settle
+from annotations.reads.references import lock, set_reference, settle
 from annotations.studies import audit
 from annotations.studies.design import freeze
 from annotations.studies.models import Member, Study, Task

@@ -80,7 +80,7 @@ _RISING = _SEARCH.format(first=-(2**62), last=2**62, bounds="here AND there", di
 _FALLING = _SEARCH.format(first=2**62, last=-(2**62), bounds="there AND here", direction="DESC")
 
 
-class Turn(NamedTuple):
+class NextCase(NamedTuple):
     """Where a reader stands, and what comes next for them."""
 
     has_open_assignment: bool
@@ -128,7 +128,7 @@ def has_room(item: Item) -> bool:
     return any(entry.needs != Need.NOTHING for entry in ReadingEntry.objects.raw(query, [item.pk, sql.now()]))
 
 
-def next_turn(member: Member) -> Turn:
+def next_turn(member: Member) -> NextCase:
     """Cases that others have read come first, so that references appear from the start of the study.
 
     Then come the unread ones, then those to which the member is not blind, and last those that they skipped.
@@ -137,7 +137,7 @@ def next_turn(member: Member) -> Turn:
         cursor.execute(
             _RISING if member.pk % 2 else _FALLING, [order_below(member.pk * _GOLDEN % 1), member.pk, sql.now()]
         )
-        turn = Turn(*cursor.fetchone())
+        turn = NextCase(*cursor.fetchone())
     if turn.case_id:
         return turn
     skips = member.assignments.filter(state=Assignment.State.SKIPPED)

@@ -10,7 +10,7 @@ from django.db.models import Exists, Max, OuterRef, Q
 from annotations.accounts.models import User
 from annotations.cases.models import ItemQuerySet
 from annotations.errors import Refusal
-from annotations.reads.models.reading import Read, Share
+from annotations.reads.models import Read, Share
 from annotations.reads.queue import awaiting_reads
 from annotations.studies import audit
 from annotations.studies.models import Member, Role, Study, Task

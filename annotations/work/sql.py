@@ -9,11 +9,12 @@ from functools import cache
 from itertools import islice
 from typing import Any
 
-from django.db import connection, connections
+from django.db import connection, connections, transaction
 from django.db.models import Model
 from django.utils import timezone
 
 _MOST_PARAMETERS = 32_000  # SQLite takes 32,766.
+_MANY = 1000
 
 
 def now() -> Any:
@@ -75,6 +76,18 @@ def upsert(model: type[Model], key: Sequence[str], select: str, parameters: Sequ
             list(parameters),
         )
         return int(cursor.rowcount)
+
+
+def analyse_after(n_rows: int, *tables: type[Model]) -> None:
+    """Tell PostgreSQL of many new rows. Until then it takes a new run to have one call, and plans badly."""
+
+    def analyse() -> None:
+        names = ", ".join(connection.ops.quote_name(table._meta.db_table) for table in tables)
+        with connection.cursor() as cursor:
+            cursor.execute(f"ANALYZE (SKIP_LOCKED) {names}")
+
+    if n_rows >= _MANY and connection.vendor == "postgresql":
+        transaction.on_commit(analyse, robust=True)
 
 
 @cache

@@ -37,8 +37,8 @@ def progress(title: str) -> Iterator[Callable[[int, int | None], None]]:
 @contextmanager
 def working(title: str) -> Iterator[Callable[[int, int | None], None]]:
     """`progress`, for a command that does a job itself. Meanwhile the administrator's page lists it."""
-    from annotations.work.heartbeat import beating
     from annotations.work.models import Worker
+    from annotations.work.workers import beating
 
     with beating(Worker.Kind.COMMAND), progress(title) as show:
         yield show

@@ -7,7 +7,7 @@ from annotations.cases.changes import tasks_changed
 from annotations.errors import Refusal
 from annotations.reads.models import Read
 from annotations.reads.queue import fully_read
-from annotations.reads.settlement import settle
+from annotations.reads.references import settle
 from annotations.studies import audit
 from annotations.studies.definitions import Measure, Settings
 from annotations.studies.design import settings_of

@@ -17,7 +17,7 @@ from annotations.cases.models import Case
 from annotations.errors import Refusal
 from annotations.reads.models import Read, Reference
 from annotations.reads.queue import fully_read
-from annotations.reads.settlement import settle
+from annotations.reads.references import settle
 from annotations.studies import audit
 from annotations.studies.definitions import Kind, TaskDefinition
 from annotations.studies.design import field_columns, task_columns, task_definition_of

@@ -12,8 +12,7 @@ from django.utils.timezone import localtime
 
 from annotations.cases.models import Attachment, CaseAttachment, Item
 from annotations.reads.adjudication import lack_of_seniors
-from annotations.reads.models import Reference
-from annotations.reads.models.reading import Flag
+from annotations.reads.models import Flag, Reference
 from annotations.reads.queue import awaiting_reads, fully_read, unsettled
 from annotations.reads.shares import stranded
 from annotations.studies.definitions import Workflow

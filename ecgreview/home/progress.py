@@ -1,14 +1,20 @@
-"""What each person has left to do."""
+"""What each person has left to do, and setting a study up for a lead who does it all."""
 
 from dataclasses import dataclass
 
+from django.db import transaction
 from django.db.models import QuerySet
 
 from annotations.cases.models import Item
+from annotations.errors import Refusal
 from annotations.reads.adjudication import adjudicable
 from annotations.reads.order import left_to_read
-from annotations.studies.models import Member
+from annotations.studies.definitions import Workflow
+from annotations.studies.design import settings_of
+from annotations.studies.membership import set_roles
+from annotations.studies.models import Member, Role
 from annotations.work.models import Draft
+from ecgreview.design.settings import change_settings
 from evaluations.grading.challenges import answerable
 from evaluations.grading.order import available
 from evaluations.runs.resolving import waiting_for
@@ -61,3 +67,23 @@ def queues_of(member: Member) -> list[Queue]:
 
 def count_cases(items: QuerySet[Item]) -> int:
     return items.values("case").distinct().count()
+
+
+def could_work_alone(lead: Member) -> bool:
+    """Whether they have no colleague, and the study as it stands would wait for one."""
+    study = lead.study
+    is_set_up = lead.is_reader and lead.is_grader and study.workflow == Workflow.SINGLE and not study.double_grade_share
+    return not is_set_up and not _has_colleagues(lead)
+
+
+@transaction.atomic
+def work_alone(lead: Member) -> None:
+    if _has_colleagues(lead):
+        raise Refusal("This study has other members now. Choose roles under Members, and a workflow under Settings.")
+    set_roles(lead, {*lead.roles, Role.READER, Role.GRADER}, lead.user)
+    settings = settings_of(lead.study).model_copy(update={"workflow": Workflow.SINGLE, "double_grade_share": 0})
+    change_settings(lead.study, settings, lead.user)
+
+
+def _has_colleagues(lead: Member) -> bool:
+    return lead.study.members.current().exclude(pk=lead.pk).exists()

@@ -9,9 +9,8 @@ from annotations.studies.design import may_create_studies
 from annotations.studies.membership import without_a_lead
 from annotations.studies.models import Role
 from annotations.work.models import Draft
-from ecgreview.home.alone import could_work_alone, work_alone
 from ecgreview.home.checklist import stages_of
-from ecgreview.home.progress import queues_of
+from ecgreview.home.progress import could_work_alone, queues_of, work_alone
 
 
 def studies(request: SignedInRequest) -> HttpResponse:

@@ -11,9 +11,8 @@ from django.views.decorators.http import require_POST
 
 from annotations.errors import Refusal
 from annotations.reads import shares
-from annotations.reads.assignment import held_by, release
-from annotations.reads.flags import resolve_flag
-from annotations.reads.models.reading import Flag
+from annotations.reads.assignment import held_by, release, resolve_flag
+from annotations.reads.models import Flag
 from annotations.studies.access import StudyRequest, member_required
 from annotations.studies.models import Member, Role
 from ecgreview.home.progress import Queue, queues_of

@@ -10,8 +10,7 @@ from annotations.reads.references import lock
 from annotations.studies import audit
 from annotations.studies.models import Member, Study
 from annotations.work import drafts
-from evaluations.grading.models import Challenge, Sheet
-from evaluations.grading.models.plan import ChallengeQuerySet
+from evaluations.grading.models import Challenge, ChallengeQuerySet, Sheet
 
 
 @transaction.atomic

@@ -40,13 +40,13 @@ _SKIPPED_AT = f"""(SELECT CASE WHEN state = 'skipped' THEN closed_at END {_OWN_S
     AND item_id = g.item_id AND state IN ('skipped', 'submitted') ORDER BY closed_at DESC LIMIT 1)"""
 
 
-class Turn(NamedTuple):
+class NextItem(NamedTuple):
     case_id: int
     item_id: int
     has_open_sheet: bool
 
 
-class Offer(NamedTuple):
+class OfferedText(NamedTuple):
     """An entry that is available, with what a sheet of it needs."""
 
     entry: GradingEntry
@@ -82,17 +82,17 @@ def available(member: Member, *, settling: bool) -> QuerySet[GradingEntry]:
     return GradingEntry.objects.filter(pk__in=RawSQL(f"SELECT g.id {rows}", parameters))
 
 
-def offers(member: Member, item_id: int, *, settling: bool) -> list[Offer]:
+def offers(member: Member, item_id: int, *, settling: bool) -> list[OfferedText]:
     """What `available` gives of one item, in the order of its fields."""
     joins = """JOIN runs_response r ON r.id = g.response_id JOIN cases_item i ON i.id = g.item_id
         JOIN studies_field f ON f.id = g.field_id JOIN studies_task t ON t.id = f.task_id"""
     rows, parameters = _available(member, settling, joins, item_id)
     query = f", {_LEFT_TO_OTHERS}, EXISTS (SELECT 1 {_OWN_SHEETS} AND item_id = i.id) {rows} ORDER BY f.position, f.id"
     found = sql.select(query, [settling, *parameters], g=GradingEntry, r=Response, i=Item, f=Field, t=Task)
-    return [Offer(*row) for row in found]
+    return [OfferedText(*row) for row in found]
 
 
-def next_turn(member: Member, *, settling: bool, besides: int = 0) -> Turn | None:
+def next_turn(member: Member, *, settling: bool, besides: int = 0) -> NextItem | None:
     """The first available item, other than the one with the id `besides`.
 
     Last come those left to others, then those skipped, then those whose reference would unblind the member as a reader.
@@ -110,7 +110,7 @@ def next_turn(member: Member, *, settling: bool, besides: int = 0) -> Turn | Non
             query = f"SELECT {columns} {rows} AND g.item_id != %s {search} g.random_order, g.item_id LIMIT 1"
             cursor.execute(query, [settling, *parameters, besides, *of_unread, settling])
             if row := cursor.fetchone():
-                return Turn(*row)
+                return NextItem(*row)
     return None
 
 

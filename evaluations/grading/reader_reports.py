@@ -8,7 +8,7 @@ from annotations.accounts.models import User
 from annotations.cases.changes import Change, items_changed
 from annotations.cases.models import Item
 from annotations.errors import Refusal
-from annotations.reads.disputes import unsigned
+from annotations.reads.adjudication import unsigned
 from annotations.reads.models import Read, ReadQuerySet, Reference
 from annotations.studies import audit
 from annotations.studies.definitions import Kind

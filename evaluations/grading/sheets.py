@@ -17,9 +17,10 @@ from annotations.work import drafts
 from evaluations.grading import order
 from evaluations.grading.carrying import own_responses
 from evaluations.grading.grades import Assessment, new_grade, store_grades
-from evaluations.grading.models import Grade, Sheet
-from evaluations.grading.models.grades import Text
+from evaluations.grading.models import Grade, Sheet, Text
 from evaluations.grading.twins import alike, share_grades
+
+Marks = dict[str, float]
 
 
 def next_sheet(member: Member) -> Sheet | None:
@@ -112,6 +113,25 @@ def likely_case_after(sheet: Sheet) -> int | None:
     """A guess, which reserves nothing."""
     turn = None if sheet.settling else order.next_turn(sheet.member, settling=False, besides=sheet.item_id)
     return turn.case_id if turn else None
+
+
+def fixed_marks(sheet: Sheet) -> list[Marks | None]:
+    """For each column, the marks that can no longer change. Skipping the item does not undo them."""
+    unfinished = sheet.member.sheets.filter(item=sheet.item_id, field=sheet.field_id, reference=sheet.reference_id)
+    fixed: dict[str, Marks] = {}
+    for earlier in unfinished.exclude(state=Sheet.State.SUBMITTED).values_list("first_marks", flat=True):
+        fixed |= earlier
+    criteria = {criterion.slug for criterion in sheet.item.task.rubric.criteria}
+    usable = {int(response_id): marks for response_id, marks in fixed.items() if marks.keys() == criteria}
+    return [next((usable[pk] for pk in column if pk in usable), None) for column in sheet.columns]
+
+
+@transaction.atomic
+def fix_marks(sheet: Sheet, marks: Sequence[Marks]) -> None:
+    """Fix each column's marks, after which the key points show."""
+    sheet.first_marks = {str(pk): given for column, given in zip(sheet.columns, marks, strict=True) for pk in column}
+    sheet.save(update_fields=["first_marks"])
+    audit.record(sheet.member.study, sheet.member.user, "sheet.marked", sheet)
 
 
 def _next(member: Member, *, settling: bool) -> Sheet | None:

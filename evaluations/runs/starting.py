@@ -11,7 +11,7 @@ from annotations.errors import Refusal
 from annotations.studies import audit
 from annotations.studies.design import freeze
 from annotations.studies.models import Study, Task
-from annotations.work import planner
+from annotations.work import sql
 from evaluations.runs.allowances import allow, require_allowed
 from evaluations.runs.baselines import MAJORITY
 from evaluations.runs.baselines.majority import commonest_answers
@@ -159,5 +159,5 @@ def _add_responses(run: Run, asked: Sequence[Asked], withheld: Collection[int]) 
 def _queue(run: Run, responses: Sequence[Response]) -> int:
     pending = (response for response in responses if response.status == Response.Status.PENDING)
     calls = Call.objects.bulk_create((Call(model_id=run.model_id, run=run, response=r) for r in pending), _BATCH)
-    planner.refresh_after(len(calls), Call, Response)
+    sql.analyse_after(len(calls), Call, Response)
     return len(calls)

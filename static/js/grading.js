@@ -1,6 +1,6 @@
 // The screen of a grader, and of a senior who settles grades. Each one that opens gets a grid of its own.
 
-import { form } from "./desk.js";
+import { form } from "./screen.js";
 import { Grid } from "./grading/grid.js";
 import { bind } from "./keys.js";
 import { lookAhead } from "./look-ahead.js";
@@ -76,5 +76,5 @@ bind("d", "What the models saw", press("[popovertarget=shown]"));
 bind("k", "Challenge the reference", press("[popovertarget=challenge]"));
 bind(">", "Skip this item", inGrid(press("[data-skip]")));
 
-document.addEventListener("desk-open", open);
+document.addEventListener("screen-open", open);
 open();

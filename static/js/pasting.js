@@ -1,6 +1,6 @@
 // Copying a question's images, and keys for what is done on every screen of a manual run.
 
-import { form } from "./desk.js";
+import { form } from "./screen.js";
 import { bind } from "./keys.js";
 
 for (const button of form.querySelectorAll("[data-copy-image]")) {

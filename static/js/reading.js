@@ -1,6 +1,6 @@
 // What only the reader's screen has: "Normal ECG", and calipers kept with the read.
 
-import { form } from "./desk.js";
+import { form } from "./screen.js";
 import { bind } from "./keys.js";
 import { lookAhead } from "./look-ahead.js";
 import { fillNormal } from "./normal.js";
@@ -28,5 +28,5 @@ bind("n", "Normal ECG: fill in whatever is unanswered", press("[data-fill-normal
 bind("!", "Flag this case", press("[popovertarget=flag]"));
 bind(">", "Skip this case", press("[data-skip]"));
 
-document.addEventListener("desk-open", open);
+document.addEventListener("screen-open", open);
 open();

@@ -1,6 +1,6 @@
 // A field has either a value or "no answer": giving one takes back the other.
 
-import { form } from "./desk.js";
+import { form } from "./screen.js";
 import { bind } from "./keys.js";
 
 const sections = [...form.querySelectorAll("[data-unread]")];

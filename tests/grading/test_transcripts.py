@@ -5,7 +5,7 @@ import pytest
 from annotations.cases.models import Item
 from annotations.studies.templatetags.markup import markdown
 from evaluations.grading.anonymity import anonymous
-from evaluations.grading.pages.transcripts import Transcript
+from evaluations.grading.pages.forms import Transcript
 from evaluations.runs.replies import join_turns
 from tests.grading.scenes import item_to_grade
 

@@ -6,9 +6,8 @@ from annotations.cases.models import Attachment, Case
 from annotations.errors import Refusal
 from annotations.studies.membership import add_member, set_roles
 from annotations.studies.models import Role
-from ecgreview.home.alone import work_alone
 from ecgreview.home.checklist import stages_of
-from ecgreview.home.progress import queues_of
+from ecgreview.home.progress import queues_of, work_alone
 from evaluations.runs.models import Response, Run
 from tests import factories
 

@@ -8,13 +8,13 @@ from annotations.cases.curation import exclude
 from annotations.cases.models import order_below
 from annotations.errors import Refusal
 from annotations.reads import adjudication as senior
+from annotations.reads.adjudication import disputes
 from annotations.reads.answers import Answer
 from annotations.reads.assignment import next_assignment, reopen, submit_reads
 from annotations.reads.comparison import consensus
-from annotations.reads.disputes import disputes
 from annotations.reads.models import Read, Reference
 from annotations.reads.queue import fully_read
-from annotations.reads.settlement import settle, sources_of
+from annotations.reads.references import settle, sources_of
 from annotations.studies.membership import add_member
 from annotations.studies.models import Role
 from tests import factories

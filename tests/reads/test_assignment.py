@@ -4,9 +4,8 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from annotations.reads.assignment import next_assignment, release, skip_assignment, submit_reads
-from annotations.reads.flags import flag, resolve_flag
-from annotations.reads.models.reading import Assignment, Flag, Read
+from annotations.reads.assignment import flag, next_assignment, release, resolve_flag, skip_assignment, submit_reads
+from annotations.reads.models import Assignment, Flag, Read
 from annotations.reads.order import readable
 from annotations.studies.membership import set_roles
 from annotations.studies.models import Role

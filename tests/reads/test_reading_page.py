@@ -13,7 +13,7 @@ CALIPER = {"attachment": "a" * 64, "kind": "qt", "ms": 400, "mv": None, "lead": 
 
 
 @pytest.fixture
-def desk(study, cast, client_of):
+def screen(study, cast, client_of):
     study.shown_metadata = ["age"]
     study.save()
     case = factories.case(study, context="<b>Chest pain</b>", metadata={"age": 61.0, "outcome": "died of STEMI"})
@@ -42,14 +42,14 @@ def desk(study, cast, client_of):
     return Desk()
 
 
-def test_a_reader_sees_the_context_and_only_the_chosen_metadata(desk):
-    assert "&lt;b&gt;Chest pain" in desk.page()
-    assert "<strong>61</strong>" in desk.page()
-    assert "STEMI" not in desk.page()
+def test_a_reader_sees_the_context_and_only_the_chosen_metadata(screen):
+    assert "&lt;b&gt;Chest pain" in screen.page()
+    assert "<strong>61</strong>" in screen.page()
+    assert "STEMI" not in screen.page()
 
 
-def test_a_read_is_stored_as_given(desk):
-    desk.submit()
+def test_a_read_is_stored_as_given(screen):
+    screen.submit()
     read, report = Read.objects.submitted().order_by("pk")
     assert read.values == {"heart_rate": 130, "rhythm": "irregular", "findings": ["AF", "RBBB"]}
     assert report.values == {"report": "房颤.\nFast."}
@@ -57,9 +57,9 @@ def test_a_read_is_stored_as_given(desk):
     assert read.blind
 
 
-def test_no_labels_is_an_answer_only_when_it_is_said(desk):
-    assert "required" in desk.submit(findings=[]).text
-    desk.submit(findings=[" "])
+def test_no_labels_is_an_answer_only_when_it_is_said(screen):
+    assert "required" in screen.submit(findings=[]).text
+    screen.submit(findings=[" "])
     assert Read.objects.order_by("pk").first().values["findings"] == []
 
 
@@ -80,68 +80,68 @@ def test_no_labels_is_an_answer_only_when_it_is_said(desk):
         ({"extra": {"measurements": json.dumps([CALIPER] * 201)}}, "at most 200 calipers"),
     ],
 )
-def test_a_faulty_read_is_explained_and_what_was_typed_stays(desk, changes, cause):
-    page = desk.submit(**changes).text
+def test_a_faulty_read_is_explained_and_what_was_typed_stays(screen, changes, cause):
+    page = screen.submit(**changes).text
     assert cause in page
     assert "房颤" in page
     assert not Read.objects.submitted().exists()
 
 
-def test_a_draft_comes_back_and_an_old_tab_cannot_undo_it(desk):
-    assert desk.save(0, text="First\0 words").json() == {"revision": 1}
-    stale = desk.save(0, text="From the old tab")
+def test_a_draft_comes_back_and_an_old_tab_cannot_undo_it(screen):
+    assert screen.save(0, text="First\0 words").json() == {"revision": 1}
+    stale = screen.save(0, text="From the old tab")
     assert (stale.status_code, stale.json()) == (409, {"revision": 1, "open": True, "writer": ""})
-    assert "First words" in desk.page()
+    assert "First words" in screen.page()
 
 
-def test_a_submitted_read_cannot_be_changed(desk):
-    desk.submit()
-    desk.submit(heart_rate="60")
-    assert desk.save(0).json()["open"] is False
+def test_a_submitted_read_cannot_be_changed(screen):
+    screen.submit()
+    screen.submit(heart_rate="60")
+    assert screen.save(0).json()["open"] is False
     assert Read.objects.order_by("pk").first().values["heart_rate"] == 130
 
 
-def test_another_reader_cannot_open_the_draft(desk, cast, client_of):
-    assert client_of(cast.other_reader).get(desk.url).status_code == 404
+def test_another_reader_cannot_open_the_draft(screen, cast, client_of):
+    assert client_of(cast.other_reader).get(screen.url).status_code == 404
 
 
-def test_certainty_calipers_comment_time_and_instructions_are_kept_with_the_read(desk, study):
+def test_certainty_calipers_comment_time_and_instructions_are_kept_with_the_read(screen, study):
     study.instructions_version = 2
     study.save()
-    desk.page()
+    screen.page()
     study.instructions_version = 3
     study.save()
     extra = {"comment": "Noisy V1", "measurements": json.dumps([CALIPER]), "active_seconds": "41"}
-    desk.submit(extra, **{"findings.certainty": '{"AF": "possible", "LBBB": "probable"}'})
+    screen.submit(extra, **{"findings.certainty": '{"AF": "possible", "LBBB": "probable"}'})
     read = Read.objects.order_by("pk").first()
     assert read.certainty == {"findings": {"AF": "possible"}}
     assert (read.assignment.comment, read.assignment.measurements) == ("Noisy V1", [CALIPER])
     assert (read.active_seconds, read.instructions_version) == (41, 2)
 
 
-def test_one_request_submits_and_brings_the_next_case_however_often_it_is_sent(desk, study):
+def test_one_request_submits_and_brings_the_next_case_however_often_it_is_sent(screen, study):
     factories.case(study, "next", context="Palpitations")
-    first, again = (desk.submit({"revision": 0}, in_place=True).json() for _ in range(2))
-    assert first["url"] == again["url"] != desk.url
+    first, again = (screen.submit({"revision": 0}, in_place=True).json() for _ in range(2))
+    assert first["url"] == again["url"] != screen.url
     assert "Palpitations" in first["page"]
     assert Read.objects.submitted().count() == 2
-    assert desk.submit(in_place=True, heart_rate="60").status_code == 409
+    assert screen.submit(in_place=True, heart_rate="60").status_code == 409
 
 
 @pytest.mark.parametrize("route", ["", "skip/", "flag/unreadable/"])
-def test_an_old_tab_cannot_close_a_newer_draft(desk, route):
-    desk.save(0, text="Newer")
-    assert desk.submit({"revision": 0}, in_place=True, route=route).status_code == 409
-    assert "Newer" in desk.page()
+def test_an_old_tab_cannot_close_a_newer_draft(screen, route):
+    screen.save(0, text="Newer")
+    assert screen.submit({"revision": 0}, in_place=True, route=route).status_code == 409
+    assert "Newer" in screen.page()
 
 
-def test_a_flag_needs_no_answers(desk, cast):
-    desk.submit({"flag_comment": "Name at the top"}, route="flag/identifiers/", heart_rate="", points=[])
+def test_a_flag_needs_no_answers(screen, cast):
+    screen.submit({"flag_comment": "Name at the top"}, route="flag/identifiers/", heart_rate="", points=[])
     assert list(cast.reader.flags.values_list("kind", "comment")) == [("identifiers", "Name at the top")]
     assert not Read.objects.exists()
 
 
-def test_looking_ahead_reserves_and_records_nothing(desk, study, cast, client_of):
+def test_looking_ahead_reserves_and_records_nothing(screen, study, cast, client_of):
     sha256 = factories.case(study, "next", rate=60).attachments()[0].sha256
     client, logged = client_of(cast.reader), study.audit_entries.count()
     (url,) = client.get(reverse("reads:ahead", args=["small"])).json()["signals"]
@@ -150,13 +150,13 @@ def test_looking_ahead_reserves_and_records_nothing(desk, study, cast, client_of
     assert (Assignment.objects.count(), cast.reader.exposures.count(), study.audit_entries.count()) == (1, 0, logged)
 
 
-def test_an_option_retired_since_the_draft_chose_it_is_explained(desk):
-    desk.save(0)
+def test_an_option_retired_since_the_draft_chose_it_is_explained(screen):
+    screen.save(0)
     retired = [{"value": "AF", "retired": True}, {"value": "LBBB", "retired": True}, "RBBB"]
     Field.objects.filter(slug="findings").update(option_definitions=retired)
-    assert "has retired “AF”" in desk.page()
-    assert "LBBB" not in desk.page()
-    assert "cannot be submitted" in desk.submit().text
+    assert "has retired “AF”" in screen.page()
+    assert "LBBB" not in screen.page()
+    assert "cannot be submitted" in screen.submit().text
     assert not Read.objects.submitted().exists()
 
 

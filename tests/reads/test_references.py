@@ -4,9 +4,8 @@ import pytest
 from django.urls import reverse
 
 from annotations.errors import Refusal
-from annotations.reads.adjudication import adjudicate, next_adjudication, skip_adjudication
+from annotations.reads.adjudication import adjudicate, disputes, next_adjudication, skip_adjudication
 from annotations.reads.answers import Point
-from annotations.reads.disputes import disputes
 from annotations.reads.models import Reference
 from annotations.studies.membership import add_member
 from annotations.studies.models import Role

@@ -4,10 +4,9 @@ from django.urls import reverse
 from annotations.cases.changes import items_changed
 from annotations.errors import Refusal
 from annotations.reads.adjudication import next_adjudication
-from annotations.reads.assignment import next_assignment, release, reopen, skip_assignment, submit_reads
+from annotations.reads.assignment import next_assignment, release, reopen, revisable, skip_assignment, submit_reads
 from annotations.reads.models import Adjudication, Read
 from annotations.reads.order import readable
-from annotations.reads.revisions import revisable
 from annotations.studies.models import Role
 from annotations.work.drafts import lease_end
 from tests import factories

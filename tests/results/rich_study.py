@@ -7,8 +7,7 @@ from annotations.cases.models import Case
 from annotations.reads.models import ListedPoint
 from annotations.studies.models import Role
 from evaluations.grading.grades import Assessment, new_grade, store_grades
-from evaluations.grading.models import Grade
-from evaluations.grading.models.judging import Judge
+from evaluations.grading.models import Grade, Judge
 from evaluations.runs.models import Call
 from tests import factories
 from tests.results.studies import answers, items

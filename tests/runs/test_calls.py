@@ -8,8 +8,7 @@ from PIL import Image
 from annotations.cases import storage
 from annotations.cases.attachments import attach, store
 from annotations.errors import Refusal
-from annotations.reads.assignment import assign
-from annotations.reads.flags import flag, resolve_flag
+from annotations.reads.assignment import assign, flag, resolve_flag
 from annotations.reads.models import Flag
 from evaluations.runs import answering
 from evaluations.runs.catalogue import save_model

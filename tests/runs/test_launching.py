@@ -9,7 +9,7 @@ import pytest
 from django.urls import reverse
 
 from annotations.errors import Refusal
-from annotations.reads.flags import resolve_flag
+from annotations.reads.assignment import resolve_flag
 from annotations.studies.design import find_tasks
 from evaluations.runs.allowances import allow
 from evaluations.runs.catalogue import find_model

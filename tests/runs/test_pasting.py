@@ -8,9 +8,8 @@ from annotations.errors import Refusal
 from annotations.reads.models import Flag
 from annotations.studies.models import Role
 from ecgreview.erasure import erase_case
-from evaluations.grading.first_marks import fix_marks, fixed_marks
 from evaluations.grading.models import Grade
-from evaluations.grading.sheets import next_sheet
+from evaluations.grading.sheets import fix_marks, fixed_marks, next_sheet
 from evaluations.llm.messages import Finish
 from evaluations.runs.lifecycle import pause_run
 from evaluations.runs.models import Call, Run

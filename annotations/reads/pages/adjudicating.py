@@ -10,11 +10,9 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 
 from annotations.reads import adjudication as adjudicating
-from annotations.reads.disputes import Dispute, assignments_of, disputes, unsigned
-from annotations.reads.models import Adjudication, Reference
-from annotations.reads.models.references import Manuscript
-from annotations.reads.pages.decision_forms import RemarksForm, WordingForm
-from annotations.reads.pages.differences import Decision
+from annotations.reads.adjudication import Dispute, assignments_of, disputes, unsigned
+from annotations.reads.models import Adjudication, Manuscript, Reference
+from annotations.reads.pages.decision_forms import Decision, SeniorRemarksForm, WordingForm
 from annotations.studies.access import StudyRequest, member_required
 from annotations.studies.definitions import Kind
 from annotations.studies.models import Field, Role
@@ -42,7 +40,7 @@ def adjudicate(request: StudyRequest, draft_id: UUID) -> HttpResponse:
     vocabulary = [
         o for field in Field.objects.filter(task__study=request.study, kind=Kind.LABELS) for o in field.options
     ]
-    decisions, remarks = [Decision(data, dispute, vocabulary) for dispute in disputed], RemarksForm(data)
+    decisions, remarks = [Decision(data, dispute, vocabulary) for dispute in disputed], SeniorRemarksForm(data)
     forms: list[Form] = [*(form for each in decisions for form in each.forms), remarks, *filter(None, [wording])]
     if data is None:
         drafts.restore(adjudication, forms)
@@ -98,7 +96,7 @@ def _onwards(request: StudyRequest) -> HttpResponse:
 
 
 def _remark(request: StudyRequest, name: str) -> str:
-    return RemarksForm(drafts.posted(request))[name].data or ""
+    return SeniorRemarksForm(drafts.posted(request))[name].data or ""
 
 
 def _background(adjudication: Adjudication, disputed: list[Dispute]) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from itertools import pairwise
 
+from django import forms
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpResponse
@@ -14,11 +15,10 @@ from annotations.cases.models import Case, Exposure
 from annotations.cases.pseudonyms import keyed_digest
 from annotations.errors import Refusal
 from annotations.reads import amendment
-from annotations.reads.disputes import unsigned
+from annotations.reads.adjudication import unsigned
 from annotations.reads.models import Reference
 from annotations.reads.pages.decision_forms import answer_form
 from annotations.reads.pages.forms import AnswerForm
-from annotations.reads.pages.writing_forms import AmendmentForm
 from annotations.studies.access import StudyRequest, member_required
 from annotations.studies.models import Role
 from annotations.work import drafts
@@ -26,6 +26,17 @@ from evaluations.grading.pages.revealing import reveal
 
 _PER_PAGE = 25
 _SHOWN = [Exposure.Kind.ANSWERS]
+
+
+class AmendmentForm(forms.Form):
+    use_required_attribute = False
+
+    version = forms.IntegerField(widget=forms.HiddenInput)
+    reason = forms.CharField(
+        label="Reason for the amendment",
+        widget=forms.Textarea({"rows": 2}),
+        error_messages={"required": "Give a reason for the amendment."},
+    )
 
 
 @dataclass(frozen=True)

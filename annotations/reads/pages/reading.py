@@ -1,4 +1,4 @@
-"""The reader's screen."""
+"""The reader's screen, and their list of what they have read."""
 
 import json
 from dataclasses import dataclass
@@ -6,20 +6,24 @@ from functools import cached_property
 from uuid import UUID
 
 from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import Exists, OuterRef
 from django.http import Http404, HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404, render
 from django.utils.datastructures import MultiValueDict
 from django.views.decorators.http import require_POST
 
 from annotations.cases.pages.attachments import signals_of
 from annotations.reads import assignment as assigning
-from annotations.reads import flags, revisions
-from annotations.reads.models.reading import Assignment, Flag, Read
+from annotations.reads.models import Assignment, Flag, Read
 from annotations.reads.order import left_to_read, next_turn
 from annotations.reads.pages.forms import ReadingForm, RemarksForm
 from annotations.studies.access import StudyRequest, member_required
 from annotations.studies.models import Field, Role, Task
 from annotations.studies.pages.queues import Screens, already_closed, go_to
 from annotations.work import drafts, sql
+
+_PER_PAGE = 25
 
 
 @dataclass(frozen=True)
@@ -61,7 +65,7 @@ class _Reading(Screens[Assignment, _Screen]):
             "number": draft.number,
             "total": request.session.get(_total_key(request), 0),
             "blind": draft.blind,
-            "partly_settled": draft.reopened and revisions.hints_at_others(draft),
+            "partly_settled": draft.reopened and assigning.hints_at_others(draft),
         }
         return self.render(draft, "reads/read.html", context)
 
@@ -91,7 +95,7 @@ class _Reading(Screens[Assignment, _Screen]):
 
     def _screen(self, assignment: Assignment, data: MultiValueDict[str, str] | None) -> _Screen:
         if assignment.reopened:
-            revisable = revisions.revisable(assignment.member).filter(item__case=assignment.case_id)
+            revisable = assigning.revisable(assignment.member).filter(item__case=assignment.case_id)
             reads = list(revisable.select_related("item"))
         else:
             reads = assigning.own_reads(assignment)
@@ -149,7 +153,7 @@ def flag_case(request: StudyRequest, draft_id: UUID, kind: str) -> HttpResponse:
         raise Http404
 
     def flag(assignment: Assignment) -> None:
-        flags.flag(assignment, Flag.Kind(kind), "".join(assignment.typed.get("flag_comment", [])).strip())
+        assigning.flag(assignment, Flag.Kind(kind), "".join(assignment.typed.get("flag_comment", [])).strip())
 
     return _Reading(request).finish(draft_id, Assignment.State.FLAGGED, flag)
 
@@ -158,6 +162,36 @@ def flag_case(request: StudyRequest, draft_id: UUID, kind: str) -> HttpResponse:
 def signals_ahead(request: StudyRequest) -> JsonResponse:
     """The signals of the case that is likely to come next. Nothing is reserved or recorded."""
     return signals_of(request.study, next_turn(request.member).case_id)
+
+
+@member_required(Role.READER)
+def mine(request: StudyRequest) -> HttpResponse:
+    """Shows nothing of other reads, nor which items have settled."""
+    member = request.member
+    submitted = member.assignments.filter(state=Assignment.State.SUBMITTED).order_by("-closed_at")
+    page = Paginator(submitted, _PER_PAGE).get_page(request.GET.get("page"))
+    open_to_change = assigning.revisable(member).filter(item__case=OuterRef("case"))
+    rows = list(
+        submitted.filter(pk__in=[assignment.pk for assignment in page]).annotate(
+            revisable=Exists(open_to_change), sent_back=Exists(open_to_change.filter(state=Read.State.RETURNED))
+        )
+    )
+    reads = (
+        member.reads.filter(item__case__in=[row.case_id for row in rows])
+        .exclude(state__in=[Read.State.DRAFT, Read.State.WITHDRAWN])
+        .select_related("item__task")
+        .prefetch_related("item__task__fields")
+        .order_by("item__task", "item")
+    )
+    listed = [(row, [read for read in reads if read.item.case_id == row.case_id]) for row in rows]
+    return render(request, "reads/mine.html", {"page": page, "rows": listed})
+
+
+@member_required(Role.READER)
+@require_POST
+def reopen(request: StudyRequest, draft_id: UUID) -> HttpResponse:
+    assignment = get_object_or_404(request.member.assignments, pk=draft_id)
+    return go_to(request, "reads:read", assigning.reopen(assignment, request.user))
 
 
 def _total_key(request: StudyRequest) -> str:

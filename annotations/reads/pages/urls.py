@@ -1,6 +1,6 @@
 from django.urls import path
 
-from annotations.reads.pages import adjudicating, amending, own_reads, reading, writing
+from annotations.reads.pages import adjudicating, amending, reading, writing
 
 app_name = "reads"
 urlpatterns = [
@@ -12,9 +12,9 @@ urlpatterns = [
     path("adjudicate/<uuid:draft_id>/", adjudicating.adjudicate, name="adjudicate"),
     path("adjudicate/<uuid:draft_id>/save/", adjudicating.save_adjudication, name="save_adjudication"),
     path("adjudicate/<uuid:draft_id>/skip/", adjudicating.skip_adjudication, name="skip_adjudication"),
-    path("read/mine/", own_reads.mine, name="mine"),
+    path("read/mine/", reading.mine, name="mine"),
     path("read/ahead/", reading.signals_ahead, name="ahead"),
-    path("read/<uuid:draft_id>/reopen/", own_reads.reopen, name="reopen"),
+    path("read/<uuid:draft_id>/reopen/", reading.reopen, name="reopen"),
     path("read/<uuid:draft_id>/flag/<slug:kind>/", reading.flag_case, name="flag"),
     path("adjudicate/<uuid:draft_id>/return/", adjudicating.return_to_author, name="return"),
     path("adjudicate/<uuid:draft_id>/exclude/", adjudicating.exclude_case, name="exclude"),

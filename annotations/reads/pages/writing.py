@@ -1,8 +1,14 @@
 """An author's own cases, and the screen on which one is written."""
 
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
 from uuid import UUID
 
+from django import forms
 from django.contrib import messages
+from django.core.files.uploadedfile import UploadedFile
 from django.core.paginator import Paginator
 from django.db import transaction
 from django.db.models import Q
@@ -11,21 +17,52 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from annotations.cases.models import Item
+from annotations.cases.screening import find_identifiers
+from annotations.ecg import files, limits
+from annotations.ecg.files import Hints
 from annotations.ecg.pictures import Picture
-from annotations.errors import Refusal
+from annotations.errors import Refusal, is_disk_full
 from annotations.reads import authoring
 from annotations.reads.adjudication import lack_of_seniors
-from annotations.reads.models.references import Manuscript
+from annotations.reads.authoring import MOST_ATTACHMENTS
+from annotations.reads.models import Manuscript
 from annotations.reads.pages.decision_forms import WordingForm
 from annotations.reads.pages.forms import AnswerForm
-from annotations.reads.pages.uploads import read_uploads
-from annotations.reads.pages.writing_forms import HintsForm, ScreeningForm
 from annotations.studies.access import StudyRequest, member_required
 from annotations.studies.models import Role
 from annotations.work import drafts
 from ecgreview.erasure import erase_case, remove_traces
 
 _PER_PAGE = 50
+
+
+class HintsForm(forms.Form):
+    """For signal files, such as a bare CSV, that do not say these things themselves."""
+
+    rate_hz = forms.FloatField(label="Sampling rate (Hz)", required=False, widget=forms.NumberInput({"form": "upload"}))
+    unit = forms.CharField(required=False, widget=forms.TextInput({"form": "upload", "placeholder": "mV or uV"}))
+    lead_order = forms.CharField(
+        required=False, widget=forms.TextInput({"form": "upload", "placeholder": "I, II, III, aVR, …"})
+    )
+
+    @property
+    def hints(self) -> Hints:
+        given = self.cleaned_data
+        order = tuple(given["lead_order"].replace(",", " ").split())
+        return Hints(given["rate_hz"], given["unit"] or None, order or None)
+
+
+class ScreeningForm(forms.Form):
+    """Holds a case back until its author has removed, or vouched for, each likely identifier in it."""
+
+    harmless = forms.Field(required=False, widget=forms.CheckboxSelectMultiple)
+
+    found: list[str]
+
+    def passes(self, texts: Iterable[str]) -> bool:
+        passages = (text[found.start : found.end] for text in texts for found in find_identifiers(text))
+        self.found = list(dict.fromkeys(passages))
+        return set(self.found) <= set(self["harmless"].data or ())
 
 
 @member_required(Role.READER)
@@ -136,5 +173,42 @@ def choices(request: StudyRequest, item_id: int) -> HttpResponse:
     return HttpResponse(form[field.slug].as_field_group())
 
 
+def read_uploads(uploads: Sequence["UploadedFile[Any]"], hints: files.Hints) -> list[files.Tracing]:
+    """Every tracing and page in the files. If one of them cannot be read, none is taken."""
+    if not uploads:
+        raise Refusal("Choose an ECG file or a picture to add.")
+    with TemporaryDirectory() as folder:
+        paths = [_save(upload, Path(folder), n) for n, upload in enumerate(uploads)]
+        consumed = {companion.resolve() for path in paths for companion in files.companions(path)}
+        return [tracing for path in paths if path.resolve() not in consumed for tracing in _read(path, hints)]
+
+
 def _own(request: StudyRequest, draft_id: UUID) -> Manuscript:
     return get_object_or_404(request.member.manuscripts.select_related("item__case", "item__task"), pk=draft_id)
+
+
+def _save(upload: "UploadedFile[Any]", folder: Path, number: int) -> Path:
+    limits.check_bytes(upload.size or 0)
+    # A WFDB header finds its signal file by name, and a tablet gives every photo the same one.
+    path = folder / str(upload.name)
+    try:
+        if path.exists():
+            path = path.with_stem(f"{path.stem} ({number})")
+        with path.open("xb") as file:
+            file.writelines(upload.chunks())
+    except OSError as error:
+        if is_disk_full(error):
+            raise
+        raise Refusal(f"{upload.name} could not be received. Give it a short, plain name and try again.") from error
+    return path
+
+
+def _read(path: Path, hints: files.Hints) -> Iterator[files.Tracing]:
+    try:
+        parts = files.parts(path)
+        if len(parts) > MOST_ATTACHMENTS:
+            raise Refusal(f"It holds {len(parts):,} pages or tracings. Export only those of this case.")
+        for part in parts:
+            yield files.read(path, hints, part)
+    except Refusal as refusal:
+        raise Refusal(f"{path.name}: {refusal}") from refusal

@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,7 +10,6 @@ from annotations.studies.definitions import Rubric
 from annotations.tables.names import clean, fold
 from evaluations.grading.grades import Assessment
 from evaluations.grading.judge.prompt import HARMS, NO_HARM, Brief, Point
-from evaluations.grading.judge.quotations import occurs
 from evaluations.grading.models import Verdict
 from evaluations.llm.messages import Finish
 from evaluations.parsing.reply import strip_reasoning
@@ -18,6 +18,17 @@ from evaluations.runs.handlers import Unusable
 _OF_POINT = {value.value: value for value in Verdict.Value}
 _OF_CLAIM = {"claimed": Verdict.Value.COVERED, "not_claimed": Verdict.Value.MISSED}
 _OBJECT_START = re.compile(r'\{\s*+"')
+_TYPOGRAPHY = str.maketrans(
+    dict.fromkeys('‘’‚‛′“”„‟«»「」『』"', "'")
+    | dict.fromkeys("‐‑‒–—―−", "-")
+    | dict.fromkeys("\xad\u200b\u200c\u200d\u2060\ufeff*_`\\")
+    | {"。": ".", "、": ",", "|": " "}
+)
+_LINK = re.compile(r"\[([^\[\]\n]*+)\]\([^()\s]*+\)")
+_LINE_MARKS = re.compile(r"^[ \t]*+(?:(?:#++|>(?! *+\d)|[-+•]|\d{1,3}[.)])[ \t]++)++|^[ \t:-]++$", re.MULTILINE)
+# Words and numbers match whole: "regular" is not in "irregular", nor 20 in 120. Scripts without spaces go by character.
+_TOKEN = re.compile(r"[a-zß-öø-ɏͰ-ԯ]++|\d++(?:[.,]\d++)*+|\S")
+_AROUND = " .,;:!'"
 
 
 def read_answer(text: str, brief: Brief, finish: Finish = Finish.COMPLETE) -> Assessment:
@@ -44,6 +55,14 @@ def read_answer(text: str, brief: Brief, finish: Finish = Finish.COMPLETE) -> As
         quotes=quotes,
         tags=_tags(answer.get("errors") or [], brief.rubric),
     )
+
+
+def occurs(quotation: str, text: str) -> bool:
+    """Only white space, letter case, typography and Markdown may differ."""
+    if not any(character.isalnum() for character in quotation):
+        return False
+    texts = _readings(text)
+    return any(f" {words.strip(_AROUND)} " in f" {whole} " for words in _readings(quotation) for whole in texts)
 
 
 def _the_object(text: str, reply: str) -> dict[str, Any]:
@@ -126,3 +145,11 @@ def _tags(given: object, rubric: Rubric) -> tuple[str, ...]:
     if named is None or not named <= set(map(fold, rubric.error_tags)):
         raise Unusable('"errors" was not a list of the errors offered.')
     return tuple(tag for tag in rubric.error_tags if fold(tag) in named)
+
+
+def _readings(text: str) -> set[str]:
+    """The tokens with and without the marks that begin lines, since a quotation may join lines and keep those."""
+    plain = unicodedata.normalize("NFKC", _LINK.sub(r"\1", text)).casefold().translate(_TYPOGRAPHY)
+    plain = re.sub("-{2,}", "-", plain)
+    readings = (" ".join(_TOKEN.findall(each)) for each in (plain, _LINE_MARKS.sub("", plain)))
+    return {reading for reading in readings if any(character.isalnum() for character in reading)}

@@ -7,19 +7,18 @@ from annotations.reads.models import Reference
 from annotations.studies.models import Field, Study
 from evaluations.grading.anonymity import anonymous
 from evaluations.grading.judge.prompt import Brief, Point
-from evaluations.grading.models import Grade, Verdict
-from evaluations.grading.models.judging import Judge
+from evaluations.grading.models import Grade, Judge, Verdict
 from evaluations.runs.models import Response
 
 
-class Text(NamedTuple):
+class TextKey(NamedTuple):
     """One text field of a response."""
 
     response: int
     field: int
 
 
-class Dossier(NamedTuple):
+class JudgeInput(NamedTuple):
     brief: Brief
     response: Response
     field: Field
@@ -27,7 +26,7 @@ class Dossier(NamedTuple):
     """The judge's verdicts on the points that an earlier reference shares with the present one."""
 
 
-def dossiers(study: Study, judge: Judge | None, texts: Sequence[Text]) -> dict[Text, Dossier]:
+def judge_inputs(study: Study, judge: Judge | None, texts: Sequence[TextKey]) -> dict[TextKey, JudgeInput]:
     """By the present references. A text that has gone, or has lost its reference, is left out."""
     found = Response.objects.select_related("item__case", "item__task").prefetch_related("item__task__fields")
     responses = found.defer("text").in_bulk([text.response for text in texts])
@@ -59,7 +58,7 @@ def dossiers(study: Study, judge: Judge | None, texts: Sequence[Text]) -> dict[T
             settled=tuple(kept),
         )
         if points or brief.reference:
-            made[Text(response.pk, field.pk)] = Dossier(brief, response, field, list(kept.values()))
+            made[TextKey(response.pk, field.pk)] = JudgeInput(brief, response, field, list(kept.values()))
     return made
 
 

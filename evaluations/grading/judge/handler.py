@@ -10,9 +10,8 @@ from annotations.studies.models import Field
 from evaluations.grading.grades import Assessment, new_grade, store_grades
 from evaluations.grading.judge import prompt
 from evaluations.grading.judge.answers import read_answer
-from evaluations.grading.judge.briefs import Dossier, Text, dossiers
-from evaluations.grading.models import Grade, Verdict
-from evaluations.grading.models.judging import Hearing, Judge, Rejection
+from evaluations.grading.judge.briefs import JudgeInput, TextKey, judge_inputs
+from evaluations.grading.models import Grade, Hearing, Judge, Rejection, Verdict
 from evaluations.llm.messages import Reply, Settings, Turn
 from evaluations.runs.handlers import Request, Unusable
 from evaluations.runs.models import Call, Response, Run
@@ -25,23 +24,23 @@ class JudgeHandler:
             raise Refusal("The judge’s prompt has changed with ecgreview since this began. Start the judge again.")
         self._judge = run.judges.first()
         hearings = Hearing.objects.filter(call__in=calls).values_list("call", "response", "field")
-        texts = {call: Text(response, field) for call, response, field in hearings}
-        found = dossiers(run.study, self._judge, list(texts.values()))
-        self._dossiers = {call: found[text] for call, text in texts.items() if text in found}
+        texts = {call: TextKey(response, field) for call, response, field in hearings}
+        found = judge_inputs(run.study, self._judge, list(texts.values()))
+        self._inputs = {call: found[text] for call, text in texts.items() if text in found}
         self._faults = dict(Rejection.objects.filter(hearing__in=list(texts)).values_list("hearing", "fault"))
 
     def request(self, call: Call) -> Request:
-        if (dossier := self._dossiers.get(call.pk)) is None:
+        if (given := self._inputs.get(call.pk)) is None:
             raise Refusal("The reply or its reference has been withdrawn.")
         # At temperature 0, the same prompt would only bring the same fault.
-        text = prompt.write_prompt(dossier.brief, self._faults.get(call.pk, ""))
+        text = prompt.write_prompt(given.brief, self._faults.get(call.pk, ""))
         settings = Settings(call.run.settings["temperature"], call.model.max_tokens)
-        return Request([Turn(text)], settings, dossier.response.item.case_id)
+        return Request([Turn(text)], settings, given.response.item.case_id)
 
     def accept(self, call: Call, request: Request, reply: Reply) -> None:
-        dossier = self._dossiers[call.pk]
+        given = self._inputs[call.pk]
         try:
-            found = read_answer(reply.text, dossier.brief, reply.finish)
+            found = read_answer(reply.text, given.brief, reply.finish)
         except Unusable as fault:
             cost = call.model.cost_of(reply.input_tokens, reply.output_tokens)
             Rejection.objects.create(hearing_id=call.pk, reply=reply.text, fault=str(fault), cost=cost)
@@ -51,10 +50,10 @@ class JudgeHandler:
             return
         whole = replace(
             found,
-            verdicts={kept.key_point_id: Verdict.Value(kept.value) for kept in dossier.kept} | found.verdicts,
-            quotes={kept.key_point_id: kept.quote for kept in dossier.kept} | found.quotes,
+            verdicts={kept.key_point_id: Verdict.Value(kept.value) for kept in given.kept} | found.verdicts,
+            quotes={kept.key_point_id: kept.quote for kept in given.kept} | found.quotes,
         )
-        store_judgement(self._judge, call.run, _with_the_same_text(dossier), dossier.field, whole)
+        store_judgement(self._judge, call.run, _with_the_same_text(given), given.field, whole)
 
     def fail(self, call: Call) -> None:
         """A text without a grade is missing already."""
@@ -70,9 +69,9 @@ def store_judgement(judge: Judge, run: Run, response_ids: Sequence[int], field: 
     items_changed(run.study, Item.objects.filter(responses__in=response_ids), Change.GRADES)
 
 
-def _with_the_same_text(dossier: Dossier) -> list[int]:
+def _with_the_same_text(given: JudgeInput) -> list[int]:
     """Read afresh, since a reply may have arrived or been corrected while the judge was at work."""
-    slug = dossier.field.slug
-    judged = dossier.response.values[slug].strip()
-    others = Response.objects.filter(item=dossier.response.item_id, run__trial=False).values_list("pk", "values")
+    slug = given.field.slug
+    judged = given.response.values[slug].strip()
+    others = Response.objects.filter(item=given.response.item_id, run__trial=False).values_list("pk", "values")
     return [pk for pk, values in others if slug in values and values[slug].strip() == judged]

@@ -14,11 +14,10 @@ from annotations.cases.models import Item
 from annotations.errors import Refusal
 from annotations.reads.models import Reference
 from annotations.studies.models import Field, Study, Task
-from evaluations.grading.judge.briefs import Text, dossiers
+from evaluations.grading.judge.briefs import TextKey, judge_inputs
 from evaluations.grading.judge.judges import find_judge
 from evaluations.grading.judge.prompt import write_prompt
-from evaluations.grading.models import Grade
-from evaluations.grading.models.judging import Judge
+from evaluations.grading.models import Grade, Judge
 from evaluations.grading.selection import chosen, text_fields
 from evaluations.llm.messages import Provider
 from evaluations.runs.allowances import withheld_cases
@@ -40,8 +39,8 @@ class Lacking(NamedTuple):
     twin: int | None
 
     @property
-    def text(self) -> Text:
-        return Text(self.responses[0], self.field.pk)
+    def text(self) -> TextKey:
+        return TextKey(self.responses[0], self.field.pk)
 
 
 def judgeable(study: Study, field: Field) -> ResponseQuerySet:
@@ -106,7 +105,7 @@ class JudgePlan:
         if not self.model.has_prices or not self.sent:
             return None
         sample = [each.text for each in self.sent[:_PROMPTS_SIZED]]
-        if not (briefs := [dossier.brief for dossier in dossiers(self.study, self.judge, sample).values()]):
+        if not (briefs := [given.brief for given in judge_inputs(self.study, self.judge, sample).values()]):
             return None
         question = fmean(len(write_prompt(brief).encode()) for brief in briefs) / BYTES_PER_TOKEN
         earlier = self.study.runs.filter(model=self.model, purpose=Run.Purpose.JUDGING)

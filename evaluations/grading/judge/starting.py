@@ -10,14 +10,13 @@ from annotations.cases.changes import gathered
 from annotations.errors import Refusal
 from annotations.studies import audit
 from annotations.studies.models import Study
-from annotations.work import planner
+from annotations.work import sql
 from evaluations.grading.grades import assessment_of
 from evaluations.grading.judge import prompt
 from evaluations.grading.judge.handler import store_judgement
 from evaluations.grading.judge.judges import appoint, set_aside
 from evaluations.grading.judge.plans import JudgePlan, Lacking
-from evaluations.grading.models import Grade
-from evaluations.grading.models.judging import Hearing, Judge
+from evaluations.grading.models import Grade, Hearing, Judge
 from evaluations.runs.allowances import require_allowed
 from evaluations.runs.lifecycle import cancel_run, resume_run, set_spending_cap
 from evaluations.runs.models import Call, Run
@@ -104,7 +103,7 @@ def _queue(plan: JudgePlan, texts: Sequence[Lacking], actor: User | None, *, tri
         started_by=actor,
     )
     calls = Call.objects.bulk_create((Call(model=model, run=run) for _ in texts), _BATCH)
-    planner.refresh_after(len(calls), Call, Hearing)
+    sql.analyse_after(len(calls), Call, Hearing)
     hearings = (
         Hearing(call=call, response_id=each.text.response, field=each.field)
         for call, each in zip(calls, texts, strict=True)

@@ -1,17 +1,24 @@
-from collections.abc import Sequence
+"""One column of a sheet: the response as a grader reads it, and the form for their assessment."""
+
+import html
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from django import forms
 from django.utils.datastructures import MultiValueDict
+from django.utils.safestring import SafeString
 
+from annotations.cases.models import Item
 from annotations.reads.models import KeyPoint
 from annotations.studies.definitions import Rubric
+from annotations.studies.templatetags.markup import markdown
 from evaluations.grading.grades import Assessment
 from evaluations.grading.models import Grade, Verdict
-from evaluations.grading.pages.transcripts import Transcript
 
 NO_HARM = "none"
-
 _CHOOSE = {"required": "Choose one."}
 # Shared by all forms, which never change them. A sheet has about a hundred.
 _VERDICT = forms.TypedChoiceField(choices=Verdict.Value.choices, coerce=Verdict.Value, error_messages=_CHOOSE)
@@ -21,6 +28,41 @@ _CLAIM = forms.TypedChoiceField(
     error_messages=_CHOOSE,
 )
 _QUOTE = forms.CharField(required=False)
+_HAN, _KANA = re.compile("[\u4e00-\u9fff]"), re.compile("[\u3040-\u30ff]")
+
+
+@dataclass(frozen=True)
+class Passage:
+    question: str
+    """Blank unless the item is a dialogue."""
+    answer: SafeString | None
+    """None for a turn that got no answer."""
+
+
+@dataclass(frozen=True)
+class Transcript:
+    text: str
+    item: Item
+    mask: Callable[[str], str] = str
+
+    @cached_property
+    def passages(self) -> list[Passage]:
+        text = self.mask(self.text)
+        turns = [("", text)]
+        if self.item.turns and text.startswith(_heading(1)):
+            questions = [self.item.question or self.item.task.prompt, *self.item.turns]
+            turns = list(zip(questions, _answers(text, len(questions)), strict=True))
+        return [Passage(question, markdown(answer) if answer.strip() else None) for question, answer in turns]
+
+    @property
+    def is_chinese(self) -> bool:
+        """Unless it is told, a browser may draw the characters in their Japanese forms."""
+        return bool(_HAN.search(self.text)) and not _KANA.search(self.text)
+
+    def contains(self, quote: str) -> bool:
+        """Whether the words are on the screen. Browsers differ in the spaces that they put between blocks."""
+        shown = html.unescape(re.sub("<[^>]*>", "", "".join(passage.answer or "" for passage in self.passages)))
+        return "".join(quote.split()) in "".join(shown.split())
 
 
 class AssessmentForm(forms.Form):
@@ -128,3 +170,16 @@ def _number(least: int, most: int, noun: str, *, required: bool) -> forms.Intege
     message = f"Give a {noun} from {least} to {most}, as a whole number."
     messages = dict.fromkeys(("required", "invalid", "min_value", "max_value"), message)
     return forms.IntegerField(min_value=least, max_value=most, required=required, error_messages=messages)
+
+
+def _heading(turn: int) -> str:
+    return f"### Turn {turn}\n"
+
+
+def _answers(text: str, turns: int) -> list[str]:
+    """Undoes `join_turns`. A dialogue that broke off has blanks at its end."""
+    answers, rest = [], f"{text}\n".removeprefix(_heading(1))
+    for following in range(2, turns + 1):
+        answer, _, rest = rest.partition(f"\n{_heading(following)}")
+        answers.append(answer)
+    return [*answers, rest]

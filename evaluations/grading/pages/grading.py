@@ -19,12 +19,12 @@ from annotations.work import drafts, sql
 from evaluations.grading import challenges, sheets
 from evaluations.grading.anonymity import Masker
 from evaluations.grading.carrying import own_responses
-from evaluations.grading.first_marks import fix_marks
 from evaluations.grading.models import Sheet
 from evaluations.grading.pages import inputs
 from evaluations.grading.pages.grid import grid_of
 from evaluations.grading.pages.revealing import reveal
 from evaluations.grading.pages.screen import Screen
+from evaluations.grading.sheets import fix_marks
 
 _HAS_SEEN = "EXISTS (SELECT 1 FROM cases_exposure WHERE member_id = s.member_id AND case_id = c.id AND kind = '{}')"
 

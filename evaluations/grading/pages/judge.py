@@ -1,5 +1,9 @@
 """The lead's pages. Only `call` shows a verdict, and only it and `prompt` show anything of a case."""
 
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from django import forms
 from django.contrib import messages
 from django.db.models import Count, QuerySet, Sum
 from django.http import HttpResponse
@@ -10,23 +14,72 @@ from django.views.decorators.http import require_POST
 
 from annotations.cases.models import Case, Exposure
 from annotations.errors import Refusal
+from annotations.reads.models import KeyPoint
 from annotations.studies.access import StudyRequest, member_required
-from annotations.studies.models import Role
+from annotations.studies.definitions import Criterion, Kind
+from annotations.studies.models import Role, Study, Task
+from evaluations.grading.grades import Assessment, assessment_of
 from evaluations.grading.judge import starting
-from evaluations.grading.judge.briefs import dossiers
-from evaluations.grading.judge.findings import findings_of
+from evaluations.grading.judge.briefs import judge_inputs
 from evaluations.grading.judge.judges import pick_judge
-from evaluations.grading.judge.plans import bias_warning, coverage
+from evaluations.grading.judge.plans import JudgePlan, bias_warning, coverage
 from evaluations.grading.judge.prompt import write_prompt
-from evaluations.grading.models.judging import Hearing, Judge, Rejection
-from evaluations.grading.pages.judge_form import CapForm, JudgeForm
+from evaluations.grading.models import Grade, Hearing, Judge, Rejection, Verdict
 from evaluations.grading.pages.revealing import reveal
 from evaluations.runs import jobs, lifecycle
 from evaluations.runs.allowances import is_allowed
-from evaluations.runs.models import Call, Run
+from evaluations.runs.models import Call, Model, Run
 from evaluations.runs.progress import progress_of
 
 _CALLS_LISTED = 20
+
+
+class _ModelChoice(forms.ModelChoiceField[Model]):
+    def label_from_instance(self, model: Model) -> str:
+        return f"{model.name} ({model.destination})"
+
+
+class CapForm(forms.Form):
+    spending_cap = forms.FloatField(
+        required=False,
+        min_value=0.01,
+        label="Spending cap in dollars",
+        help_text="The judge pauses before it would spend more. Blank for no cap.",
+    )
+
+
+class JudgeForm(CapForm):
+    model = _ModelChoice(Model.objects.filter(kind=Model.Kind.LANGUAGE), widget=forms.RadioSelect)
+    tasks = forms.ModelMultipleChoiceField(Task.objects.none(), widget=forms.CheckboxSelectMultiple)
+
+    def __init__(self, data: Any, study: Study) -> None:
+        tasks = study.tasks.filter(fields__kind=Kind.TEXT).distinct()
+        super().__init__(data, initial={"tasks": tasks})
+        self.study = study
+        self.fields["tasks"].queryset = tasks  # type: ignore[attr-defined]
+
+    def clean(self) -> None:
+        if not self.errors:
+            given = self.cleaned_data
+            self.plan = JudgePlan(self.study, given["model"], list(given["tasks"]), given["spending_cap"])
+            try:
+                self.plan.check()
+            except Refusal as refusal:
+                raise forms.ValidationError(str(refusal)) from None
+
+
+class VerdictRow(NamedTuple):
+    point: KeyPoint
+    verdict: str
+    good: bool
+    quote: str
+
+
+@dataclass(frozen=True)
+class CallResult:
+    assessment: Assessment
+    lines: list[VerdictRow]
+    marks: list[tuple[Criterion, float | None]]
 
 
 @member_required(Role.LEAD)
@@ -72,14 +125,12 @@ def prompt(request: StudyRequest) -> HttpResponse:
     form = JudgeForm(request.GET, request.study)
     if not form.is_valid():
         return _page(request, form)
-    found = dossiers(request.study, form.plan.judge, [each.text for each in form.plan.sent[:1]])
-    if (dossier := next(iter(found.values()), None)) is None:
+    found = judge_inputs(request.study, form.plan.judge, [each.text for each in form.plan.sent[:1]])
+    if (given := next(iter(found.values()), None)) is None:
         raise Refusal(f"{form.plan.model} has nothing left to judge.")
-    if warning := reveal(request, Case.objects.filter(pk=dossier.response.item.case_id), [Exposure.Kind.ANSWERS]):
+    if warning := reveal(request, Case.objects.filter(pk=given.response.item.case_id), [Exposure.Kind.ANSWERS]):
         return warning
-    return render(
-        request, "grading/judge/prompt.html", {"model": form.plan.model, "prompt": write_prompt(dossier.brief)}
-    )
+    return render(request, "grading/judge/prompt.html", {"model": form.plan.model, "prompt": write_prompt(given.brief)})
 
 
 @member_required(Role.LEAD)
@@ -144,7 +195,7 @@ def call(request: StudyRequest, call_id: int) -> HttpResponse:
         "call": hearing.call,
         "run": hearing.call.run,
         "reply": hearing.response.values.get(hearing.field.slug, ""),
-        "findings": findings_of(hearing),
+        "findings": _result_of(hearing),
     }
     return render(request, "grading/judge/call.html", context)
 
@@ -166,3 +217,26 @@ def _page(request: StudyRequest, form: JudgeForm) -> HttpResponse:
         "live": any(each.state == Run.State.RUNNING for each in runs),
     }
     return render(request, "grading/judge/page.html", context)
+
+
+def _result_of(hearing: Hearing) -> CallResult | None:
+    grades = Grade.objects.filter(judge_run=hearing.call.run_id, response=hearing.response_id, field=hearing.field_id)
+    if hearing.findings:
+        # JSON has made text of the key points' ids.
+        by_point = {
+            name: {int(point): said for point, said in hearing.findings[name].items()}
+            for name in ("verdicts", "quotes")
+        }
+        found = Assessment(**hearing.findings | by_point)
+    elif grade := grades.order_by("pk").first():
+        found = assessment_of(grade)
+    else:
+        return None
+    lines = []
+    for point in KeyPoint.objects.filter(pk__in=found.verdicts).order_by("pk"):
+        verdict = Verdict.Value(found.verdicts[point.pk])
+        covered = verdict == Verdict.Value.COVERED
+        word = ("Claimed" if covered else "Not claimed") if point.negative else verdict.label
+        lines.append(VerdictRow(point, word, covered != point.negative, found.quotes.get(point.pk, "")))
+    criteria = hearing.response.item.task.rubric.criteria
+    return CallResult(found, lines, [(criterion, found.marks.get(criterion.slug)) for criterion in criteria])

@@ -9,8 +9,8 @@ from django.views.decorators.http import require_POST
 from annotations.cases.exposure import expose
 from annotations.cases.models import Case, Exposure
 from annotations.errors import Refusal
+from annotations.reads.adjudication import unsigned
 from annotations.reads.amendment import amendable
-from annotations.reads.disputes import unsigned
 from annotations.studies.access import StudyRequest, member_required
 from annotations.studies.models import Role
 from annotations.studies.pages.queues import go_to

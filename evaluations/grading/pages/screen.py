@@ -9,11 +9,10 @@ from annotations.reads.answers import letter_of
 from annotations.work import drafts
 from evaluations.grading.anonymity import Masker
 from evaluations.grading.carrying import carried
-from evaluations.grading.first_marks import fixed_marks
 from evaluations.grading.grades import Assessment
 from evaluations.grading.models import Sheet
-from evaluations.grading.pages.forms import NO_HARM, AssessmentForm, ChallengeForm
-from evaluations.grading.pages.transcripts import Transcript
+from evaluations.grading.pages.forms import NO_HARM, AssessmentForm, ChallengeForm, Transcript
+from evaluations.grading.sheets import fixed_marks
 
 Inputs = dict[str, Any]
 

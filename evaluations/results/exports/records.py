@@ -9,8 +9,7 @@ from django.db.models import Max, QuerySet
 
 from annotations.cases.models import Case, CaseAttachment, Item
 from annotations.reads.answers import Point
-from annotations.reads.models import Read, Reference
-from annotations.reads.models.reading import unticked
+from annotations.reads.models import Read, Reference, unticked
 from annotations.studies.design import find_tasks
 from annotations.studies.models import AuditEntry, Study
 from annotations.tables.cells import as_text, trim

@@ -10,8 +10,7 @@ from annotations.studies.design import find_tasks
 from annotations.studies.models import Study, Task
 from annotations.tables.cells import trim
 from annotations.tables.names import fold
-from evaluations.grading.models import Grade, Verdict
-from evaluations.grading.models.judging import Judge
+from evaluations.grading.models import Grade, Judge, Verdict
 from evaluations.results.exports.cells import field_columns, json_cell, labels_cell, value_cells
 from evaluations.results.exports.order import Chunks, by_item, case_chunks
 from evaluations.results.exports.records import ITEM_COLUMNS, Contents, Row

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 
 from annotations.studies.definitions import Kind
 from annotations.studies.models import Study
-from evaluations.grading.models.judging import Judge
+from evaluations.grading.models import Judge
 from evaluations.results.derived import derived_now
 from evaluations.results.encoder_board import AREAS, MEANS, Board, entries_by_field
 from evaluations.results.scoring.agreement import compute_agreement

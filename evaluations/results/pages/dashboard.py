@@ -8,7 +8,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from annotations.reads.models import Reference
-from annotations.reads.settlement import sources_of
+from annotations.reads.references import sources_of
 from evaluations.results.glossary import BY_ITEM, OVERALL, term
 from evaluations.results.grids import Column, Grid, Row
 from evaluations.results.pages import differences

@@ -13,7 +13,7 @@ from annotations.cases.models import Exposure
 from annotations.reads.models import KeyPoint
 from annotations.studies.models import Task
 from evaluations.grading.judge.plans import bias_warning
-from evaluations.grading.models.judging import Judge
+from evaluations.grading.models import Judge
 from evaluations.grading.pages.revealing import reveal
 from evaluations.results.glossary import OF_JUDGES, POINTS, Term
 from evaluations.results.grids import Cell, cell, figure

@@ -10,7 +10,7 @@ from annotations.studies.definitions import Kind, Rubric
 from annotations.studies.design import find_tasks
 from annotations.studies.models import Field, Study, Task
 from evaluations.grading.judge import prompt
-from evaluations.grading.models.judging import Judge
+from evaluations.grading.models import Judge
 from evaluations.parsing.instructions import format_instructions
 from evaluations.results.glossary import term
 from evaluations.results.report.document import Block, Heading, Quotation, listing, many, prose, section, table

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from annotations.studies.models import Study
-from evaluations.grading.models import Grade
-from evaluations.grading.models.judging import Judge
+from evaluations.grading.models import Grade, Judge
 from evaluations.results.derived import derived_now
 from evaluations.results.glossary import OF_JUDGES
 from evaluations.results.report.document import Block, Heading, ToAdd, estimate, many, name_of, prose, table, were

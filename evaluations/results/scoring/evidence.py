@@ -18,8 +18,7 @@ from django.db.models.functions import Cast
 from numpy.typing import ArrayLike
 
 from annotations.studies.models import Field, Study, Task
-from evaluations.grading.models import Grade, Sheet, Verdict
-from evaluations.grading.models.judging import Judge
+from evaluations.grading.models import Grade, Judge, Sheet, Verdict
 from evaluations.grading.selection import quotas_of
 from evaluations.results.scoring.fingerprint import Fingerprint
 from evaluations.results.scoring.questions import Question, Questions, load_questions

@@ -5,9 +5,8 @@ import pytest
 
 from annotations.studies.definitions import built_in_rubrics
 from evaluations.grading.grades import Assessment
-from evaluations.grading.judge.answers import read_answer
+from evaluations.grading.judge.answers import occurs, read_answer
 from evaluations.grading.judge.prompt import Brief, Point, write_prompt
-from evaluations.grading.judge.quotations import occurs
 from evaluations.llm.messages import Finish
 from evaluations.runs.handlers import Unusable
 from tests.grading.judge.judging import passages

@@ -4,8 +4,8 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from annotations.reads.adjudication import disputes
 from annotations.reads.answers import Answer
-from annotations.reads.disputes import disputes
 from annotations.reads.models import Read
 from tests import factories
 from tests.reads.test_writing import QUIZ, picture

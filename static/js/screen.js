@@ -1,4 +1,4 @@
-// What reading, adjudication and grading share. Each screen, loaded or swapped in, fires "desk-open" on its form.
+// What reading, adjudication and grading share. Each screen, loaded or swapped in, fires "screen-open" on its form.
 
 import { countActiveTime } from "./active-time.js";
 import { Autosave } from "./autosave.js";
@@ -25,7 +25,7 @@ function open() {
     document.body.dispatchEvent(new KeyboardEvent("keydown", { key: "?", bubbles: true }));
   });
   begin();
-  form.dispatchEvent(new Event("desk-open", { bubbles: true }));
+  form.dispatchEvent(new Event("screen-open", { bubbles: true }));
 }
 
 function begin() {

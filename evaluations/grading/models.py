@@ -1,15 +1,18 @@
+"""Sheets, grades and verdicts; the lead's plan; the queue; and the judge."""
+
 from functools import cached_property
 from typing import NamedTuple, Self
 
 from django.db import models
 from django.db.models import Exists, OuterRef, Q
+from django.utils import timezone
 
-from annotations.cases.models import Exposure, Item
+from annotations.cases.models import Case, Exposure, Item
 from annotations.reads.models import KeyPoint, ListedPoint, Reference
-from annotations.studies.models import Field, Member
+from annotations.studies.models import Field, Member, Study
 from annotations.work import sql
-from annotations.work.models import Draft, LeasedQuerySet
-from evaluations.runs.models import Response, Run
+from annotations.work.models import Draft, LeasedQuerySet, copied_key
+from evaluations.runs.models import Call, Model, Response, Run
 
 
 class Text(NamedTuple):
@@ -160,3 +163,141 @@ class Verdict(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["grade", "key_point"], name="one_verdict_per_key_point")]
+
+
+class Quota(models.Model):
+    """That only the first repeats of a run are graded, or with 0 none. A run without one is graded whole."""
+
+    run = models.OneToOneField(Run, models.CASCADE, primary_key=True, related_name="quota")
+    repeats = models.PositiveSmallIntegerField()
+
+
+class ReaderRun(models.Model):
+    """That a run's responses are one reader's own reports."""
+
+    run = models.OneToOneField(Run, models.CASCADE, primary_key=True, related_name="reader_run")
+    author = models.ForeignKey(Member, models.PROTECT, related_name="reader_runs")
+    favoured = models.BooleanField(help_text="The author helped write the references of these items.")
+
+
+class ChallengeQuerySet(models.QuerySet["Challenge"]):
+    def open(self) -> Self:
+        """A senior answers by upholding the reference, or by any step that gives it a new version."""
+        return self.filter(upheld_by=None, reference__is_current=True)
+
+
+class Challenge(models.Model):
+    """A grader's doubt about one version of a reference. Nobody is handed its item while it is open."""
+
+    reference = models.ForeignKey(Reference, models.PROTECT, related_name="challenges")
+    key_point = models.ForeignKey(KeyPoint, models.PROTECT, null=True, blank=True, related_name="+")
+    member = models.ForeignKey(Member, models.PROTECT, related_name="challenges")
+    reason = models.TextField()
+    created_at = models.DateTimeField(default=timezone.now)
+    upheld_by = models.ForeignKey(Member, models.PROTECT, null=True, blank=True, related_name="+")
+    answer = models.TextField(blank=True, help_text="Why the reference stands.")
+
+    objects = ChallengeQuerySet.as_manager()
+
+
+class GradingEntry(models.Model):
+    """The place of one text field of one response in the queue of graders. Only `queue.refresh` writes it."""
+
+    class Need(models.TextChoices):
+        REFERENCE = "reference"
+        GRADE = "grade"
+        SENIOR = "senior"
+        NOTHING = "nothing"
+        LEFT_OUT = "left_out"  # It was to be graded once, but its run, repeat or case no longer counts.
+
+    DUE = (Need.REFERENCE, Need.GRADE)
+
+    response = models.ForeignKey(Response, models.CASCADE, related_name="grading_entries", db_index=False)
+    field = models.ForeignKey(Field, models.CASCADE, related_name="+", db_constraint=False, db_index=False)
+    needs = models.CharField(max_length=16, choices=Need)
+    grades_due = models.PositiveSmallIntegerField()
+    n_grades = models.PositiveSmallIntegerField(help_text="People's standing grades.")
+    n_complete = models.PositiveSmallIntegerField(help_text="Those with a verdict on every present key point.")
+    graded_by = copied_key(Member, null=True, help_text="The grader of a complete grade. One at most, while due.")
+    author = copied_key(Member, null=True, help_text="The reader whose own report it is.")
+    reference = copied_key(Reference, null=True)
+    study = copied_key(Study, related_name="grading_entries")
+    case = copied_key(Case)
+    item = copied_key(Item)
+    run = copied_key(Run)
+    random_order = models.BigIntegerField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["response", "field"], name="one_entry_per_text")]
+        indexes = [
+            models.Index(fields=["study", "needs", "random_order", "item", "graded_by"], name="grading_queue"),
+            models.Index(fields=["item"], name="grading_entries_by_item"),
+        ]
+
+
+class JudgeQuerySet(models.QuerySet["Judge"]):
+    def in_order(self, study: Study) -> Self:
+        """The first is the one that counts: the judge that was last started, imported or picked."""
+        return self.filter(study=study).order_by("-chosen_at", "-pk")
+
+    def counted_grades(self, study: Study) -> Q:
+        """A filter on grades that keeps people's, and those of the one judge that counts."""
+        counted = Q()
+        for other in list(self.in_order(study))[1:]:
+            counted &= ~other.its_grades
+        return counted
+
+
+class Judge(models.Model):
+    """A language model under one prompt and one set of settings, or a name in an imported table of grades."""
+
+    study = models.ForeignKey(Study, models.PROTECT, related_name="judges")
+    name = models.CharField(max_length=150)
+    model = models.ForeignKey(Model, models.PROTECT, null=True, blank=True, related_name="+")
+    prompt_version = models.PositiveSmallIntegerField(null=True, blank=True)
+    temperature = models.FloatField(null=True, blank=True)
+    runs = models.ManyToManyField(Run, related_name="judges", help_text="Each asks what the earlier ones left.")
+    member = models.OneToOneField(Member, models.PROTECT, null=True, blank=True, related_name="+")
+    chosen_at = models.DateTimeField(default=timezone.now)
+
+    objects = JudgeQuerySet.as_manager()
+
+    class Meta:
+        constraints = [
+            models.CheckConstraint(
+                condition=Q(model__isnull=True) ^ Q(member__isnull=True), name="judge_is_a_model_or_imported"
+            ),
+            models.UniqueConstraint(fields=["study", "name"], name="judges_differ_in_name"),
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def its_grades(self) -> Q:
+        if self.member_id:
+            return Q(source="judge", grader=self.member_id)
+        return Q(judge_run__in=list(self.runs.values_list("pk", flat=True)))
+
+
+class Hearing(models.Model):
+    """A judge's call about one text."""
+
+    call = models.OneToOneField(Call, models.CASCADE, primary_key=True, related_name="hearing")
+    response = models.ForeignKey(
+        Response, models.PROTECT, related_name="+", help_text="It stands for all the item’s responses with its text."
+    )
+    field = models.ForeignKey(Field, models.PROTECT, related_name="+")
+    findings = models.JSONField(null=True, blank=True, help_text="What a trial found, since it gives no grade.")
+
+
+class Rejection(models.Model):
+    """An answer of a judge that was paid for but could not be used. Its call keeps only the last one."""
+
+    hearing = models.ForeignKey(Hearing, models.CASCADE, related_name="rejections")
+    reply = models.TextField(blank=True)
+    fault = models.TextField()
+    cost = models.FloatField(null=True, blank=True)
+
+    class Meta:
+        ordering = ["pk"]
