@@ -23,7 +23,7 @@ def measure(home: Path) -> list[Figure]:
         drawn, served = zip(*(_grade(page) for _ in range(SUBMITS)), strict=True)
     return [
         at_most(f"submit to next item drawn, {MODELS} responses", median(drawn), "ms", 200),
-        Figure("server time", median(served), "ms"),
+        at_most("server time", median(served), "ms", 74),
     ]
 
 

@@ -36,6 +36,8 @@ from benchmarks.provider import Provider, providing
 CASES = 22_630
 SECONDS, EVERY_SECONDS = 120, 5
 REPLY_SECONDS = 2
+TARGET_MS = {50: 300, 100: 734}
+"""By the number of people, the wait that 95% of submits must stay within."""
 
 _SERVERS_LOG = {"ECGREVIEW_LOG_FORMAT": "json", "ECGREVIEW_LOG_LEVEL": "info"}
 _LOGGED_ERROR = re.compile('.*(?:"level": "(?:error|critical)"|Traceback).*')
@@ -44,9 +46,13 @@ Environment = dict[str, str]
 
 
 def run() -> list[Figure]:
-    with _postgres() as database, _redis() as redis:
-        team = _scenario("50 people on PostgreSQL", 50, {"DATABASE_URL": database, "REDIS_URL": redis})
-    return team + _scenario("10 people on SQLite", 10, {})
+    figures = []
+    for people in TARGET_MS:
+        with _postgres() as database, _redis() as redis:
+            figures += _scenario(
+                f"{people} people on PostgreSQL", people, {"DATABASE_URL": database, "REDIS_URL": redis}
+            )
+    return figures + _scenario("10 people on SQLite", 10, {})
 
 
 def _scenario(name: str, people: int, services: Environment) -> list[Figure]:
@@ -78,7 +84,7 @@ def measure(environment: Environment, sessions: list[tuple[str, str]], seconds: 
     acknowledged, found = sum((tally.acknowledged for tally in tallies), Counter[str]()), Counter(stored["notes"])
     replies = sorted(moment for moment in provider.answered_at if began < moment < ended)
     return [
-        *_times(people, 300 if is_team else None),
+        *_times(people, TARGET_MS.get(len(people))),
         at_least("submits made", len(acknowledged), "submits", len(people) * (seconds // EVERY_SECONDS)),
         at_most("errors", len(faults), "errors", 0),
         at_most("“database is locked”", logged.count("database is locked"), "times", 0),

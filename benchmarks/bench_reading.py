@@ -31,7 +31,7 @@ def measure(home: Path) -> list[Figure]:
         for which in ("second", "first"):
             drawn, served = zip(*(_read(page) for _ in range(AWAITING)), strict=True)
             figures.append(at_most(f"submit to next ECG drawn, {which} reads", median(drawn), "ms", 160))
-            figures.append(at_most(f"server time, {which} reads", median(served), "ms", 50))
+            figures.append(at_most(f"server time, {which} reads", median(served), "ms", 32))
     return figures
 
 

@@ -27,7 +27,7 @@ def lock(table: str) -> str:
     return f"FOR NO KEY UPDATE OF {table}" if connection.features.has_select_for_update else ""
 
 
-def select(rest: str, parameters: Sequence[object], **tables: type[Model]) -> list[list[Any]]:
+def select(rest: str, parameters: Sequence[Any], **tables: type[Model]) -> list[list[Any]]:
     """Run `SELECT <every column of these tables> <rest>`, where `rest` may begin with a comma and more columns.
 
     Each row has an instance for each table, or None where an outer join found none, and then the further columns.
@@ -51,7 +51,7 @@ def select(rest: str, parameters: Sequence[object], **tables: type[Model]) -> li
     return rows
 
 
-def insert(model: type[Model], columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+def insert(model: type[Model], columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     """In one statement, unless there are many thousands. The values are as the database's driver takes them."""
     waiting, blanks = iter(rows), f"({', '.join(['%s'] * len(columns))})"
     names = ", ".join(f'"{column}"' for column in columns)
@@ -61,12 +61,12 @@ def insert(model: type[Model], columns: Sequence[str], rows: Iterable[Sequence[o
             cursor.execute(statement, [value for row in batch for value in row])
 
 
-def upsert(model: type[Model], key: Sequence[str], select: str, parameters: Sequence[object]) -> int:
+def upsert(model: type[Model], key: Sequence[str], select: str, parameters: Sequence[Any]) -> int:
     """Store the rows of a query, which names each column of the table, in place of those with the same `key`.
 
     Returns how many there were.
     """
-    columns = [field.column for field in model._meta.concrete_fields if not field.auto_created]
+    columns = [str(field.column) for field in model._meta.concrete_fields if not field.auto_created]
     listed, updates = ", ".join(columns), ", ".join(f"{name} = excluded.{name}" for name in columns if name not in key)
     with connection.cursor() as cursor:
         # Without the WHERE, SQLite would take ON for part of a join.

@@ -73,11 +73,9 @@ def store_grades(new: Sequence[NewGrade], standing: Iterable[Grade] | None = Non
     grades = [each.grade for each in new]
     if standing is None:
         standing = Grade.objects.standing().filter(response__in={grade.response_id for grade in grades})
-    places, kept, replaced = {_place(grade) for grade in grades}, [], []
-    for earlier in standing:
-        (replaced if _place(earlier) in places else kept).append(earlier)
-    if replaced:
-        Grade.objects.filter(pk__in=[grade.pk for grade in replaced]).update(superseded=True)
+    places, earlier = {_place(grade) for grade in grades}, list(standing)
+    if replaced := [grade.pk for grade in earlier if _place(grade) in places]:
+        Grade.objects.filter(pk__in=replaced).update(superseded=True)
     Grade.objects.bulk_create(grades)
     verdicts = (
         (grade.pk, point, str(value), given.quotes.get(point, ""))
@@ -85,7 +83,7 @@ def store_grades(new: Sequence[NewGrade], standing: Iterable[Grade] | None = Non
         for point, value in given.verdicts.items()
     )
     sql.insert(Verdict, ["grade_id", "key_point_id", "value", "quote"], verdicts)
-    compare_graders([*kept, *grades])
+    compare_graders([*(grade for grade in earlier if _place(grade) not in places), *grades])
     return grades
 
 

@@ -129,4 +129,4 @@ def _available(member: Member, settling: bool, joins: str = "", item_id: int | N
 
 def _involves(member: Member) -> Q:
     grades = Grade.objects.standing().filter(grader=member, source=Grade.Source.HUMAN)
-    return Q(author=member) | Exists(grades.filter(response=OuterRef("response"), field=OuterRef("field")))
+    return Q(author=member) | Q(Exists(grades.filter(response=OuterRef("response"), field=OuterRef("field"))))

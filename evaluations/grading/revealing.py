@@ -49,7 +49,7 @@ def _unseen(member: Member, cases: QuerySet[Case], kind: Exposure.Kind) -> Query
 def _at_stake(member: Member, cases: QuerySet[Case], kind: Exposure.Kind) -> int:
     waiting: QuerySet[Any, int]
     if kind == Exposure.Kind.ANSWERS and member.is_reader:
-        waiting = left_to_read(member).values_list("case", flat=True)
+        waiting: QuerySet[Any, int] = left_to_read(member).values_list("case", flat=True)
     elif kind == Exposure.Kind.MODELS and (member.is_grader or member.is_senior):
         wanted = (due_from(member) if member.is_grader else Q()) | (open_to_senior(member) if member.is_senior else Q())
         waiting = member.study.grading_entries.filter(wanted).values_list("case", flat=True)

@@ -10,7 +10,6 @@ from django.utils import timezone
 from django.utils.html import strip_tags
 
 from annotations.accounts.users import create_account
-from annotations.work import workers as working
 from annotations.work.models import Failure, Worker
 from ecgreview.cli.console import working
 from ecgreview.imports.models import Batch
@@ -52,7 +51,7 @@ def long_up(monkeypatch):
 
 
 def test_a_process_beats_until_it_ends_and_clears_away_what_is_old(transactional_db, monkeypatch):
-    monkeypatch.setattr(working, "BEAT_SECONDS", 0.05)
+    monkeypatch.setattr("annotations.work.workers.BEAT_SECONDS", 0.05)
     worker(seen=8 * 86400)
     kept, _ = (Failure.objects.create(work="call", cause="quota", at=ago(days * 86400)) for days in (6, 8))
     with working("Importing"):

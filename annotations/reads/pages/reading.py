@@ -41,11 +41,11 @@ class _Reading(Screens[Assignment, _Screen]):
                 SELECT 1 FROM cases_exposure WHERE member_id = a.member_id AND case_id = c.id AND kind = 'answers'
             ) FROM reads_assignment a JOIN cases_case c ON c.id = a.case_id
             WHERE a.id = %s AND a.member_id = %s {sql.lock("c") if lock else ""}"""
-        assignment: Assignment
-        for assignment, blind in sql.select(query, [draft_id.hex, self.request.member.pk], a=Assignment):
-            assignment.member, assignment.blind = self.request.member, bool(blind)
-            return assignment
-        raise Http404
+        if not (rows := sql.select(query, [draft_id.hex, self.request.member.pk], a=Assignment)):
+            raise Http404
+        assignment: Assignment = rows[0][0]
+        assignment.member, assignment.blind = self.request.member, bool(rows[0][1])
+        return assignment
 
     def following(self, ended: Assignment) -> Assignment | None:
         return assigning.next_assignment(self.request.member)

@@ -39,13 +39,13 @@ class _Grading(Screens[Sheet, Screen]):
             WHERE s.id = %s AND s.member_id = %s {sql.lock("c") if lock else ""}"""
         member = self.request.member
         rows = sql.select(query, [draft_id.hex, member.pk], s=Sheet, i=Item, c=Case, f=Field, t=Task)
-        sheet: Sheet
-        for sheet, item, case, field, task, knows_models in rows:
-            if member.is_senior if sheet.settling else member.is_grader:
-                item.case, item.task, field.task = case, task, task
-                sheet.member, sheet.item, sheet.field, sheet.knows_models = member, item, field, bool(knows_models)
-                return sheet
-        raise Http404
+        if not rows or not (member.is_senior if rows[0][0].settling else member.is_grader):
+            raise Http404
+        sheet: Sheet = rows[0][0]
+        item, case, field, task, knows_models = rows[0][1:]
+        item.case, item.task, field.task = case, task, task
+        sheet.member, sheet.item, sheet.field, sheet.knows_models = member, item, field, bool(knows_models)
+        return sheet
 
     def following(self, ended: Sheet) -> Sheet | None:
         return (sheets.next_settling if ended.settling else sheets.next_sheet)(self.request.member)
