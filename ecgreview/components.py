@@ -1,8 +1,9 @@
-"""The template tags of templates/components. Every template has them without loading anything."""
+"""The tags and form renderer of templates/components. Every template has them without loading anything."""
 
 from dataclasses import dataclass
 
 from django import template
+from django.forms.renderers import TemplatesSetting
 from django.template.loader import render_to_string
 
 register = template.Library()
@@ -37,3 +38,10 @@ def table(content: str, *headings: str | Column, caption: str, css_class: str = 
     columns = [each if isinstance(each, Column) else Column(each) for each in headings]
     context = {"content": content, "columns": columns, "caption": caption, "css_class": css_class, "scrolls": scrolls}
     return render_to_string("components/table.html", context)
+
+
+class Renderer(TemplatesSetting):
+    """Gives `{{ form }}` and `{{ field.as_field_group }}` one look on every page."""
+
+    form_template_name = "components/form.html"
+    field_template_name = "components/field.html"

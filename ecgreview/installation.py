@@ -10,6 +10,7 @@ import platformdirs
 from filelock import FileLock
 
 from annotations.errors import Refusal
+from annotations.files import written_whole
 
 KEY_FILE = "secret-key"
 
@@ -30,13 +31,8 @@ def secret_key(home: Path) -> str:
 
 
 def write_secret_key(home: Path, key: str) -> None:
-    draft = home / f"{KEY_FILE}.new"
-    draft.touch(mode=0o600)
-    with draft.open("w") as file:
-        file.write(key)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(home / KEY_FILE)
+    with written_whole(home / KEY_FILE, 0o600) as file:
+        file.write(key.encode())
 
 
 def start() -> None:

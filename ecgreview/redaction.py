@@ -10,9 +10,8 @@ from django.db.models import Prefetch, QuerySet
 
 from annotations.accounts.models import User
 from annotations.cases.changes import gathered
-from annotations.cases.editing import neutral_key, rename, rewrite
 from annotations.cases.models import Case, Item
-from annotations.cases.passages import Passage, Place, passages_of
+from annotations.cases.passages import Passage, Place, neutral_key, passages_of, rename, rewrite
 from annotations.cases.screening import Finding
 from ecgreview.imports.erasure import forget_name
 from evaluations.encoders import erasure as encoders

@@ -1,14 +1,14 @@
 from django.urls import include, path
 
-from ecgreview import health
+from ecgreview.operations import pages as operations
 
 STUDY = "studies/<slug:study>/"
 
 urlpatterns = [
-    path("healthz", health.check, name="health"),
-    path("demo/", include("ecgreview.demo.urls")),
+    path("healthz", operations.health, name="health"),
+    path("demo/", include("ecgreview.demo.pages")),
     path("", include("ecgreview.api.urls")),
-    path("", include("ecgreview.operations.pages")),
+    path("", include(operations)),
     path("", include("annotations.accounts.pages.urls")),
     path("", include("ecgreview.home.urls")),
     path("", include("annotations.studies.pages.urls")),

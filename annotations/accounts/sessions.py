@@ -6,6 +6,8 @@ from urllib.parse import urlencode
 from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth import logout, update_session_auth_hash
+from django.contrib.sessions.backends import db
+from django.contrib.sessions.backends.base import UpdateError
 from django.db.models import F
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -15,6 +17,7 @@ from django_htmx.http import HttpResponseClientRedirect
 
 from annotations.accounts.access import owes_second_factor
 from annotations.accounts.models import User
+from annotations.work.outages import outage_of
 
 # Activity is written no more often than this, since each note is a write to the database.
 _GRAIN_SECONDS = 60
@@ -53,6 +56,17 @@ class SecondFactorMiddleware(MiddlewareMixin):
         if request.method == "GET":
             setting_up += "?" + urlencode({"next": request.get_full_path()})
         return redirect(setting_up)
+
+
+class SessionStore(db.SessionStore):
+    def save(self, must_create: bool = False) -> None:
+        """Django takes any failure to save for a sign-out in another tab, and answers with a bare 400."""
+        try:
+            return super().save(must_create)
+        except UpdateError as error:
+            if not (outage := outage_of(error.__context__)):
+                raise
+        raise outage.source
 
 
 def begin(request: HttpRequest, **_: object) -> None:

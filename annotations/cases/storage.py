@@ -1,18 +1,17 @@
 """The file store. A file is named by the SHA-256 of its content, so it is stored once and never changes."""
 
 import hashlib
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
 from django.core.files.base import ContentFile, File
 from django.core.files.storage import FileSystemStorage, default_storage
 
 from annotations.errors import Refusal, is_disk_full
 from annotations.errors import StoreUnavailable as StoreUnavailable
+from annotations.files import written_whole
 
 
 class MissingFile(Refusal):
@@ -28,15 +27,8 @@ class WholeFileStorage(FileSystemStorage):
     def _save(self, name: str, content: File[Any]) -> str:
         path = Path(self.path(name))
         path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_name(f"{uuid4().hex}.partial")
-        try:
-            with partial.open("wb") as file:
-                file.writelines(content.chunks())
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
+        with written_whole(path) as file:
+            file.writelines(content.chunks())
         return name
 
 

@@ -10,9 +10,9 @@ from django.utils import timezone
 from annotations.cases import erasure
 from annotations.cases.attachments import pack, store
 from annotations.cases.changes import items_changed
-from annotations.cases.editing import neutral_key
 from annotations.cases.exposure import expose
 from annotations.cases.models import Attachment, Case, Exposure, Item
+from annotations.cases.passages import neutral_key
 from annotations.cases.pseudonyms import pseudonym
 from annotations.ecg.files import Tracing
 from annotations.errors import Refusal

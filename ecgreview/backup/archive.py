@@ -12,7 +12,6 @@ import hashlib
 import json
 import os
 import re
-import secrets
 import time
 import zlib
 from collections.abc import Iterable, Iterator
@@ -25,6 +24,7 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 from pydantic import AwareDatetime, BaseModel, ValidationError
 
 from annotations.errors import Refusal
+from annotations.files import written_whole
 
 FORMAT = 1
 KEY = "secret-key"
@@ -99,23 +99,15 @@ class Writer:
 def writing(path: Path, replace: bool) -> Iterator[Writer]:
     """The file appears whole or not at all, and only its owner can read it."""
     _require_free(path, replace)
-    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
     try:
-        draft.touch(mode=0o600, exist_ok=False)
-        with draft.open("r+b") as file:
+        with written_whole(path, 0o600) as file:
             with ZipFile(file, "w") as zipped:
                 zipped.comment = _SEAL + b"0" * _DIGITS
                 yield Writer(zipped)
             file.write(_checksum_of_whole(file))
-            file.flush()
-            os.fsync(file.fileno())
-        _require_free(path, replace)
-        draft.replace(path)
+            _require_free(path, replace)
     except OSError as error:
         raise Refusal(f"{path} cannot be written: {error.strerror}.") from error
-    finally:
-        if draft.is_file():
-            draft.unlink()
 
 
 class Archive:

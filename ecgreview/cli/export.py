@@ -1,6 +1,5 @@
 import errno
 import os
-import secrets
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from annotations.errors import Refusal
+from annotations.files import written_whole
 from ecgreview.cli.console import StudyName, open_study, stderr
 
 if TYPE_CHECKING:
@@ -159,11 +159,5 @@ def _save(chunks: Iterable[bytes], path: Path) -> None:
             stream.writelines(chunks)
         return
     path = path.resolve()
-    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
-    try:
-        draft.touch(path.stat().st_mode if path.exists() else 0o666, exist_ok=False)
-        with draft.open("wb") as file:
-            file.writelines(chunks)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    with written_whole(path, path.stat().st_mode if path.exists() else 0o666) as file:
+        file.writelines(chunks)

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from annotations.errors import Refusal, StoreUnavailable
-from ecgreview.cli import backup, conditions, ecg, embeddings, encoders, export, imports, models, runs, servers, study
+from ecgreview.cli import backup, ecg, encoders, export, imports, models, runs, servers, study
 from ecgreview.cli.console import stderr
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -16,8 +16,6 @@ for commands in (
     models,
     runs,
     encoders,
-    conditions,
-    embeddings,
     export,
     ecg,
     backup,

@@ -68,11 +68,12 @@ def worker(
     if not os.environ.get("REDIS_URL"):
         raise Refusal("A separate worker needs REDIS_URL. Without it, `ecgreview serve` does the work itself.")
     prepare()
-    from ecgreview import health, logs
+    from ecgreview import logs
     from ecgreview.celery import work
+    from ecgreview.operations.presence import check_worker
 
     if check:
-        health.check_worker()
+        check_worker()
         return
     if sys.platform != "win32":
         os.nice(10)  # People who wait for a page come first.

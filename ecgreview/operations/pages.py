@@ -1,16 +1,19 @@
-"""The administrator's page of workers."""
+"""The administrator's page of workers, and the address that a container's health check asks."""
 
 from datetime import timedelta
 from importlib.metadata import version
 
 from django.conf import settings
+from django.contrib.auth.decorators import login_not_required
+from django.db import DatabaseError
 from django.db.models import Q
-from django.http import HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import path
 from django.utils import timezone
 
 from annotations.accounts.access import SignedInRequest, admin_required
+from annotations.studies.models import Study
 from annotations.work.models import Failure, Worker
 from ecgreview.operations.presence import absence
 from ecgreview.operations.status import queues, recent_failures, services
@@ -35,6 +38,15 @@ def workers(request: SignedInRequest) -> HttpResponse:
         "days": Failure.KEPT.days,
     }
     return render(request, "operations/workers.html", context)
+
+
+@login_not_required
+def health(request: HttpRequest) -> HttpResponse:
+    try:
+        Study.objects.exists()
+    except DatabaseError:
+        return HttpResponse("The database cannot be reached.\n", status=503, content_type="text/plain")
+    return HttpResponse("ok\n", content_type="text/plain")
 
 
 app_name = "operations"

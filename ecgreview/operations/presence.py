@@ -1,11 +1,13 @@
 """Whether a worker and the broker are there to do the site's jobs."""
 
+import socket
 from datetime import datetime, timedelta
 from enum import StrEnum
 
 from django.conf import settings
 from django.utils import timezone
 
+from annotations.errors import Refusal
 from annotations.work.models import Worker
 
 # Compose starts the workers only once the web server is healthy.
@@ -48,3 +50,12 @@ def broker_answers() -> bool:
             return bool(broker.ping())
     except RedisError:
         return False
+
+
+def check_worker() -> None:
+    """A container has a host name of its own, so there this is about its one worker."""
+    here = Worker.objects.alive().for_the_site().filter(host=socket.gethostname())
+    if not here.exists():
+        raise Refusal("No worker on this machine has a heartbeat.")
+    if not here.filter(hears_broker=True).exists():
+        raise Refusal("The worker cannot reach Redis.")

@@ -13,7 +13,7 @@ def _text(name: str) -> str:
 
 
 AUTH_USER_MODEL = "accounts.User"
-SESSION_ENGINE = "ecgreview.session_store"
+SESSION_ENGINE = "annotations.accounts.sessions"
 AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 10}},

@@ -80,7 +80,7 @@ TEMPLATES = [
         },
     }
 ]
-FORM_RENDERER = "ecgreview.form_rendering.Renderer"
+FORM_RENDERER = "ecgreview.components.Renderer"
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000
 TIME_ZONE = env.str("ECGREVIEW_TIME_ZONE", "UTC")
 LANGUAGE_CODE = "en-gb"

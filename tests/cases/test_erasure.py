@@ -7,8 +7,8 @@ from PIL import Image
 
 from annotations.cases import storage
 from annotations.cases.attachments import attach, store
-from annotations.cases.editing import rename
 from annotations.cases.models import Calibration, Case
+from annotations.cases.passages import rename
 from annotations.reads.adjudication import adjudicate, next_adjudication
 from annotations.reads.assignment import next_assignment
 from ecgreview.erasure import erase_case, sweep

@@ -2,7 +2,7 @@ import pytest
 from django.urls import reverse
 
 from annotations.accounts.models import User
-from ecgreview.demo.people import add_accounts
+from ecgreview.demo.population import add_accounts
 
 
 @pytest.mark.parametrize(

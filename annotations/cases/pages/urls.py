@@ -1,6 +1,6 @@
 from django.urls import path
 
-from annotations.cases.pages import answers, attachments, cases, editing, masking, screening
+from annotations.cases.pages import answers, attachments, cases, editing, screening
 
 app_name = "cases"
 urlpatterns = [
@@ -13,9 +13,9 @@ urlpatterns = [
     path("cases/<int:case_id>/edit/", editing.edit, name="edit"),
     path("cases/<int:case_id>/erase/", editing.erase, name="erase"),
     path("cases/sent/<int:response_id>/<slug:sha256>/", answers.image_sent, name="image_sent"),
-    path("cases/masking/", masking.masking, name="masking"),
-    path("cases/masking/apply/", masking.mask, name="mask"),
-    path("cases/masking/<slug:sha256>/", masking.thumbnail, name="thumbnail"),
+    path("cases/masking/", attachments.masking, name="masking"),
+    path("cases/masking/apply/", attachments.mask, name="mask"),
+    path("cases/masking/<slug:sha256>/", attachments.thumbnail, name="thumbnail"),
     path("cases/screening/", screening.screening, name="screening"),
     path("cases/screening/replace/", screening.replace, name="replace"),
 ]

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from django.urls import reverse
 
-from annotations.cases.editing import rename
+from annotations.cases.passages import rename
 from annotations.errors import Refusal
 from ecgreview.erasure import erase_case
 from evaluations.encoders.embeddings.importing import import_embeddings

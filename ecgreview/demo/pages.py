@@ -4,13 +4,12 @@ from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
-from django.urls import reverse
+from django.urls import path, reverse
 
 from annotations.accounts.access import sign_in
 from annotations.accounts.models import User
 from annotations.studies.pages.studies import ROLE_DUTIES
-from ecgreview.demo.people import ACCOUNTS, email_of
-from ecgreview.demo.population import SLUG
+from ecgreview.demo.population import ACCOUNTS, SLUG, email_of
 
 
 @login_not_required
@@ -22,3 +21,7 @@ def welcome(request: HttpRequest) -> HttpResponse:
         return sign_in(request, user, reverse("home:overview", args=[SLUG]))
     accounts = [(account, account.replace("-", " "), ROLE_DUTIES[role]) for account, (_, role) in ACCOUNTS.items()]
     return render(request, "demo/welcome.html", {"accounts": accounts})
+
+
+app_name = "demo"
+urlpatterns = [path("", welcome, name="welcome")]
