@@ -1,8 +1,12 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from django import forms
 from django.contrib.auth.password_validation import validate_password
 from django.utils.html import format_html
 
 from annotations.accounts.models import User
+from annotations.errors import Refusal
 
 
 class NameForm(forms.Form):
@@ -36,3 +40,12 @@ class NewAccountForm(NameForm, PasswordForm):
 
 def explained(name: str, explanation: str) -> str:
     return format_html('<span>{} <span class="muted">{}</span></span>', name, explanation)
+
+
+@contextmanager
+def shown_on(form: forms.BaseForm) -> Iterator[None]:
+    """A refusal within this becomes an error of the form, so that what was typed is not lost."""
+    try:
+        yield
+    except Refusal as refusal:
+        form.add_error(None, str(refusal))

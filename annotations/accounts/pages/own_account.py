@@ -19,7 +19,7 @@ from django.views.decorators.http import require_POST
 from annotations.accounts import identities, sessions
 from annotations.accounts.access import SignedInRequest, has_second_factor
 from annotations.accounts.pages import history
-from annotations.accounts.pages.forms import NameForm, explained
+from annotations.accounts.pages.forms import NameForm, explained, shown_on
 from annotations.accounts.tokens import create_token, revoke_token
 from annotations.accounts.users import rename
 from annotations.errors import Refusal
@@ -106,11 +106,9 @@ def tokens(request: SignedInRequest) -> HttpResponse:
     """A new secret is shown in the reply to the form, so that not even the session ever holds it."""
     form, made, secret = TokenForm(request.POST or None), None, ""
     if form.is_valid():
-        try:
+        with shown_on(form):
             made, secret = create_token(request.user, **form.cleaned_data)
             form = TokenForm()
-        except Refusal as refusal:
-            form.add_error(None, str(refusal))
     listed = request.user.tokens.filter(revoked_at=None).order_by("-pk")
     return render(request, "accounts/tokens.html", {"form": form, "made": made, "secret": secret, "tokens": listed})
 

@@ -12,9 +12,8 @@ from django.urls import reverse
 
 from annotations.accounts import resets, sessions
 from annotations.accounts.access import sign_in
-from annotations.accounts.pages.forms import EmailForm, NewAccountForm, PasswordForm
+from annotations.accounts.pages.forms import EmailForm, NewAccountForm, PasswordForm, shown_on
 from annotations.accounts.users import create_first_account, setup_links
-from annotations.errors import Refusal
 
 
 @login_not_required
@@ -51,11 +50,9 @@ def forgotten(request: HttpRequest) -> HttpResponse:
         if not ratelimit.consume(request, action="reset_password", key=email):
             form.add_error(None, "Too many links have been asked for. Use one that was sent, or try again in an hour.")
             return render(request, "accounts/forgotten.html", {"form": form}, status=429)
-        try:
+        with shown_on(form):
             resets.mail_link(request, email)
             sent = True
-        except Refusal as refusal:
-            form.add_error(None, str(refusal))
     return render(request, "accounts/forgotten.html", {"form": form, "sent": sent})
 
 

@@ -9,6 +9,7 @@ from django.http import HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 from django.template.defaultfilters import pluralize
 
+from annotations.accounts.pages.forms import shown_on
 from annotations.cases.models import Case, CaseAttachment
 from annotations.cases.pages.filters import natural
 from annotations.cases.passages import Passage, Place, passages_of
@@ -49,11 +50,8 @@ def edit(request: StudyRequest, case_id: int) -> HttpResponse:
     case = get_object_or_404(request.study.cases.prefetch_related("items__task"), pk=case_id)
     form = CaseForm(case, request.POST or None)
     if form.is_valid():
-        try:
+        with shown_on(form):
             _save(request, case_id)
-        except Refusal as refusal:
-            form.add_error(None, str(refusal))
-        else:
             remove_traces()
             messages.success(request, "The case was saved.")
             return redirect("cases:case", request.study.slug, case_id)

@@ -10,10 +10,10 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
+from annotations.accounts.pages.forms import shown_on
 from annotations.cases.exposure import expose
 from annotations.cases.models import Case, Exposure
 from annotations.cases.pseudonyms import keyed_digest
-from annotations.errors import Refusal
 from annotations.reads import amendment
 from annotations.reads.adjudication import unsigned
 from annotations.reads.models import Reference
@@ -86,11 +86,8 @@ def amend(request: StudyRequest, item_id: int) -> HttpResponse:
     form, note = answer_form(data, present.item, [present.answer]), AmendmentForm(data)
     if form.is_valid() and note.is_valid():
         given = note.cleaned_data
-        try:
+        with shown_on(note):
             amendment.amend(request.member, present.item, given["version"], form.answer, given["reason"])
-        except Refusal as refusal:
-            note.add_error(None, str(refusal))
-        else:
             messages.success(request, f"Version {given['version'] + 1} is now the reference.")
             return redirect("reads:history", request.study.slug, item_id)
     return _history_page(request, present, form, note)

@@ -10,8 +10,7 @@ from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_POST
 from pydantic import ValidationError
 
-from annotations.accounts.pages.forms import explained
-from annotations.errors import Refusal
+from annotations.accounts.pages.forms import explained, shown_on
 from annotations.studies.access import StudyRequest, member_required
 from annotations.studies.definitions import QtcFormula, Settings, Workflow
 from annotations.studies.design import definition_of, settings_of
@@ -107,11 +106,8 @@ def edit(request: StudyRequest) -> HttpResponse:
     study = request.study
     form = SettingsForm(posted(request), study)
     if form.is_valid():
-        try:
+        with shown_on(form):
             change_settings(study, form.settings, request.user, seen=form.cleaned_data["seen"])
-        except Refusal as refusal:
-            form.add_error(None, str(refusal))  # Shown here, so that what was typed is not lost.
-        else:
             messages.success(request, "The settings are saved.")
             return redirect("editor:settings", study.slug)
     return render(

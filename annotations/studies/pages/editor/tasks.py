@@ -10,8 +10,8 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.template.defaultfilters import pluralize
 from django.views.decorators.http import require_POST
 
+from annotations.accounts.pages.forms import shown_on
 from annotations.cases.models import Case, Item
-from annotations.errors import Refusal
 from annotations.reads.models import Read
 from annotations.reads.pages.forms import AnswerForm
 from annotations.studies.access import StudyRequest, member_required
@@ -64,13 +64,10 @@ def add(request: StudyRequest) -> HttpResponse:
     study, typed = request.study, posted(request)
     form = TaskForm(typed, None if typed is not None else _start(study, request.GET.get("from", "")))
     if form.is_bound and (definition := form.definition()) and _passes(form, study, None, definition):
-        try:
+        with shown_on(form):
             with transaction.atomic():
                 task = add_task(study, definition, request.user)
                 cases = ask_of_every_case(task, request.user) if "every_case" in request.POST else 0
-        except Refusal as refusal:
-            form.add_error(None, str(refusal))
-        else:
             messages.success(request, f"Added “{task}”" + (f" to {cases:,} case{pluralize(cases)}." if cases else "."))
             return redirect("editor:tasks", study.slug)
     every_case = "every_case" in request.POST if form.is_bound else not form["benchmark"].value()
