@@ -1,13 +1,13 @@
 """What a source of imports is given, and what it gives back.
 
-A source turns an `Upload` into entries, one for each line of the report. The pipeline loads a few dozen entries,
+A source turns an `Upload` into entries, one for each line of the report. The pipeline loads a group of entries,
 stores their additions in one short transaction, and goes on. It writes the report and the audit entries itself.
 """
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path, PureWindowsPath
 from typing import NoReturn, Self, TypeVar
 
@@ -163,15 +163,12 @@ A `Refusal` from the source itself fails the whole import.
 
 
 def rejected(origin: str, reason: str, files: Sequence[str] = (), case_key: str = "") -> Entry:
-    return Entry(origin, _raising(Refusal(reason)), files, case_key)
+    return Entry(origin, partial(_raise, Refusal(reason)), files, case_key)
 
 
 def ignored(origin: str, reason: str, files: Sequence[str] = (), case_key: str = "") -> Entry:
-    return Entry(origin, _raising(Ignored(reason)), files, case_key)
+    return Entry(origin, partial(_raise, Ignored(reason)), files, case_key)
 
 
-def _raising(refusal: Refusal) -> Callable[[], NoReturn]:
-    def load() -> NoReturn:
-        raise refusal
-
-    return load
+def _raise(refusal: Refusal) -> NoReturn:
+    raise refusal

@@ -19,8 +19,15 @@ from annotations.ecg.recording import STANDARD_LEADS, Recording
 from annotations.errors import Refusal
 from annotations.tables.names import fold
 from annotations.tables.reader import Row, Table, read_table
-from ecgreview.imports.benchmarks.benchmark import DataSet, age_and_sex, record_id, required_flag, stated_sex
-from ecgreview.imports.benchmarks.detection import beside, tables_with
+from ecgreview.imports.benchmarks.benchmark import (
+    DataSet,
+    age_and_sex,
+    beside,
+    record_id,
+    required_flag,
+    stated_sex,
+    tables_with,
+)
 from ecgreview.imports.benchmarks.tasks import items_for
 from ecgreview.imports.cases import CaseDraft
 from ecgreview.imports.cells import whole_number

@@ -12,8 +12,7 @@ from annotations.errors import Refusal
 from annotations.tables.names import fold
 from annotations.tables.records import JsonRecord
 from ecgreview.imports.benchmarks import ecgbench_questions
-from ecgreview.imports.benchmarks.benchmark import DataSet
-from ecgreview.imports.benchmarks.detection import beside, files_with, objects
+from ecgreview.imports.benchmarks.benchmark import DataSet, beside, files_with, objects
 from ecgreview.imports.benchmarks.ecgbench_questions import SUBSETS, Question, Turn, image_of, label_set_named, turns_of
 from ecgreview.imports.benchmarks.tasks import definition, items_for, options_of
 from ecgreview.imports.cases import CaseDraft, ItemDraft

@@ -11,7 +11,7 @@ from typing import Any, Self
 from annotations.errors import Refusal
 from annotations.studies.definitions import Option
 from annotations.tables.names import fold
-from ecgreview.imports.benchmarks.detection import folded
+from ecgreview.imports.benchmarks.benchmark import folded
 
 # Each subset's label set. The report subset comes first, because its name holds the next one's.
 SUBSETS = {

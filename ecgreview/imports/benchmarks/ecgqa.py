@@ -18,8 +18,7 @@ from annotations.tables.names import fold
 from annotations.tables.reader import Row
 from annotations.tables.records import JsonRecord
 from ecgreview.imports.benchmarks import ptbxl
-from ecgreview.imports.benchmarks.benchmark import DataSet, record_id
-from ecgreview.imports.benchmarks.detection import beside, files_with, objects, tables_with
+from ecgreview.imports.benchmarks.benchmark import DataSet, beside, files_with, objects, record_id, tables_with
 from ecgreview.imports.benchmarks.ecgbench_questions import without_none
 from ecgreview.imports.benchmarks.tasks import items_for
 from ecgreview.imports.cases import CaseDraft, ItemDraft

@@ -7,7 +7,7 @@ from typing import Any
 from annotations.cases.models import Item
 from annotations.errors import Refusal
 from annotations.tables.records import JsonRecord
-from ecgreview.imports.benchmarks.detection import files_with, folded, objects
+from ecgreview.imports.benchmarks.benchmark import files_with, folded, objects
 from ecgreview.imports.benchmarks.ecgbench_questions import (
     SUBSETS,
     id_of,

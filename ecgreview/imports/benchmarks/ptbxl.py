@@ -7,8 +7,7 @@ from functools import partial
 from annotations.ecg import files
 from annotations.errors import Refusal
 from annotations.tables.reader import Row, Table
-from ecgreview.imports.benchmarks.benchmark import DataSet, age_and_sex, record_id, stated_sex
-from ecgreview.imports.benchmarks.detection import beside, tables_with
+from ecgreview.imports.benchmarks.benchmark import DataSet, age_and_sex, beside, record_id, stated_sex, tables_with
 from ecgreview.imports.benchmarks.tasks import items_for, options_of
 from ecgreview.imports.cases import CaseDraft
 from ecgreview.imports.cells import whole_number

@@ -1,14 +1,14 @@
 from django.urls import path
 
-from ecgreview.imports.pages import uploading, views
+from ecgreview.imports.pages import views
 
 app_name = "imports"
 urlpatterns = [
     path("imports/", views.batch_list, name="list"),
-    path("imports/upload/", uploading.upload, name="upload"),
-    path("imports/announce/", uploading.announce, name="announce"),
-    path("imports/<uuid:batch_id>/receive/", uploading.receive, name="receive"),
-    path("imports/<uuid:batch_id>/complete/", uploading.complete, name="complete"),
+    path("imports/upload/", views.upload, name="upload"),
+    path("imports/announce/", views.announce, name="announce"),
+    path("imports/<uuid:batch_id>/receive/", views.receive, name="receive"),
+    path("imports/<uuid:batch_id>/complete/", views.complete, name="complete"),
     path("imports/<uuid:batch_id>/", views.batch, name="batch"),
     path("imports/<uuid:batch_id>/sample/", views.sample, name="sample"),
     path("imports/<uuid:batch_id>/choose/", views.choose, name="choose"),
