@@ -5,7 +5,6 @@ import unicodedata
 from functools import lru_cache
 from typing import Any
 
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _INVISIBLE = re.compile("[\xad\u200b-\u200f\u2060\ufeff]")
 _DASH = re.compile("[\u2010-\u2015\u2212]")
 # A hyphen joins words when it touches both or neither. Otherwise it is a sign: "-1", "lead -aVR", "HER2- tumour".
@@ -15,7 +14,7 @@ _GAP_BETWEEN_DIGITS = re.compile(r"(?<=\d)\s++(?=\d)")
 
 def clean(text: str) -> str:
     """Remove NUL and lone surrogates, which neither PostgreSQL nor UTF-8 can hold."""
-    return text.replace("\0", "") if text.isascii() else _UNSTORABLE.sub("", text)
+    return (text if text.isascii() else text.encode(errors="ignore").decode()).replace("\0", "")
 
 
 def clean_json(value: Any) -> Any:
