@@ -8,7 +8,7 @@ import numpy as np
 
 from evaluations.stats.estimates import Estimate, average
 from evaluations.stats.resampling import EXACT_UP_TO, every_swap, random_swaps
-from evaluations.stats.samples import Floats, Ints, Sample, Weights
+from evaluations.stats.samples import Floats, Ints, Sample, Weights, totals
 
 Statistic = Callable[[Sample, Weights], Estimate]
 
@@ -50,6 +50,18 @@ def compare(statistic: Statistic, first: Sample, second: Sample, drawn: Estimate
     )
     swapped = statistic(both, swaps).draws - statistic(replace(both, patient=~both.patient), swaps).draws
     return Difference(drawn, _share_as_large(swapped), patients, swapped)
+
+
+def signed_mean(sample: Sample, population: int) -> Floats:
+    """The mean over items under each random pattern of swaps, with the values of the swapped patients negated."""
+    cells = np.nan_to_num(sample.given) * sample.share
+    [swapped] = totals(sample.patient, cells, random_swaps(population))
+    return np.asarray((cells.sum() - 2 * swapped) / sample.share.sum())
+
+
+def compare_means(first: Floats, second: Floats, drawn: Estimate, patients: Ints) -> Difference:
+    """`compare` for two means of the same items, from each one's `signed_mean`, which can serve in many pairs."""
+    return Difference(drawn, _share_as_large(first - second), patients, first - second)
 
 
 def mean_difference(parts: Sequence[Difference], population: int) -> Difference:

@@ -15,6 +15,8 @@ Weights = NDArray[Any]
 """A row per patient and a column per draw. When there are many they are bytes, so multiply through `weighed_sums`."""
 
 _CELLS_AT_ONCE = 2**19
+_FEW_GROUPS = 2
+_BYTES_IN_A_SUM = 257  # 16 bits hold the sum of so many.
 
 
 @dataclass(frozen=True)
@@ -105,11 +107,25 @@ def weighed_sums(values: Floats, group: Ints, groups: int, patient: Ints, weight
     else:
         drawn, present = np.zeros((groups, weights.shape[1])), np.flatnonzero(np.diff(matrix.indptr))
         step = max(_CELLS_AT_ONCE // weights.shape[1], 4 * groups, 1)
+        narrow = groups <= _FEW_GROUPS < weights.shape[1]
+        cells = matrix[:, present].toarray() if narrow else matrix[:, present]
         for start in range(0, len(present), step):
-            drawn += matrix[:, present[start : start + step]] @ weights[present[start : start + step]].astype(float)
+            part, rows = cells[:, start : start + step], weights[present[start : start + step]]
+            drawn += [_weighed_sum(own, rows) for own in part] if narrow else part @ rows.astype(float)
     if opposed.any():
         drawn += np.bincount(group[opposed], values[opposed], groups)[:, np.newaxis]
     return drawn
+
+
+def _weighed_sum(values: Floats, weights: Weights) -> Any:
+    """As the sparse product and in its order, but without first making floats of the weights, which takes as long."""
+    if (values[counted := values != 0] == 1).all():
+        rows = weights if counted.all() else weights[counted]
+        sums = (
+            rows[n : n + _BYTES_IN_A_SUM].sum(axis=0, dtype=np.uint16) for n in range(0, len(rows), _BYTES_IN_A_SUM)
+        )
+        return sum(sums, np.zeros(weights.shape[1]))
+    return np.einsum("i,ij->j", values, weights)
 
 
 def per_patient(patient: Ints, cells: Floats) -> Floats:

@@ -6,12 +6,12 @@ from statsmodels.stats.proportion import proportion_confint
 
 from evaluations.stats import means
 from evaluations.stats.classification import classification
-from evaluations.stats.comparisons import compare, holm, mean_difference
+from evaluations.stats.comparisons import compare, compare_means, holm, mean_difference, signed_mean
 from evaluations.stats.estimates import Estimate, average
 from evaluations.stats.intervals import Intervals, clustered_wilson, wilson
 from evaluations.stats.ranking import ranking
 from evaluations.stats.resampling import bootstrap_weights
-from evaluations.stats.samples import Sample
+from evaluations.stats.samples import Sample, totals
 
 
 def limits(interval):
@@ -140,3 +140,20 @@ def test_the_bytes_of_a_large_study_give_what_floats_give():
     values = np.random.default_rng(2).normal(300, 10, 3100)
     assert weights.dtype == np.uint8
     assert mean_of(independent(values), weights).draws == pytest.approx(values @ weights.astype(float) / 3100)
+
+
+@pytest.mark.parametrize("columns", [1, 2, 5])
+def test_sums_under_weights_that_are_bytes_are_the_matrix_product(columns):
+    random, patient = np.random.default_rng(0), np.arange(700)
+    weights = random.integers(200, 256, (700, 2001), np.uint8)
+    for cells in (random.normal(size=(700, columns)), random.integers(2, size=(700, columns)) * 1.0):
+        assert totals(patient, cells, weights) == pytest.approx(cells.T @ weights.astype(float))
+
+
+def test_the_short_way_to_test_two_means_swaps_as_the_general_one_does():
+    random, item = np.random.default_rng(0), np.arange(90) // 2
+    first, second = (Sample.of(item, item // 2, random.integers(5, size=90) / 3) for _ in range(2))
+    general = compared(mean_of, first, second, 23)
+    short = compare_means(signed_mean(first, 23), signed_mean(second, 23), general.estimate, general.patients)
+    assert short.swapped == pytest.approx(general.swapped)
+    assert short.p == general.p
