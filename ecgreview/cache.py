@@ -1,8 +1,11 @@
 """The cache of a team server: Redis while it answers, and otherwise this process's memory.
 
 So rate limits go on counting through an outage, though for each web process apart, and nobody is kept out by it.
+Values are JSON, because a pickle would let whoever can write to Redis run code. The prefix of the keys keeps them
+apart from the pickles of the first release.
 """
 
+import json
 import logging
 import time
 from collections.abc import Callable
@@ -41,7 +44,7 @@ class RedisOrMemory(BaseCache):
     def __init__(self, url: str, params: dict[str, Any]) -> None:
         super().__init__(params)
         self.url = url
-        self.redis = RedisCache(url, params | {"OPTIONS": _TIMEOUTS})
+        self.redis = RedisCache(url, params | {"KEY_PREFIX": "json", "OPTIONS": _TIMEOUTS | {"serializer": json}})
         self.memory = LocMemCache(url, params | {"OPTIONS": {"MAX_ENTRIES": _MOST_IN_MEMORY}})
 
     add = _wherever_possible("add")
