@@ -23,9 +23,11 @@ from evaluations.stats.resampling import bootstrap_weights
 from evaluations.stats.samples import Sample
 
 ITEMS = 2263
-GRADES = 3
+GRADES, STREAMED_GRADES = 3, 30
 _STUDY = "benchmarks.results_study"
-_NOT_FRESH = re.compile('id="(re)?computing"')
+_GRADE = (sys.executable, "-m", _STUDY, "grade")
+_NOT_FRESH = re.compile('id="(?:re)?computing"[^>]*every ([0-9]+)s')
+_UNGRADED = re.compile("([0-9,]+) not graded")
 
 
 class Timings(NamedTuple):
@@ -34,25 +36,28 @@ class Timings(NamedTuple):
     first: float
     unchanged: float
     regraded: float
+    behind: float
+    """The greatest age, under a grade a second, of a grade that the page did not show."""
     longest_request: float
     megabytes: float
 
 
 def run() -> list[Figure]:
     with filled_home(_STUDY, ITEMS) as home:
-        small = _apart(home)
+        small = _apart(home, 1)
     with filled_home(_STUDY, 10 * ITEMS) as home:
-        large, exported = _apart(home), _export_reads(home)
+        large, exported = _apart(home, STREAMED_GRADES), _export_reads(home)
     return [
         Figure(f"first dashboard, {ITEMS:,} items by 7 models", small.first, "s"),
         at_most("dashboard when nothing changed", 1000 * small.unchanged, "ms", 300),
         at_most("dashboard after a new grade", small.regraded, "s", 3),
         Figure("ten times the items: first fresh dashboard", large.first, "s"),
-        Figure("ten times the items: nothing changed", 1000 * large.unchanged, "ms"),
+        at_most("ten times the items: nothing changed", 1000 * large.unchanged, "ms", 140),
         at_most(
             "ten times the items: nothing changed, against the smaller", large.unchanged / small.unchanged, "x", 12
         ),
-        Figure("ten times the items: fresh after a new grade", large.regraded, "s"),
+        at_most("ten times the items: fresh after a new grade", large.regraded, "s", 4),
+        at_most("ten times the items: behind under a grade a second", large.behind, "s", 10),
         at_most("ten times the items: a new grade, against the smaller", large.regraded / small.regraded, "x", 12),
         at_most("ten times the items: longest request while computing", large.longest_request, "s", 3),
         at_most("ten times the items: the server's peak memory", large.megabytes, "MB", 1000),
@@ -61,35 +66,57 @@ def run() -> list[Figure]:
     ]
 
 
-def _apart(home: Path) -> Timings:
+def _apart(home: Path, streamed: int) -> Timings:
     """In a new process, whose largest child is the server and not what filled the study."""
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        return pool.submit(measure, home).result()
+        return pool.submit(measure, home, streamed).result()
 
 
-def measure(home: Path) -> Timings:
+def measure(home: Path, streamed: int) -> Timings:
     requests: list[float] = []
     with signed_in(home) as client:
         first = _until_fresh(client, requests)
         unchanged = median(_until_fresh(client, requests) for _ in range(9))
         regraded = []
         for _ in range(GRADES):
-            subprocess.run([sys.executable, "-m", _STUDY, "grade"], env=environment_for(home), check=True)
+            subprocess.run([*_GRADE, "1"], env=environment_for(home), check=True, stdout=subprocess.DEVNULL)
             regraded.append(_until_fresh(client, requests))
+        behind = _behind(client, home, streamed, requests)
     peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return Timings(first, unchanged, median(regraded), max(requests), peak / 1e6)
+    return Timings(first, unchanged, median(regraded), behind, max(requests), peak / 1e6)
 
 
 def _until_fresh(client: httpx2.Client, requests: list[float]) -> float:
-    """Asks again every two seconds, as the page does."""
     start = time.perf_counter()
     while True:
-        page = client.get("/studies/bench/results/").raise_for_status()
-        requests.append(page.elapsed.total_seconds())
-        if not _NOT_FRESH.search(page.text):
-            assert "model-6" in page.text
+        _, pause = _dashboard(client, requests)
+        if not pause:
             return time.perf_counter() - start
-        time.sleep(2)
+        time.sleep(pause)
+
+
+def _behind(client: httpx2.Client, home: Path, grades: int, requests: list[float]) -> float:
+    """The page's count of ungraded replies tells which grades it shows. It shows them until the next page comes."""
+    before, pause = _dashboard(client, requests)
+    shown, replaced = 0, []
+    command = [*_GRADE, str(grades)]
+    with subprocess.Popen(command, env=environment_for(home), stdout=subprocess.PIPE, text=True) as grader:
+        while shown < grades and not grader.poll():
+            time.sleep(pause or 1)
+            ungraded, pause = _dashboard(client, requests)
+            replaced.append((shown, time.time()))
+            shown = before - ungraded
+        given = list(map(float, grader.communicate()[0].split()))
+    return max(until - given[first_absent] for first_absent, until in replaced)
+
+
+def _dashboard(client: httpx2.Client, requests: list[float]) -> tuple[int, int]:
+    """How many replies are ungraded, and unless it is fresh the seconds after which the page asks again, at most 2."""
+    page = client.get("/studies/bench/results/").raise_for_status()
+    requests.append(page.elapsed.total_seconds())
+    waiting, ungraded = _NOT_FRESH.search(page.text), _UNGRADED.search(page.text)
+    assert waiting or "model-6" in page.text
+    return int(ungraded[1].replace(",", "")) if ungraded else 0, min(int(waiting[1]), 2) if waiting else 0
 
 
 def _export_reads(home: Path) -> float:

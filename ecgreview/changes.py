@@ -15,13 +15,15 @@ from evaluations.results.scoring.revisions import raise_revisions
 
 def handle(report: ChangeReport) -> None:
     items, change = Item.objects.filter(report.items), report.change
-    if change & Change.LATER_REFERENCES:
+    if report.task_ids and change & Change.LATER_REFERENCES:
         compare_again(items)
         if mark_favoured(report.study, items):
             change |= Change.RESPONSES
     # Changes to a task take turns from here to their commit. So of a reply and a reference that arrive together, the
     # later one sees both, and no queue is left without the work that they make between them.
     raise_revisions(report.study, report.task_ids, change)
+    if not report.task_ids:
+        return
     if change & (Change.READS | Change.REFERENCES):
         reading.refresh(items)
     if change & (Change.REFERENCES | Change.RESPONSES | Change.GRADES):

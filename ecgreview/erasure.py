@@ -22,13 +22,13 @@ from evaluations.runs import erasure as runs
 
 _FROM_THE_TOP = (
     imports.erase,
-    results.erase,
     encoders.erase,
     judge.erase,
     grading.erase,
     runs.erase,
     reads.erase,
     cases.erase,
+    results.erase,  # It locks the revisions, which comes last.
 )
 _FILES_AT_ONCE = 500
 _MOST_FAILURES = 2  # Each may be a time-out, and other sweeps are waiting.

@@ -13,6 +13,8 @@ from tests.commands import Commands
 from tests.migrated import migrated_database
 from tests.needs import ON_POSTGRES
 
+pytest_plugins = ["tests.results.oracle"]
+
 
 @pytest.fixture(scope="session")
 def django_db_modify_db_settings(django_db_modify_db_settings):

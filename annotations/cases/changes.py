@@ -82,7 +82,7 @@ def gathered() -> Iterator[None]:
 
 
 def _report(report: ChangeReport) -> None:
-    if not report.task_ids:
+    if not report.task_ids and Change.RESULTS not in report.change:  # Results also list cases without items.
         return
     if (waiting := _gathered.get()) is None:
         with transaction.atomic(savepoint=False):

@@ -11,7 +11,7 @@ from annotations.cases import storage
 from annotations.cases.erasure import discard
 from annotations.errors import Refusal
 from annotations.studies import audit
-from annotations.studies.models import AuditEntry
+from annotations.studies.models import AuditEntry, Task
 from ecgreview.backup import files, keys, schema, tables
 from ecgreview.backup.archive import Archive, Manifest
 from ecgreview.backup.models import Backup
@@ -19,6 +19,7 @@ from ecgreview.backup.saving import Progress
 from ecgreview.changes import fill_missing_queues
 from ecgreview.imports.models import Batch
 from ecgreview.installation import preparing
+from evaluations.results.scoring.revisions import reset_revisions
 from evaluations.runs.models import Model, Run
 
 _PAUSED = "The site was restored from a backup while this run was going on."
@@ -85,6 +86,7 @@ def _replace_database(archive: Archive, present: Mapping[str, tables.Model]) -> 
     keys.adopt(archive.secret_key)
     schema.bring_up_to_date()
     fill_missing_queues()
+    reset_revisions(Task.objects.all())  # Redis may still hold results from after the backup was made.
     AuditEntry.objects.bulk_create(AuditEntry(**entry) for entry in logged)
     halted = {"runs_paused": _pause_runs(), "imports_stopped": _stop_imports()}
     audit.record(None, None, "backup.restored", _noted(archive.manifest), files=len(archive.files), **halted)

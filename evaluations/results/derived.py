@@ -1,35 +1,47 @@
-"""Values derived from a study's evidence, kept for as long as its fingerprint stays the same."""
+"""Values derived from a study's evidence: cached by revision, and for a large study computed by a worker."""
 
 import ctypes
 import hashlib
-import pickle
 import sys
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Concatenate, Generic, NamedTuple, ParamSpec, TypeVar
+from functools import cached_property
+from types import GenericAlias
+from typing import Any, Concatenate, Generic, NamedTuple, ParamSpec, TypeVar, cast, get_type_hints
 
 from celery import shared_task
-from django.utils import timezone
+from django.core.cache import cache as shared
+from django.db.models import Count
+from django.http import QueryDict
+from django.utils.module_loading import import_string
+from pydantic import TypeAdapter
 
 from annotations.errors import Refusal
+from annotations.reads.models import Read
 from annotations.studies.models import Study
 from annotations.work import workers
 from annotations.work.outages import outage_of
-from evaluations.results.scoring.cache import store
+from evaluations.results.scoring import cache
 from evaluations.results.scoring.comparisons import Results, compute_results
-from evaluations.results.scoring.evidence import Evidence, load_evidence
-from evaluations.results.scoring.fingerprint import Fingerprint, era_of, fingerprint_of, present_fingerprint
+from evaluations.results.scoring.evidence import Evidence, effort_of
+from evaluations.results.scoring.revisions import Revision, current_revision, one_moment
 from evaluations.results.scoring.scope import EVERYTHING, Scope
+from evaluations.runs.models import Response
 
 T = TypeVar("T")
 P = ParamSpec("P")
 
 LARGE = 30_000
-"""Above this size, as the fingerprint gives it, no request waits for a computation, unless Redis is away."""
-_EVIDENCE_SECONDS = 30
+"""Above this many responses and reads, weighed by `effort_of`, no request waits for a computation."""
+PACKAGE = "evaluations.results."
+"""A worker runs only the functions in here, whatever a message names."""
+_LEASE_SECONDS = 20
 _FAILED = "These results could not be computed. The server’s log says why."
+
+_pending: dict[tuple[int, str, str, str], None] = {}
+_computing = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -37,138 +49,156 @@ class Latest(Generic[T]):
     value: T | None
     """None until it has first been computed."""
     fresh: bool
-    """If not, the inputs have changed since and it is being computed: say so, and ask again shortly."""
+    """If not, the study has changed since and it is being computed: say so, and ask again shortly."""
     computed_at: datetime | None
+    """The moment of the study that it shows."""
 
 
-class _Wish(NamedTuple):
+class _Entry(NamedTuple):
+    stamp: str
+    at: datetime
+    value: Any
+    failure: str
+
+
+@dataclass(frozen=True)
+class _Computation:
+    revision: Revision
     scope: Scope
-    compute: Callable[..., Any]
+    function: Callable[..., Any]
     args: tuple[Any, ...]
     kwargs: dict[str, Any]
 
     @property
-    def slot(self) -> str:
-        name = self.compute.__module__, self.compute.__qualname__
-        return hashlib.sha256(repr((self.scope, name, self.args, self.kwargs)).encode()).hexdigest()
+    def name(self) -> str:
+        return f"{self.function.__module__}.{self.function.__qualname__}"
+
+    @property
+    def key(self) -> str:
+        return hashlib.sha256(repr((self.scope, self.name, self.args, self.kwargs)).encode()).hexdigest()
+
+    @cached_property
+    def kind(self) -> Any:
+        """The type of its entry in the cache. None if no worker can run it, and its value stays in this process."""
+        if self.kwargs or not self.name.startswith(PACKAGE):
+            return None
+        value = get_type_hints(self.function, include_extras=True)["return"]
+        return GenericAlias(tuple, (str, datetime, value | None, str))
+
+    def find(self) -> _Entry | None:
+        revision, key = self.revision, self.key
+        found = cache.load(revision, key, self.kind) if self.kind else cache.held(revision, key, revision.stamp)
+        return _Entry(*found) if found else None
+
+    def is_fresh(self, entry: _Entry) -> bool:
+        return entry.stamp == self.revision.stamp
+
+    def run(self) -> _Entry:
+        from evaluations.results.scoring.loading import load_evidence  # It imports pandas.
+
+        return self.save(self.function(load_evidence(self.revision.study, self.scope), *self.args, **self.kwargs))
+
+    def save(self, value: Any, failure: str = "") -> _Entry:
+        entry = _Entry(self.revision.stamp, self.revision.at, value, failure)
+        if self.kind is None:
+            cache.hold(self.revision, self.key, self.revision.stamp, entry)
+        else:
+            cache.save(self.revision, self.key, self.kind, tuple(entry))
+        return entry
 
 
-class _Kept(NamedTuple):
-    digest: str
-    at: datetime
-    value: Any
-    failure: str = ""
-
-
-class _Loaded(NamedTuple):
-    fingerprint: Fingerprint
-    evidence: Evidence
-
-
-_loaded: dict[tuple[int, Scope], _Loaded] = {}
-
-
+@one_moment()
 def derived(
     study: Study, scope: Scope, compute: Callable[Concatenate[Evidence, P], T], *args: P.args, **kwargs: P.kwargs
 ) -> Latest[T]:
     """`compute(evidence, *args)`, at once for a small study and by a worker for a large one.
 
-    `compute` is a module's function that changes nothing. Its arguments are plain values that `repr` tells apart.
+    `compute` is a module's function that changes nothing. Its arguments and its value travel as JSON, so it declares
+    their types.
     """
-    wish, fingerprint = _Wish(scope, compute, args, kwargs), present_fingerprint(study)
-    kept = _find(study, wish, fingerprint)
-    if not (kept and kept.digest == fingerprint.digest):
-        if fingerprint.size > LARGE and store().wish(study.pk, pickle.dumps(wish)):
-            workers.wake(recompute, study.pk)
-            return Latest(kept.value, False, kept.at) if kept and not kept.failure else Latest(None, False, None)
-        kept = _compute(study, wish, fingerprint)
-    if kept.failure:
-        raise Refusal(kept.failure)
-    return Latest(kept.value, True, kept.at)
+    computation = _Computation(current_revision(study), scope, compute, args, kwargs)
+    entry = computation.find()
+    if not (entry and computation.is_fresh(entry)):
+        if computation.kind and _size(computation.revision) > LARGE and cache.is_reachable():
+            arguments = _arguments(compute).dump_json(args).decode()
+            workers.wake(compute_pending, study.pk, computation.name, scope.query, arguments)
+            return Latest(entry.value, False, entry.at) if entry and not entry.failure else Latest(None, False, None)
+        entry = computation.run()
+    if entry.failure:
+        raise Refusal(entry.failure)
+    return Latest(entry.value, True, entry.at)
 
 
+@one_moment()
 def derived_now(
     study: Study, scope: Scope, compute: Callable[Concatenate[Evidence, P], T], *args: P.args, **kwargs: P.kwargs
 ) -> T:
     """The same, but always fresh, however long it takes: for commands, exports and jobs."""
-    wish, fingerprint = _Wish(scope, compute, args, kwargs), present_fingerprint(study)
-    value: T = _fresh(study, wish, fingerprint).value
-    return value
+    computation = _Computation(current_revision(study), scope, compute, args, kwargs)
+    entry = computation.find()
+    if not (entry and computation.is_fresh(entry)) or entry.failure:
+        entry = computation.run()
+    return cast(T, entry.value)
 
 
 def results_of(study: Study, scope: Scope = EVERYTHING) -> Latest[Results]:
     return derived(study, scope, compute_results)
 
 
-def forget(study: Study) -> None:
-    store().forget(study.pk)
-    _loaded.clear()
+@shared_task  # type: ignore[untyped-decorator]
+def recompute(study_id: int) -> None:
+    """The first release's message, which may still be in the broker. The page that waits sends a new one."""
 
 
 @shared_task  # type: ignore[untyped-decorator]
-def recompute(study_id: int) -> None:
-    """A wish that is lost with its worker is made again by the page that waits for it."""
-    with store().turn(study_id) as ours:
-        while ours and not workers.stopping.is_set() and (pickled := store().next_wish(study_id)):
-            study, wish = Study.objects.get(pk=study_id), pickle.loads(pickled)
-            fingerprint = fingerprint_of(study)
-            try:
-                _fresh(study, wish, fingerprint)
-            except Refusal as refusal:
-                _keep(study, wish, fingerprint, None, str(refusal))
-            except Exception as error:
-                if not outage_of(error):
-                    _keep(study, wish, fingerprint, None, _FAILED)
-                raise
-            _return_memory()
+def compute_pending(study_id: int, name: str, query: str, arguments: str) -> None:
+    """A message that is lost is sent again by the page that waits.
+
+    One thread works through what is pending, which keeps the memory in use to that of one computation.
+    """
+    if name.startswith(PACKAGE):
+        _pending[study_id, name, query, arguments] = None
+    while _pending and not workers.stopping.is_set() and _computing.acquire(blocking=False):
+        try:
+            for message in list(_pending)[:1]:
+                del _pending[message]
+                _compute(*message)
+        finally:
+            _computing.release()
 
 
-def _return_memory() -> None:
-    """glibc holds freed memory for the thread that used it, and the next computation may be another thread's."""
+@one_moment()
+def _compute(study_id: int, name: str, query: str, arguments: str) -> None:
+    study, function = Study.objects.get(pk=study_id), import_string(name)
+    scope, args = Scope.from_query(QueryDict(query)), _arguments(function).validate_json(arguments)
+    computation = _Computation(current_revision(study), scope, function, args, {})
+    lease = f"computing:{study_id}:{computation.key}"
+    if not shared.add(lease, True, _LEASE_SECONDS):  # Another worker is at it.
+        return
+    try:
+        derived_now(study, scope, function, *args)
+    except Refusal as refusal:
+        computation.save(None, str(refusal))
+    except Exception as error:
+        if not outage_of(error):
+            computation.save(None, _FAILED)
+        raise
+    finally:
+        shared.delete(lease)
+    # glibc holds freed memory for the thread that used it, and the next computation may be another thread's.
     if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
         trim(0)
 
 
-def _find(study: Study, wish: _Wish, fingerprint: Fingerprint) -> _Kept | None:
-    pickled = store().get(study.pk, f"{fingerprint.era}:{wish.slot}")
-    return pickle.loads(pickled) if pickled else None
+def _arguments(function: Callable[..., Any]) -> TypeAdapter[Any]:
+    """Reads and writes the arguments that follow the evidence."""
+    evidence, *others, _ = get_type_hints(function).values()
+    if evidence is not Evidence:
+        raise TypeError(f"{function.__qualname__} is not a function of the evidence.")
+    return cache.adapter(GenericAlias(tuple, tuple(others)))
 
 
-def _fresh(study: Study, wish: _Wish, fingerprint: Fingerprint) -> _Kept:
-    kept = _find(study, wish, fingerprint)
-    return (
-        kept if kept and kept.digest == fingerprint.digest and not kept.failure else _compute(study, wish, fingerprint)
-    )
-
-
-def _compute(study: Study, wish: _Wish, fingerprint: Fingerprint) -> _Kept:
-    loaded = _evidence(study, wish.scope, fingerprint)
-    return _keep(study, wish, loaded.fingerprint, wish.compute(loaded.evidence, *wish.args, **wish.kwargs))
-
-
-def _keep(study: Study, wish: _Wish, fingerprint: Fingerprint, value: Any, failure: str = "") -> _Kept:
-    kept = _Kept(fingerprint.digest, timezone.now(), value, failure)
-    store().put(study.pk, f"{fingerprint.era}:{wish.slot}", pickle.dumps(kept))
-    if era_of(study) != fingerprint.era:  # A case was erased meanwhile.
-        forget(study)
-    return kept
-
-
-def _evidence(study: Study, scope: Scope, fingerprint: Fingerprint) -> _Loaded:
-    """A page asks for several values in a row, so the last evidence is held for a short while."""
-    held = _loaded.get((study.pk, scope))
-    if held and held.fingerprint == fingerprint:
-        return held
-    del held
-    _loaded.clear()
-    if fingerprint.size > LARGE:
-        _return_memory()
-    evidence = load_evidence(Study.objects.get(pk=study.pk), scope)
-    if fingerprint_of(study) != fingerprint:
-        # It was read while something changed, so it stands for no one state and is never found fresh again.
-        return _Loaded(replace(fingerprint, digest=""), evidence)
-    loaded = _loaded[study.pk, scope] = _Loaded(fingerprint, replace(evidence, fingerprint=fingerprint))
-    timer = threading.Timer(_EVIDENCE_SECONDS, _loaded.pop, [(study.pk, scope), None])
-    timer.daemon = True
-    timer.start()
-    return loaded
+def _size(revision: Revision) -> float:
+    efforts = {task.pk: effort_of(task) for task in revision.tasks}
+    tables = (rows.filter(item__task__in=efforts) for rows in (Response.objects.all(), Read.objects.submitted()))
+    return sum(n * efforts[task] for rows in tables for task, n in rows.values_list("item__task").annotate(Count("pk")))

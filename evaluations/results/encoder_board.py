@@ -1,6 +1,6 @@
 """The encoders' AUROC and AUPRC on one field, picked out of the study's scores and comparisons."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from math import inf
@@ -8,6 +8,7 @@ from math import inf
 from annotations.studies.models import Field, Study
 from evaluations.encoders.models import Fit
 from evaluations.results.glossary import POINTS, SHARE
+from evaluations.results.grids import Cell, figure
 from evaluations.results.scoring.comparisons import Comparison, Results
 from evaluations.results.scoring.evidence import Entrant
 from evaluations.results.scoring.measures import ALL_LABELS
@@ -17,7 +18,6 @@ from evaluations.stats.intervals import FEW_PATIENTS
 
 AREAS = ("auroc", "auprc")
 MEANS = tuple(metric + suffix for metric in AREAS for suffix in ("", ALL_LABELS))
-_ALPHA = 0.05
 
 
 @dataclass(frozen=True)
@@ -52,27 +52,12 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Area:
-    score: Score | None
-    remark: str = ""
-
-    @property
-    def value(self) -> str:
-        return "" if self.score is None or self.score.value is None else SHARE.write(self.score.value)
-
-    @property
-    def interval(self) -> str:
-        limits = self.score and self.score.interval
-        return f"{SHARE.write(limits.low)} to {SHARE.write(limits.high)}" if limits else ""
-
-
-@dataclass(frozen=True)
 class LabelRow:
     title: str
     positives: int
     cases: int
     rare: bool
-    areas: list[Area]
+    areas: list[Cell]
     """AUROC and AUPRC for each encoder in turn."""
 
     @property
@@ -88,18 +73,9 @@ class Pair:
     second: Entry
     comparison: Comparison
 
-    def _written(self, values: Iterable[float]) -> list[str]:
-        sign = 1 if self.comparison.first == self.first.entrant else -1
-        return [POINTS.write(value) for value in sorted(sign * value for value in values)]
-
     @property
-    def difference(self) -> str:
-        return "" if self.comparison.difference is None else self._written([self.comparison.difference])[0]
-
-    @property
-    def interval(self) -> str:
-        limits = self.comparison.interval
-        return " to ".join(self._written([limits.low, limits.high])) if limits else ""
+    def difference(self) -> Cell:
+        return figure(self.comparison.difference, self.comparison.interval, POINTS)
 
     @property
     def against_floor(self) -> bool:
@@ -108,12 +84,12 @@ class Pair:
     @property
     def verdict(self) -> str:
         """Better or worse only if the interval leaves out 0 and the test, corrected for the other pairs, agrees."""
-        limits, p, difference = self.comparison.interval, self.comparison.p_holm, self.comparison.difference
-        if p is None or difference is None:
+        limits, difference = self.comparison.interval, self.comparison.difference
+        if self.comparison.p_holm is None or difference is None:
             return "untested"
-        if p >= _ALPHA or (limits and limits.low <= 0 <= limits.high):
+        if not self.comparison.is_significant or (limits and limits.low <= 0 <= limits.high):
             return "within noise"
-        return "better" if (difference > 0) == (self.comparison.first == self.first.entrant) else "worse"
+        return "better" if difference > 0 else "worse"
 
 
 class Board:
@@ -142,12 +118,12 @@ class Board:
         return 0 < self.patients < FEW_PATIENTS
 
     @property
-    def means(self) -> Iterator[tuple[Entry, list[Area], int, int]]:
+    def means(self) -> Iterator[tuple[Entry, list[Cell], int, int]]:
         """With how many labels no draw could learn, and on how many test cases it is scored."""
         for entry in self.entries:
             never = set.intersection(*(set(fit.undefined) for fit in entry.fits))
             scores = [self.score(entry, metric) for metric in MEANS]
-            yield entry, list(map(Area, scores)), len(never), scores[1].counts.cases if scores[1] else 0
+            yield entry, list(map(_area, scores)), len(never), scores[1].counts.cases if scores[1] else 0
 
     def support(self, label: str) -> tuple[int, int]:
         """How many test cases have the label, and how many have a known outcome for it."""
@@ -160,7 +136,7 @@ class Board:
             if not option.retired:
                 positives, cases = self.support(option.value)
                 areas = [
-                    Area(self.score(entry, metric, option.value), entry.why_undefined(option.value))
+                    _area(self.score(entry, metric, option.value), entry.why_undefined(option.value))
                     for entry in entries
                     for metric in AREAS
                 ]
@@ -174,7 +150,7 @@ class Board:
             own = (each.task, each.field, each.metric) == (self.field.task.slug, "", SCORE)
             if own and each.first in entries and each.second in entries:
                 first, second = sorted((entries[each.first], entries[each.second]), key=lambda entry: entry.place)
-                pairs.append(Pair(first, second, each))
+                pairs.append(Pair(first, second, each.led_by(first.entrant)))
         return sorted(pairs, key=lambda pair: (pair.first.place, pair.second.place))
 
     @property
@@ -202,3 +178,7 @@ def entries_by_field(study: Study) -> dict[Field, list[Entry]]:
         field: sorted((Entry(*pair) for pair in entrants.items()), key=lambda entry: entry.place)
         for field, entrants in found.items()
     }
+
+
+def _area(score: Score | None, remark: str = "") -> Cell:
+    return figure(score.value, score.interval, SHARE, remark) if score else Cell(hint=remark)

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from annotations.studies.definitions import spell_out
-from annotations.studies.models import Task
+from annotations.studies.models import Field, Task
+from evaluations.results.scoring.comparisons import ALPHA
 from evaluations.results.scoring.evidence import Status
 from evaluations.results.scoring.measures import ALL_LABELS, MAJORITY_VOTE
 from evaluations.results.scoring.scores import SCORE
@@ -12,10 +13,7 @@ from evaluations.results.scoring.scores import SCORE
 VOTING = "Each item counts once, with the commonest answer of its repeats. A tie is no answer."
 _VARIANTS = {
     ALL_LABELS: ("all labels", "Rare labels are included, which makes it unsteady."),
-    MAJORITY_VOTE: (
-        "majority vote",
-        VOTING,
-    ),
+    MAJORITY_VOTE: ("majority vote", VOTING),
 }
 _SOURCES = {
     "reference": "Against the reference",
@@ -95,7 +93,9 @@ _TERMS = {
     "within_tolerance": Term(
         "Within tolerance", PERCENT, "The share of all attempts at a number that are near enough."
     ),
-    "mae": Term("Mean error", _UNBOUNDED, "The mean absolute distance from the reference, where a number was given."),
+    "mae": Term(
+        "Mean absolute error", _UNBOUNDED, "The mean absolute distance from the reference, where a number was given."
+    ),
     "run_mae_sd": Term("SD of error", _UNBOUNDED, "How much the mean error varies from one repeat to another."),
     "fleiss_kappa": Term("Fleiss’ kappa", _UNBOUNDED, "How far the model's repeats agree, beyond chance."),
     "gwet_ac1": Term("Gwet’s AC1", _UNBOUNDED, "Agreement of repeats, which stays high when one answer dominates."),
@@ -167,3 +167,18 @@ def source_name(source: str) -> str:
 def in_words(counts: Mapping[Status, int], statuses: Iterable[Status]) -> str:
     """As in "2 refused, 1 cut off"."""
     return ", ".join(f"{counts[status]:,} {STATUS_WORDS[status]}" for status in statuses if counts.get(status))
+
+
+def many(n: int, noun: str, plural: str = "") -> str:
+    return f"{n:,} {noun if n == 1 else plural or noun + 's'}"
+
+
+def p_value(p: float | None, absent: str = "–") -> str:
+    """Never rounded across the threshold, so that it cannot seem to contradict its verdict."""
+    if p is None:
+        return absent
+    return "<0.001" if p < 0.001 else f"<{ALPHA}" if round(p, 3) == ALPHA > p else f"{p:.3f}"
+
+
+def title_of(field: Field) -> str:
+    return field.name if field.name == field.task.name else f"{field.task.name}: {field.name}"

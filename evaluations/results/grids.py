@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from evaluations.results.glossary import Scale, in_words
-from evaluations.results.scoring.coverage import Counts
+from evaluations.results.glossary import Scale, Term, in_words
 from evaluations.results.scoring.evidence import ATTEMPTS, NON_ANSWERS, Status
-from evaluations.results.scoring.scores import Score
-from evaluations.stats.intervals import Interval
+from evaluations.results.scoring.scores import Counts, Score
+from evaluations.stats.intervals import FEW_PATIENTS, Interval
 
 
 @dataclass(frozen=True)
@@ -86,6 +85,15 @@ class Row:
     is_mean: bool = False
     statuses_url: str = ""
     """Where a status's name, appended, lists the responses that have it."""
+    basis: str = ""
+    """What its figures rest on, in words, where it has no `counts`."""
+    cases: int | None = None
+    minor: bool = False
+    """A yardstick for the row above it."""
+
+    @property
+    def has_few_cases(self) -> bool:
+        return self.cases is not None and self.cases < FEW_PATIENTS
 
     @property
     def non_answers(self) -> list[tuple[str, str]]:
@@ -108,7 +116,12 @@ class Row:
 class Grid:
     corner: str
     """What the rows are."""
-    columns: list[Column]
+    columns: Sequence[Column | Term]
     rows: list[Row]
     title: str = ""
     note: str = ""
+
+    @property
+    def warning(self) -> str:
+        few = any(row.has_few_cases for row in self.rows)
+        return f"Few: on under {FEW_PATIENTS} cases, an interval may be too narrow." if few else ""

@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 
 from annotations.accounts.encryption import cipher
 from annotations.accounts.models import User
+from annotations.cases.changes import Change, tasks_changed
 from annotations.errors import Refusal
 from annotations.studies import audit
 from annotations.studies.models import Study
@@ -62,6 +63,9 @@ def save_model(model: Model, key: str, actor: User | None) -> Model:
         # Each lead agreed to where the data would go, not to a name.
         for study in Study.objects.filter(allowances__model=model):
             withdraw(study, model, actor, f"{model} has another address now, which a lead has to allow.")
+    if before and (before.name, before.kind) != (model.name, model.kind):
+        for study in Study.objects.filter(pk__in=model.runs.values("study")).order_by("pk"):
+            tasks_changed(study, change=Change.RESULTS)
     return model
 
 

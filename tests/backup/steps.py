@@ -8,8 +8,15 @@ from zipfile import ZipFile
 
 from tests.upgrade.fixtures import MODEL_KEY, TOTP_SECRET
 
-# A backup and a restore each add to the first two. The others are left out of a backup.
-_NOT_COPIED = {"backup.Backup", "studies.AuditEntry", "sessions.Session", "work.Failure", "work.Worker"}
+# A backup or a restore changes the first three. The others are left out of a backup.
+_NOT_COPIED = {
+    "backup.Backup",
+    "studies.AuditEntry",
+    "results.TaskRevision",
+    "sessions.Session",
+    "work.Failure",
+    "work.Worker",
+}
 
 
 def inside(site, *names):

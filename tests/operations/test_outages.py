@@ -9,7 +9,6 @@ from django.utils import timezone
 from annotations.work.outages import outage_of
 from ecgreview.imports import jobs
 from evaluations.results import derived
-from evaluations.results.scoring.scope import Scope
 from evaluations.runs import limits
 from evaluations.runs.calls import prepare, send
 from evaluations.runs.dispatcher import Dispatcher
@@ -75,14 +74,10 @@ def test_a_session_that_cannot_be_saved_is_an_outage_too(cast, client_of):
     assert (page.status_code, "database is not answering" in page.text) == (503, True)
 
 
-def a_figure(evidence):
-    return 42
-
-
 def test_without_redis_a_large_study_is_computed_in_the_request(study, settings, monkeypatch):
     settings.REDIS_URL = f"redis://127.0.0.1:{lasting_port()}/0"
     monkeypatch.setattr(derived, "LARGE", -1)
-    assert derived.derived(study, Scope(), a_figure).value == 42
+    assert derived.results_of(study).fresh
 
 
 def test_a_mistake_in_a_query_is_no_outage(db):

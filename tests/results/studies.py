@@ -3,6 +3,8 @@
 from annotations.cases.models import Case, Item
 from annotations.reads.models import Read, Reference
 from annotations.studies.models import Role
+from annotations.work import workers
+from evaluations.results import derived
 from evaluations.results.exports.scores import SCORE_TABLES
 from evaluations.results.scoring.scope import Scope
 from evaluations.runs.models import Model, Response, Run
@@ -61,6 +63,19 @@ def reads(name, asked, said, **columns):
 
 def table(study, name, intervals=Intervals.CLUSTERED):
     return list(SCORE_TABLES[name](study, Scope(intervals=intervals))[1])
+
+
+def treat_as_large(monkeypatch):
+    """No request computes results. Returns a function that does a worker's part."""
+    messages = []
+    monkeypatch.setattr(derived, "LARGE", -1)
+    monkeypatch.setattr(workers, "wake", lambda job, *arguments: messages.append(arguments))
+
+    def work():
+        while messages:
+            derived.compute_pending(*messages.pop(0))
+
+    return work
 
 
 def one(rows, **wanted):

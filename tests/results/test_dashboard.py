@@ -5,15 +5,14 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
+from annotations.cases.changes import tasks_changed
 from annotations.cases.models import Case, Exposure
 from annotations.studies.membership import set_roles
 from annotations.studies.models import Role
-from annotations.work import workers
-from evaluations.results import derived
 from evaluations.runs.models import Call, Model
 from tests import factories
 from tests.results.reading import Reader, links
-from tests.results.studies import answers, items
+from tests.results.studies import answers, items, treat_as_large
 
 NORMAL = {"heart_rate": 70, "rhythm": "regular", "findings": []}
 AF = {"heart_rate": 130, "rhythm": "irregular", "findings": ["AF"]}
@@ -125,7 +124,7 @@ def test_cost_stands_beside_the_score(study, page):
         for response in answers(model, asked, right_in(2, 4)):
             usage = {"cost": cost, "input_tokens": 1500, "output_tokens": 30, "seconds": 2.5}
             Call.objects.create(model=response.run.model, run=response.run, response=response, state="done", **usage)
-    derived.forget(study)
+    tasks_changed(study)
     shown = page("cost")
     assert "priced Responses: 4 50.0 $20.00 $0.08 1,500 30 2.5" in shown
     assert "local Responses: 4 50.0 No price was set." in shown
@@ -155,8 +154,7 @@ def test_a_filter_that_makes_no_sense_is_refused(page, query):
 
 
 def test_a_large_study_says_that_it_is_computing_and_refreshes_when_it_is_done(study, page, monkeypatch):
-    monkeypatch.setattr(derived, "LARGE", 0)
-    monkeypatch.setattr(workers, "wake", lambda *arguments: None)
+    work = treat_as_large(monkeypatch)
 
     def reloads(notice):
         return "HX-Refresh" in page.client.get(page.url(), headers={"HX-Request": "true", "HX-Trigger": notice})
@@ -164,15 +162,16 @@ def test_a_large_study_says_that_it_is_computing_and_refreshes_when_it_is_done(s
     answers("first", asked := items(study, [NORMAL] * 2), [NORMAL] * 2)
     assert all("worked out in the background" in page(*each) for each in PAGES)
     assert not reloads("computing")
-    derived.recompute(study.pk)
+    work()
     answers("second", asked, [AF] * 2)
     assert (reloads("computing"), reloads("recomputing")) == (True, False)
     assert "Being recomputed." in page()
     assert "second" not in page()
-    derived.recompute(study.pk)
+    work()
     assert reloads("recomputing")
     assert "2 second" in page()
     assert "Being recomputed." not in page()
+    assert re.search(r"show the study at \d+ \w+, \d\d:\d\d:\d\d", page())
 
 
 def test_more_cases_and_models_take_no_more_queries(study, page):
@@ -190,6 +189,7 @@ def test_a_subgroup_of_a_few_cases_ends_blindness_to_them_after_a_warning(study,
     answers("m", asked, [NORMAL] * 7)
     for item, site in zip(asked, "AAAAAAB", strict=True):
         Case.objects.filter(pk=item.case_id).update(metadata={"site": site})
+    tasks_changed(study)
     set_roles(cast.lead, [Role.LEAD, Role.READER], None)
     assert "ends your blindness" not in page.client.get(page.url(), {"where.site": "A"}).text
     narrowed = [

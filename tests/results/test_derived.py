@@ -1,28 +1,42 @@
-"""Kept results are never passed off as fresh, and never outlive an erasure."""
+"""Cached results are never passed off as fresh, and never outlive an erasure."""
 
-from contextlib import ExitStack
-from datetime import timedelta
+from dataclasses import fields, is_dataclass
 
+import numpy as np
 import pytest
+from django.db import connection, transaction
+from django.db.models import F
+from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
+from annotations.cases.changes import Change, items_changed, tasks_changed
 from annotations.cases.models import Case, Item
 from annotations.errors import Refusal
 from annotations.reads.models import Read, Reference
 from annotations.studies.models import Field, Member, Role, Study, Task
 from ecgreview.erasure import erase_case
-from evaluations.grading.models import Grade, Quota
+from evaluations.grading.models import Grade, Quota, Verdict
 from evaluations.results import derived
 from evaluations.results.derived import results_of
-from evaluations.results.scoring import cache, comparisons, fingerprint, kept, scores
+from evaluations.results.scoring import cache, evidence, loading, revisions, scores
+from evaluations.results.scoring.agreement import compute_agreement
+from evaluations.results.scoring.behind import entries
 from evaluations.results.scoring.comparisons import compute_results
-from evaluations.results.scoring.evidence import load_evidence
-from evaluations.results.scoring.fingerprint import fingerprint_of
-from evaluations.results.scoring.scope import EVERYTHING, Scope
+from evaluations.results.scoring.costs import compute_costs
+from evaluations.results.scoring.curves import confusions, curves
+from evaluations.results.scoring.evidence import Evidence
+from evaluations.results.scoring.judging import disagreements, sample_sizes, validate
+from evaluations.results.scoring.key_points import outcomes
+from evaluations.results.scoring.measures import Source
+from evaluations.results.scoring.ratings import preferences
+from evaluations.results.scoring.readers import score_readers
+from evaluations.results.scoring.revisions import read_revision
+from evaluations.results.scoring.scope import EVERYTHING, Scope, Subgroup
 from evaluations.runs.models import Model, Response, Run, RunTask
 from tests import factories
-from tests.installation import Installation, free_port
-from tests.results.studies import answers, items, reads
+from tests.results import oracle
+from tests.results.rich_study import rich_study
+from tests.results.studies import answers, items, reads, treat_as_large
 
 pytestmark = pytest.mark.django_db
 
@@ -49,181 +63,250 @@ def study():
     return study
 
 
-def cases(evidence):
+@pytest.fixture(autouse=True)
+def _workers_run_these_functions(monkeypatch):
+    monkeypatch.setattr(derived, "PACKAGE", (derived.PACKAGE, __name__))
+
+
+@pytest.fixture
+def unaided(monkeypatch):
+    """Rows that the test writes raise no revision."""
+    monkeypatch.setattr(oracle, "raise_every_study", lambda: None)
+
+
+def cases(evidence: Evidence) -> int:
     computed.append(evidence.scope)
-    return len({question.case for question in evidence.questions.by_item.values()})
+    return len({question.case for replies in evidence.all_tasks for question in replies.items.values()})
+
+
+def broken(evidence: Evidence) -> float:
+    return 1 / 0
 
 
 def exclude_one(study):
     Case.objects.filter(pk=study.cases.filter(exclusion="").latest("pk").pk).update(exclusion="Noise")
+    tasks_changed(study)
 
 
 def first(model):
     return model.objects.filter(pk=model.objects.earliest("pk").pk)
 
 
-def test_every_kind_of_change_to_an_input_changes_the_fingerprint(study):
-    def reword():
-        response = Response.objects.earliest("pk")
-        response.values = SINUS
-        response.save()
+def latest(study, scope=EVERYTHING):
+    found = derived.derived(study, scope, cases)
+    return found.value, found.fresh
 
-    text, later = Response.objects.latest("pk"), timezone.now() + timedelta(days=1)
+
+def afresh(study):
+    cache.forget(study)
+    return compute_results(loading.load_evidence(study))
+
+
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="The oracle is made of SQLite’s triggers.")
+def test_the_oracle_notices_every_kind_of_change_that_raises_no_revision(study, request, monkeypatch):
+    text, watching = Response.objects.latest("pk"), request.node.oracle
     edits = {
-        Study: {"min_support": 3, "recall_weight": 0.7},
-        Task: {"name": "New", "dimension": "New", "primary_metric": "f1", "rubric_definition": {}},
-        Field: {"option_definitions": [], "tolerance": 0.001, "unit": "ms"},
         Member: {"name": "New"},
         Case: {"key": "new", "patient": "p", "split": "test", "metadata": {"sex": "F"}, "exclusion": "Noise"},
         Item: {"options": ["a"], "accepted": False},
         Reference: {"values": AF, "unknown": {"rhythm": ["AF"]}, "is_current": False},
         Read: {"values": AF, "unknown": {"rhythm": ["AF"]}, "blind": False, "state": "withdrawn"},
-        Run: {"trial": True, "condition": "noisy"},
-        RunTask: {"chosen_at": later},
-        Response: {"status": "refused"},
+        RunTask: {"chosen_at": timezone.now()},
+        Response: {"status": "refused", "values": SINUS},
         Grade: {"marks": {"holistic": 1}, "harm": True, "rank": 1, "blind": False, "superseded": True},
+        Verdict: {"value": "missed"},
+        Run: {"condition": "noisy", "trial": True},
     }
     steps = {
-        "a new grade": lambda: factories.grade(text, factories.member(study, "Hal", Role.GRADER), "missed"),
-        "new key points": lambda: factories.reference(text.item, "Sinus rhythm", "Normal axis"),
-        "a response's values": reword,
         "a new response": lambda: answers("m", [Item.objects.earliest("pk")], [AF], repeat=2),
-        "a response's run": lambda: Response.objects.filter(repeat=2).update(run=text.run),
-        "a deleted response": lambda: first(Response).delete(),
+        "a deleted response": lambda: Response.objects.filter(repeat=2).delete(),
         "a new item": lambda: items(study, [None], "pick", prefix="late"),
         "a quota": lambda: Quota.objects.create(run=text.run, repeats=0),
         "a judge": lambda: study.judges.create(name="judge", model=text.run.model),
-        "the choice of a judge": lambda: study.judges.update(chosen_at=later),
         "a model's name": lambda: Model.objects.filter(name="m").update(name="o"),
-        "a model's price": lambda: Model.objects.filter(name="o").update(input_price=2),
     }
     for model, columns in edits.items():
         for column, value in columns.items():
             steps[f"{model.__name__}.{column}"] = lambda m=model, c=column, v=value: first(m).update(**{c: v})
-    seen = [fingerprint_of(study).digest]
-    for name, step in steps.items():
+    monkeypatch.setattr(watching, "find_step", lambda: None)
+    for watching.step, step in steps.items():
         step()
-        seen.append(fingerprint_of(study).digest)
-        assert seen[-1] not in seen[:-1], name
+        assert watching.missed(), watching.step
+    watching.step = "a step that raises too little"
+    first(Item).update(options=["b"])
+    tasks_changed(study, change=Change.REFERENCES)
+    assert watching.missed()
 
 
-def test_a_value_is_computed_once_for_each_scope_whatever_other_studies_do(study):
+@pytest.mark.parametrize(
+    ("model", "edit"),
+    [(Study, {"min_support": 3}), (Task, {"primary_metric": "f1"}), (Field, {"option_definitions": []})],
+)
+def test_nothing_is_shown_from_before_a_change_of_settings(study, unaided, monkeypatch, model, edit):
+    assert latest(study) == (6, True)
+    treat_as_large(monkeypatch)
+    first(model).update(**edit)
+    assert latest(study) == (None, False)
+
+
+def test_a_value_is_computed_once_for_each_scope_whatever_other_studies_do(study, unaided):
     for scope in (EVERYTHING, Scope(blind=True)) * 2:
-        assert derived.derived(study, scope, cases).value == 6
-        answers("m", items(factories.study(f"other-{Study.objects.count()}", TWO_TASKS), [AF], "pick"), [AF])
+        assert latest(study, scope) == (6, True)
+        tasks_changed(factories.study(f"other-{Study.objects.count()}", TWO_TASKS))
     assert computed == [EVERYTHING, Scope(blind=True)]
     exclude_one(study)
     assert derived.derived_now(study, EVERYTHING, cases) == 5
 
 
-def test_a_large_study_is_computed_by_a_worker_and_its_old_value_is_marked(study, monkeypatch):
-    def latest():
-        found = derived.derived(study, EVERYTHING, cases)
-        return found.value, found.fresh
+def test_a_function_from_elsewhere_needs_no_types_and_no_worker(study, monkeypatch):
+    def tasks(evidence):
+        computed.append(evidence.scope)
+        return {(replies.task.slug,) for replies in evidence.tasks}
 
-    monkeypatch.setattr(derived, "LARGE", 0)
-    assert (latest(), latest(), computed) == ((None, False), (None, False), [])
-    derived.recompute(study.pk)
-    assert latest() == (6, True)
+    monkeypatch.setattr(derived, "PACKAGE", "evaluations.results.")
+    treat_as_large(monkeypatch)
+    assert [derived.derived(study, EVERYTHING, tasks).value for _ in range(2)] == [{("pick",), ("write",)}] * 2
+    assert len(computed) == 1
+
+
+@pytest.mark.parametrize("scope", [EVERYTHING, Scope((Subgroup("sex"),), blind=True)])
+def test_a_large_study_is_computed_by_a_worker_and_its_old_value_is_marked(study, monkeypatch, scope):
+    work = treat_as_large(monkeypatch)
+    assert (latest(study, scope), latest(study, scope), computed) == ((None, False), (None, False), [])
+    work()
+    assert latest(study, scope) == (6, True)
     exclude_one(study)
-    assert latest() == (6, False)
-    derived.recompute(study.pk)
-    assert (latest(), len(computed)) == ((5, True), 2)
+    assert latest(study, scope) == (6, False)
+    work()
+    assert (latest(study, scope), computed) == ((5, True), [scope] * 2)
 
 
-def broken(evidence):
-    return 1 / 0
+def test_every_kind_of_value_comes_back_from_a_worker_as_it_was_computed(monkeypatch):
+    def plain(value):
+        value = [getattr(value, each.name) for each in fields(value)] if is_dataclass(value) else value
+        return list(map(plain, value)) if isinstance(value, list) else value
+
+    study, work = rich_study(8, {"m": 0.9, "n": 0.5}), treat_as_large(monkeypatch)
+    Grade.objects.update(rank=F("pk") % 2 + 1)
+    for reader in ("Ann", "Bo"):
+        reads(reader, Item.objects.filter(task__slug="read")[:8], [SINUS] * 8)
+    key = scores.Key("m", "clean", "", "read", "rhythm", "", "accuracy", Source.REFERENCE)
+    for function, *args in [
+        *((each,) for each in (compute_results, compute_agreement, compute_costs, score_readers, sample_sizes)),
+        *((each, "report") for each in (validate, disagreements, preferences)),
+        (confusions, "read", "rhythm"),
+        (curves, "diagnoses", "diagnoses", ""),
+        (entries, key, key._replace(model="n")),
+        (outcomes, Source.JUDGE),
+    ]:
+        assert not derived.derived(study, EVERYTHING, function, *args).fresh
+        work()
+        expected = function(loading.load_evidence(study), *args)
+        assert expected, function
+        np.testing.assert_equal(plain(derived.derived(study, EVERYTHING, function, *args).value), plain(expected))
 
 
 def test_a_workers_failure_is_reported_and_not_waited_for(study, monkeypatch):
-    monkeypatch.setattr(derived, "LARGE", 0)
+    work = treat_as_large(monkeypatch)
     derived.derived(study, EVERYTHING, broken)
     with pytest.raises(ZeroDivisionError):
-        derived.recompute(study.pk)
+        work()
     with pytest.raises(Refusal, match="could not be computed"):
         derived.derived(study, EVERYTHING, broken)
 
 
-def test_nothing_is_shown_from_before_an_erasure_or_from_other_code(
-    study, monkeypatch, django_capture_on_commit_callbacks
-):
-    derived.derived(study, EVERYTHING, cases)
-    monkeypatch.setattr(derived, "LARGE", 0)
-    with monkeypatch.context() as upgraded:
-        upgraded.setattr(fingerprint, "_code", lambda: "newer")
-        assert derived.derived(study, EVERYTHING, cases).value is None
-    cache.store().put(study.pk, "anything", b"a key point")
+def test_a_worker_runs_only_functions_of_the_evidence(study):
+    derived.compute_pending(study.pk, "builtins.print", "", "[]")
+    with pytest.raises(TypeError, match="not a function of the evidence"):
+        derived.compute_pending(study.pk, "evaluations.results.scoring.cache.forget", "", "[]")
+
+
+def test_nothing_is_shown_from_before_an_upgrade(study, monkeypatch):
+    latest(study)
+    treat_as_large(monkeypatch)
+    monkeypatch.setattr(revisions, "_code", lambda: "newer")
+    assert latest(study) == (None, False)
+
+
+def test_nothing_is_shown_or_left_from_before_an_erasure(study, monkeypatch, django_capture_on_commit_callbacks):
+    def traces():
+        return cache.get(before, "anything"), cache.held(before, "anything", 0)
+
+    latest(study)
+    treat_as_large(monkeypatch)
+    cache.put(before := read_revision(study), "anything", b"a key point")
+    cache.hold(before, "anything", 0, "a key point")
     with django_capture_on_commit_callbacks() as after_commit:
         erase_case(study.cases.latest("pk"), None)
-    assert derived.derived(study, EVERYTHING, cases).value is None
+    assert (latest(study), traces()) == ((None, False), (b"a key point", "a key point"))
     for callback in after_commit:
         callback()
-    assert cache.store().get(study.pk, "anything") is None
+    assert traces() == (None, None)
+    cache.put(before, "anything", b"from a computation that began earlier")
+    assert traces() == (None, None)
 
 
-def test_evidence_read_during_a_change_is_not_fresh_when_the_change_is_undone(study, monkeypatch):
-    def interrupted(*arguments):
+def test_a_value_computed_during_a_change_is_not_fresh_when_the_change_is_undone(study, monkeypatch):
+    def interrupted(*arguments, load=loading.load_evidence):
         exclude_one(study)
-        return load_evidence(*arguments)
+        return load(*arguments)
 
     with monkeypatch.context() as patch:
-        patch.setattr(derived, "load_evidence", interrupted)
-        assert derived.derived(study, EVERYTHING, cases).value == 5
+        patch.setattr(loading, "load_evidence", interrupted)
+        assert latest(study) == (5, True)
     study.cases.update(exclusion="")
-    assert derived.derived(study, EVERYTHING, cases).value == 6
+    tasks_changed(study)
+    assert latest(study) == (6, True)
 
 
-def test_a_new_grade_costs_only_its_task_and_gives_what_computing_afresh_gives(study, monkeypatch):
-    monkeypatch.setattr(kept, "FEWEST_REPLIES", 0)
-    before, planned = results_of(study).value, set()
-    for module in (scores, comparisons):
-        plan = module.plan_task
-        monkeypatch.setattr(module, "plan_task", lambda e, r, plan=plan: planned.add(r.task.slug) or plan(e, r))
-    factories.grade(Response.objects.latest("pk"), study.members.get(name="Gil"), "missed", holistic=10)
-    after = results_of(study).value
+def test_a_revision_that_was_rolled_back_does_not_return(study, unaided):
+    with transaction.atomic():
+        exclude_one(study)
+        assert latest(study) == (5, True)
+        transaction.set_rollback(True)
+    tasks_changed(study)
+    assert latest(study) == (6, True)
+
+
+def test_saving_a_task_that_was_read_earlier_keeps_its_revision(study, unaided):
+    task = study.tasks.first()
+    latest(study)
+    exclude_one(study)
+    task.save()
+    assert latest(study) == (5, True)
+
+
+@pytest.mark.postgres
+def test_a_new_grade_costs_only_its_task_and_gives_what_computing_afresh_gives(study, unaided, monkeypatch):
+    monkeypatch.setattr(evidence, "FEWEST_REPLIES_CACHED", 0)
+    before, planned, plan = results_of(study).value, set(), scores.plan_task
+    monkeypatch.setattr(scores, "plan_task", lambda e, r: planned.add(r.task.slug) or plan(e, r))
+    response = Response.objects.latest("pk")
+    factories.grade(response, study.members.get(name="Gil"), "missed", holistic=10)  # It supersedes one.
+    items_changed(study, [response.item_id], Change.GRADES)
+    with CaptureQueriesContext(connection) as queries:
+        after = results_of(study).value
     assert planned == {"write"}
-    assert before != after == compute_results(load_evidence(study))
+    assert not [query for query in queries if "probabilities" in query["sql"]]
+    assert before != after == afresh(study) == results_of(study).value
 
 
-@pytest.fixture(params=["memory", "redis"])
-def two_stores(request, tmp_path):
-    """The store as two threads or two processes see it."""
-    if request.param == "memory":
-        yield [cache.MemoryStore()] * 2
-        return
-    with ExitStack() as cleanup:
-        Installation(tmp_path, cleanup).start_redis(port := free_port())
-        yield [cache.RedisStore(f"redis://127.0.0.1:{port}/0") for _ in range(2)]
+def test_a_new_key_point_makes_a_grade_that_was_read_earlier_stale(study, unaided):
+    def graded():
+        return [
+            score.value for score in results_of(study).value.scores if score.key[3:7] == ("write", "", "", "holistic")
+        ]
+
+    assert graded() == [61, 64]
+    item = Item.objects.latest("pk")
+    factories.reference(item, "Sinus rhythm", "Normal axis")
+    items_changed(study, [item.pk], Change.REFERENCES)
+    assert graded() == [None, None]
 
 
-def test_the_web_and_a_worker_share_values_wishes_and_turns(two_stores):
-    web, worker = two_stores
-    for wish in (b"a", b"b", b"a"):
-        web.wish(1, wish)
-    assert [worker.next_wish(1) for _ in range(3)] == [b"a", b"b", None]
-    with worker.turn(1) as ours, web.turn(1) as theirs:
-        assert (ours, theirs) == (True, False)
-    with web.turn(1) as later:
-        assert later
-    for study in (1, 11):
-        worker.put(study, "slot", b"value")
-    web.forget(1)
-    assert [web.get(study, "slot") for study in (1, 11)] == [None, b"value"]
-
-
-def test_memory_keeps_what_was_used_last(monkeypatch):
-    monkeypatch.setattr(cache, "_MEMORY_BYTES", 4)
-    memory = cache.MemoryStore()
-    for slot in "abc":
-        memory.put(1, slot, b"..")
-        memory.get(1, "a")
-    assert [memory.get(1, slot) for slot in "abc"] == [b"..", None, b".."]
-
-
-def test_results_are_still_given_when_redis_has_stopped(study, settings, tmp_path):
-    with ExitStack() as cleanup:
-        site = Installation(tmp_path, cleanup)
-        site.start_redis(port := free_port())
-        settings.REDIS_URL = f"redis://127.0.0.1:{port}/0"
-        assert [derived.derived(study, EVERYTHING, cases).value for _ in range(2)] == [6, 6]
-    assert (derived.derived(study, EVERYTHING, cases).value, len(computed)) == (6, 2)
+def test_memory_keeps_what_was_used_last():
+    memory = cache.Memory(4)
+    for name in "abc":
+        memory.put(name, name, 2)
+        memory.get("a")
+    assert [memory.get(name) for name in "abc"] == ["a", None, "c"]

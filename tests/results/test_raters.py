@@ -9,8 +9,8 @@ from scipy.stats import f_oneway
 from sklearn import metrics
 
 from annotations.reads.models import Reference
-from evaluations.results.scoring.evidence import load_evidence
 from evaluations.results.scoring.judging import disagreements, validate
+from evaluations.results.scoring.loading import load_evidence
 from evaluations.results.scoring.ratings import preferences
 from evaluations.results.scoring.readers import score_readers
 from tests import factories

@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 from django.urls import reverse
 
+from annotations.cases.changes import tasks_changed
 from annotations.cases.models import Exposure
 from annotations.studies.models import Role
-from evaluations.results import derived
 from tests import factories
 from tests.results.rated import JUDGE, Rated
-from tests.results.studies import answers, items, reads, template
+from tests.results.studies import answers, items, reads, template, treat_as_large
 
 pytestmark = [pytest.mark.django_db, pytest.mark.filterwarnings("error::RuntimeWarning")]
 
@@ -135,6 +135,7 @@ def test_a_grader_is_warned_before_key_points_name_the_models(route, visitor):
     world = Rated(2, ["Long QT"])
     world.grade("Ann", world.answer("a"), verdicts=["n", "n"])
     world.answer("b")
+    tasks_changed(world.study)
     visit, args = visitor(world.study, Role.GRADER), [world.points[world.asked[0]][0].pk] * (route == "key_point")
     assert "Long QT" not in visit(route, *args)
     assert "Long QT" in visit(route, *args, method="post")
@@ -153,8 +154,7 @@ def test_the_preferences_page_shares_a_rank_between_models_that_are_not_told_apa
 def test_a_large_study_is_left_to_a_worker(visitor, monkeypatch):
     world = Rated(1)
     world.grade(JUDGE, world.answer("a"))
-    monkeypatch.setattr(derived, "LARGE", 0)
-    monkeypatch.setattr(derived.workers, "wake", lambda *arguments: None)
+    treat_as_large(monkeypatch)
     visit = visitor(world.study)
     for route in ("agreement", "judge", "disagreements", "key_points", "preferences"):
         assert "Computing" in visit(route)

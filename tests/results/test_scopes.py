@@ -10,7 +10,8 @@ from evaluations.grading.models import Grade
 from evaluations.results.derived import results_of
 from evaluations.results.scoring.behind import behind
 from evaluations.results.scoring.curves import NO_ANSWER, confusions
-from evaluations.results.scoring.evidence import Status, load_evidence
+from evaluations.results.scoring.evidence import Status
+from evaluations.results.scoring.loading import load_evidence
 from evaluations.results.scoring.scope import Scope
 from evaluations.results.scoring.scores import compute_scores
 from evaluations.results.scoring.subgroups import subgroups_of

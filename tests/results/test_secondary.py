@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 from sklearn import metrics
 
-from evaluations.results.scoring import evidence
+from evaluations.results.scoring import loading
 from evaluations.runs.conditions.images import PrintedRate
 from evaluations.runs.models import Response
 from tests import factories
@@ -85,7 +85,7 @@ def test_limits_of_agreement_and_the_spread_of_repeats():
 
 def test_copying_counts_only_where_the_printed_rate_was_wrong(monkeypatch):
     printed = {"wrong": PrintedRate(110, 70), "true": PrintedRate(70, 70)}
-    monkeypatch.setattr(evidence, "printed_rates", lambda _: printed)
+    monkeypatch.setattr(loading, "printed_rates", lambda _: printed)
     study = factories.study(template=template(RATE))
     asked = items(study, [{"rate": 70}] * 4 + [None])
     made = answers(

@@ -7,7 +7,7 @@ from annotations.reads.authoring import start_manuscript
 from annotations.reads.models import Read, Reference
 from annotations.studies.design import task_definition_of
 from ecgreview.design.tasks import change_task, remove_task
-from evaluations.results.scoring.evidence import load_evidence
+from evaluations.results.scoring.loading import load_evidence
 from evaluations.results.scoring.scores import compute_scores
 from evaluations.runs.models import Response, Run, RunTask
 from tests import factories

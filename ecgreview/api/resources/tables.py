@@ -21,7 +21,7 @@ from ecgreview.api.blinding import Revealing, reveal, reveal_small
 from ecgreview.api.endpoint import StudyEndpoint, operation
 from ecgreview.api.inputs import Input, Paged, Sized, any_of
 from evaluations.results.exports import records, replies
-from evaluations.results.exports.order import CASES_PER_CHUNK, Chunks, chunks_of, natural
+from evaluations.results.exports.cells import CASES_PER_CHUNK, Chunks, chunks_of, natural
 from evaluations.results.exports.records import Contents, Row
 from evaluations.results.exports.tables import CSV, EXPORTS, attachment, export_table, marked
 from evaluations.results.scoring.scope import EVERYTHING, Scope, Subgroup

@@ -17,7 +17,7 @@ from evaluations.encoders.starting import find_encoder, start_probe, start_zero_
 from evaluations.results.derived import results_of
 from evaluations.results.encoder_board import Board, entries_by_field
 from evaluations.results.glossary import term
-from evaluations.results.scoring.fingerprint import one_moment
+from evaluations.results.scoring.revisions import one_moment
 
 
 @member_required(Role.LEAD)

@@ -1,21 +1,30 @@
 """The tables of cases, of what people said about them, and of the audit log. docs/tables.md describes their columns."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from operator import itemgetter
 from typing import Any
 
-from django.db.models import Max, QuerySet
+from django.db.models import Max, QuerySet, TextField
+from django.db.models.functions import Cast
+from pydantic_core import from_json
 
 from annotations.cases.models import Case, CaseAttachment, Item
-from annotations.reads.answers import Point
 from annotations.reads.models import Read, Reference, unticked
 from annotations.studies.design import find_tasks
-from annotations.studies.models import AuditEntry, Study
+from annotations.studies.models import AuditEntry, Study, Task
 from annotations.tables.cells import as_text, trim
 from annotations.tables.names import fold
-from evaluations.results.exports.cells import field_columns, json_cell, points_cell, value_cells
-from evaluations.results.exports.order import Chunks, by_item, case_chunks, items_by_case
+from evaluations.results.exports.cells import (
+    Chunks,
+    by_item,
+    case_chunks,
+    field_columns,
+    json_cell,
+    natural,
+    points_cell,
+    value_cells,
+)
 
 Row = Mapping[str, object]
 Contents = tuple[list[str], Iterable[Row]]
@@ -76,7 +85,7 @@ def references(study: Study, chunks: Chunks | None = None) -> Contents:
         {
             **value_cells(item, reference.values, fields),
             **names,
-            "key_points": points_cell(item.task, reference.answer.points),
+            "key_points": points_cell(item.task, map(vars, reference.answer.points)),
             "unknown_labels": json_cell({slug: labels for slug, labels in reference.unknown.items() if labels}),
             "label_certainty": json_cell(reference.certainty),
             "source": reference.source,
@@ -94,8 +103,10 @@ def reads(study: Study, chunks: Chunks | None = None) -> Contents:
 
     def fetch(ids: list[int]) -> Iterator[tuple[int, Mapping[str, Any]]]:
         # Plain values, because this is the longest table and a `Read` for each row is slow to build.
-        found = Read.objects.submitted().filter(item__case__in=ids)
-        listed = found.values("reader__name", "item", "values", "points", "unknown", "certainty", "comment", *as_stored)
+        found = Read.objects.submitted().filter(item__case__in=ids).annotate(written=Cast("points", TextField()))
+        listed = found.values(
+            "reader__name", "item", "values", "written", "unknown", "certainty", "comment", *as_stored
+        )
         return ((read["item"], read) for read in sorted(listed, key=itemgetter("reader__name")))
 
     rows = (
@@ -103,7 +114,7 @@ def reads(study: Study, chunks: Chunks | None = None) -> Contents:
             **value_cells(item, read["values"], fields),
             **names,
             "reader": read["reader__name"],
-            "key_points": points_cell(item.task, list(map(Point.model_validate, read["points"]))),
+            "key_points": points_cell(item.task, from_json(read["written"])),
             "unknown_labels": json_cell(unticked(read["unknown"], read["values"])),
             "label_certainty": json_cell(read["certainty"]),
             "reader_comment": trim(read["comment"]),
@@ -151,3 +162,13 @@ def metadata_columns(study: Study) -> dict[str, str]:
         taken.add(fold(column))
         columns[key] = column
     return columns
+
+
+def items_by_case(items: Iterable[Item], tasks: Sequence[Task]) -> defaultdict[int, list[Item]]:
+    """Each case's items in order. Those of a task that was added since the export began are left out."""
+    tasks_by_id, by_case = {task.pk: task for task in tasks}, defaultdict[int, list[Item]](list)
+    for item in sorted(items, key=lambda item: (item.task_id, natural(item.key))):
+        if item.task_id in tasks_by_id:
+            item.task = tasks_by_id[item.task_id]
+            by_case[item.case_id].append(item)
+    return by_case

@@ -11,8 +11,15 @@ from annotations.studies.models import Study, Task
 from annotations.tables.cells import trim
 from annotations.tables.names import fold
 from evaluations.grading.models import Grade, Judge, Verdict
-from evaluations.results.exports.cells import field_columns, json_cell, labels_cell, value_cells
-from evaluations.results.exports.order import Chunks, by_item, case_chunks
+from evaluations.results.exports.cells import (
+    Chunks,
+    by_item,
+    case_chunks,
+    field_columns,
+    json_cell,
+    labels_cell,
+    value_cells,
+)
 from evaluations.results.exports.records import ITEM_COLUMNS, Contents, Row
 from evaluations.runs.conditions.images import printed_rates
 from evaluations.runs.models import Call, Response

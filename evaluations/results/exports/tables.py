@@ -19,7 +19,7 @@ from evaluations.results.exports import records, replies
 from evaluations.results.exports.dictionary import COLUMNS, DICTIONARY, describe
 from evaluations.results.exports.scores import SCORE_TABLES, areas, fits
 from evaluations.results.scoring.agreement import blind_reads
-from evaluations.results.scoring.fingerprint import one_moment
+from evaluations.results.scoring.revisions import one_moment
 from evaluations.results.scoring.scope import EVERYTHING, Scope
 from evaluations.runs.models import Response
 

@@ -7,12 +7,12 @@ from annotations.studies.models import Study
 from evaluations.results.figures import forests, heat_maps, panels
 from evaluations.results.figures import panels as lines
 from evaluations.results.figures.charts import Chart
-from evaluations.results.figures.material import Draft, Material, NothingToDraw, Wanted
-from evaluations.results.scoring.fingerprint import one_moment
+from evaluations.results.figures.material import Material, NothingToDraw, Outline, Wanted
 from evaluations.results.scoring.measures import Source
+from evaluations.results.scoring.revisions import one_moment
 from evaluations.results.scoring.scope import EVERYTHING, Scope
 
-FIGURES: dict[str, Callable[[Material, Wanted], Draft | None]] = {
+FIGURES: dict[str, Callable[[Material, Wanted], Outline | None]] = {
     "leaderboard": forests.leaderboard,
     "intervals": forests.intervals,
     "robustness": forests.robustness,
@@ -29,20 +29,22 @@ FIGURES: dict[str, Callable[[Material, Wanted], Draft | None]] = {
 _HEADLINES: dict[str, str] = {Kind.CHOICE: "accuracy", Kind.LABELS: "f1", Kind.NUMBER: "mae"}
 
 
-def subtitle_of(draft: Draft) -> str:
-    return " · ".join(draft.subject)
+def subtitle_of(outline: Outline) -> str:
+    return " · ".join(outline.subject)
 
 
 def chart_of(material: Material, wanted: Wanted) -> Chart | None:
     """None where the figure does not apply, or no model has a value for it."""
-    if not (draft := FIGURES[wanted.name](material, wanted)):
+    if not (outline := FIGURES[wanted.name](material, wanted)):
         return None
     try:
-        plot = draft.plot() if callable(draft.plot) else draft.plot
+        plot = outline.plot() if callable(outline.plot) else outline.plot
     except NothingToDraw:
         return None
     warnings = ["Simulated"] * material.study.simulated + ["Out of date"] * material.stale
-    return Chart(title=draft.title, subtitle=subtitle_of(draft), caption=draft.caption, plot=plot, warnings=warnings)
+    return Chart(
+        title=outline.title, subtitle=subtitle_of(outline), caption=outline.caption, plot=plot, warnings=warnings
+    )
 
 
 def chart_now(study: Study, scope: Scope, wanted: Wanted) -> Chart | None:

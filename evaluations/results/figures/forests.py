@@ -8,27 +8,23 @@ from annotations.studies.definitions import spell_out
 from evaluations.results.figures.charts import Axis, Forest, Group, Row
 from evaluations.results.figures.material import (
     UNDEFINED,
-    Draft,
     Material,
+    Outline,
     Scores,
     Wanted,
     axis_of,
     best_first,
-    caveats,
-    interval_method,
-    term_of,
     value_of,
     why_undefined,
     written,
 )
-from evaluations.results.glossary import POINTS, Scale
+from evaluations.results.glossary import POINTS, Scale, p_value
 from evaluations.results.scoring.comparisons import Comparison, compute_results
 from evaluations.results.scoring.evidence import NON_ANSWERS, Entrant
 from evaluations.results.scoring.scores import SCORE, Score
 from evaluations.results.scoring.subgroups import subgroups_of
 from evaluations.runs.models import CLEAN
 
-_ALPHA = 0.05
 _COUNTS = ("Cases", "Patients", "Non-\nanswers")
 _ESTIMATE = "Estimate (95% CI)"
 _IN_THE_FIELDS_UNIT = ("mae", "run_mae_sd", "bias", "lower_limit", "upper_limit", "within_case_sd")
@@ -38,10 +34,10 @@ _LETTERS = (
 )
 
 
-def leaderboard(material: Material, wanted: Wanted) -> Draft | None:
+def leaderboard(material: Material, wanted: Wanted) -> Outline | None:
     if not (scores := material.headline(wanted)):
         return None
-    metric, groups, lettered = term_of(material, scores), [], False
+    metric, groups, lettered = material.term_of(scores), [], False
     for condition, title, members in _by_condition(scores, wanted):
         ranked = [entrant for entrant, score in members.items() if score.value is not None]
         letters = shared_letters(ranked, _comparisons(material, scores)) if len(ranked) > 1 else {}
@@ -52,18 +48,18 @@ def leaderboard(material: Material, wanted: Wanted) -> Draft | None:
         ]
         groups.append(Group(title=title, rows=rows))
         lettered |= bool(letters)
-    notes = [f"Bars are {interval_method(material)}.", *[_LETTERS] * lettered, *caveats(material, scores.values())]
+    notes = [f"Bars are {material.interval_method}.", *[_LETTERS] * lettered, *material.caveats(scores.values())]
     columns = ("Score (95% CI)", *_COUNTS, *["Group"] * lettered)
     plot = Forest(axis=axis_of(metric), columns=columns, groups=groups, notes=notes)
     caption = f"Models from the highest score down. {metric.meaning}"
-    return Draft("Leaderboard", material.subject(wanted, scores.values()), caption, plot)
+    return Outline("Leaderboard", material.subject(wanted, scores.values()), caption, plot)
 
 
-def intervals(material: Material, wanted: Wanted) -> Draft | None:
+def intervals(material: Material, wanted: Wanted) -> Outline | None:
     name = wanted.metric or SCORE
     if not (scores := material.find(wanted, name)):
         return None
-    metric, field, task = term_of(material, scores), material.field(wanted), material.tasks.get(wanted.task)
+    metric, field, task = material.term_of(scores), material.field(wanted), material.tasks.get(wanted.task)
     is_accuracy = (task.primary_metric if task and name == SCORE else name) == "accuracy"
     baselines = material.find(wanted, "majority_baseline") if is_accuracy else {}
     floors = {e: s.value * (100 if name == SCORE else 1) for e, s in baselines.items() if s.value is not None}
@@ -74,7 +70,7 @@ def intervals(material: Material, wanted: Wanted) -> Draft | None:
         )
         for condition, title, members in _by_condition(scores, wanted)
     ]
-    notes = [f"Bars are {interval_method(material)}."]
+    notes = [f"Bars are {material.interval_method}."]
     if floors:
         levels = {metric.scale.write(floor) for floor in floors.values()}
         level = f" ({levels.pop()})" if len(levels) == 1 else ""
@@ -87,13 +83,13 @@ def intervals(material: Material, wanted: Wanted) -> Draft | None:
         columns=(_ESTIMATE, *_COUNTS),
         groups=groups,
         line=0 if name in ("gap", "bias") else None,
-        notes=notes + caveats(material, scores.values()),
+        notes=notes + material.caveats(scores.values()),
     )
     caption = f"{metric.meaning} Overlapping intervals are not a test of a difference."
-    return Draft(f"{metric.name} by model", material.subject(wanted, scores.values()), caption, plot)
+    return Outline(f"{metric.name} by model", material.subject(wanted, scores.values()), caption, plot)
 
 
-def robustness(material: Material, wanted: Wanted) -> Draft | None:
+def robustness(material: Material, wanted: Wanted) -> Outline | None:
     if not (scores := material.headline(wanted._replace(condition=""))):
         return None
     comparisons, groups, drawn = _comparisons(material, scores), [], []
@@ -111,17 +107,17 @@ def robustness(material: Material, wanted: Wanted) -> Draft | None:
         columns=("Change (95% CI)", "Cases", "Holm p"),
         groups=groups,
         line=0,
-        notes=["Paired differences, with 95% intervals clustered by patient.", *caveats(material, drawn)],
+        notes=["Paired differences, with 95% intervals clustered by patient.", *material.caveats(drawn)],
     )
     caption = "Each condition’s score minus the same model’s clean score, on the cases that it answered under both."
-    return Draft("Robustness by condition", material.subject(wanted._replace(condition=""), drawn), caption, plot)
+    return Outline("Robustness by condition", material.subject(wanted._replace(condition=""), drawn), caption, plot)
 
 
-def subgroups(material: Material, wanted: Wanted) -> Draft | None:
+def subgroups(material: Material, wanted: Wanted) -> Outline | None:
     scores = best_first(material.headline(wanted))
     if not scores or not (members := subgroups_of(material.study).get(wanted.by)):
         return None
-    metric, source = term_of(material, scores), next(iter(scores.values())).key.source
+    metric, source = material.term_of(scores), next(iter(scores.values())).key.source
 
     def plot() -> Forest:
         rows: dict[Entrant, list[Row]] = {entrant: [] for entrant in scores}
@@ -135,13 +131,13 @@ def subgroups(material: Material, wanted: Wanted) -> Draft | None:
                 rows[entrant].append(row.model_copy(update={"name": subgroup.title}))
             drawn += own.values()
         groups = [Group(title=material.name(entrant, wanted.condition), rows=rows[entrant]) for entrant in scores]
-        notes = [f"Bars are {interval_method(material)}. Subgroups are exploratory.", *caveats(material, drawn)]
+        notes = [f"Bars are {material.interval_method}. Subgroups are exploratory.", *material.caveats(drawn)]
         return Forest(axis=axis_of(metric), columns=(_ESTIMATE, *_COUNTS), groups=groups, notes=notes)
 
     replaced = {str(subgroup) for subgroup in material.scope.subgroups if subgroup.key == wanted.by}
     subject = [part for part in material.subject(wanted, scores.values()) if part not in replaced]
     caption = f"{metric.meaning} It is computed afresh within each subgroup."
-    return Draft(f"{metric.name} by {spell_out(wanted.by).lower()}", subject, caption, plot)
+    return Outline(f"{metric.name} by {spell_out(wanted.by).lower()}", subject, caption, plot)
 
 
 def shared_letters(
@@ -151,7 +147,7 @@ def shared_letters(
     groups = {frozenset(ranked)}
     for first, second in combinations(ranked, 2):
         found = comparisons.get((first, second)) or comparisons.get((second, first))
-        if found and found.p_holm is not None and found.p_holm < _ALPHA:
+        if found and found.is_significant:
             split = {g - {one} if {first, second} <= g else g for g in groups for one in (first, second)}
             groups = {group for group in split if not any(group < other for other in split)}
     ordered = sorted(groups, key=lambda group: sorted(map(ranked.index, group)))
@@ -199,5 +195,5 @@ def _change(material: Material, score: Score, comparison: Comparison | None) -> 
     if not (comparison and (value := value_of(comparison.difference, comparison.interval))):
         reason = why_undefined(score) if score.value is None else f"{UNDEFINED}. No case is scored under both."
         return Row(name=name, mark=mark, value=None, text=reason)
-    p = "–" if comparison.p_holm is None else "<0.001" if comparison.p_holm < 0.001 else f"{comparison.p_holm:.3f}"
+    p = p_value(comparison.p_holm)
     return Row(name=name, mark=mark, value=value, text=written(value, POINTS), cells=(f"{comparison.cases:,}", p))

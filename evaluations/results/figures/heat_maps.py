@@ -4,12 +4,11 @@ from collections import defaultdict
 
 from evaluations.results.figures.charts import Axis, Cell, GridRow, HeatMap
 from evaluations.results.figures.material import (
-    Draft,
     Material,
     NothingToDraw,
+    Outline,
     Wanted,
     best_first,
-    caveats,
     label_title,
     listed,
     sample_size,
@@ -26,7 +25,7 @@ _MOST_OPTIONS, _MOST_LABELS = 20, 80
 _OUTCOMES = ["Present, found (TP)", "Present, missed (FN)", "Absent, given (FP)", "Absent, not given (TN)"]
 
 
-def heat_map(material: Material, wanted: Wanted) -> Draft | None:
+def heat_map(material: Material, wanted: Wanted) -> Outline | None:
     whole = material.one_source(wanted._replace(task="", field="", label=""))
     overall = material.headline(whole)
     tasks = {task: material.headline(one) for task, one in material.each_task(whole)}
@@ -51,14 +50,14 @@ def heat_map(material: Material, wanted: Wanted) -> Draft | None:
     notes = [f"n/a in {listed(names)}: {reason}" for reason, names in reasons.items()]
     if any(score.value is None for score in overall.values()):
         notes.append("A model that lacks a task’s score has no overall score.")
-    notes += caveats(material, drawn, intervals=False)
+    notes += material.caveats(drawn, intervals=False)
     key = Axis(title="Score: each task’s primary metric", span=(0, 100))
     plot = HeatMap(columns=[name for name, _ in columns], rows=rows, key=key, notes=notes)
     caption = "Each task’s primary metric, out of 100, and their mean. Tasks differ in metric and in difficulty."
-    return Draft("Scores by model and task", material.subject(whole, drawn), caption, plot)
+    return Outline("Scores by model and task", material.subject(whole, drawn), caption, plot)
 
 
-def confusion(material: Material, wanted: Wanted) -> Draft | None:
+def confusion(material: Material, wanted: Wanted) -> Outline | None:
     """Of the model asked for, or else of the most accurate."""
     wanted, field = wanted._replace(label="", source=Source.REFERENCE), material.field(wanted)
     scores = [score for score in best_first(material.find(wanted, "accuracy")).values() if score.value is not None]
@@ -74,13 +73,15 @@ def confusion(material: Material, wanted: Wanted) -> Draft | None:
         titles = {option: label_title(field, option) for option in counts.options}
         notes = [
             f"Counts are responses, so each repeat counts: {sample_size([score])}.",
-            *caveats(material, [score], intervals=False),
+            *material.caveats([score], intervals=False),
         ]
         is_square = counts.cells and len(titles) <= _MOST_OPTIONS
         return _of_choice(counts, titles, notes) if is_square else _of_labels(counts, titles, notes)
 
     subject = [material.name(score.key.entrant, wanted.condition), *material.subject(wanted)]
-    return Draft("Confusion matrix", subject, "How often each reference answer met each of the model’s answers.", plot)
+    return Outline(
+        "Confusion matrix", subject, "How often each reference answer met each of the model’s answers.", plot
+    )
 
 
 def _of_choice(counts: Confusion, titles: dict[str, str], notes: list[str]) -> HeatMap:

@@ -51,7 +51,7 @@ class Wanted(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Draft:
+class Outline:
     """Enough for a page to place a figure."""
 
     title: str
@@ -137,6 +137,57 @@ class Material:
         remarks += [entrant.condition] * (entrant.condition not in (CLEAN, condition))
         return f"{entrant.model} ({', '.join(remarks)})" if remarks else entrant.model
 
+    def term_of(self, scores: Scores) -> Term:
+        key = next(iter(scores.values())).key
+        task = self.tasks.get(key.task)
+        if task is None:
+            if key.metric == ITEM_WEIGHTED:
+                return Term("Overall score by item", POINTS, "The tasks’ scores, weighted by their scored items.")
+            return Term("Overall score", POINTS, "The mean of the tasks’ primary metrics, each out of 100.")
+        if key.metric == SCORE:
+            primary = term(task.primary_metric, task)
+            return Term(primary.name, POINTS, f"{primary.meaning} It is the task’s primary metric, given out of 100.")
+        return term(key.metric, task)
+
+    @property
+    def interval_method(self) -> str:
+        if self.scope.intervals == Intervals.POOLED:
+            return "95% intervals, pooled over responses where the metric allows it"
+        return "95% intervals, clustered by patient"
+
+    def caveats(self, scores: Iterable[Score], intervals: bool = True) -> list[str]:
+        """For the scores that are drawn: their own notes, what is outstanding, and what their intervals lack."""
+        drawn = [score for score in scores if score.value is not None]
+        everyone = {self.name(score.key.entrant) for score in drawn}
+        several = len({score.key.task for score in drawn}) > 1
+        remarks: dict[str, list[str]] = defaultdict(list)
+        for score in drawn:
+            task, name = self.tasks.get(score.key.task), self.name(score.key.entrant)
+            note = score.note if intervals else _ON_INTERVALS.sub("", score.note).strip()
+            if note:
+                remarks[f"{task.name}: {note}" if several and task and not _ON_INTERVALS.match(note) else note].append(
+                    name
+                )
+            if score.counts.outstanding:
+                remarks[INCOMPLETE].append(name)
+        notes = [
+            note if set(names) == everyone else f"{note.removesuffix('.')} ({listed(names)})."
+            for note, names in remarks.items()
+        ]
+        bounded = [score for score in drawn if score.interval and intervals]
+        if any(self._fewest_patients(score) < FEW_PATIENTS for score in bounded):
+            notes.append(f"With fewer than {FEW_PATIENTS} patients in a task, intervals may be too narrow.")
+        if any(score.key.source == Source.JUDGE for score in bounded):
+            notes.append("The intervals do not include the judge’s bias.")
+        return notes
+
+    def _fewest_patients(self, score: Score) -> int:
+        if score.key.task:
+            return score.counts.patients
+        whole = Wanted("", source=score.key.source, model=score.key.model, condition=score.key.condition)
+        parts = [part for _, one in self.each_task(whole) for part in self.headline(one).values()]
+        return min((part.counts.patients for part in parts), default=0)
+
     @cached_property
     def _runs(self) -> list[tuple[str, str, str]]:
         """In the order of starting, so that neither a filter nor a new model changes another's mark."""
@@ -173,19 +224,6 @@ def _has_a_value(scores: Scores) -> bool:
     return any(score.value is not None for score in scores.values())
 
 
-def term_of(material: Material, scores: Scores) -> Term:
-    key = next(iter(scores.values())).key
-    task = material.tasks.get(key.task)
-    if task is None:
-        if key.metric == ITEM_WEIGHTED:
-            return Term("Overall score by item", POINTS, "The tasks’ scores, weighted by their scored items.")
-        return Term("Overall score", POINTS, "The mean of the tasks’ primary metrics, each out of 100.")
-    if key.metric == SCORE:
-        primary = term(task.primary_metric, task)
-        return Term(primary.name, POINTS, f"{primary.meaning} It is the task’s primary metric, given out of 100.")
-    return term(key.metric, task)
-
-
 def axis_of(metric: Term) -> Axis:
     return Axis(
         title=f"{metric.name} (0 to 100)" if metric.scale == POINTS else metric.name,
@@ -209,45 +247,6 @@ def written(value: Value, scale: Scale) -> str:
 def why_undefined(score: Score | None) -> str:
     reason = score.note if score else "Nothing is scored."
     return reason if reason.startswith(UNDEFINED) else f"{UNDEFINED}. {reason}".strip()
-
-
-def interval_method(material: Material) -> str:
-    if material.scope.intervals == Intervals.POOLED:
-        return "95% intervals, pooled over responses where the metric allows it"
-    return "95% intervals, clustered by patient"
-
-
-def caveats(material: Material, scores: Iterable[Score], intervals: bool = True) -> list[str]:
-    """For the scores that are drawn: their own notes, what is outstanding, and what their intervals lack."""
-    drawn = [score for score in scores if score.value is not None]
-    everyone = {material.name(score.key.entrant) for score in drawn}
-    several = len({score.key.task for score in drawn}) > 1
-    remarks: dict[str, list[str]] = defaultdict(list)
-    for score in drawn:
-        task, name = material.tasks.get(score.key.task), material.name(score.key.entrant)
-        note = score.note if intervals else _ON_INTERVALS.sub("", score.note).strip()
-        if note:
-            remarks[f"{task.name}: {note}" if several and task and not _ON_INTERVALS.match(note) else note].append(name)
-        if score.counts.outstanding:
-            remarks[INCOMPLETE].append(name)
-    notes = [
-        note if set(names) == everyone else f"{note.removesuffix('.')} ({listed(names)})."
-        for note, names in remarks.items()
-    ]
-    bounded = [score for score in drawn if score.interval and intervals]
-    if any(_fewest_patients(material, score) < FEW_PATIENTS for score in bounded):
-        notes.append(f"With fewer than {FEW_PATIENTS} patients in a task, intervals may be too narrow.")
-    if any(score.key.source == Source.JUDGE for score in bounded):
-        notes.append("The intervals do not include the judge’s bias.")
-    return notes
-
-
-def _fewest_patients(material: Material, score: Score) -> int:
-    if score.key.task:
-        return score.counts.patients
-    whole = Wanted("", source=score.key.source, model=score.key.model, condition=score.key.condition)
-    parts = [part for _, one in material.each_task(whole) for part in material.headline(one).values()]
-    return min((part.counts.patients for part in parts), default=0)
 
 
 def sample_size(scores: Iterable[Score]) -> str:

@@ -7,19 +7,16 @@ from itertools import pairwise
 from evaluations.encoders.models import Fit
 from evaluations.results.figures.charts import Axis, Panel, Panels, Series, Value
 from evaluations.results.figures.material import (
-    Draft,
     Material,
     NothingToDraw,
+    Outline,
     Scores,
     Wanted,
     axis_of,
     best_first,
-    caveats,
-    interval_method,
     label_title,
     listed,
     sample_size,
-    term_of,
     value_of,
     why_undefined,
     written,
@@ -54,7 +51,7 @@ class LeftOut:
         return [f"Not drawn: {listed(names)}. {reason}" for reason, names in self._names.items()]
 
 
-def gap(material: Material, wanted: Wanted) -> Draft | None:
+def gap(material: Material, wanted: Wanted) -> Outline | None:
     pairs = {
         task.name: (material.find(one, "key_point_recall"), material.find(one, "holistic"))
         for task, one in material.each_task(material.one_source(wanted._replace(label="")))
@@ -66,7 +63,7 @@ def gap(material: Material, wanted: Wanted) -> Draft | None:
     return _against(material, wanted, "Holistic quality against key-point recall", caption, pairs, diagonal=True)
 
 
-def consistency(material: Material, wanted: Wanted) -> Draft | None:
+def consistency(material: Material, wanted: Wanted) -> Outline | None:
     pairs = {}
     for task, one in material.each_task(wanted._replace(label="")):
         fields = [field for field in task.field_list if wanted.field in ("", field.slug)]
@@ -82,13 +79,13 @@ def consistency(material: Material, wanted: Wanted) -> Draft | None:
     return _against(material, wanted, "Accuracy against consistency", caption, pairs)
 
 
-def cost(material: Material, wanted: Wanted) -> Draft | None:
+def cost(material: Material, wanted: Wanted) -> Outline | None:
     scores = best_first(material.headline(wanted))
     priced = Call.objects.filter(run__study=material.study, run__trial=False, cost__isnull=False)
     priced = priced.filter(response__item__task__slug=wanted.task) if wanted.task else priced.exclude(response=None)
     if not scores or not priced.filter(run__model__name__in={entrant.model for entrant in scores}).exists():
         return None
-    metric = term_of(material, scores)
+    metric = material.term_of(scores)
 
     def plot() -> Panels:
         costs = {
@@ -112,12 +109,12 @@ def cost(material: Material, wanted: Wanted) -> Draft | None:
         title = "Cost of 1,000 responses (US dollars" + (", logarithmic)" if log else ")")
         x = Axis(title=title, span=() if log else (0,), unit="dollars", log=log)
         drawn = [score for entrant, score in scores.items() if entrant in costs]
-        notes = [f"Bars are {interval_method(material)}; {sample_size(drawn)}.", *left_out.notes]
+        notes = [f"Bars are {material.interval_method}; {sample_size(drawn)}.", *left_out.notes]
         panel = Panel(title="", x=x, y=axis_of(metric), series=series)
-        return Panels(panels=[panel], notes=notes + caveats(material, drawn))
+        return Panels(panels=[panel], notes=notes + material.caveats(drawn))
 
     caption = "What the scored responses cost, at the prices of the time. The upper left is best value."
-    return Draft("Cost against score", material.subject(wanted, scores.values()), caption, plot)
+    return Outline("Cost against score", material.subject(wanted, scores.values()), caption, plot)
 
 
 def _against(
@@ -127,12 +124,12 @@ def _against(
     caption: str,
     pairs: dict[str, tuple[Scores, Scores]],
     diagonal: bool = False,
-) -> Draft | None:
+) -> Outline | None:
     """A panel for each pair of an x and a y."""
     panels, drawn, left_out = [], [], LeftOut()
     pairs = {name: pair for name, pair in pairs.items() if all(pair)}
     for name, (xs, ys) in pairs.items():
-        across, up, series = term_of(material, xs), term_of(material, ys), []
+        across, up, series = material.term_of(xs), material.term_of(ys), []
         for entrant, score in best_first(ys).items():
             model, other = material.name(entrant, wanted.condition), xs.get(entrant)
             x, y = other and value_of(other.value, other.interval), value_of(score.value, score.interval)
@@ -151,14 +148,12 @@ def _against(
             panels.append(Panel(title=named, x=x_axis, y=axis_of(up), series=series, guide=guide))
     if not panels:
         return None
-    notes = [
-        f"Bars are {interval_method(material)}; {sample_size(drawn)}." + " The dashed line is equality." * diagonal
-    ]
-    plot = Panels(panels=panels, notes=notes + left_out.notes + caveats(material, drawn))
-    return Draft(title, material.subject(wanted, drawn), caption, plot)
+    notes = [f"Bars are {material.interval_method}; {sample_size(drawn)}." + " The dashed line is equality." * diagonal]
+    plot = Panels(panels=panels, notes=notes + left_out.notes + material.caveats(drawn))
+    return Outline(title, material.subject(wanted, drawn), caption, plot)
 
 
-def roc(material: Material, wanted: Wanted) -> Draft | None:
+def roc(material: Material, wanted: Wanted) -> Outline | None:
     def panel(title: str, found: list[Curve], series: list[Series]) -> Panel:
         x, y = Axis(title="1 − specificity", span=(0, 1)), Axis(title="Sensitivity", span=(0, 1))
         return Panel(title=title, x=x, y=y, series=series, guide=DIAGONAL)
@@ -167,7 +162,7 @@ def roc(material: Material, wanted: Wanted) -> Draft | None:
     return _by_label(material, wanted, "auroc", "ROC curves", caption, lambda curve: curve.roc, panel)
 
 
-def precision_recall(material: Material, wanted: Wanted) -> Draft | None:
+def precision_recall(material: Material, wanted: Wanted) -> Outline | None:
     def steps(curve: Curve) -> Points:
         corners = pairwise(curve.precision_recall)
         return [point for (before, _), (recall, ppv) in corners for point in ((before, ppv), (recall, ppv))]
@@ -182,7 +177,7 @@ def precision_recall(material: Material, wanted: Wanted) -> Draft | None:
     return _by_label(material, wanted, "auprc", "Precision-recall curves", caption, steps, panel)
 
 
-def fractions(material: Material, wanted: Wanted) -> Draft | None:
+def fractions(material: Material, wanted: Wanted) -> Outline | None:
     fits = Fit.objects.filter(run__study=material.study, percent__isnull=False)
     columns = ("run__model__name", "run__condition", "probe__embeddings__condition", "percent")
     trained = {
@@ -212,15 +207,15 @@ def fractions(material: Material, wanted: Wanted) -> Draft | None:
         if series:
             shares = sorted({x.number for own in points.values() for x, _ in own})
             x = Axis(title="Share of the training cases", span=(min(shares[0], 0.1), 1), unit="percent", log=True)
-            y = Axis(title=term_of(material, scores).name, span=(0.5, 1))
+            y = Axis(title=material.term_of(scores).name, span=(0.5, 1))
             panels.append(Panel(title="" if wanted.task else task.name, x=x, y=y, series=series))
     if not panels:
         return None
-    method = f"Bars are {interval_method(material)}, set slightly apart; {sample_size(drawn)} in the test split."
+    method = f"Bars are {material.interval_method}, set slightly apart; {sample_size(drawn)} in the test split."
     notes = [method, *left_out.notes]
     caption = "The macro AUROC of a linear probe on each frozen encoder, by how much of the training split it had."
-    plot = Panels(panels=panels, notes=notes + caveats(material, drawn))
-    return Draft("AUROC by training fraction", material.subject(wanted._replace(condition="")), caption, plot)
+    plot = Panels(panels=panels, notes=notes + material.caveats(drawn))
+    return Outline("AUROC by training fraction", material.subject(wanted._replace(condition="")), caption, plot)
 
 
 def _by_label(
@@ -231,7 +226,7 @@ def _by_label(
     caption: str,
     points: Callable[[Curve], Points],
     panel: Callable[[str, list[Curve], list[Series]], Panel],
-) -> Draft | None:
+) -> Outline | None:
     field, areas = material.field(wanted), material.find(wanted, area)
     if not (field and areas):
         return None
@@ -261,16 +256,16 @@ def _by_label(
             raise NothingToDraw
         shown = {score.key.entrant for score in drawn}
         notes = [f"{sample_size(drawn)}." + " The dashed line is chance." * any(each.guide for each in panels)]
-        notes[0] += f" In brackets: {interval_method(material)}." * (len(panels) == 1)
+        notes[0] += f" In brackets: {material.interval_method}." * (len(panels) == 1)
         if others := [material.name(e) for e in material.find(wanted._replace(label=""), "accuracy") if e not in shown]:
             notes.append(f"Not drawn, for lack of probabilities: {listed(others)}.")
         if absent := [o.title for o in field.options if o.value not in by_label and not wanted.label]:
             notes.append(f"Undefined without probabilities for both positive and negative cases: {listed(absent)}.")
         if len(commonest) > _MOST_PANELS:
             notes.append(f"These are the {_MOST_PANELS} commonest of {len(commonest)} labels.")
-        return Panels(panels=panels, notes=notes + caveats(material, drawn))
+        return Panels(panels=panels, notes=notes + material.caveats(drawn))
 
-    return Draft(title, material.subject(wanted), caption, plot)
+    return Outline(title, material.subject(wanted), caption, plot)
 
 
 def _thinned(points: Points) -> Points:

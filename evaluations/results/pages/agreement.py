@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import TypeVar
 
 from django.http import HttpResponse
@@ -9,18 +10,17 @@ from django.shortcuts import get_object_or_404, render
 
 from annotations.studies.definitions import Kind
 from annotations.studies.models import Field
-from evaluations.results.glossary import OF_PANELS, Term, term
-from evaluations.results.grids import Cell, figure
+from evaluations.results.glossary import OF_PANELS, Term, many, term, title_of
+from evaluations.results.grids import Cell, Grid, Row, figure
 from evaluations.results.pages.frame import Frame, ResultsRequest, results_page
-from evaluations.results.pages.tables import Line, Table, counted, name_of, title_of
 from evaluations.results.scoring.agreement import EVERYONE, Agreement, compute_agreement
 from evaluations.results.scoring.evidence import Entrant
 from evaluations.results.scoring.measures import ALL_LABELS
-from evaluations.results.scoring.readers import METRICS, Attainment, score_readers
+from evaluations.results.scoring.readers import METRICS, ReaderScore, score_readers
 
 K = TypeVar("K")
 V = TypeVar("V")
-F = TypeVar("F", Agreement, Attainment)
+F = TypeVar("F", Agreement, ReaderScore)
 _COMMONEST = 4
 
 
@@ -28,14 +28,16 @@ _COMMONEST = 4
 def agreement(request: ResultsRequest) -> HttpResponse:
     frame = request.frame
     panels = [each for each in frame.get(compute_agreement) or () if each.raters == EVERYONE and not each.label]
-    attainments = [each for each in frame.get(score_readers) or () if not each.label]
-    attained = [(asked, _attained(frame, own)) for asked, own in _grouped(attainments, lambda e: e.field).items()]
+    reader_scores = [each for each in frame.get(score_readers) or () if not each.label]
+    against_reference = [
+        (asked, _against_reference(frame, own)) for asked, own in _grouped(reader_scores, lambda e: e.field).items()
+    ]
     context = {
         "readers": _of_fields(frame, [each for each in panels if not each.field.is_text]),
         "graders": _of_fields(frame, [each for each in panels if each.field.is_text]),
-        "attained": attained,
-        "helped": any(each.helped for each in attainments),
-        "terms": list(dict.fromkeys(column for _, table in attained for column in table.columns)),
+        "against_reference": against_reference,
+        "helped": any(each.helped for each in reader_scores),
+        "terms": list(dict.fromkeys(column for _, table in against_reference for column in table.columns)),
     }
     return render(request, "results/raters/agreement.html", context)
 
@@ -45,33 +47,33 @@ def field(request: ResultsRequest, field_id: int) -> HttpResponse:
     frame = request.frame
     shown = get_object_or_404(Field.objects.select_related("task"), task__study=request.study, pk=field_id)
     found = [each for each in frame.get(compute_agreement) or () if each.field == shown]
-    attainments = [each for each in frame.get(score_readers) or () if each.field == shown and each.label]
+    reader_scores = [each for each in frame.get(score_readers) or () if each.field == shown and each.label]
     tables = [
         *(table for kind in _grouped(found, _is_numeric).values() for table in _details(kind)),
         _by_label(
             "F1 against the reference, label by label",
-            [each for each in attainments if each.metric == "f1" and _shows(frame, each.entrant)],
-            lambda each: name_of(each.entrant) if each.entrant.condition else f"{each.entrant.model} (reader)",
+            [each for each in reader_scores if each.metric == "f1" and _shows(frame, each.entrant)],
+            lambda each: each.entrant.title if each.entrant.condition else f"{each.entrant.model} (reader)",
             term("f1", shown.task),
         ),
     ]
-    context = {"field": shown, "title": title_of(shown), "tables": [table for table in tables if table.lines]}
+    context = {"field": shown, "title": title_of(shown), "tables": [table for table in tables if table.rows]}
     return render(request, "results/raters/field.html", context)
 
 
-def _of_fields(frame: Frame, panels: list[Agreement]) -> list[Table]:
+def _of_fields(frame: Frame, panels: list[Agreement]) -> list[Grid]:
     tables = []
     for numeric, kind in sorted(_grouped(panels, _is_numeric).items()):
-        columns, lines = _columns(kind), []
+        columns, rows = _columns(kind), []
         for asked, own in _grouped(kind, lambda each: each.field).items():
             part = (", marks" if numeric else ", key points") if asked.is_text else ""
             url = frame.url("raters:field", str(asked.pk))
-            lines.append(_line(title_of(asked) + part, own, columns)._replace(url=url))
-        tables.append(Table("Numbers" if numeric else "Choices", [OF_PANELS[metric] for metric in columns], lines))
+            rows.append(replace(_row(title_of(asked) + part, own, columns), url=url))
+        tables.append(Grid("Numbers" if numeric else "Choices", [OF_PANELS[metric] for metric in columns], rows))
     return tables
 
 
-def _details(found: list[Agreement]) -> Iterator[Table]:
+def _details(found: list[Agreement]) -> Iterator[Grid]:
     of = (" on marks" if _is_numeric(found[0]) else " on key points") if found[0].field.is_text else ""
     panel, pairs = ([each for each in found if (each.raters == EVERYONE) == whole] for whole in (True, False))
     for title, head, groups in (
@@ -79,31 +81,31 @@ def _details(found: list[Agreement]) -> Iterator[Table]:
         (f"Each pair{of}", "Pair", _grouped((each for each in pairs if not each.label), _pair)),
     ):
         columns = _columns(each for own in groups.values() for each in own)
-        lines = [_line(name, own, columns) for name, own in groups.items()]
-        yield Table(head or "Answers", [OF_PANELS[metric] for metric in columns], lines, title)
+        rows = [_row(name, own, columns) for name, own in groups.items()]
+        yield Grid(head or "Answers", [OF_PANELS[metric] for metric in columns], rows, title)
     kappas = [each for each in pairs if each.label and each.metric == "cohen_kappa"]
     yield _by_label("Cohen’s kappa of each pair, label by label", kappas, _pair, OF_PANELS["cohen_kappa"])
 
 
-def _line(name: str, own: list[Agreement], columns: Sequence[str]) -> Line:
+def _row(name: str, own: list[Agreement], columns: Sequence[str]) -> Row:
     cells, fell_back = _cells(own, {metric: OF_PANELS[metric] for metric in columns})
     widest = max(own, key=lambda each: each.subjects)
-    basis = counted(widest.cases, "case")
+    basis = many(widest.cases, "case")
     if widest.field.is_text:
-        basis += f", {counted(widest.subjects, 'response' if _is_numeric(widest) else 'key point')}"
+        basis += f", {many(widest.subjects, 'response' if _is_numeric(widest) else 'key point')}"
     given = widest.given or {}
     if widest.label:
-        detail = f"Ticked {counted(given.get(widest.label, 0), 'time')}"
+        detail = f"Ticked {many(given.get(widest.label, 0), 'time')}"
     elif widest.raters == EVERYONE:
         commonest = sorted(given, key=lambda option: (-given[option], option))
         detail = ", ".join(f"{option} {given[option]:,}" for option in commonest[:_COMMONEST])
         detail += ", …" * (len(commonest) > _COMMONEST)
     else:
         detail = ""
-    return Line(name, cells, f"{basis}. {fell_back}" if fell_back else basis, detail, cases=widest.cases)
+    return Row(name, cells, caption=detail, basis=f"{basis}. {fell_back}" if fell_back else basis, cases=widest.cases)
 
 
-def _cells(own: Sequence[Agreement | Attainment], columns: dict[str, Term]) -> tuple[list[Cell], str]:
+def _cells(own: Sequence[Agreement | ReaderScore], columns: dict[str, Term]) -> tuple[list[Cell], str]:
     """Where no label has enough support, the mean over all labels stands in, and the remark says so."""
     found, cells, remark = {each.metric: each for each in own}, [], ""
     for metric, named in columns.items():
@@ -114,37 +116,39 @@ def _cells(own: Sequence[Agreement | Attainment], columns: dict[str, Term]) -> t
     return cells, remark
 
 
-def _cell(shown: Agreement | Attainment | None, named: Term) -> Cell:
+def _cell(shown: Agreement | ReaderScore | None, named: Term) -> Cell:
     if shown is None:
         return Cell()
     hint = shown.note if shown.value is None else f"Cases: {shown.cases:,}. {shown.note}".strip()
     return figure(shown.value, shown.interval, named.scale, hint)
 
 
-def _attained(frame: Frame, found: list[Attainment]) -> Table:
+def _against_reference(frame: Frame, found: list[ReaderScore]) -> Grid:
     asked, present = found[0].field, {each.metric for each in found}
     if asked.kind == Kind.CHOICE:
         # Averaged over the options of one choice, the two say the same.
         present -= {"sensitivity", "specificity"}
     columns = {metric: term(metric, asked.task) for metric in METRICS if metric in present}
-    lines = []
+    rows = []
     for entrant, own in _grouped(found, lambda each: each.entrant).items():
         if _shows(frame, entrant):
             (cells, remark), helped = _cells(own, columns), own[0].helped
-            role = f"Reader; helped make the reference of {counted(helped, 'case')}" if helped else "Reader"
+            role = f"Reader; helped make the reference of {many(helped, 'case')}" if helped else "Reader"
             cases = max(each.cases for each in own)
-            basis = f"{counted(cases, 'case')}. {remark}".rstrip(". ")
-            lines.append(Line(name_of(entrant), cells, basis, "Model" if entrant.condition else role, cases=cases))
-    return Table("Answered by", list(columns.values()), lines, title_of(asked))
+            basis = f"{many(cases, 'case')}. {remark}".rstrip(". ")
+            rows.append(
+                Row(entrant.title, cells, caption="Model" if entrant.condition else role, basis=basis, cases=cases)
+            )
+    return Grid("Answered by", list(columns.values()), rows, title_of(asked))
 
 
-def _by_label(title: str, found: Sequence[F], column_of: Callable[[F], str], named: Term) -> Table:
+def _by_label(title: str, found: Sequence[F], column_of: Callable[[F], str], named: Term) -> Grid:
     names = list(dict.fromkeys(map(column_of, found)))
-    lines = []
+    rows = []
     for label, own in _grouped(found, lambda each: each.label).items():
         by_name = {column_of(each): each for each in own}
-        lines.append(Line(label, [_cell(by_name.get(name), named) for name in names]))
-    return Table("Label", [Term(name, named.scale) for name in names], lines, title)
+        rows.append(Row(label, [_cell(by_name.get(name), named) for name in names]))
+    return Grid("Label", [Term(name, named.scale) for name in names], rows, title)
 
 
 def _columns(found: Iterable[Agreement]) -> list[str]:

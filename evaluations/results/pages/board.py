@@ -2,15 +2,15 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 from annotations.studies.models import Task
 from evaluations.results import grids
-from evaluations.results.glossary import POINTS, SOURCE_CAVEATS, VOTING, Scale, Term, source_name, term
-from evaluations.results.grids import Cell, Column, Grid, Row
+from evaluations.results.glossary import POINTS, SOURCE_CAVEATS, VOTING, Scale, Term, p_value, source_name, term
+from evaluations.results.grids import Bar, Cell, Column, Grid, Row, figure
 from evaluations.results.pages.frame import Frame, Link
 from evaluations.results.scoring.comparisons import Comparison
 from evaluations.results.scoring.evidence import Entrant
@@ -167,20 +167,90 @@ def plain_term(metric: str, task: Task) -> Term:
     return term(metric.replace(MAJORITY_VOTE, ""), task)
 
 
-def name_of(entrant: Entrant) -> str:
-    return entrant.model if entrant.condition == CLEAN else f"{entrant.model} ({entrant.condition})"
-
-
 def remarks_on(scores: Sequence[Score]) -> str:
     """Each sentence of their notes once, with its models unless it holds for all. An undefined cell shows its own."""
     defined = [score for score in scores if score.value is not None]
     models: dict[str, dict[str, None]] = defaultdict(dict)
     for score in defined:
         for sentence in filter(None, _SENTENCE_END.split(score.note.removeprefix(FALLBACK).strip())):
-            models[sentence][name_of(score.key.entrant)] = None
+            models[sentence][score.key.entrant.title] = None
     everyone = len({score.key.entrant for score in defined})
     remarks = [VOTING] if any(MAJORITY_VOTE in score.key.metric for score in scores) else []
     remarks += dict.fromkeys(SOURCE_CAVEATS[s.key.source] for s in defined if s.key.source in SOURCE_CAVEATS)
     for sentence, names in models.items():
         remarks.append(sentence if len(names) == everyone else f"{sentence.removesuffix('.')} ({', '.join(names)}).")
     return " ".join(remarks)
+
+
+@dataclass(frozen=True)
+class DifferenceRow:
+    first: Row
+    second: Row
+    cell: Cell
+    p: str
+    p_holm: str
+    cases: int
+    verdict: str
+    is_real: bool
+    is_interim: bool
+
+
+def comparisons_of(board: Board, task: str = "") -> list[Comparison]:
+    """Of the headline score, which is the one that the board shows."""
+    sources = {score.key.source for score in board.headline(task).values()}
+    return [each for each in board.comparisons if (each.task, each.field) == (task, "") and each.source in sources]
+
+
+def between_models(board: Board, comparisons: Iterable[Comparison]) -> list[Comparison]:
+    """Those of the conditions shown, in the board's order."""
+    place = {entrant: n for n, entrant in enumerate(board.entrants)}
+    pairs = [
+        each.led_by(min(each.first, each.second, key=place.__getitem__))
+        for each in comparisons
+        if each.first.condition == each.second.condition and each.first in place and each.second in place
+    ]
+    return sorted(pairs, key=lambda each: (place[each.first], place[each.second]))
+
+
+def difference_rows(board: Board, comparisons: list[Comparison], scale: Scale = POINTS) -> list[DifferenceRow]:
+    """Their bars share one scale, with no difference in its middle."""
+    reach = max((abs(place) for each in comparisons for place in _places(each)), default=0) or 1
+    return [
+        DifferenceRow(
+            board.row(each.first, [], task=each.task),
+            board.row(each.second, [], task=each.task),
+            _cell(board, each, Scale("+z" + scale.pattern.lstrip("z")), reach),
+            p_value(each.p),
+            p_value(each.p_holm),
+            each.cases,
+            _verdict(each),
+            each.is_significant,
+            each.interim,
+        )
+        for each in comparisons
+    ]
+
+
+def _places(comparison: Comparison) -> tuple[float, ...]:
+    if (value := comparison.difference) is None:
+        return ()
+    return (value, comparison.interval.low, comparison.interval.high) if comparison.interval else (value,) * 3
+
+
+def _cell(board: Board, comparison: Comparison, scale: Scale, reach: float) -> Cell:
+    if comparison.difference is None:
+        return Cell(hint="They have no scored item in common." if not comparison.cases else "Undefined on their items.")
+    key = board.headline(comparison.task)[comparison.first].key
+    if comparison.field:
+        key = key._replace(field=comparison.field, metric=comparison.metric, source=comparison.source)
+    url = board.frame.behind(key, versus=comparison.second.model, versus_under=comparison.second.condition)
+    plain = figure(comparison.difference, comparison.interval, scale, f"Cases: {comparison.cases:,}.", url)
+    return replace(plain, bar=Bar(*(f"{0.5 + place / reach / 2:.1%}" for place in _places(comparison))))
+
+
+def _verdict(comparison: Comparison) -> str:
+    if comparison.p_holm is None or comparison.difference is None:
+        return "Not tested"
+    if not comparison.is_significant:
+        return "Could be noise"
+    return "First is higher" if comparison.difference > 0 else "First is lower"

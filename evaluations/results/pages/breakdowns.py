@@ -5,13 +5,11 @@ from dataclasses import replace
 from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import render
-from django.template.defaultfilters import pluralize
 
 from annotations.studies.definitions import spell_out
-from evaluations.results.glossary import OVERALL, term
+from evaluations.results.glossary import OVERALL, many, term
 from evaluations.results.grids import Cell, Column, Grid, Row
-from evaluations.results.pages import differences
-from evaluations.results.pages.board import Board
+from evaluations.results.pages.board import Board, comparisons_of, difference_rows
 from evaluations.results.pages.frame import Link, ResultsRequest, results_page, reveal_small
 from evaluations.results.scoring.costs import Cost, compute_costs
 from evaluations.results.scoring.evidence import Entrant
@@ -51,7 +49,7 @@ def conditions(request: ResultsRequest) -> HttpResponse:
         own = [scores.get(Entrant(model, name)) for name in names]
         cells = [board.heat(score) if score else Cell(hint="Not run.") for score in own]
         rows.append(board.row(Entrant(model, CLEAN), cells, task=slug))
-    pairs = [each for each in differences.comparisons_of(board, slug) if each.first.condition != each.second.condition]
+    pairs = [each for each in comparisons_of(board, slug) if each.first.condition != each.second.condition]
     pairs.sort(key=lambda each: (names.index(each.first.condition), models.index(each.first.model)))
     context = {
         "board": board,
@@ -61,7 +59,7 @@ def conditions(request: ResultsRequest) -> HttpResponse:
         "grid": Grid("Model", [Column(name) for name in names], rows),
         "grades": board.grades_in(scores),
         "terms": [term(SCORE, task), term(task.primary_metric, task)] if task else [OVERALL],
-        "differences": differences.lay_out(board, pairs),
+        "differences": difference_rows(board, pairs),
     }
     return render(request, "results/conditions.html", context)
 
@@ -150,5 +148,5 @@ def _row(whole: Board, group: Subgroup, task: str, entrants: list[Entrant]) -> R
         [board.heat(scores[entrant]) if entrant in scores else Cell(hint="No cases.") for entrant in entrants],
         board.frame.url("results:task", task) if task else board.frame.url("results:dashboard"),
         "Few patients" if 0 < patients < FEW_PATIENTS else "",
-        " ".join([f"{cases:,} case{pluralize(cases)}, {patients:,} patient{pluralize(patients)}.", *notes]),
+        " ".join([f"{many(cases, 'case')}, {many(patients, 'patient')}.", *notes]),
     )

@@ -8,11 +8,15 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from annotations.reads.models import Reference
-from annotations.reads.references import sources_of
 from evaluations.results.glossary import BY_ITEM, OVERALL, term
 from evaluations.results.grids import Column, Grid, Row
-from evaluations.results.pages import differences
-from evaluations.results.pages.board import Board, remarks_on
+from evaluations.results.pages.board import (
+    Board,
+    between_models,
+    comparisons_of,
+    difference_rows,
+    remarks_on,
+)
 from evaluations.results.pages.frame import ResultsRequest, results_page
 from evaluations.results.scoring.comparisons import Comparison
 from evaluations.results.scoring.evidence import Entrant
@@ -23,7 +27,7 @@ _MOST_TASK_COLUMNS = 5
 
 
 @dataclass(frozen=True)
-class Standing:
+class RankedRow:
     rank: int | None
     row: Row
     level_with: list[str]
@@ -35,8 +39,9 @@ class Standing:
 def dashboard(request: ResultsRequest) -> HttpResponse:
     board = Board(request.frame)
     overall = board.headline()
-    pairs = differences.between_models(board, differences.comparisons_of(board))
-    columns = _columns(board)
+    pairs = between_models(board, comparisons_of(board))
+    columns, results = _columns(board), request.frame.results
+    sources = results.reference_sources if results else {}
     context = {
         "board": board,
         "grades": board.grades_in(overall),
@@ -46,8 +51,8 @@ def dashboard(request: ResultsRequest) -> HttpResponse:
             for condition, entrants in groupby(board.entrants, lambda entrant: entrant.condition)
         },
         "remarks": remarks_on([overall[entrant] for entrant in board.entrants if entrant in overall]),
-        "differences": differences.lay_out(board, pairs),
-        "references": [(Reference.Source(source).label, n) for source, n in sources_of(request.study).items()],
+        "differences": difference_rows(board, pairs),
+        "references": [(Reference.Source(source).label, n) for source, n in sources.items()],
     }
     return render(request, "results/dashboard.html", context)
 
@@ -114,16 +119,16 @@ def _columns(board: Board) -> list[tuple[Column, dict[Entrant, Score]]]:
 
 def _standings(
     board: Board, entrants: list[Entrant], columns: list[dict[Entrant, Score]], pairs: list[Comparison]
-) -> list[Standing]:
+) -> list[RankedRow]:
     overall, level, tested = columns[0], defaultdict(list), set()
     for pair in pairs:
         tested |= {pair.first, pair.second}
-        if not differences.is_real(pair):
+        if not pair.is_significant:
             level[pair.first].append(pair.second.model)
             level[pair.second].append(pair.first.model)
     rank = ranks({entrant: overall.get(entrant) for entrant in entrants})
     return [
-        Standing(
+        RankedRow(
             rank.get(entrant),
             board.row(entrant, [board.cell(scores.get(entrant)) for scores in columns], overall.get(entrant)),
             level[entrant],

@@ -29,8 +29,8 @@ from evaluations.results.figures.charts import Chart
 from evaluations.results.figures.drawing.images import MEDIA_TYPES, Format, draw
 from evaluations.results.figures.material import Material, NotReady, Wanted
 from evaluations.results.pages.frame import Filters, reveal_small
-from evaluations.results.scoring.cache import store
-from evaluations.results.scoring.fingerprint import era_of, one_moment
+from evaluations.results.scoring import cache
+from evaluations.results.scoring.revisions import current_revision, one_moment
 from evaluations.results.scoring.scope import Scope
 from evaluations.results.scoring.subgroups import subgroups_of
 
@@ -93,18 +93,17 @@ def _image(request: StudyRequest, scope: Scope, wanted: Wanted, extension: Forma
         return HttpResponse("This figure is being computed.", "text/plain", 202, headers={"Retry-After": "3"})
     if chart is None:
         raise Http404("No model has a value for this figure.")
-    response = HttpResponse(_kept_image(request.study, chart, extension), MEDIA_TYPES[extension])
+    response = HttpResponse(_cached_image(request.study, chart, extension), MEDIA_TYPES[extension])
     words = " ".join((request.study.slug, *wanted)).replace("_", " ")
     file_name = f"{slugify(words, allow_unicode=True)[:_LONGEST_FILE_NAME]}.{extension}"
     response["Content-Disposition"] = content_disposition_header("download" in request.GET, file_name) or ""
     return response
 
 
-def _kept_image(study: Study, chart: Chart, extension: Format) -> bytes:
-    """Kept under what it shows, so a new grade redraws only the figures that it changes."""
+def _cached_image(study: Study, chart: Chart, extension: Format) -> bytes:
+    """Cached under what it shows, so a new grade redraws only the figures that it changes."""
     digest = hashlib.sha256(chart.model_dump_json().encode()).hexdigest()
-    slot = f"{era_of(study)}:{digest}.{extension}"
-    if (kept := store().get(study.pk, slot)) is None:
-        kept = draw(chart, extension)
-        store().put(study.pk, slot, kept)
-    return kept
+    revision, key = current_revision(study), f"{digest}.{extension}"
+    if (image := cache.get(revision, key)) is None:
+        cache.put(revision, key, image := draw(chart, extension))
+    return image

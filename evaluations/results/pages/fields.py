@@ -7,7 +7,7 @@ from annotations.studies.definitions import Kind
 from annotations.studies.models import Field, Task
 from evaluations.results.glossary import source_name
 from evaluations.results.grids import Cell, Column, Grid, Row, shade_of
-from evaluations.results.pages.board import Board, Place, name_of, plain_term
+from evaluations.results.pages.board import Board, Place, plain_term
 from evaluations.results.scoring.curves import NO_ANSWER, Confusion, confusions
 from evaluations.results.scoring.evidence import Entrant
 from evaluations.results.scoring.measures import ALL_LABELS, MAJORITY_VOTE, Source
@@ -102,7 +102,7 @@ def matrices(board: Board, task: Task, field: Field, entrants: Sequence[Entrant]
             for truth in options
             if any(truth == reference for reference, _ in pairs)
         ]
-        grids.append(Grid("Reference", columns, rows, name_of(confusion.entrant)))
+        grids.append(Grid("Reference", columns, rows, confusion.entrant.title))
     return grids
 
 

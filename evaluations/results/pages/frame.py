@@ -9,7 +9,7 @@ from functools import cached_property, wraps
 from typing import Any, Concatenate, NamedTuple, ParamSpec, Self, TypeVar
 from urllib.parse import urlencode
 
-from django.http import HttpResponse, QueryDict
+from django.http import Http404, HttpResponse, QueryDict
 from django.http.response import HttpResponseBase
 from django.shortcuts import redirect
 from django.urls import reverse
@@ -19,15 +19,15 @@ from annotations.accounts.access import View
 from annotations.cases.models import Exposure
 from annotations.errors import Refusal
 from annotations.studies.access import StudyRequest, member_required
-from annotations.studies.definitions import spell_out
-from annotations.studies.models import Role, Study
+from annotations.studies.definitions import Kind, spell_out
+from annotations.studies.models import Role, Study, Task
 from evaluations.grading.pages.revealing import reveal
 from evaluations.results.derived import Latest, derived, results_of
 from evaluations.results.glossary import in_words, source_name
 from evaluations.results.scoring.comparisons import Results
 from evaluations.results.scoring.evidence import OUTSTANDING, Entrant, Evidence, Status
-from evaluations.results.scoring.fingerprint import one_moment
 from evaluations.results.scoring.measures import Source
+from evaluations.results.scoring.revisions import one_moment
 from evaluations.results.scoring.scope import EVERYTHING, Scope, Subgroup
 from evaluations.results.scoring.scores import SCORE, Key, Score
 from evaluations.results.scoring.subgroups import in_small_groups, subgroups_of
@@ -145,7 +145,9 @@ class Frame:
         self.scope, self.own_parameters = self.filters.scope, of_the_page(request.GET)
         self.lacking = False
         """Whether something that the page asked for has never been computed yet."""
-        self.stale_since: datetime | None = None
+        self.stale = False
+        self.moment: datetime | None = None
+        """When the study was as the oldest of the page's figures shows it."""
         self.task = ""
         """The one task that the page is about, if so. Its caveats are then of that task alone."""
         self._paths: dict[tuple[str, ...], str] = {}
@@ -156,9 +158,9 @@ class Frame:
 
     def take(self, latest: Latest[T]) -> T | None:
         """Its value. If that is not fresh, the page says so and reloads itself once it is."""
-        if not latest.fresh:
-            self.lacking |= latest.computed_at is None
-            self.stale_since = min(filter(None, (self.stale_since, latest.computed_at)), default=None)
+        self.lacking |= latest.computed_at is None
+        self.stale |= not latest.fresh
+        self.moment = min(filter(None, (self.moment, latest.computed_at)), default=None)
         return latest.value
 
     @cached_property
@@ -285,8 +287,18 @@ def results_page(view: View) -> View:
         with suppress(Refusal), one_moment():
             view(request, **arguments)
             # A page with nothing on it takes any figures; one that has old ones waits for fresh ones.
-            if frame.lacking or (frame.stale_since and waiting == "recomputing"):
+            if frame.lacking or (frame.stale and waiting == "recomputing"):
                 return HttpResponse(status=204)
         return HttpResponseClientRefresh()
 
     return framed
+
+
+def choose_task(request: ResultsRequest) -> tuple[Task | None, list[Link]]:
+    """The task that the address names, or a study's only one with text, and links to the others."""
+    tasks, slug = list(request.study.tasks.filter(fields__kind=Kind.TEXT).distinct()), request.GET.get("task", "")
+    chosen = next((task for task in tasks if task.slug == slug or len(tasks) == 1), None)
+    if slug and not (chosen and chosen.slug == slug):
+        raise Http404
+    links = [Link(task.name, request.frame.here(task=task.slug), task == chosen) for task in tasks]
+    return chosen, [Link("All tasks", request.frame.here(task=""), not chosen), *links] if len(tasks) > 1 else []

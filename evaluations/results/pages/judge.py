@@ -1,6 +1,7 @@
 """The pages on how far the judge can be trusted."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from math import ceil
 from typing import NamedTuple
 
@@ -15,10 +16,9 @@ from annotations.studies.models import Task
 from evaluations.grading.judge.plans import bias_warning
 from evaluations.grading.models import Judge
 from evaluations.grading.pages.revealing import reveal
-from evaluations.results.glossary import OF_JUDGES, POINTS, Term
-from evaluations.results.grids import Cell, cell, figure
-from evaluations.results.pages.frame import Frame, ResultsRequest, results_page
-from evaluations.results.pages.tables import Line, Table, choose_task, counted, name_of, title_of
+from evaluations.results.glossary import OF_JUDGES, POINTS, Term, many, title_of
+from evaluations.results.grids import Cell, Grid, Row, cell, figure
+from evaluations.results.pages.frame import Frame, ResultsRequest, choose_task, results_page
 from evaluations.results.scoring.graded import IMPORTED, UNLIKE
 from evaluations.results.scoring.judging import (
     GRADER,
@@ -98,7 +98,7 @@ def judge(request: ResultsRequest) -> HttpResponse:
 def differences(request: ResultsRequest) -> HttpResponse:
     frame, (task, tasks), model = request.frame, choose_task(request), request.GET.get("model", "")
     found = frame.get(disagreements, task.slug if task else "") or []
-    found = [each for each in found if frame.filters.shows(each.entrant) and model in ("", name_of(each.entrant))]
+    found = [each for each in found if frame.filters.shows(each.entrant) and model in ("", each.entrant.title)]
     page = Paginator(found, _PER_PAGE).get_page(request.GET.get("page"))
     cases = request.study.cases.filter(pk__in=[each.case for each in page])
     if warning := reveal(request, cases, list(Exposure.Kind)):
@@ -106,7 +106,7 @@ def differences(request: ResultsRequest) -> HttpResponse:
     keys = dict(cases.values_list("pk", "key"))
     points = KeyPoint.objects.in_bulk([pk for each in page for pk, *_ in each.points])
     rows = [
-        {"of": each, "case": keys[each.case], "model": name_of(each.entrant), "matters": list(_matters(each, points))}
+        {"of": each, "case": keys[each.case], "model": each.entrant.title, "matters": list(_matters(each, points))}
         for each in page
         if each.case in keys
     ]
@@ -130,29 +130,29 @@ def _verdict(point: KeyPoint, value: str) -> str:
     return ("claimed" if value == "covered" else "not claimed") if point.negative else value
 
 
-def _checks(frame: Frame, checks: list[Check], task: Task | None) -> Table:
+def _checks(frame: Frame, checks: list[Check], task: Task | None) -> Grid:
     given = {metric for check in checks for metric, found in check.figures.items() if found.note != NOT_GIVEN}
-    columns, lines = {metric: named for metric, named in OF_JUDGES.items() if metric in given}, []
+    columns, rows = {metric: named for metric, named in OF_JUDGES.items() if metric in given}, []
     for check in checks:
         cells = [
             figure(found.value, found.interval, named.scale, found.note) if (found := check.figures.get(m)) else Cell()
             for m, named in columns.items()
         ]
-        basis = f"{counted(check.responses, 'response')} of {counted(check.cases, 'case')}"
-        model = name_of(check.entrant) if check.entrant else ""
-        line = Line("Judge against people", cells, basis, cases=check.cases)
+        basis = f"{many(check.responses, 'response')} of {many(check.cases, 'case')}"
+        model = check.entrant.title if check.entrant else ""
+        row = Row("Judge against people", cells, basis=basis, cases=check.cases)
         if check.side == GRADER:
-            line = line._replace(name=f"{check.grader} against the others", minor=True)
+            row = replace(row, name=f"{check.grader} against the others", minor=True)
         elif check.side == PEOPLE:
-            line = line._replace(name="People against each other", minor=bool(model))
+            row = replace(row, name="People against each other", minor=bool(model))
         elif model:
             url = frame.url("raters:disagreements", task=task.slug if task else "", model=model)
-            line = line._replace(name=model, detail=line.name, url=url)
-        lines.append(line)
-    return Table("Compared", list(columns.values()), lines)
+            row = replace(row, name=model, caption=row.name, url=url)
+        rows.append(row)
+    return Grid("Compared", list(columns.values()), rows)
 
 
-def _estimates(frame: Frame, task: Task | None) -> Table:
+def _estimates(frame: Frame, task: Task | None) -> Grid:
     """A task's score, or the overall one."""
     found = {
         (score.key.entrant, score.key.source): score
@@ -161,12 +161,12 @@ def _estimates(frame: Frame, task: Task | None) -> Table:
         and score.key.source in _ESTIMATES
         and frame.filters.shows(score.key.entrant)
     }
-    lines = []
+    rows = []
     for entrant in sorted({entrant for entrant, _ in found}):
         scores = [found.get((entrant, source)) for source in _ESTIMATES]
         cells = [cell(s, POINTS, frame.behind(s.key)) if s else Cell(hint="Too few grades yet.") for s in scores]
-        lines.append(Line(name_of(entrant), cells))
-    return Table("Model", list(_ESTIMATES.values()), lines)
+        rows.append(Row(entrant.title, cells))
+    return Grid("Model", list(_ESTIMATES.values()), rows)
 
 
 def _suggested_width(samples: list[SampleSize]) -> float:
@@ -185,8 +185,8 @@ def _need(sample: SampleSize, width: float) -> Need:
     elif more is None:
         advice = f"Out of reach: with every patient graded it would be {powered.narrowest:.1f} wide. Add cases."
     elif more:
-        advice = f"About {counted(more, 'more patient')} ({counted(sample.texts_for(more), 'grade')})."
+        advice = f"About {many(more, 'more patient')} ({many(sample.texts_for(more), 'grade')})."
     else:
         advice = "None: it is reached."
     present = powered.width if powered.graded >= FEWEST_GRADED else None
-    return Need(name_of(sample.entrant), title_of(sample.field), powered.graded, powered.judged, present, advice)
+    return Need(sample.entrant.title, title_of(sample.field), powered.graded, powered.judged, present, advice)

@@ -12,8 +12,7 @@ from annotations.reads.models import KeyPoint
 from annotations.studies.models import Task
 from evaluations.grading.pages.revealing import reveal
 from evaluations.results.glossary import source_name
-from evaluations.results.pages.frame import Frame, Link, ResultsRequest, results_page
-from evaluations.results.pages.tables import choose_task, name_of
+from evaluations.results.pages.frame import Frame, Link, ResultsRequest, choose_task, results_page
 from evaluations.results.scoring.key_points import Outcomes, Tally, outcomes
 from evaluations.results.scoring.measures import Source
 
@@ -44,25 +43,30 @@ def key_points(request: ResultsRequest) -> HttpResponse:
         "kinds": [Link(name, frame.here(kind=key), key == kind) for key, name in _KINDS.items()],
         "source": source_name(source),
     }
-    if found is None or not len(found.ids):
+    if not found:
         return render(request, "results/raters/key_points.html", context)
-    critical, negative = found.flags.T
-    found = found[negative if kind == "claims" else ~negative & (critical | (kind != "critical"))]
+    critical, negative = found["critical"], found["negative"]
+    found = found.where(negative if kind == "claims" else ~negative & (critical | (kind != "critical")))
     tally = found.worst_first()
     page = Paginator(range(len(tally.wordings)), _PER_PAGE).get_page(request.GET.get("page"))
-    listed = found[np.isin(found.wording, tally.wordings[list(page)])]
-    if warning := reveal(request, request.study.cases.filter(pk__in=set(listed.case.tolist())), list(Exposure.Kind)):
+    listed = found.where(np.isin(found["wording"], tally.wordings[list(page)]))
+    if warning := reveal(request, request.study.cases.filter(pk__in=set(listed["case"].tolist())), list(Exposure.Kind)):
         return warning
-    points = KeyPoint.objects.select_related("field__task").in_bulk(set(listed.wording.tolist()))
-    models = np.unique(found.entrant).tolist()
+    points = KeyPoint.objects.select_related("field__task").in_bulk(set(listed["wording"].tolist()))
+    models = np.unique(found["entrant"]).tolist()
     rows = [
         _row(
-            frame, points[wording], listed[listed.wording == wording], Tally(*(part[n] for part in tally)), models, kind
+            frame,
+            points[wording],
+            listed.where(listed["wording"] == wording),
+            Tally(*(part[n] for part in tally)),
+            models,
+            kind,
         )
         for n in page
         if (wording := int(tally.wordings[n])) in points
     ]
-    shown = {"is_graded": True, "page": page, "rows": rows, "models": [name_of(found.entrants[n]) for n in models]}
+    shown = {"is_graded": True, "page": page, "rows": rows, "models": [found.entrants[n].title for n in models]}
     return render(request, "results/raters/key_points.html", context | shown)
 
 
@@ -75,12 +79,13 @@ def key_point(request: ResultsRequest, point_id: int) -> HttpResponse:
     (source, found), model = _outcomes(request.frame, point.field.task), request.GET.get("model", "")
     rows = []
     if found is not None:
-        named = [n for n, entrant in enumerate(found.entrants) if model in ("", name_of(entrant))]
-        wanted = found.flags[:, 0] | (request.GET.get("kind") != "critical")
-        own = found[(found.wording == point.pk) & np.isin(found.entrant, named) & wanted]
-        own = own[np.lexsort(-own.shares.T[::-1])]
-        names = (name_of(found.entrants[n]) for n in own.entrant.tolist())
-        rows = list(zip(own.response.tolist(), own.case.tolist(), names, own.shares.tolist(), strict=True))
+        named = [n for n, entrant in enumerate(found.entrants) if model in ("", entrant.title)]
+        wanted = found["critical"] | (request.GET.get("kind") != "critical")
+        own = found.where((found["wording"] == point.pk) & np.isin(found["entrant"], named) & wanted)
+        own = own.where(np.lexsort((-own["contradicted"], -own["fault"])))
+        shares = np.column_stack([own["fault"], own["contradicted"]]).tolist()
+        names = (found.entrants[n].title for n in own["entrant"].tolist())
+        rows = list(zip(own["response"].tolist(), own["case"].tolist(), names, shares, strict=True))
     page = Paginator(rows, 2 * _PER_PAGE).get_page(request.GET.get("page"))
     cases = request.study.cases.filter(pk__in={point.item.case_id, *(case for _, case, *_ in page)})
     if warning := reveal(request, cases, list(Exposure.Kind)):
@@ -99,8 +104,8 @@ def _outcomes(frame: Frame, task: Task | None) -> tuple[Source, Outcomes | None]
         if (found := frame.get(outcomes, source)) is None:
             return source, None
         shown = [n for n, entrant in enumerate(found.entrants) if frame.filters.shows(entrant)]
-        found = found[np.isin(found.entrant, shown) & (found.task == task.pk if task else True)]
-        if len(found.ids) or frame.filters.source == source:
+        found = found.where(np.isin(found["entrant"], shown) & (found["task"] == task.pk if task else True))
+        if found or frame.filters.source == source:
             break
     return source, found
 
@@ -112,11 +117,11 @@ def _row(frame: Frame, point: KeyPoint, own: Outcomes, tally: Tally, models: lis
 
     return {
         "point": point,
-        "critical": own.flags[:, 0].any(),
-        "cases": len(np.unique(own.case)),
+        "critical": own["critical"].any(),
+        "cases": len(np.unique(own["case"])),
         "all": share(tally.faults.sum(), tally.graded.sum()),
         "contradicted": _amount(tally.contradicted.sum()),
-        "models": [share(tally.faults[n], tally.graded[n], name_of(own.entrants[n])) for n in models],
+        "models": [share(tally.faults[n], tally.graded[n], own.entrants[n].title) for n in models],
     }
 
 

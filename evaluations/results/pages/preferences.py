@@ -3,10 +3,9 @@
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from evaluations.results.glossary import PERCENT, Scale, Term
-from evaluations.results.grids import Cell, figure
-from evaluations.results.pages.frame import ResultsRequest, results_page
-from evaluations.results.pages.tables import Line, Table, choose_task, counted, name_of
+from evaluations.results.glossary import PERCENT, Scale, Term, many
+from evaluations.results.grids import Cell, Grid, Row, figure
+from evaluations.results.pages.frame import ResultsRequest, choose_task, results_page
 from evaluations.results.scoring.ratings import Placing, Preferences, preferences
 from evaluations.stats.bradley_terry import CENTRE, RIDGE
 
@@ -29,20 +28,20 @@ def ratings(request: ResultsRequest) -> HttpResponse:
     return render(request, "results/raters/preferences.html", context)
 
 
-def _standings(group: list[Placing]) -> Table:
-    lines = []
+def _standings(group: list[Placing]) -> Grid:
+    rows = []
     for each in group:
         cells = [figure(each.rank, None, _WHOLE, "" if each.rank else "Too few patients to rank.")]
         cells.append(figure(each.rating, each.interval, _WHOLE))
-        lines.append(Line(name_of(each.entrant), cells, counted(each.cases, "case"), cases=each.cases))
-    return Table("Model", _COLUMNS, lines)
+        rows.append(Row(each.entrant.title, cells, basis=many(each.cases, "case"), cases=each.cases))
+    return Grid("Model", _COLUMNS, rows)
 
 
-def _duels(found: Preferences, group: list[Placing]) -> Table:
+def _duels(found: Preferences, group: list[Placing]) -> Grid:
     def duel(ours: Placing, theirs: Placing) -> Cell:
         if met := found.duels.get((ours.entrant, theirs.entrant)):
-            return Cell(f"{met[0]:.0%}", counted(met[1], "item"))
+            return Cell(f"{met[0]:.0%}", many(met[1], "item"))
         return Cell(hint="" if ours is theirs else "Never met.")
 
-    lines = [Line(name_of(ours.entrant), [duel(ours, theirs) for theirs in group]) for ours in group]
-    return Table("Preferred to", [Term(name_of(each.entrant), PERCENT) for each in group], lines, "Head to head")
+    rows = [Row(ours.entrant.title, [duel(ours, theirs) for theirs in group]) for ours in group]
+    return Grid("Preferred to", [Term(each.entrant.title, PERCENT) for each in group], rows, "Head to head")

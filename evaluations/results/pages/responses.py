@@ -44,7 +44,7 @@ OUTCOMES = {
 
 
 @dataclass(frozen=True)
-class Said:
+class ShownAnswer:
     response: Response | None
     words: str
     status: str
@@ -56,12 +56,12 @@ class Said:
 
 
 @dataclass(frozen=True)
-class Line:
+class ListedResponse:
     item: Item
     field: Field
     repeat: int
     reference: str
-    sides: list[Said]
+    sides: list[ShownAnswer]
 
 
 @results_page
@@ -73,7 +73,7 @@ def responses(request: ResultsRequest) -> HttpResponse:
     rival = key._replace(model=query["versus"], condition=query.get("versus_under", "")) if "versus" in query else None
     found = frame.get(entries, key, rival) or []
     if "truth" in query:
-        found = [entry for entry in found if entry.choice == (query["truth"], query.get("said", ""))]
+        found = [entry for entry in found if entry.part.choice == (query["truth"], query.get("said", ""))]
     counts = tally(found)
     usual = next((name for name in ("differing", "counted") if name in counts), "all")
     outcome = query["outcome"] if query.get("outcome") in OUTCOMES else usual
@@ -99,7 +99,7 @@ def responses(request: ResultsRequest) -> HttpResponse:
         "outcome": outcome,
         "outcomes": [(name, OUTCOMES[name], counts.get(name, 0)) for name in OUTCOMES if name in (*counts, outcome)],
         "orders": _ORDERS,
-        "kept": [(name, value) for name, value in query.lists() if name not in ("outcome", "order", "case", "page")],
+        "hidden": [(name, value) for name, value in query.lists() if name not in ("outcome", "order", "case", "page")],
         "whole_matrix": frame.here(truth="", said=""),
     }
     return render(request, "results/responses.html", context)
@@ -142,7 +142,7 @@ def _heading(board: Board, key: Key) -> dict[str, Any]:
     }
 
 
-def _lines(board: Board, key: Key, shown: Sequence[Entry], compared: bool) -> list[Line]:
+def _lines(board: Board, key: Key, shown: Sequence[Entry], compared: bool) -> list[ListedResponse]:
     """Rows that have gone since the list was made are passed over."""
     tasks = {task.slug: task for task in board.tasks}
     items = Item.objects.select_related("case").in_bulk({entry.part.item for entry in shown})
@@ -156,7 +156,9 @@ def _lines(board: Board, key: Key, shown: Sequence[Entry], compared: bool) -> li
             item.task = task
             parts = (entry.part, entry.rival) if compared else (entry.part,)
             sides = [_said(part, replies.get(part.response or 0) if part else None, item, field, key) for part in parts]
-            lines.append(Line(item, field, entry.part.repeat, _words(item, field, references.get(item.pk)), sides))
+            lines.append(
+                ListedResponse(item, field, entry.part.repeat, _words(item, field, references.get(item.pk)), sides)
+            )
     return lines
 
 
@@ -167,11 +169,11 @@ def _words(item: Item, field: Field, given: Reference | Response | None) -> str:
     return str(shown["text"]) or "; ".join(point.text for point in shown["points"] if not point.negative)
 
 
-def _said(part: Contribution | None, response: Response | None, item: Item, field: Field, key: Key) -> Said:
+def _said(part: Contribution | None, response: Response | None, item: Item, field: Field, key: Key) -> ShownAnswer:
     if part is None:
-        return Said(None, "", "Not asked")
+        return ShownAnswer(None, "", "Not asked")
     status = "" if part.status == Status.ANSWERED else STATUS_WORDS[part.status].capitalize()
-    said = Said(response, _words(item, field, response) or (response.text if response else ""), status)
+    said = ShownAnswer(response, _words(item, field, response) or (response.text if response else ""), status)
     if not part.counted:
         return replace(said, result="Not counted")
     if verdict := verdict_of(part):

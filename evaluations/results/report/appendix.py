@@ -12,17 +12,17 @@ from annotations.studies.models import Field, Study, Task
 from evaluations.grading.judge import prompt
 from evaluations.grading.models import Judge
 from evaluations.parsing.instructions import format_instructions
-from evaluations.results.glossary import term
-from evaluations.results.report.document import Block, Heading, Quotation, listing, many, prose, section, table
+from evaluations.results.glossary import many, term
+from evaluations.results.report.document import Block, Heading, Quotation, listing, prose, section, table
 from evaluations.results.report.methods import instructions
-from evaluations.results.report.runs import Counting
+from evaluations.results.report.runs import CountingRun
 from evaluations.runs.prompts import NO_IMAGE
 from evaluations.runs.replies import questions_of
 
 _PLACE = "[The case’s shown metadata and clinical context, if it has any]"
 
 
-def wording(study: Study, runs: Sequence[Counting]) -> Iterator[Block]:
+def wording(study: Study, runs: Sequence[CountingRun]) -> Iterator[Block]:
     counted = Item.objects.included(study).values("task").order_by()
     counts = {
         row["task"]: row
@@ -77,7 +77,7 @@ def _field(field: Field) -> str:
     return f"{field.name} ({forms[Kind(field.kind)]})"
 
 
-def _prompts(task: Task, runs: Sequence[Counting], all_worded: bool) -> Iterator[Block]:
+def _prompts(task: Task, runs: Sequence[CountingRun], all_worded: bool) -> Iterator[Block]:
     """As each run froze it. The request for a format is rebuilt, so is left out if the options have changed."""
     unlisted = any(field.has_options and not field.options for field in task.field_list)
     request = format_instructions(questions_of(Item(task=task, options=["[the item’s options]"] * unlisted)))

@@ -13,7 +13,7 @@ from django.utils import timezone
 from django.utils.text import get_text_list
 from pydantic import BaseModel
 
-from evaluations.results.glossary import Scale
+from evaluations.results.glossary import Scale, many
 from evaluations.results.grids import figure
 from evaluations.results.scoring.evidence import Entrant
 from evaluations.runs.models import CLEAN
@@ -115,10 +115,6 @@ def table(
     return [Table(title=title, columns=headings, rows=cells, words=words, note=note)] if listed else []
 
 
-def many(n: int, noun: str, plural: str = "") -> str:
-    return f"{n:,} {noun if n == 1 else plural or noun + 's'}"
-
-
 def were(n: int, noun: str = "") -> str:
     """As in "1 read was" and "2 were"."""
     return f"{many(n, noun) if noun else format(n, ',')} {'was' if n == 1 else 'were'}"
@@ -157,7 +153,3 @@ class Footnotes:
 
     def after(self, text: str = "") -> str:
         return " ".join([text, *(f"{mark} {note}" for note, mark in self._marks.items())]).strip()
-
-
-def p_value(p: float | None) -> str:
-    return "" if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"

@@ -11,7 +11,7 @@ from evaluations.results.figures.catalogue import chart_now, study_charts
 from evaluations.results.figures.charts import Chart
 from evaluations.results.figures.drawing.images import draw
 from evaluations.results.figures.material import Wanted
-from evaluations.results.glossary import OF_PANELS, in_words, source_name
+from evaluations.results.glossary import OF_JUDGES, OF_PANELS, in_words, many, source_name
 from evaluations.results.report import scores
 from evaluations.results.report.document import (
     Block,
@@ -21,18 +21,16 @@ from evaluations.results.report.document import (
     ToAdd,
     estimate,
     listing,
-    many,
     name_of,
     prose,
     section,
     table,
 )
-from evaluations.results.report.judge import judge_against_people
 from evaluations.results.report.sealing import Seals
 from evaluations.results.scoring.agreement import Agreement, compute_agreement
 from evaluations.results.scoring.comparisons import Results, compute_results
 from evaluations.results.scoring.evidence import OUTSTANDING, Evidence, Status
-from evaluations.results.scoring.fingerprint import one_moment
+from evaluations.results.scoring.judging import GRADER, JUDGE, validate
 from evaluations.results.scoring.measures import ALL_LABELS, Source
 from evaluations.results.scoring.scope import Scope
 from evaluations.results.scoring.scores import FALLBACK, SCORE, compute_scores, leaderboards
@@ -62,19 +60,18 @@ class Findings:
 
 def find(evidence: Evidence) -> Findings:
     study, scope = evidence.study, evidence.scope
-    with one_moment():
-        results, seals = derived_now(study, scope, compute_results), Seals(study)
-        appendices = {
-            "results by label": list(scores.two_by_two(study, scope, results)),
-            "metrics": scores.definitions(results),
-        }
-        return Findings(
-            list(statistics(study, scope, results)),
-            list(_results(study, scope, results, seals)),
-            [block for name, own in appendices.items() if own for block in (section(f"Appendix: {name}"), *own)],
-            list(_incomplete(results)),
-            list(_cautions(scope, results)),
-        )
+    results, seals = derived_now(study, scope, compute_results), Seals(study)
+    appendices = {
+        "results by label": list(scores.two_by_two(study, scope, results)),
+        "metrics": scores.definitions(results),
+    }
+    return Findings(
+        list(statistics(study, scope, results)),
+        list(_results(study, scope, results, seals)),
+        [block for name, own in appendices.items() if own for block in (section(f"Appendix: {name}"), *own)],
+        list(_incomplete(results)),
+        list(_cautions(scope, results)),
+    )
 
 
 def _results(study: Study, scope: Scope, results: Results, seals: Seals) -> Iterator[Block]:
@@ -88,7 +85,7 @@ def _results(study: Study, scope: Scope, results: Results, seals: Seals) -> Iter
     yield from scores.differences(results)
     yield from scores.task_scores(results, seals)
     if any(score.key.source == Source.JUDGE for score in results.scores):
-        yield from judge_against_people(study, scope)
+        yield from _judge_against_people(study, scope)
     yield from _subgroups(study, scope)
     if figures := list(_figures(study, scope, results, seals)):
         yield from [section("Figures"), *figures]
@@ -116,6 +113,29 @@ def _agreement(study: Study, scope: Scope, seals: Seals) -> Iterator[Block]:
         columns = ["Field", "Among", *(term.name for term in _AGREEMENT.values()), "Cases"]
         yield Heading(text="Agreement before adjudication")
         yield from table("Agreement among readers and among graders", columns, rows, 2, note)
+
+
+def _judge_against_people(study: Study, scope: Scope) -> Iterator[Block]:
+    checks = [check for check in derived_now(study, scope, validate) if check.side != GRADER]
+    yield Heading(text="The judge against people")
+    if not any(check.side == JUDGE for check in checks):
+        yield prose("The judge is not validated: no reply that it graded is in a blind sample graded by people.")
+        return
+    rows = (
+        [
+            name_of(check.entrant) if check.entrant else "All models",
+            "Judge and people" if check.side == JUDGE else "People",
+            *(
+                estimate(found.value, found.interval, term.scale) if (found := check.figures.get(name)) else ""
+                for name, term in OF_JUDGES.items()
+            ),
+            f"{check.responses:,}",
+        ]
+        for check in checks
+    )
+    columns = ["Replies of", "Between", *(term.name for term in OF_JUDGES.values()), "Replies"]
+    note = "F1 and kappa are on verdicts, covered or not. A difference is the judge’s minus people’s, out of 100."
+    yield from table("Agreement of the judge with people", columns, rows, 2, note)
 
 
 def _subgroups(study: Study, scope: Scope) -> Iterator[Block]:

@@ -9,6 +9,7 @@ from annotations.cases.models import Attachment, Case, CaseAttachment, Item
 from annotations.reads.models import Read, Reference
 from annotations.studies.models import Study
 from evaluations.grading.models import Grade, Quota, ReaderRun
+from evaluations.results.glossary import many
 from evaluations.results.report.document import (
     Block,
     Flow,
@@ -17,7 +18,6 @@ from evaluations.results.report.document import (
     Stage,
     ToAdd,
     listing,
-    many,
     period,
     prose,
     section,

@@ -1,4 +1,4 @@
-"""What was asked of which models, when and at what cost, from the runs that count and their calls."""
+"""What was asked of which models and judges, when and at what cost, from the runs that count and their calls."""
 
 import json
 from collections import defaultdict
@@ -10,12 +10,13 @@ from django.db.models import Count, Max, Min, Q, QuerySet, Sum
 
 from annotations.studies.models import Study, Task
 from evaluations.encoders.models import Fit
+from evaluations.grading.models import Grade, Judge
+from evaluations.results.glossary import many
 from evaluations.results.report.document import (
     Block,
     Heading,
     ToAdd,
     listing,
-    many,
     name_of,
     period,
     prose,
@@ -33,7 +34,7 @@ USAGE_NOTE = "Answered calls only. Tokens are as the provider reported them, and
 
 
 @dataclass(frozen=True)
-class Counting:
+class CountingRun:
     """A run, with the tasks for which it counts and the prompt that it froze for each."""
 
     run: Run
@@ -57,14 +58,14 @@ class Counting:
         return self.run.calls.filter(state=Call.State.DONE, response__item__task__in=self.prompts)
 
 
-def counting_runs(study: Study) -> list[Counting]:
+def counting_runs(study: Study) -> list[CountingRun]:
     prompts: dict[Run, dict[Task, str]] = defaultdict(dict)
     for each in RunTask.objects.counting().filter(run__study=study).select_related("run__model", "task"):
         prompts[each.run][each.task] = each.prompt
-    return sorted((Counting(*pair) for pair in prompts.items()), key=lambda each: (each.entrant, each.run.pk))
+    return sorted((CountingRun(*pair) for pair in prompts.items()), key=lambda each: (each.entrant, each.run.pk))
 
 
-def models_asked(study: Study, runs: Sequence[Counting]) -> Iterator[Block]:
+def models_asked(study: Study, runs: Sequence[CountingRun]) -> Iterator[Block]:
     yield Heading(text="Models")
     if not runs:
         yield prose("No model has been run or imported.")
@@ -97,7 +98,7 @@ def models_asked(study: Study, runs: Sequence[Counting]) -> Iterator[Block]:
     yield from _reading_of_replies(study)
 
 
-def _row(each: Counting, runs: Sequence[Counting]) -> list[str]:
+def _row(each: CountingRun, runs: Sequence[CountingRun]) -> list[str]:
     run, model = each.run, each.run.model
     origin = [Model.Kind.IMPORTED.label if run.imported and model.is_outside else model.get_kind_display()]
     versions, dates, settings = "", "", ""
@@ -147,7 +148,7 @@ def usage(calls: QuerySet[Call]) -> list[str]:
     return [f"{sums['n']:,}", *tokens, f"{sums['all_seconds'] / sums['timed']:.2f}" if sums["timed"] else "", cost]
 
 
-def _conditions(prompted: Sequence[Counting]) -> list[Block]:
+def _conditions(prompted: Sequence[CountingRun]) -> list[Block]:
     seen: dict[tuple[str, str, str], list[str]] = defaultdict(list)
     for each in prompted:
         condition = each.setup.condition
@@ -161,7 +162,7 @@ def _conditions(prompted: Sequence[Counting]) -> list[Block]:
     return table("Conditions", ["Condition", "What the model was shown", "Metadata", "Models"], rows, 4, note)
 
 
-def _encoders(runs: Sequence[Counting]) -> list[Block]:
+def _encoders(runs: Sequence[CountingRun]) -> list[Block]:
     rows = []
     for each in runs:
         fits = list(Fit.objects.filter(run=each.run, field__task__in=each.prompts).select_related("probe__embeddings"))
@@ -201,3 +202,31 @@ def _reading_of_replies(study: Study) -> Iterator[Block]:
         "that failed, was withheld or is pending, and a text that is not yet graded, is missing and is left out. Both "
         "kinds are counted beside each task’s score.",
     )
+
+
+def judging(study: Study) -> Iterator[Block]:
+    judges = list(Judge.objects.in_order(study).select_related("model"))
+    if not judges:
+        return
+    judge, responses = judges[0], Response.objects.counting(study)
+    grades = Grade.objects.complete().filter(judge.its_grades, response__in=responses)
+    yield Heading(text="Grading by a judge model")
+    yield prose(
+        f"The judge {judge.name} graded {many(grades.count(), 'text')}. Its grades are reported apart from people’s.",
+        f"It was asked with ecgreview’s judge prompt, version {judge.prompt_version}, one reply at a time. It saw the "
+        "case’s text, the question, the reference, the key points and the rubric, but no image and no model’s name. "
+        "So it checks agreement with the reference and not with the ECG. A grade that it failed to give is missing, "
+        "never 0."
+        if judge.model
+        else "Its grades were imported.",
+        "It is also one of the models that it graded, and may favour its own replies."
+        if judge.model and grades.filter(response__run__model=judge.model).exists()
+        else "",
+        f"{were(len(judges) - 1, 'other judge')} tried and not scored." if len(judges) > 1 else "",
+    )
+    if not judge.model:
+        yield ToAdd(text="The judge’s model and version, its prompt and settings, and the dates of its calls.")
+        return
+    calls = Call.objects.filter(run__in=judge.runs.filter(trial=False), state=Call.State.DONE)
+    columns = ["Version returned", "Dates", "Settings sent", *USAGE_COLUMNS]
+    yield from table("The judge’s calls", columns, [[*provenance(calls), *usage(calls)]], 3, USAGE_NOTE)

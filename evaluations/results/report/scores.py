@@ -6,8 +6,8 @@ from math import ceil
 
 from annotations.studies.models import Study, Task
 from evaluations.results.derived import derived_now
-from evaluations.results.glossary import PERCENT, POINTS, Scale, in_words, source_name, term
-from evaluations.results.report.document import Block, Footnotes, Heading, estimate, name_of, p_value, prose, table
+from evaluations.results.glossary import PERCENT, POINTS, Scale, in_words, p_value, source_name, term
+from evaluations.results.report.document import Block, Footnotes, Heading, estimate, name_of, prose, table
 from evaluations.results.report.sealing import Seals
 from evaluations.results.scoring.comparisons import Results
 from evaluations.results.scoring.curves import confusions
@@ -61,7 +61,7 @@ def differences(results: Results) -> Iterator[Block]:
     for each in results.comparisons:
         if not (each.task or each.field):
             difference = estimate(each.difference, each.interval, Scale("+z.1f"))
-            cells = [difference, p_value(each.p), p_value(each.p_holm), f"{each.cases:,}", "yes" * each.interim]
+            cells = [difference, p_value(each.p, ""), p_value(each.p_holm, ""), f"{each.cases:,}", "yes" * each.interim]
             by_source[each.source].append([name_of(each.first), name_of(each.second), *cells])
     for source, rows in by_source.items():
         columns = ["A", "B", "A − B", "p", "p (Holm)", "Cases", "Interim"]

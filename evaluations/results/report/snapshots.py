@@ -24,7 +24,7 @@ from evaluations.results.report.findings import find
 from evaluations.results.report.sealing import Seals
 from evaluations.results.report.writing import incomplete, require_whole_study, write_report
 from evaluations.results.scoring.evidence import Evidence
-from evaluations.results.scoring.fingerprint import fingerprint_of, one_moment
+from evaluations.results.scoring.revisions import one_moment, read_revision
 from evaluations.results.scoring.scope import EVERYTHING, Scope
 
 FORMAT = 1
@@ -59,13 +59,13 @@ def freeze(study: Study, name: str, actor: User | None, scope: Scope = EVERYTHIN
     name = check_name(study, name)
     require_whole_study(scope)
     for _ in range(_ATTEMPTS):
-        before, study = fingerprint_of(study), Study.objects.get(pk=study.pk)
+        study = (before := read_revision(study)).study
         with one_moment():
             findings, sheets = derived_now(study, scope, find), _live_sheets(study, scope)
         seals = Seals(study)
         tables = {sheet.name: _frozen(sheet, seals) for sheet in (dictionary_of(study, sheets), *sheets)}
         frozen, interim = Frozen(tables=tables, report=write_report(study, findings)), incomplete(study, findings)
-        if fingerprint_of(study) == before:
+        if read_revision(study).stamp == before.stamp:
             snapshot = Snapshot(
                 study=study,
                 name=name,
@@ -145,8 +145,7 @@ def changed_since(snapshot: Snapshot, wait: bool = False) -> list[str] | None:
 
 
 def _digests(evidence: Evidence) -> dict[str, str]:
-    with one_moment():
-        return {sheet.name: _digest(sheet) for sheet in _live_sheets(evidence.study, evidence.scope)}
+    return {sheet.name: _digest(sheet) for sheet in _live_sheets(evidence.study, evidence.scope)}
 
 
 def _live_sheets(study: Study, scope: Scope) -> list[Sheet]:

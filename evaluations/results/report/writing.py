@@ -11,12 +11,12 @@ from annotations.accounts.models import User
 from annotations.errors import Refusal
 from annotations.studies import audit
 from annotations.studies.models import Study
+from evaluations.results.glossary import many
 from evaluations.results.report.appendix import wording
-from evaluations.results.report.document import Report, listing, many, section
+from evaluations.results.report.document import Report, listing, section
 from evaluations.results.report.findings import Findings
-from evaluations.results.report.judge import judging
 from evaluations.results.report.methods import case_flow, grading, reference_standard, unreferenced_items
-from evaluations.results.report.runs import counting_runs, models_asked
+from evaluations.results.report.runs import counting_runs, judging, models_asked
 from evaluations.results.report.sealing import Seals
 from evaluations.results.scoring.scope import Scope
 from evaluations.runs.models import RunTask

@@ -12,12 +12,19 @@ import numpy as np
 from annotations.reads.models import Read, ReadQuerySet
 from annotations.studies.definitions import Kind
 from annotations.studies.models import Field, Study
-from evaluations.results.scoring.coding import as_set, indicators, positions, vocabulary
-from evaluations.results.scoring.coverage import distinct
-from evaluations.results.scoring.evidence import Evidence
+from evaluations.results.scoring.cache import CachedField
+from evaluations.results.scoring.evidence import Evidence, Question
 from evaluations.results.scoring.grades import CODES, Earned, Grades
-from evaluations.results.scoring.measures import Figure, Labels, apply
-from evaluations.results.scoring.questions import Question
+from evaluations.results.scoring.measures import (
+    Figure,
+    Labels,
+    apply,
+    as_set,
+    distinct,
+    indicators,
+    positions,
+    vocabulary,
+)
 from evaluations.stats.agreement import cohen_kappa, one_way_icc, panel_kappas, two_way_icc
 from evaluations.stats.estimates import Figures, Formula
 from evaluations.stats.intervals import TOO_FEW_PATIENTS, Interval, Intervals
@@ -64,19 +71,18 @@ def panels_of(evidence: Evidence) -> Iterator[Panel]:
         reads[item][reader] = values
         for slug, labels in unknown.items():
             unoffered[item][slug] += labels
-    replies = {replies.task: replies for replies in evidence.tasks}
-    for task in evidence.questions.tasks:
+    for replies in evidence.all_tasks:
         read = [
             (replace(question, unknown=unoffered[item]), reads[item])
-            for item, question in evidence.questions.by_item.items()
-            if question.task == task.pk and item in reads
+            for item, question in replies.items.items()
+            if item in reads
         ]
-        for field in task.field_list:
+        for field in replies.task.field_list:
             if not field.is_text:
                 said = [(q, {name: v[field.slug] for name, v in by.items() if field.slug in v}) for q, by in read]
                 yield from _of_readers([(question, by) for question, by in said if len(by) > 1], field)
-            elif task in replies:
-                yield from _of_graders(Grades(replies[task], field))
+            elif len(replies):
+                yield from _of_graders(Grades(replies, field))
 
 
 def _of_readers(rated: _Rated, field: Field) -> Iterator[Panel]:
@@ -107,7 +113,7 @@ def _of_graders(grades: Grades) -> Iterator[Panel]:
     own = own[np.isin(grades.row[own], grades.first_of_twins(shared.tolist()))]
     if not len(own):
         return
-    names = [grades.gradings[n].grader for n in own.tolist()]
+    names = [grades.graders[n] for n in own.tolist()]
     raters, rater, span = in_order(set(names)), np.full(len(grades.row), -1), len(grades.points) + 1
     rater[own] = [raters.index(name) for name in names]
     grade, point, code = (column[rater[grades.verdicts[0]] >= 0] for column in grades.verdicts)
@@ -123,14 +129,14 @@ def _of_graders(grades: Grades) -> Iterator[Panel]:
         if kept.any():
             active = ~np.isnan(cells[:, kept]).all(axis=1)
             cells = cells[active][:, kept, np.newaxis]
-            questions = [grades.replies.rows[row].question for row in (subjects[kept] // span).tolist()]
+            questions = [grades.replies.question_at[row] for row in (subjects[kept] // span).tolist()]
             given = {name: int((cells == code).sum()) for name, code in CODES.items()} if categories else None
             yield Panel(grades.field, list(compress(raters, active)), questions, cells, categories, given)
 
 
 @dataclass(frozen=True)
 class Agreement:
-    field: Field
+    field: CachedField
     label: str
     raters: tuple[str, str]
     """Blank for the whole panel."""
@@ -154,7 +160,7 @@ def _agreements(panel: Panel, evidence: Evidence) -> Iterator[Agreement]:
     labels = None
     if panel.names:
         cases, cells = np.tile(case, len(panel.raters)), np.vstack([*panel.cells])
-        labels = Labels.of(panel.names, cases, cells, evidence.min_support)
+        labels = Labels.of(panel.names, cases, cells, evidence.study.min_support)
     for raters, formula, sample in _samples(panel):
         for figure in apply(formula, sample, evidence.weights, labels):
             subjects = sample.item[figure.used]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evaluations.results.scoring.curves import NO_ANSWER
+from evaluations.results.scoring.curves import choices
 from evaluations.results.scoring.evidence import Evidence, Status
 from evaluations.results.scoring.measures import ALL_LABELS, MAJORITY_VOTE, Measure, Source
 from evaluations.results.scoring.plans import Plan, plan_task
@@ -37,6 +37,8 @@ class Contribution(NamedTuple):
     """The response's own figure, or for one label's AUROC its probability. None if the metric has no such thing."""
     cell: str
     """For one label: TP, FP, FN or TN."""
+    choice: tuple[str, str] | None
+    """The reference and the answer, which place it in a confusion matrix."""
 
 
 def behind(evidence: Evidence, key: Key) -> list[Contribution]:
@@ -86,17 +88,17 @@ def _contributions(plan: Plan, measure: Measure, metric: str, key: Key) -> Itera
         values = np.where(np.isnan(human), judge, human)
     elif measure.needs_reference and not measure.labels:
         values = np.fmax.reduce(sample.given, axis=1)
+    ids, chosen = replies.frame["pk"].tolist(), choices(replies, measure.field) if key.field else []
     for row, enters, value, cell in zip(rows.tolist(), counted.tolist(), values.tolist(), cells, strict=True):
-        reply, status = replies.rows[row], Status(measure.status[row])
-        place = reply.pk, reply.question.pk, reply.question.case_pk, reply.repeat, replies.task.slug
-        yield Contribution(*place, measure.field.slug, metric, status, enters, None if value != value else value, cell)
+        question, choice = replies.question_at[row], chosen[row] if chosen and enters else None
+        place = ids[row] or None, question.pk, question.case_pk, int(replies.repeat[row]), replies.task.slug
+        outcome = Status(measure.status[row]), enters, None if value != value else value, cell, choice
+        yield Contribution(*place, measure.field.slug, metric, *outcome)
 
 
 @dataclass(frozen=True, slots=True)
 class Entry:
     part: Contribution
-    choice: tuple[str, str] | None
-    """The reference and the answer, which place it in a confusion matrix."""
     rival: Contribution | None
     """The same from the model that it is compared with."""
 
@@ -119,19 +121,7 @@ def verdict_of(part: Contribution) -> str:
 
 def entries(evidence: Evidence, key: Key, rival: Key | None) -> list[Entry]:
     theirs = {_place(each): each for each in (_parts(evidence, rival) if rival else ())}
-    replies = {
-        reply.pk: reply
-        for of_task in evidence.tasks
-        if key.field and of_task.task.slug == key.task
-        for reply in of_task.rows
-    }
-    found = []
-    for part in _parts(evidence, key):
-        choice, reply = None, replies.get(part.response) if part.counted else None
-        if reply and isinstance(truth := reply.question.truth.get(part.field), str):
-            choice = truth, reply.values[part.field] if part.status == Status.ANSWERED else NO_ANSWER
-        found.append(Entry(part, choice, theirs.get(_place(part))))
-    return found
+    return [Entry(part, theirs.get(_place(part))) for part in _parts(evidence, key)]
 
 
 def _parts(evidence: Evidence, key: Key) -> list[Contribution]:

@@ -9,9 +9,16 @@ import numpy as np
 from annotations.studies import definitions
 from annotations.studies.definitions import Kind
 from annotations.studies.models import Field
-from evaluations.results.scoring.coding import as_set, indicators, positions, vocabulary
 from evaluations.results.scoring.evidence import ATTEMPTS, NON_ANSWERS, OUTSTANDING, Entrant, Replies, Status
-from evaluations.results.scoring.measures import MAJORITY_VOTE, Labels, Measure
+from evaluations.results.scoring.measures import (
+    MAJORITY_VOTE,
+    Labels,
+    Measure,
+    as_set,
+    indicators,
+    positions,
+    vocabulary,
+)
 from evaluations.stats import means
 from evaluations.stats.agreement import one_way_icc, panel_kappas
 from evaluations.stats.classification import classification
@@ -36,8 +43,8 @@ def answer_rate(replies: Replies, field: Field) -> Measure:
 
 def number_measures(replies: Replies, field: Field) -> Iterator[Measure]:
     status = replies.statuses_against_reference(field)
-    pairs = [(reply.values.get(field.slug), reply.question.truth.get(field.slug)) for reply in replies.rows]
-    given, truth = np.array(pairs, float).T
+    given = np.array(replies.values(field), float)
+    truth = replies.by_row(np.array([question.truth.get(field.slug) for question in replies.questions], float))
     signed = np.where(status == Status.ANSWERED, given - truth, np.nan)
     errors = np.abs(signed)
     yield _rate("within_tolerance", replies, field, status, errors <= field.tolerance + _FLOAT_SLACK)
@@ -50,7 +57,7 @@ def number_measures(replies: Replies, field: Field) -> Iterator[Measure]:
     yield Measure(field, ("run_mae_sd",), partial(means.spread_of_means, "run_mae_sd"), by_repeat, status, always=False)
 
     if field.measure == definitions.Measure.RATE or field.unit.casefold() == "bpm":
-        printed, own = np.array([reply.wrong_rate for reply in replies.rows], float), replies.statuses(field)
+        printed, own = replies.frame["wrong_rate"].to_numpy(float), replies.statuses(field)
         copied = (own == Status.ANSWERED) & (np.abs(given - printed) <= field.tolerance + _FLOAT_SLACK)
         yield _rate("copied_rate", replies, field, own, copied, np.isin(own, ATTEMPTS) & ~np.isnan(printed), False)
 
@@ -59,9 +66,7 @@ def option_measures(replies: Replies, field: Field, min_support: int) -> Iterato
     key = _AnswerKey(replies, field)
     status = np.where(key.wholly_unknown, Status.NO_REFERENCE, replies.statuses_against_reference(field))
     attempted, answered = np.isin(status, ATTEMPTS), status == Status.ANSWERED
-    given = [
-        as_set(r.values[field.slug]) if ok else None for r, ok in zip(replies.rows, answered.tolist(), strict=True)
-    ]
+    given = [as_set(value) if ok else None for value, ok in zip(replies.values(field), answered.tolist(), strict=True)]
     right = key.matches(given)
     yield _rate("accuracy", replies, field, status, right)
     yield _rate("majority_baseline", replies, field, status, key.matches(key.commonest(attempted)))
@@ -79,16 +84,15 @@ def option_measures(replies: Replies, field: Field, min_support: int) -> Iterato
 
     if not (names := vocabulary(field, replies.questions)):
         return
-    questions = [reply.question for reply in replies.rows]
     truth = np.where(attempted[:, np.newaxis], key.indicators(names), np.nan)
     labels = Labels.of(names, replies.case, truth, min_support)
     chances, declined = _probabilities(replies, field, names, status)
     metrics = (*_BY_LABEL, "weighted_f1", *["hamming_loss"] * (field.kind == Kind.LABELS))
-    said = np.where(declined, np.nan, np.nan_to_num(indicators(field, names, questions, given)))
+    said = np.where(declined, np.nan, np.nan_to_num(indicators(field, names, replies.question_at, given)))
     yield Measure(field, metrics, classification, replies.sample(said, truth), status, labels=labels)
     if voters.any():
         decided = voters[:, np.newaxis] & ~mostly(replies, declined)
-        said = np.where(decided, np.nan_to_num(indicators(field, names, questions, voted)), np.nan)
+        said = np.where(decided, np.nan_to_num(indicators(field, names, replies.question_at, voted)), np.nan)
         metrics = tuple(metric + MAJORITY_VOTE for metric in _BY_LABEL)
         yield Measure(field, metrics, _of_votes, replies.sample(said, truth), status, labels=labels, always=False)
     leads = field.task.primary_metric in _AREAS
@@ -139,7 +143,7 @@ class _AnswerKey:
             counts = Counter(self.truths[n] for n in {self.index[row] for row in scored})
             commonest = min(counts, key=lambda labels: (-counts[labels], sorted(labels)), default=as_set(None))
             for row in scored:
-                question = self.replies.rows[row].question
+                question = self.replies.question_at[row]
                 offered = question.options(self.field) if question.own_options else shared
                 answers[row] = commonest if commonest.issubset(offered) else as_set(question.options(self.field)[:1])
         return answers
@@ -169,8 +173,8 @@ def _probabilities(replies: Replies, field: Field, names: list[str], status: Int
     From a model that gives probabilities for a label, a non-answer is a probability of 0.
     """
     cells, declined = np.full((len(status), len(names)), np.nan), np.zeros((len(status), len(names)), bool)
-    for row, reply in enumerate(replies.rows):
-        if stated := reply.probabilities.get(field.slug):
+    for row, probabilities in enumerate(replies.frame["probabilities"].tolist()):
+        if stated := probabilities.get(field.slug):
             cells[row] = list(map(stated.get, names))
             if None in stated.values():
                 declined[row] = [stated.get(name, 0) is None for name in names]
@@ -183,7 +187,7 @@ def votes(replies: Replies, field: Field, answers: list[_Answer], voting: Bools)
     """The first voting row of each model and item, and in that row the outcome. None is no answer, as a tie is."""
     ballots: dict[tuple[Entrant, int], list[int]] = defaultdict(list)
     for row in np.flatnonzero(voting).tolist():
-        ballots[replies.rows[row].entrant, replies.rows[row].question.number].append(row)
+        ballots[replies.entrant_at[row], replies.question_at[row].number].append(row)
     first = np.zeros(len(answers), bool)
     outcomes: list[_Answer] = [None] * len(answers)
     decide = _label_by_label if field.kind == Kind.LABELS else _commonest
@@ -222,9 +226,7 @@ def _label_by_label(answers: list[_Answer]) -> _Answer:
 def consistency_measures(replies: Replies, field: Field, min_support: int) -> Iterator[Measure]:
     if field.is_text or replies.repeat.max() == 1:
         return
-    status = replies.statuses(field)
-    questions = [reply.question for reply in replies.rows]
-    values = [reply.values.get(field.slug) for reply in replies.rows]
+    status, questions, values = replies.statuses(field), replies.question_at, replies.values(field)
     if field.kind == Kind.NUMBER:
         numbers = np.where(_repeated(replies, status == Status.ANSWERED), np.array(values, float), np.nan)
         yield Measure(

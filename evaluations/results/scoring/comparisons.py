@@ -5,23 +5,24 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from annotations.studies.models import Task
-from evaluations.results.scoring.coverage import distinct
+from annotations.reads.references import sources_of
+from evaluations.results.scoring.cache import CachedTask
 from evaluations.results.scoring.evidence import OUTSTANDING, Entrant, Evidence, Replies
-from evaluations.results.scoring.kept import kept_for_task
-from evaluations.results.scoring.measures import Measure, Source
+from evaluations.results.scoring.measures import Measure, Source, distinct
 from evaluations.results.scoring.plans import panels, plan_task
 from evaluations.results.scoring.scores import SCORE, Score, compute_scores
 from evaluations.runs.models import CLEAN
-from evaluations.stats.comparisons import Difference, compare, holm, mean_difference
+from evaluations.stats.comparisons import Difference, compare, compare_means, holm, mean_difference, signed_mean
 from evaluations.stats.estimates import Estimate
 from evaluations.stats.intervals import Interval, Intervals
+from evaluations.stats.resampling import EXACT_UP_TO
 from evaluations.stats.samples import Floats, Ints
 
+ALPHA = 0.05
 _Pair = tuple[Entrant, Entrant]
 # What a field is compared by when it has no part in its task's score.
 _OF_OTHER_FIELDS = ("accuracy", "within_tolerance")
@@ -44,6 +45,17 @@ class Comparison:
     interim: bool = False
     """Whether either model has replies or grades still to come."""
 
+    @property
+    def is_significant(self) -> bool:
+        return self.p_holm is not None and self.p_holm < ALPHA
+
+    def led_by(self, entrant: Entrant) -> Self:
+        if self.first == entrant:
+            return self
+        difference = None if self.difference is None else -self.difference
+        interval = self.interval and replace(self.interval, low=-self.interval.high, high=-self.interval.low)
+        return replace(self, first=entrant, second=self.first, difference=difference, interval=interval)
+
 
 class _Paired(NamedTuple):
     difference: Difference
@@ -52,7 +64,7 @@ class _Paired(NamedTuple):
     interim: bool
 
 
-class _Contest(NamedTuple):
+class _Differences(NamedTuple):
     """The differences in one figure, for each pair of models that both have it."""
 
     task: str
@@ -65,34 +77,34 @@ class _Contest(NamedTuple):
 
 def compute_comparisons(evidence: Evidence) -> list[Comparison]:
     """Overall and then task by task. Holm's correction spans the pairs of one figure and pair of conditions."""
-    contests = [contest for replies in evidence.tasks for contest in kept_for_task(evidence, replies, _compare_task)]
-    population, overall = sum(evidence.questions.strata), []
-    for source, members in panels([each for each in contests if each.has_values and not each.field]).items():
+    figures = [figure for replies in evidence.tasks for figure in replies.cached(_compare_task, evidence)]
+    population, overall = sum(evidence.strata), []
+    for source, members in panels([each for each in figures if each.has_values and not each.field]).items():
         pairs = {}
         for pair in members[0].pairs:
             parts = [member.pairs[pair] for member in members if pair in member.pairs]
             if len(parts) == len(members):
                 undefined = [part for part in parts if part.difference.estimate.value is None]
                 pairs[pair] = _mean(undefined or parts, population)
-        overall.append(_Contest("", source, pairs))
-    return [comparison for contest in overall + contests for comparison in _finish(contest)]
+        overall.append(_Differences("", source, pairs))
+    return [comparison for figure in overall + figures for comparison in _finish(figure)]
 
 
-def _compare_task(evidence: Evidence, replies: Replies) -> list[_Contest]:
-    plan, population = plan_task(evidence, replies), sum(evidence.questions.strata)
-    contests, of_fields = [], []
+def _compare_task(evidence: Evidence, replies: Replies) -> list[_Differences]:
+    plan, population = plan_task(evidence, replies), sum(evidence.strata)
+    figures, of_fields = [], []
     for primary in plan.primaries:
         fields = [_Field(replies, measure, primary.metric, evidence.weights) for measure in primary.measures]
         scored = sorted({entrant for field in fields for entrant in field.scored})
         pairs = {pair: _mean([field.paired(pair) for field in fields], population) for pair in _pairs(scored)}
         pairs = {pair: each._replace(difference=each.difference.times(primary.factor)) for pair, each in pairs.items()}
-        contests.append(_Contest(replies.task.slug, primary.source, pairs, bool(scored)))
+        figures.append(_Differences(replies.task.slug, primary.source, pairs, bool(scored)))
         of_fields += fields
     leading = {field.measure.field for field in of_fields}
     for measure in plan.measures:
         if measure.field not in leading and measure.metrics[0] in _OF_OTHER_FIELDS:
             of_fields.append(_Field(replies, measure, measure.metrics[0], evidence.weights))
-    return contests + [field.contest() for field in of_fields if len(replies.task.field_list) > 1]
+    return figures + [field.differences() for field in of_fields if len(replies.task.field_list) > 1]
 
 
 class _Field:
@@ -101,14 +113,17 @@ class _Field:
     def __init__(self, replies: Replies, measure: Measure, metric: str, weights: Floats) -> None:
         self.replies, self.measure, self.metric, self.weights = replies, measure, metric, weights
         self._drawn: dict[bytes, Floats] = {}
+        self._signed: dict[bytes, Floats] = {}
         self._paired: dict[_Pair, _Paired] = {}
         self._used = {entrant: rows[measure.sample.used[rows]] for entrant, rows in replies.rows_of.items()}
         self._waiting = {e for e, rows in replies.rows_of.items() if np.isin(measure.status[rows], OUTSTANDING).any()}
         self.scored = sorted(entrant for entrant, rows in self._used.items() if not np.isnan(self._draws(rows)[0]))
 
-    def contest(self) -> _Contest:
+    def differences(self) -> _Differences:
         pairs = {pair: self.paired(pair) for pair in _pairs(self.scored)}
-        return _Contest(self.replies.task.slug, self.measure.source, pairs, True, self.measure.field.slug, self.metric)
+        return _Differences(
+            self.replies.task.slug, self.measure.source, pairs, True, self.measure.field.slug, self.metric
+        )
 
     def paired(self, pair: _Pair) -> _Paired:
         if pair not in self._paired:
@@ -122,6 +137,9 @@ class _Field:
         first, second = self.measure.sample[a], self.measure.sample[b]
         if difference := self.measure.own_difference(first, second, self.weights):
             return replace(difference, estimate=difference.estimate.settled())
+        if self.measure.is_mean and len(patients := np.unique(first.patient)) > EXACT_UP_TO:
+            drawn = Estimate(self._draws(a) - self._draws(b))
+            return compare_means(self._signed_mean(a), self._signed_mean(b), drawn, patients)
         score = partial(self.measure.headline, self.metric)
         ours, theirs = first.counted.any(axis=0), second.counted.any(axis=0)
         if self.measure.labels and (ours != theirs).any():
@@ -136,6 +154,11 @@ class _Field:
         if (key := rows.tobytes()) not in self._drawn:
             self._drawn[key] = self.measure.headline(self.metric, self.measure.sample[rows], self.weights).draws
         return self._drawn[key]
+
+    def _signed_mean(self, rows: Ints) -> Floats:
+        if (key := rows.tobytes()) not in self._signed:
+            self._signed[key] = signed_mean(self.measure.sample[rows], len(self.weights))
+        return self._signed[key]
 
 
 def _pairs(entrants: Sequence[Entrant]) -> Iterator[_Pair]:
@@ -155,12 +178,12 @@ def _mean(parts: Sequence[_Paired], population: int) -> _Paired:
     )
 
 
-def _finish(contest: _Contest) -> Iterator[Comparison]:
+def _finish(figure: _Differences) -> Iterator[Comparison]:
     families = defaultdict(list)
-    for (first, second), (difference, cases, patients, interim) in contest.pairs.items():
+    for (first, second), (difference, cases, patients, interim) in figure.pairs.items():
         value, interval = difference.estimate.value, difference.estimate.interval(Intervals.CLUSTERED, patients)
-        found = Comparison(first, second, contest.task, contest.source, value, interval, distinct(cases), difference.p)
-        named = replace(found, field=contest.field, metric=contest.metric, interim=interim)
+        found = Comparison(first, second, figure.task, figure.source, value, interval, distinct(cases), difference.p)
+        named = replace(found, field=figure.field, metric=figure.metric, interim=interim)
         families[first.condition, second.condition].append(named)
     for family in families.values():
         adjusted = iter(holm([comparison.p for comparison in family if comparison.p is not None]))
@@ -169,11 +192,13 @@ def _finish(contest: _Contest) -> Iterator[Comparison]:
 
 @dataclass(frozen=True)
 class Results:
-    tasks: list[Task]
+    tasks: list[CachedTask]
     """Those that some model was asked."""
     scores: list[Score]
     comparisons: list[Comparison]
     has_references: bool
+    reference_sources: dict[str, int]
+    """How many of the whole study's references came about in each way."""
 
 
 def compute_results(evidence: Evidence) -> Results:
@@ -181,5 +206,6 @@ def compute_results(evidence: Evidence) -> Results:
         [replies.task for replies in evidence.tasks],
         compute_scores(evidence),
         compute_comparisons(evidence),
-        any(question.truth or question.points for question in evidence.questions.by_item.values()),
+        any(question.is_referenced for replies in evidence.all_tasks for question in replies.items.values()),
+        sources_of(evidence.study),
     )

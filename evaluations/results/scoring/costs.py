@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from django.db.models import Sum
 
+from evaluations.results.scoring.cache import Pairs
 from evaluations.results.scoring.evidence import Entrant, Evidence
 from evaluations.runs.models import Call
 
@@ -34,7 +35,7 @@ class _Usage(NamedTuple):
     seconds: float | None
 
 
-def compute_costs(evidence: Evidence) -> dict[tuple[Entrant, str], Cost]:
+def compute_costs(evidence: Evidence) -> Pairs[tuple[Entrant, str], Cost]:
     """By model and task, where a blank task is all of them. Imported answers have no entry."""
     calls = Call.objects.filter(run__study=evidence.study, response__isnull=False, state=Call.State.DONE)
     totals = Sum("cost"), Sum("input_tokens"), Sum("output_tokens"), Sum("seconds")
@@ -42,9 +43,9 @@ def compute_costs(evidence: Evidence) -> dict[tuple[Entrant, str], Cost]:
     used = {response: _Usage(*usage) for response, *usage in sums}
     usages = defaultdict(list)
     for replies in evidence.tasks:
-        for reply in replies.rows:
-            for task in (replies.task.slug, "") if reply.pk in used else ():
-                usages[reply.entrant, task].append(used[reply.pk])
+        for pk, entrant in zip(replies.frame["pk"].tolist(), replies.entrant_at, strict=True):
+            for task in (replies.task.slug, "") if pk in used else ():
+                usages[entrant, task].append(used[pk])
     return {key: _total(each) for key, each in usages.items()}
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from annotations.studies.definitions import Kind
 from annotations.studies.models import Field
+from evaluations.results.scoring.cache import Pairs
 from evaluations.results.scoring.closed import option_measures
 from evaluations.results.scoring.evidence import Entrant, Evidence, Replies, Status
 from evaluations.results.scoring.measures import Measure
@@ -22,7 +23,7 @@ class Confusion:
 
     entrant: Entrant
     options: list[str]
-    cells: dict[tuple[str, str], int]
+    cells: Pairs[tuple[str, str], int]
     """For a choice: by reference and answer, which may be `NO_ANSWER`. A cell with no response is absent."""
     labels: dict[str, tuple[int, int, int, int]]
     """For each label or option against the rest: TP, FP, FN and TN."""
@@ -39,19 +40,24 @@ class Curve:
     prevalence: float
 
 
+def choices(replies: Replies, field: Field) -> list[tuple[str, str]]:
+    """Each reply's place in a confusion matrix: its reference and its answer. Empty unless the field is a choice."""
+    if field.kind != Kind.CHOICE:
+        return []
+    rows = zip(replies.question_at, replies.values(field), replies.statuses(field) == Status.ANSWERED, strict=True)
+    return [(asked.truth.get(field.slug, ""), given if answered else NO_ANSWER) for asked, given, answered in rows]
+
+
 def confusions(evidence: Evidence, task: str, field: str) -> list[Confusion]:
     """One for each model that attempted the field."""
     found = []
     for replies, measure, names in _measures_of(evidence, task, field, "sensitivity"):
+        chosen = choices(replies, measure.field)
         for entrant, rows in replies.rows_of.items():
             sample = measure.sample[rows]
             said, denied, true = sample.given == 1, sample.given == 0, sample.truth == 1
             kinds = np.stack([said & true, said & ~true, denied & true, denied & ~true]).sum(axis=1).T.tolist()
-            cells: Counter[tuple[str, str]] = Counter()
-            for row in rows[sample.used] if measure.field.kind == Kind.CHOICE else ():
-                reply = replies.rows[row]
-                given = reply.values[field] if measure.status[row] == Status.ANSWERED else NO_ANSWER
-                cells[reply.question.truth[field], given] += 1
+            cells = Counter(chosen[row] for row in rows[sample.used].tolist() if chosen)
             if sample.used.any():
                 found.append(Confusion(entrant, names, dict(cells), dict(zip(names, map(tuple, kinds), strict=True))))
     return found
@@ -75,6 +81,6 @@ def _measures_of(
     for replies in evidence.tasks:
         asked: Field | None = next((each for each in replies.task.field_list if each.slug == field), None)
         if replies.task.slug == task and asked and asked.has_options:
-            for measure in option_measures(replies, asked, evidence.min_support):
+            for measure in option_measures(replies, asked, evidence.study.min_support):
                 if metric in measure.metrics and measure.labels:
                     yield replies, measure, list(measure.labels.names)

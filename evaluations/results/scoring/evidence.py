@@ -1,34 +1,28 @@
-"""Everything that scores are made from, read from the database in a fixed number of queries."""
+"""Everything that scores are made from: each task's items, references, replies and grades."""
 
-import json
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass
+from dataclasses import field as attribute
 from enum import IntEnum
 from functools import cached_property
-from hashlib import sha256
-from itertools import chain, islice
-from sys import intern
-from typing import Any, NamedTuple
-from uuid import UUID
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 import numpy as np
-from django.db.models import QuerySet, TextField
-from django.db.models.functions import Cast
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
+from annotations.studies.definitions import Kind
 from annotations.studies.models import Field, Study, Task
-from evaluations.grading.models import Grade, Judge, Sheet, Verdict
-from evaluations.grading.selection import quotas_of
-from evaluations.results.scoring.fingerprint import Fingerprint
-from evaluations.results.scoring.questions import Question, Questions, load_questions
-from evaluations.results.scoring.scope import EVERYTHING, Scope
-from evaluations.runs.conditions.images import printed_rates
-from evaluations.runs.models import Response, ResponseQuerySet, Run
+from evaluations.results.scoring.scope import Scope
+from evaluations.runs.models import CLEAN
 from evaluations.stats.resampling import bootstrap_weights
 from evaluations.stats.samples import Bools, Floats, Ints, Sample
 
-_BATCH = 2000
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+T = TypeVar("T")
+# Smaller tasks are soon scored, and their exact tests are bulky.
+FEWEST_REPLIES_CACHED = 500
 
 
 class Status(IntEnum):
@@ -52,7 +46,6 @@ class Status(IntEnum):
 NON_ANSWERS = (Status.UNPARSED, Status.REFUSED, Status.EMPTY, Status.CUT_OFF)
 ATTEMPTS = (Status.ANSWERED, *NON_ANSWERS)
 OUTSTANDING = (Status.UNGRADED, Status.MISSING, Status.FAILED, Status.PENDING, Status.WITHHELD, Status.NOT_ASKED)
-_STATUSES = {status.name.lower(): status for status in Status}
 
 
 class Entrant(NamedTuple):
@@ -60,219 +53,171 @@ class Entrant(NamedTuple):
 
     model: str
     condition: str
+    """Blank for a reader."""
+
+    @property
+    def title(self) -> str:
+        return self.model if self.condition in ("", CLEAN) else f"{self.model} ({self.condition})"
 
 
-class Grading(NamedTuple):
-    field: int
-    grader: str
-    source: str
-    blind: bool
-    marks: dict[str, float]
-    harm: bool | None
-    verdicts: dict[int, str]
-    sheet: UUID | None = None
-    rank: int | None = None
-    inherited: bool = False
-    """Whether it was copied from an identical reply that was on the sheet."""
+@dataclass(frozen=True, slots=True)
+class Question:
+    """An item and its current reference. Its numbers follow case ids, so they are the same in any installation."""
+
+    pk: int
+    number: int
+    case: int
+    patient: int
+    case_pk: int
+    random_order: int
+    """Its case's place in the queues."""
+    own_options: list[str]
+    truth: dict[str, Any]
+    """By field slug. A text is there, but blank."""
+    unknown: dict[str, list[str]]
+    fields_with_points: tuple[int, ...]
+
+    def options(self, field: Field) -> list[str]:
+        if self.own_options and field == next((other for other in field.task.field_list if other.has_options), None):
+            return self.own_options
+        return [option.value for option in field.options]
+
+    def unscored(self, field: Field) -> set[str]:
+        """The labels that count neither way: those left unknown, and retired ones, which are no longer offered."""
+        retired = (option.value for option in field.options if option.retired and not self.own_options)
+        return {*self.unknown.get(field.slug, ()), *(retired if field.kind == Kind.LABELS else ())}
+
+    @property
+    def is_referenced(self) -> bool:
+        return bool(self.truth or self.fields_with_points)
 
 
-@dataclass(slots=True)
-class Reply:
-    """A counting response, or the place of one where a run left out an item that has a reference."""
-
-    entrant: Entrant
-    question: Question
-    repeat: int = 1
-    status: Status = Status.NOT_ASKED
-    values: dict[str, Any] = field(default_factory=dict)
-    """A text is here only as a digest, which tells whether two are the same."""
-    probabilities: dict[str, dict[str, float]] = field(default_factory=dict)
-    missing: list[str] = field(default_factory=list)
-    gradings: list[Grading] = field(default_factory=list)
-    chosen: bool = True
-    """False in a run or repeat that the lead has left out of grading."""
-    pk: int | None = None
-    """The response's id."""
-    wrong_rate: int | None = None
-    """A heart rate that was printed on its image and is not the signal's."""
-
-    def status_of(self, slug: str) -> Status:
-        if self.status not in ATTEMPTS:
-            return self.status
-        if self.status in (Status.ANSWERED, Status.UNPARSED) and slug in self.values:
-            return Status.ANSWERED
-        if slug in self.missing:
-            return Status.MISSING
-        return Status.UNPARSED if self.status == Status.ANSWERED else self.status
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Replies:
-    """All models' replies to one task. Every array has a row for each."""
+    """All models' replies to one task. Each array, and each list named `_at`, has an entry for each row."""
 
     task: Task
-    rows: list[Reply]
+    items: dict[int, Question]
+    """By id and in order, whether or not a model was asked them."""
     runs: dict[Entrant, int]
+    frame: "DataFrame"
+    """A row for each counting response, and for each item with a reference that a run left out, whose `pk` is 0.
+
+    `entrant` is a place in `runs`. A text is blank in `values`. `chosen` is false in a run or repeat that the lead has
+    left out of grading. `wrong_rate` is a heart rate that was printed on the image and is not the signal's.
+    """
+    points: "DataFrame"
+    """The key points of the current references, item by item."""
+    grades: "DataFrame"
+    """The grades that count, by `row` of `frame`. `verdicts` has a byte for each key point of the grade's field."""
+    _cached: dict[object, Any] = attribute(default_factory=dict, init=False)
+
+    def __len__(self) -> int:
+        return len(self.frame)
 
     @cached_property
     def item(self) -> Ints:
-        return np.array([reply.question.number for reply in self.rows], np.intp)
-
-    @cached_property
-    def case(self) -> Ints:
-        return np.array([reply.question.case for reply in self.rows], np.intp)
-
-    @cached_property
-    def patient(self) -> Ints:
-        return np.array([reply.question.patient for reply in self.rows], np.intp)
+        return self.frame["item"].to_numpy(np.intp)
 
     @cached_property
     def repeat(self) -> Ints:
-        return np.array([reply.repeat for reply in self.rows], np.intp)
+        return self.frame["repeat"].to_numpy(np.intp)
+
+    @cached_property
+    def case(self) -> Ints:
+        return self.by_row([question.case for question in self.questions])
+
+    @cached_property
+    def patient(self) -> Ints:
+        return self.by_row([question.patient for question in self.questions])
+
+    @cached_property
+    def question_at(self) -> list[Question]:
+        return self.frame["question"].tolist()
+
+    @cached_property
+    def entrant_at(self) -> list[Entrant]:
+        return list(map(list(self.runs).__getitem__, self.frame["entrant"].tolist()))
 
     @cached_property
     def rows_of(self) -> dict[Entrant, Ints]:
-        rows = defaultdict(list)
-        for n, reply in enumerate(self.rows):
-            rows[reply.entrant].append(n)
-        return {entrant: np.array(numbers, np.intp) for entrant, numbers in rows.items()}
+        places = self.frame["entrant"].to_numpy()
+        return {entrant: np.flatnonzero(places == place) for place, entrant in enumerate(self.runs)}
 
     @cached_property
     def repeated(self) -> Bools:
         """The rows of the models that were asked more than once."""
-        found = np.zeros(len(self.rows), bool)
-        for rows in self.rows_of.values():
-            found[rows] = len(np.unique(self.repeat[rows])) > 1
-        return found
+        return self.frame.groupby("entrant")["repeat"].transform("nunique").to_numpy() > 1
 
     @cached_property
     def questions(self) -> list[Question]:
-        """Each item once. What is worked out for these is spread over the rows with `question_index`."""
-        return [self.rows[row].question for row in np.unique(self.item, return_index=True)[1].tolist()]
+        """Each item that has a row, once."""
+        return self.frame["question"].iloc[np.unique(self.item, return_index=True)[1]].tolist()
 
     @cached_property
     def question_index(self) -> Ints:
         return np.unique(self.item, return_inverse=True)[1]
 
-    @cached_property
-    def _statuses(self) -> dict[str, Ints]:
-        slugs = (asked.slug for asked in self.task.field_list)
-        return {slug: np.array([reply.status_of(slug) for reply in self.rows], np.intp) for slug in slugs}
+    def by_row(self, of_questions: ArrayLike) -> NDArray[Any]:
+        """Spread a value for each of `questions` over the rows."""
+        return np.asarray(of_questions)[self.question_index]
 
-    def statuses(self, asked: Field) -> Ints:
-        return self._statuses[asked.slug].copy()
+    def values(self, field: Field) -> list[Any]:
+        """What each reply gave for the field, or None."""
+        return [values.get(field.slug) for values in self.frame["values"].tolist()]
 
-    def statuses_against_reference(self, asked: Field) -> Ints:
-        referenced = np.array([question.has_reference(asked) for question in self.questions], bool)
-        return np.where(referenced[self.question_index], self.statuses(asked), Status.NO_REFERENCE)
+    def statuses(self, field: Field) -> Ints:
+        if (slug := field.slug) not in self._cached:
+            status = self.frame["status"].to_numpy(np.intp)
+            given, blank = (np.array([slug in each for each in self.frame[c].tolist()]) for c in ("values", "missing"))
+            answered = status == Status.ANSWERED
+            self._cached[slug] = np.select(
+                [~np.isin(status, ATTEMPTS), (answered | (status == Status.UNPARSED)) & given, blank, answered],
+                [status, Status.ANSWERED, Status.MISSING, Status.UNPARSED],
+                status,
+            )
+        return cast(Ints, self._cached[slug].copy())
+
+    def has_reference(self, field: Field) -> Bools:
+        slug, pk = field.slug, field.pk
+        return self.by_row([slug in each.truth or pk in each.fields_with_points for each in self.questions])
+
+    def statuses_against_reference(self, field: Field) -> Ints:
+        return np.where(self.has_reference(field), self.statuses(field), Status.NO_REFERENCE)
 
     def sample(self, given: ArrayLike, truth: ArrayLike = 0) -> Sample:
         return Sample.of(self.item, self.patient, given, truth, self.repeat)
 
+    def cached(self, compute: Callable[["Evidence", "Replies"], T], evidence: "Evidence") -> T:
+        """The value lasts as long as these replies do, so a change to one task costs only that task."""
+        value: T = self._cached[compute] if compute in self._cached else compute(evidence, self)
+        if len(self) >= FEWEST_REPLIES_CACHED:
+            self._cached[compute] = value
+        return value
+
 
 @dataclass(frozen=True)
 class Evidence:
-    tasks: list[Replies]
-    """Only the tasks that some model was asked."""
-    questions: Questions
-    min_support: int
-    recall_weight: float
     study: Study
     scope: Scope
-    fingerprint: Fingerprint | None = None
-    """Known only if nothing changed while this was read."""
+    all_tasks: list[Replies]
+    strata: list[int]
+    """How many patients each group of tasks has. Tasks that share a patient are in one group."""
+    plans: dict[Replies, Any] = attribute(default_factory=dict)
+    """Where `plan_task` keeps what it has worked out."""
 
-    @cached_property
-    def plans(self) -> dict[int, Any]:
-        """Where `plan_task` keeps what it has worked out."""
-        return {}
+    @property
+    def tasks(self) -> list[Replies]:
+        """Those that some model was asked."""
+        return [replies for replies in self.all_tasks if len(replies)]
 
     @cached_property
     def weights(self) -> Floats:
         """The bootstrap's draws of patients, which all figures share."""
-        return bootstrap_weights(self.questions.strata)
+        return bootstrap_weights(self.strata)
 
 
-def load_evidence(study: Study, scope: Scope = EVERYTHING) -> Evidence:
-    """Work goes on meanwhile, so rows that no longer fit what an earlier query read are passed over."""
-    counting = Response.objects.counting(study)
-    questions = load_questions(study, scope)
-    if scope.subgroups:
-        counting = counting.filter(item__in=questions.items)
-    entrants = {
-        pk: Entrant(model, condition)
-        for pk, model, condition in Run.objects.filter(study=study).values_list("pk", "model__name", "condition")
-    }
-    gradings, quotas, wrong_rates = _gradings(study, scope, questions), quotas_of(study), _wrong_rates(study, counting)
-    rows: dict[int, list[Reply]] = defaultdict(list)
-    runs: dict[int, dict[Entrant, int]] = defaultdict(dict)
-    texts = {task.pk: {each.slug for each in task.field_list if each.is_text} for task in questions.tasks}
-    columns = ("pk", "run", "item", "repeat", "status", "values", "probabilities", "missing")
-    for pk, run, item, repeat, status, *said in _decoded(counting, columns, json_from=5):
-        if (question := questions.by_item.get(item)) and run in entrants:
-            reply = Reply(entrants[run], question, repeat, _STATUSES[status], *said)
-            reply.chosen, reply.pk, reply.wrong_rate = repeat <= quotas.get(run, repeat), pk, wrong_rates.get(pk)
-            if pk in gradings:
-                points = question.points
-                reply.gradings = [
-                    g for g in gradings[pk] if all(p.pk in g.verdicts for p in points if p.field == g.field)
-                ]
-            for slug in texts[question.task] & reply.values.keys():
-                reply.values[slug] = sha256(str(reply.values[slug]).strip().encode(errors="replace")).hexdigest()[:24]
-            rows[question.task].append(reply)
-            runs[question.task][reply.entrant] = run
-
-    for task, replies in rows.items():
-        asked: dict[Entrant, set[int]] = {entrant: set() for entrant in runs[task]}
-        for reply in replies:
-            asked[reply.entrant].add(reply.question.number)
-        due = [q for q in questions.by_item.values() if q.task == task and (q.truth or q.points)]
-        for entrant, numbers in asked.items():
-            replies += [Reply(entrant, question) for question in due if question.number not in numbers]
-    tasks = [
-        Replies(task, sorted(rows[task.pk], key=_place), dict(sorted(runs[task.pk].items())))
-        for task in questions.tasks
-        if rows[task.pk]
-    ]
-    return Evidence(tasks, questions, study.min_support, study.recall_weight, study, scope)
-
-
-def _place(reply: Reply) -> tuple[Entrant, int, int]:
-    return reply.entrant, reply.question.number, reply.repeat
-
-
-def _wrong_rates(study: Study, responses: ResponseQuerySet) -> dict[int, int]:
-    wrong = {image: rate.printed for image, rate in printed_rates(study).items() if rate.printed != rate.measured}
-    sent = responses.values_list("pk", "images") if wrong else []
-    return {pk: wrong[image] for pk, images in sent for image in images if image in wrong}
-
-
-def _gradings(study: Study, scope: Scope, questions: Questions) -> dict[int, list[Grading]]:
-    standing = Grade.objects.standing().filter(Judge.objects.counted_grades(study), field__task__study=study)
-    sheets = Sheet.objects.filter(member__study=study, state=Sheet.State.SUBMITTED)
-    if scope.subgroups:
-        standing, sheets = standing.filter(response__item__in=questions.items), sheets.filter(item__in=questions.items)
-    if scope.blind:
-        standing = standing.filter(blind=True)
-    columns = ("pk", "response", "field", "grader__name", "source", "blind", "harm", "sheet", "rank", "marks")
-    grades = sorted(_decoded(standing, columns, json_from=9))
-    verdicts: dict[int, dict[int, str]] = defaultdict(dict)
-    given = Verdict.objects.filter(grade__in=standing).values_list("grade", "key_point", "value")
-    for grade, point, value in given.iterator(_BATCH):
-        verdicts[grade][point] = intern(value)
-    gradings = defaultdict(list)
-    shown = {sheet: set(chain(*columns)) for sheet, columns in sheets.values_list("pk", "columns")}
-    for pk, response, field_id, grader, source, blind, harm, sheet, rank, marks in grades:
-        rest = verdicts[pk], sheet, rank, sheet in shown and response not in shown[sheet]
-        gradings[response].append(Grading(field_id, intern(grader or ""), intern(source), blind, marks, harm, *rest))
-    return gradings
-
-
-def _decoded(rows: QuerySet[Any], columns: Sequence[str], json_from: int) -> Iterator[tuple[Any, ...]]:
-    """Rows whose last columns are JSON. Decoding a batch of them in one call is several times as fast."""
-    texts = [Cast(column, TextField()) for column in columns[json_from:]]
-    found = rows.values_list(*columns[:json_from], *texts).iterator(_BATCH)
-    while batch := list(islice(found, _BATCH)):
-        cells = list(zip(*batch, strict=True))
-        decoded = [json.loads(f"[{','.join(column)}]") for column in cells[json_from:]]
-        yield from zip(*cells[:json_from], *decoded, strict=True)
+def effort_of(task: Task) -> float:
+    """The work of scoring one reply. Eight options double it, and so do two where areas under curves are tested."""
+    options = sum(len(field.option_definitions) for field in task.field_list)
+    return 1 + options / (2 if task.primary_metric in ("auroc", "auprc") else 8)

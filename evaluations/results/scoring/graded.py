@@ -70,7 +70,7 @@ def text_measures(replies: Replies, field: Field, recall_weight: float) -> Itera
     settled, drawn = random_sample(grades)
     if not drawn.any():
         return
-    imported = any(grades.gradings[n].sheet is None for n in np.flatnonzero(drawn).tolist())
+    imported = bool((grades.frame["sheet"][drawn] == "").any())
     several_texts = sum(each.is_text for each in replies.task.field_list) > 1
     for ours, theirs in zip(_metrics(grades, recall_weight, settled, drawn), judged, strict=True):
         formula = partial(combined_mean, ours.name, ours.limits)
@@ -165,14 +165,14 @@ def _ahead_of_the_queue(grades: Grades) -> Bools:
 
     Until its other replies there are graded too, they are a sample of only the replies that agree with another.
     """
-    inherited = np.array([grading.inherited for grading in grades.gradings], bool)
+    inherited = grades.frame["inherited"].to_numpy(bool)
     if not inherited.any():
         return inherited
     human = grades.of_source(Grade.Source.HUMAN)
-    lot = np.array([reply.question.lot for reply in grades.replies.rows])
+    order = grades.replies.by_row([question.random_order for question in grades.replies.questions])
     handed, waiting = grades.rows_with(human & ~inherited), grades.counting & ~grades.rows_with(human)
-    ahead = np.zeros(len(lot), bool)
+    ahead = np.zeros(len(order), bool)
     for rows in grades.replies.rows_of.values():
         if waiting[rows].any():
-            ahead[rows] = lot[rows] > lot[rows[handed[rows]]].max(initial=lot[rows[waiting[rows]]].min())
+            ahead[rows] = order[rows] > order[rows[handed[rows]]].max(initial=order[rows[waiting[rows]]].min())
     return np.asarray(inherited & ahead[grades.row])

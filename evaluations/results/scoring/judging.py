@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
+from functools import cached_property
 from itertools import permutations, product
 from math import ceil, isnan
 from statistics import fmean
@@ -10,14 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from annotations.studies.models import Field
-from evaluations.grading.models import Grade, Verdict
+from evaluations.grading.models import Grade
 from evaluations.results.scoring.agreement import NO_INTERVAL, in_order
-from evaluations.results.scoring.coverage import distinct
+from evaluations.results.scoring.cache import CachedArray, CachedField
 from evaluations.results.scoring.evidence import Entrant, Evidence, Status
 from evaluations.results.scoring.graded import random_sample
-from evaluations.results.scoring.grades import COVERED, Earned, Grades, text_grades
-from evaluations.results.scoring.measures import Source
+from evaluations.results.scoring.grades import CODES, COVERED, Earned, Grades, text_grades
+from evaluations.results.scoring.measures import Source, distinct
 from evaluations.results.scoring.plans import plan_task
 from evaluations.stats import means
 from evaluations.stats.agreement import two_way_icc
@@ -29,7 +29,7 @@ from evaluations.stats.verdicts import verdict_agreement
 JUDGE, PEOPLE, GRADER = "judge", "people", "grader"
 NOT_GIVEN = "Not given by both."
 WIDE_GAP = 25
-_COVERED = Verdict.Value.COVERED.value
+_COVERED_BY = ((True, True), (True, False), (False, True), (False, False))
 
 
 class Found(NamedTuple):
@@ -70,7 +70,7 @@ def validate(evidence: Evidence, task: str = "") -> list[Check]:
     responses = 0
     for grades in text_grades(evidence, task):
         pairs += _pairs(grades, responses)
-        responses += len(grades.replies.rows)
+        responses += len(grades.replies)
     if not pairs:
         return []
     ids, numbers = np.array([pair.ids for pair in pairs]), np.array([pair.numbers for pair in pairs])
@@ -107,20 +107,15 @@ def _pairs(grades: Grades, first_number: int) -> Iterator[_Pair]:
     if not sampled:
         return
     once = set(grades.first_of_twins([row for row, *_ in sampled]))
-    grade, point, code = grades.verdicts
-    sizes = np.bincount(grade, minlength=len(grades.row)).tolist()
-    covered: dict[int, set[int]] = defaultdict(set)
-    for n, place in zip(grade[code == COVERED].tolist(), point[code == COVERED].tolist(), strict=True):
-        covered[n].add(place)
+    covered = [[code == COVERED for code in codes] for codes in grades.frame["verdicts"].tolist()]
     recall, mark = grades.values[:, [Earned.RECALL, Earned.QUALITY]].T.tolist()
     for row, judge, people in sampled:
-        reply = grades.replies.rows[row]
-        ids = first_number + row, reply.question.patient, reply.question.case
+        question, entrant = grades.replies.question_at[row], grades.replies.entrant_at[row]
+        ids = first_number + row, question.patient, question.case
         for a, b in (*product(judge, people), *permutations(people, 2)):
-            ours, theirs = covered[a], covered[b]
-            table = len(ours & theirs), len(ours - theirs), len(theirs - ours), sizes[a] - len(ours | theirs)
-            grader = None if a in judge else grades.gradings[a].grader
-            yield _Pair(grader, reply.entrant, row not in once, ids, (*table, recall[a], recall[b], mark[a], mark[b]))
+            table = map(list(zip(covered[a], covered[b], strict=True)).count, _COVERED_BY)
+            grader = None if a in judge else grades.graders[a]
+            yield _Pair(grader, entrant, row not in once, ids, (*table, recall[a], recall[b], mark[a], mark[b]))
 
 
 def _figures(pairs: Sample, weights: Floats, *, signed: bool) -> dict[str, Found]:
@@ -151,7 +146,7 @@ def _figures(pairs: Sample, weights: Floats, *, signed: bool) -> dict[str, Found
 class Disagreement(NamedTuple):
     size: float
     """The larger of the gap in marks and the percentage of points that differ; 100 for harm or a critical point."""
-    response: int | None
+    response: int
     case: int
     entrant: Entrant
     task: str
@@ -166,46 +161,51 @@ class Disagreement(NamedTuple):
 
 def disagreements(evidence: Evidence, task: str = "") -> list[Disagreement]:
     """The largest first. Where graders are split, the judge sides with one of them and is not listed for it."""
-    found = [
-        disagreement
-        for grades in text_grades(evidence, task)
-        for row, judge, people in beside_people(grades)
-        if judge and (disagreement := _compare(grades, row, judge[0], people))
-    ]
+    found = [disagreement for grades in text_grades(evidence, task) for disagreement in _disagreements(grades)]
     return sorted(found, key=lambda disagreement: -disagreement.size)
 
 
-def _compare(grades: Grades, row: int, judge: int, people: list[int]) -> Disagreement | None:
-    reply, judged, graded = grades.replies.rows[row], grades.gradings[judge], [grades.gradings[n] for n in people]
-    listed = reply.question.points_of(grades.field)
-    differing = [
-        point
-        for point in listed
-        if all((judged.verdicts[point.pk] == _COVERED) != (own.verdicts[point.pk] == _COVERED) for own in graded)
-    ]
-    mark, *theirs = (float(grades.values[n, Earned.QUALITY]) for n in (judge, *people))
-    theirs = [each for each in theirs if not isnan(each)]
-    marks = (mark, fmean(theirs)) if theirs and not isnan(mark) else None
-    gap, flags = abs(marks[0] - marks[1]) if marks else 0, {own.harm for own in graded} - {None}
-    harm = judged.harm if flags and judged.harm not in flags else None
-    if not differing and gap <= WIDE_GAP and harm is None:
-        return None
-    grave = harm is not None or any(point.critical for point in differing)
-    size = 100 if grave else max(gap, 100 * len(differing) / max(len(listed), 1))
-    points = [(p.pk, judged.verdicts[p.pk], sorted({own.verdicts[p.pk] for own in graded})) for p in differing]
-    place = reply.pk, reply.question.case_pk, reply.entrant, grades.replies.task.name, reply.repeat
-    return Disagreement(size, *place, points, marks, harm)
+def _disagreements(grades: Grades) -> Iterator[Disagreement]:
+    replies, words = grades.replies, list(CODES)
+    ids, responses, verdicts = (
+        c.tolist() for c in (grades.points["pk"], replies.frame["pk"], grades.frame["verdicts"])
+    )
+    critical, first_point = grades.points["critical"].to_numpy(), np.searchsorted(grades.points["item"], replies.item)
+    quality, harms = grades.values[:, [Earned.QUALITY, Earned.HARM]].T.tolist()
+    for row, judge, people in beside_people(grades):
+        if not judge:
+            continue
+        said = zip(verdicts[judge[0]], *(verdicts[n] for n in people), strict=True)
+        differing = {
+            point: (ids[point], words[judged], sorted({words[code] for code in graded}))
+            for point, (judged, *graded) in enumerate(said, first_point[row])
+            if all((judged == COVERED) != (code == COVERED) for code in graded)
+        }
+        mark, theirs = quality[judge[0]], [quality[n] for n in people if not isnan(quality[n])]
+        marks = (mark, fmean(theirs)) if theirs and not isnan(mark) else None
+        gap = abs(marks[0] - marks[1]) if marks else 0
+        flag, flags = harms[judge[0]], {harms[n] for n in people if not isnan(harms[n])}
+        harm = bool(flag) if flags and not isnan(flag) and flag not in flags else None
+        if differing or gap > WIDE_GAP or harm is not None:
+            grave = harm is not None or critical[list(differing)].any()
+            size = 100 if grave else max(gap, 100 * len(differing) / max(len(verdicts[judge[0]]), 1))
+            place = responses[row], replies.question_at[row].case_pk, replies.entrant_at[row], replies.task.name
+            yield Disagreement(size, *place, int(replies.repeat[row]), list(differing.values()), marks, harm)
 
 
 @dataclass(frozen=True)
 class SampleSize:
     """Of one model's primary metric on one text field."""
 
-    field: Field
+    field: CachedField
     entrant: Entrant
-    powered: Powered
+    arrays: tuple[CachedArray, CachedArray, CachedArray]
     texts_left: int
     """Of the patients that the judge has graded and people have not."""
+
+    @cached_property
+    def powered(self) -> Powered:
+        return Powered(*self.arrays)
 
     def texts_for(self, patients: int) -> int:
         return ceil(patients * self.texts_left / max(self.powered.judged - self.powered.graded, 1))
@@ -222,5 +222,5 @@ def sample_sizes(evidence: Evidence) -> list[SampleSize]:
                 powered = Powered.of(measure.sample[rows])
                 left = np.isin(replies.patient[rows], powered.patient[~powered.sampled])
                 texts = int((left & (measure.status[rows] == Status.ANSWERED)).sum())
-                found.append(SampleSize(measure.field, entrant, powered, texts))
+                found.append(SampleSize(measure.field, entrant, astuple(powered), texts))
     return found

@@ -1,18 +1,27 @@
 """How often each key point is missed. Points of one task with the same wording count as one."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from annotations.reads.models import KeyPoint
 from annotations.tables.names import fold
 from evaluations.grading.models import Grade
+from evaluations.results.scoring.cache import CachedArray
 from evaluations.results.scoring.evidence import Entrant, Evidence
 from evaluations.results.scoring.grades import CONTRADICTED, COVERED, Grades, text_grades
 from evaluations.results.scoring.measures import Source
 from evaluations.stats.samples import Bools, Floats, Ints
+
+_IDS = ("wording", "entrant", "response", "case", "task")
+_KINDS: dict[str, type] = dict.fromkeys(_IDS, np.intp) | {
+    "critical": bool,
+    "negative": bool,
+    "fault": np.float32,
+    "contradicted": np.float32,
+}
 
 
 class Tally(NamedTuple):
@@ -29,46 +38,32 @@ class Outcomes:
     """A row for each key point of each graded text. It holds ids, and no clinical text."""
 
     entrants: list[Entrant]
-    ids: Ints
-    """Columns: the lowest id of the points with its wording, the model's place, the response, the case, the task."""
-    flags: Bools
-    """Columns: critical, negative."""
-    shares: Floats
-    """Columns: the shares of graders who found it missed (or, if negative, claimed), and contradicted."""
+    columns: dict[str, CachedArray]
+    """`wording` is the lowest id of the points with its wording, and `entrant` a place in `entrants`.
 
-    @property
-    def wording(self) -> Ints:
-        return self.ids[:, 0]
+    `fault` is the share of graders who found it missed or, if it is negative, claimed. The others are `contradicted`,
+    which is a share too, `critical`, `negative`, and the ids of the `response`, `case` and `task`.
+    """
 
-    @property
-    def entrant(self) -> Ints:
-        return self.ids[:, 1]
+    def __len__(self) -> int:
+        return len(self["wording"])
 
-    @property
-    def response(self) -> Ints:
-        return self.ids[:, 2]
+    def __getitem__(self, column: str) -> NDArray[Any]:
+        return self.columns[column]
 
-    @property
-    def case(self) -> Ints:
-        return self.ids[:, 3]
-
-    @property
-    def task(self) -> Ints:
-        return self.ids[:, 4]
-
-    def __getitem__(self, rows: Bools | Ints) -> Self:
-        return replace(self, ids=self.ids[rows], flags=self.flags[rows], shares=self.shares[rows])
+    def where(self, rows: Bools | Ints) -> Self:
+        return replace(self, columns={name: column[rows] for name, column in self.columns.items()})
 
     def worst_first(self) -> Tally:
         """The wordings with any fault, by the number of faults, then by their share, then the critical first."""
-        wordings, place = np.unique(self.wording, return_inverse=True)
-        shape, cell = (len(wordings), len(self.entrants)), place * len(self.entrants) + self.entrant
+        wordings, place = np.unique(self["wording"], return_inverse=True)
+        shape, cell = (len(wordings), len(self.entrants)), place * len(self.entrants) + self["entrant"]
         graded, faults, contradicted = (
             np.bincount(cell, weights, shape[0] * shape[1]).reshape(shape).astype(float)
-            for weights in (None, *self.shares.T)
+            for weights in (None, self["fault"], self["contradicted"])
         )
         total = faults.sum(axis=1).round(3)
-        order = np.lexsort((~np.isin(wordings, self.wording[self.flags[:, 0]]), graded.sum(axis=1), -total))
+        order = np.lexsort((~np.isin(wordings, self["wording"][self["critical"]]), graded.sum(axis=1), -total))
         order = order[total[order] > 0]
         return Tally(wordings[order], graded[order], faults[order], contradicted[order])
 
@@ -82,33 +77,35 @@ def outcomes(evidence: Evidence, source: Source) -> Outcomes:
         pk: first.setdefault((field, negative, fold(text).rstrip(".。")), pk)
         for pk, field, negative, text in written.values_list("pk", "field", "negative", "text")
     }
-    parts = [part for grades in text_grades(evidence) for part in _outcomes(grades, source, wording, entrants)]
-    ids = np.vstack([np.empty((0, 5), np.intp), *(part.ids for part in parts)])
-    # Held narrow, because a large study has a million rows and the store of results is small.
+    parts = [_outcomes(grades, source, wording, entrants) for grades in text_grades(evidence)]
+    # Held narrow, because a large study has a million rows and the cache is small.
+    columns = {
+        name: np.concatenate([np.empty(0, kind), *(part[name] for part in parts)]) for name, kind in _KINDS.items()
+    }
+    narrowest = {name: np.min_scalar_type(columns[name].max(initial=0)) for name in _IDS}
     return Outcomes(
-        entrants,
-        ids.astype(np.min_scalar_type(ids.max(initial=0))),
-        np.vstack([np.empty((0, 2), bool), *(part.flags for part in parts)]),
-        np.vstack([np.empty((0, 2)), *(part.shares for part in parts)], dtype=np.float32),
+        entrants, {name: column.astype(narrowest.get(name, _KINDS[name])) for name, column in columns.items()}
     )
 
 
-def _outcomes(grades: Grades, source: Source, wording: dict[int, int], entrants: list[Entrant]) -> Iterator[Outcomes]:
+def _outcomes(grades: Grades, source: Source, wording: dict[int, int], entrants: list[Entrant]) -> dict[str, Any]:
     counted = grades.of_source(Grade.Source(source.value))
     if source == Source.HUMAN:
         settled = grades.of_source(Grade.Source.ADJUDICATED)
         counted = settled | counted & ~grades.rows_with(settled)[grades.row]
-    counted &= grades.counting[grades.row]
+    counted = counted & grades.counting[grades.row]
     grade, point, code = (column[counted[grades.verdicts[0]]] for column in grades.verdicts)
-    if not len(grade):
-        return
-    flags = np.array([(point.critical, point.negative) for point in grades.points], bool)
-    negative = flags[point, 1]
-    cells, cell = np.unique(grades.row[grade] * len(flags) + point, return_inverse=True)
-    faults = (code == COVERED) == negative, (code == CONTRADICTED) & ~negative
-    shares = np.column_stack([np.bincount(cell, each) / np.bincount(cell) for each in faults])
-    row, point = np.divmod(cells, len(flags))
-    place, task = {entrant: n for n, entrant in enumerate(entrants)}, grades.replies.task.pk
-    replies = np.array([(place[r.entrant], r.pk or 0, r.question.case_pk, task) for r in grades.replies.rows], np.intp)
-    wordings = np.array([wording.get(point.pk, point.pk) for point in grades.points], np.intp)
-    yield Outcomes(entrants, np.column_stack([wordings[point], replies[row]]), flags[point], shares)
+    points, replies = grades.points, grades.replies
+    negative = points["negative"].to_numpy()[point]
+    cells, cell = np.unique(grades.row[grade] * (len(points) + 1) + point, return_inverse=True)
+    faults = {"fault": (code == COVERED) == negative, "contradicted": (code == CONTRADICTED) & ~negative}
+    row, point = np.divmod(cells, len(points) + 1)
+    return {
+        **{name: np.bincount(cell, each) / np.bincount(cell) for name, each in faults.items()},
+        **{name: points[name].to_numpy()[point] for name in ("critical", "negative")},
+        "wording": np.array([wording.get(pk, pk) for pk in points["pk"].tolist()], np.intp)[point],
+        "entrant": np.array([entrants.index(entrant) for entrant in replies.runs])[replies.frame["entrant"]][row],
+        "response": replies.frame["pk"].to_numpy()[row],
+        "case": replies.by_row([question.case_pk for question in replies.questions])[row],
+        "task": np.full(len(row), replies.task.pk),
+    }

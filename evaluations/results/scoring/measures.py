@@ -1,14 +1,16 @@
-"""A measure is a formula together with the sample that it applies to."""
+"""A measure is a formula together with the sample that it applies to, in which options and labels are numbers."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from functools import cached_property
-from typing import Self
+from functools import cached_property, partial
+from typing import Any, Self
 
 import numpy as np
 
 from annotations.studies.models import Field
+from evaluations.results.scoring.evidence import Question
+from evaluations.stats import means
 from evaluations.stats.comparisons import Difference
 from evaluations.stats.estimates import Estimate, Formula, average
 from evaluations.stats.samples import Bools, Floats, Ints, Sample
@@ -16,6 +18,7 @@ from evaluations.stats.samples import Bools, Floats, Ints, Sample
 ALL_LABELS = "_all_labels"
 MAJORITY_VOTE = "_majority_vote"
 MEANS_OVER_LABELS = ("f1", "balanced_accuracy", "auroc", "auprc")
+_LARGEST_VOCABULARY = 200
 
 
 class Source(StrEnum):
@@ -97,6 +100,10 @@ class Measure:
     """Whether a model that has nothing to count still gets rows, with blank values."""
     needs_reference: bool = True
 
+    @property
+    def is_mean(self) -> bool:
+        return isinstance(self.formula, partial) and self.formula.func in (means.mean, means.rate)
+
     def figures(self, sample: Sample, weights: Floats) -> list[Figure]:
         figures = apply(self.formula, sample, weights, self.labels)
         return [figure for figure in figures if figure.metric.removesuffix(ALL_LABELS) in self.metrics]
@@ -113,3 +120,55 @@ class Measure:
         columns = np.flatnonzero(self.labels.supported if plain == metric else self.labels.occurring)
         figures = self.formula(replace(sample, given=sample.given[:, columns], truth=sample.truth[:, columns]), weights)
         return average([figures[plain, n] for n in range(len(columns))])
+
+
+def as_set(value: Any) -> frozenset[str]:
+    """A choice is a set of one label, and no answer a set of none."""
+    return frozenset([value] if isinstance(value, str) else value or ())
+
+
+def vocabulary(field: Field, questions: Sequence[Question]) -> list[str]:
+    """The field's options and then the items' own.
+
+    Examination questions each bring different options, about which there is nothing to say one by one. So too many
+    options are no vocabulary, unless the task's score needs one.
+    """
+    shared = [option.value for option in field.options]
+    own = {option for question in questions if question.own_options for option in question.options(field)}
+    own -= set(shared)
+    if len(own) > _LARGEST_VOCABULARY and field.task.primary_metric == "accuracy":
+        return []
+    return shared + sorted(own)
+
+
+def indicators(field: Field, names: Sequence[str], questions: Sequence[Question], values: Sequence[Any]) -> Floats:
+    """For each value and label: 1 if chosen, 0 if not, and NaN if the item does not offer it."""
+    column = {name: n for n, name in enumerate(names)}
+    cells, has_others = np.zeros((len(values), len(names))), len(names) > len(field.options)
+    for row, question in enumerate(questions):
+        if question.own_options or has_others:
+            cells[row] = np.nan
+            cells[row, [column[option] for option in question.options(field)]] = 0
+    chosen = [
+        row * len(names) + column[label]
+        for row, value in enumerate(values)
+        for label in as_set(value)
+        if label in column
+    ]
+    cells.flat[chosen] = 1
+    return cells
+
+
+def positions(field: Field, questions: Sequence[Question], values: Sequence[Any]) -> tuple[Floats, int]:
+    """Each choice's place among its item's options, or NaN, and the most options that any item offers."""
+    offered = [question.options(field) for question in questions]
+    places = [o.index(value) if value in o else np.nan for o, value in zip(offered, values, strict=True)]
+    return np.array(places, float), max(map(len, offered), default=0)
+
+
+def distinct(*numbers: Ints) -> int:
+    return int(np.count_nonzero(tally(numbers)))
+
+
+def tally(numbers: Sequence[Ints], length: int = 0) -> Ints:
+    return np.bincount(np.concatenate([np.empty(0, np.intp), *numbers]), minlength=length)

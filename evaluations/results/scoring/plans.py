@@ -50,10 +50,10 @@ class Plan:
 
 
 def plan_task(evidence: Evidence, replies: Replies) -> Plan:
-    if id(replies) not in evidence.plans:
+    if replies not in evidence.plans:
         measures = list(_measures(replies, evidence))
-        evidence.plans[id(replies)] = Plan(replies, measures, list(_primaries(replies, measures)))
-    plan: Plan = evidence.plans[id(replies)]
+        evidence.plans[replies] = Plan(replies, measures, list(_primaries(replies, measures)))
+    plan: Plan = evidence.plans[replies]
     return plan
 
 
@@ -74,13 +74,13 @@ def panels(primaries: Sequence[S]) -> dict[Source, list[S]]:
 def _measures(replies: Replies, evidence: Evidence) -> Iterator[Measure]:
     for field in replies.task.field_list:
         if field.is_text:
-            yield from text_measures(replies, field, evidence.recall_weight)
+            yield from text_measures(replies, field, evidence.study.recall_weight)
         elif field.kind == Kind.NUMBER:
             yield from number_measures(replies, field)
         else:
-            yield from option_measures(replies, field, evidence.min_support)
+            yield from option_measures(replies, field, evidence.study.min_support)
         yield answer_rate(replies, field)
-        yield from consistency_measures(replies, field, evidence.min_support)
+        yield from consistency_measures(replies, field, evidence.study.min_support)
 
 
 def _primaries(replies: Replies, measures: list[Measure]) -> Iterator[Primary]:

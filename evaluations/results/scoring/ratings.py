@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from evaluations.results.scoring.cache import Pairs
 from evaluations.results.scoring.evidence import NON_ANSWERS, Entrant, Evidence, Status
 from evaluations.results.scoring.grades import Earned, Grades, text_grades
 from evaluations.results.scoring.measures import Figure, Measure, Source
@@ -78,26 +79,33 @@ def rating_measures(grades: Grades) -> Iterator[Measure]:
         return
     replies, (first, second) = grades.replies, np.array([vote.rows for vote in votes]).T
     outcome, rows = np.array([vote.outcome for vote in votes]), np.append(first, second)
-    won, met = (sum_by(rows, each, len(replies.rows)) for each in (np.append(outcome, 1 - outcome), np.ones(len(rows))))
-    place = {entrant: n for n, entrant in enumerate(replies.rows_of)}
-    sample = replies.sample(ratio(won, met), [place[reply.entrant] for reply in replies.rows])
+    won, met = (sum_by(rows, each, len(replies)) for each in (np.append(outcome, 1 - outcome), np.ones(len(rows))))
+    sample = replies.sample(ratio(won, met), replies.frame["entrant"])
     status = np.where(grades.counting & ~sample.used, Status.UNGRADED, grades.status)
     share = partial(means.mean, "share_of_wins")
     yield RatingMeasure(
-        grades.field, (RATING,), share, sample, status, Source.HUMAN, always=False, votes=votes, entrants=list(place)
+        grades.field,
+        (RATING,),
+        share,
+        sample,
+        status,
+        Source.HUMAN,
+        always=False,
+        votes=votes,
+        entrants=list(replies.runs),
     )
 
 
 def votes_of(grades: Grades) -> list[Vote]:
     """People's blind preferences, before any adjudication."""
-    rows, votes, by_item = grades.replies.rows, [], list(_rankings(grades))
+    replies, votes, by_item = grades.replies, [], list(_rankings(grades))
     if not by_item:
         return []
     pace = _pace_of_non_answers(grades, by_item)
     for rankings in by_item:
         pairs = [(a, b) for ranking in rankings for a, b in combinations(sorted(ranking), 2)]
-        models = [(rows[a.row].entrant, rows[b.row].entrant) for a, b in pairs]
-        met, asked = Counter(models), rows[rankings[0][0].row].question
+        models = [(replies.entrant_at[a.row], replies.entrant_at[b.row]) for a, b in pairs]
+        met, asked = Counter(models), replies.question_at[rankings[0][0].row]
         for (a, b), pair in zip(pairs, models, strict=True):
             share = (pace[pair] if a.rank == inf else 1) * (pace[pair[::-1]] if b.rank == inf else 1) / met[pair]
             if pair[0] != pair[1] and share:
@@ -120,7 +128,7 @@ def _pace_of_non_answers(grades: Grades, by_item: list[list[list[_Placed]]]) -> 
     for rankings in by_item:
         ranked = np.zeros((len(rankings), len(place)))
         for own, ranking in zip(ranked, rankings, strict=True):
-            own[[place[replies.rows[placed.row].entrant] for placed in ranking if placed.rank != inf]] = 1
+            own[[place[replies.entrant_at[placed.row]] for placed in ranking if placed.rank != inf]] = 1
         together += ranked.T @ ranked > 0
         possible += written[replies.item[rankings[0][0].row], :, np.newaxis] * ranked.any(axis=0)
     shares = np.nan_to_num(ratio(together, possible), nan=1)
@@ -163,18 +171,19 @@ def _rankings(grades: Grades) -> Iterator[list[list[_Placed]]]:
 
     Non-answers reach no sheet. They come last in every ranking of their item, or refusing would raise a rating.
     """
-    if not any(grading.rank for grading in grades.gradings):
+    replies, ranked = grades.replies, (grades.frame["rank"] > 0).to_numpy(bool)
+    if not ranked.any():
         return
-    replies = grades.replies
     rankings: dict[int, dict[object, list[_Placed]]] = defaultdict(lambda: defaultdict(list))
-    poor = (grades.values[:, Earned.QUALITY] < _POOR).tolist()
-    for n in np.flatnonzero(grades.independent & grades.counting[grades.row]).tolist():
-        grading, row = grades.gradings[n], int(grades.row[n])
-        if grading.rank:
-            ranking = rankings[replies.rows[row].question.number][grading.grader, grading.sheet]
-            ranking.append(_Placed(row, grading.rank, poor[n]))
+    placed = grades.frame[["item", "grader", "sheet", "row", "rank"]].assign(
+        poor=grades.values[:, Earned.QUALITY] < _POOR
+    )
+    for item, grader, sheet, *place in (
+        placed[ranked & grades.independent & grades.counting[grades.row]].to_numpy().tolist()
+    ):
+        rankings[item][grader, sheet].append(_Placed(*place))
     for row in np.flatnonzero(np.isin(grades.status, NON_ANSWERS)).tolist():
-        for ranking in rankings.get(replies.rows[row].question.number, {}).values():
+        for ranking in rankings.get(replies.question_at[row].number, {}).values():
             ranking.append(_Placed(row, inf, poor=True))
     yield from (list(of_item.values()) for of_item in rankings.values())
 
@@ -193,7 +202,7 @@ class Placing:
 class Preferences:
     groups: list[list[Placing]]
     """Each with its best first."""
-    duels: dict[tuple[Entrant, Entrant], tuple[float, int]]
+    duels: Pairs[tuple[Entrant, Entrant], tuple[float, int]]
     """The first's share of wins, with ties as halves, and on how many items the two met."""
     ties: float
     both_poor: float

@@ -4,18 +4,18 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import inf
-from typing import NamedTuple
+from typing import NamedTuple, Self
+
+import numpy as np
 
 from annotations.studies.models import Field
-from evaluations.results.scoring.coverage import Counts, Coverage, across_fields, count, distinct
-from evaluations.results.scoring.evidence import Entrant, Evidence, Replies, Status
-from evaluations.results.scoring.kept import kept_for_task
-from evaluations.results.scoring.measures import Source, omissions
+from evaluations.results.scoring.evidence import OUTSTANDING, Entrant, Evidence, Replies, Status
+from evaluations.results.scoring.measures import Source, distinct, omissions, tally
 from evaluations.results.scoring.plans import Plan, panels, plan_task
 from evaluations.runs.models import CLEAN
 from evaluations.stats.estimates import Estimate, average
 from evaluations.stats.intervals import TOO_FEW_PATIENTS, Interval, Intervals
-from evaluations.stats.samples import Floats
+from evaluations.stats.samples import Bools, Floats, Ints
 
 SCORE = "score"
 ITEM_WEIGHTED = "score_item_weighted"
@@ -23,6 +23,40 @@ FALLBACK = "No label has enough support, so this is the mean over all labels."
 _IN_THE_FIELDS_UNIT = ("mae", "run_mae_sd", "within_case_sd")
 _OF_ONE_FIELD = ("bias", "lower_limit", "upper_limit")
 _NO_SPREAD = "No interval: every draw of patients gives this value, which does not make it certain."
+_STATUSES = list(Status)
+
+
+@dataclass(frozen=True)
+class Counts:
+    patients: int
+    cases: int
+    items: int
+    responses: int
+    """These four count what entered the value."""
+    statuses: dict[Status, int]
+    """These count all of the model's replies, whether they entered it or not."""
+
+    @property
+    def outstanding(self) -> int:
+        return sum(self.statuses[status] for status in OUTSTANDING)
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """One model's replies to one task. Every array has a row for each."""
+
+    run: int
+    patient: Ints
+    case: Ints
+    item: Ints
+    status: Ints
+    used: Bools
+
+    @classmethod
+    def of(cls, replies: Replies, entrant: Entrant) -> Self:
+        rows = replies.rows_of[entrant]
+        unknown = np.zeros(len(rows), np.intp), np.zeros(len(rows), bool)
+        return cls(replies.runs[entrant], replies.patient[rows], replies.case[rows], replies.item[rows], *unknown)
 
 
 class Key(NamedTuple):
@@ -66,10 +100,10 @@ class _Result:
 
 
 @dataclass(frozen=True)
-class _Lead:
+class _TaskScore:
     """A task's score from one source, for each model."""
 
-    task: str
+    slug: str
     dimension: str
     source: Source
     results: dict[Entrant, _Result]
@@ -77,30 +111,26 @@ class _Lead:
 
 def compute_scores(evidence: Evidence) -> list[Score]:
     """Model by model: the overall score, the dimensions, and then each task from its score down to its labels."""
-    tasks = [kept_for_task(evidence, replies, _score_task) for replies in evidence.tasks]
-    means = _wider_results([lead for _, leads in tasks for lead in leads])
+    tasks = [replies.cached(_score_task, evidence) for replies in evidence.tasks]
+    means = _wider_results([primary for _, primaries in tasks for primary in primaries])
     wider = [_finish(key, result, evidence.scope.intervals) for key, result in means]
     return sorted(wider + [score for scores, _ in tasks for score in scores], key=lambda score: score.key.entrant)
 
 
-def task_scores(evidence: Evidence, replies: Replies) -> list[Score]:
-    return _score_task(evidence, replies)[0]
-
-
-def _score_task(evidence: Evidence, replies: Replies) -> tuple[list[Score], list[_Lead]]:
+def _score_task(evidence: Evidence, replies: Replies) -> tuple[list[Score], list[_TaskScore]]:
     plan, task, intervals = plan_task(evidence, replies), replies.task, evidence.scope.intervals
-    leads = [_Lead(task.slug, task.dimension, primary.source, {}) for primary in plan.primaries]
+    primaries = [_TaskScore(task.slug, task.dimension, primary.source, {}) for primary in plan.primaries]
     scores = []
     for entrant in replies.runs:
         results = _task_results(plan, entrant, evidence.weights)
-        for lead in leads:
-            if result := results.get(("", "", SCORE, lead.source)):
-                lead.results[entrant] = replace(result, estimate=result.estimate.settled())
+        for primary in primaries:
+            if result := results.get(("", "", SCORE, primary.source)):
+                primary.results[entrant] = replace(result, estimate=result.estimate.settled())
         for key, result in results.items():
             scores.append(
                 _finish(Key(entrant.model, entrant.condition, task.dimension, task.slug, *key), result, intervals)
             )
-    return scores, leads
+    return scores, primaries
 
 
 def _task_results(plan: Plan, entrant: Entrant, weights: Floats) -> dict[tuple[str, str, str, Source], _Result]:
@@ -145,16 +175,16 @@ def _mean_of_fields(fields: dict[Field, _Result]) -> _Result:
     return _Result(average(list(estimates.values())), [coverage], note)
 
 
-def _wider_results(leads: list[_Lead]) -> Iterator[tuple[Key, _Result]]:
+def _wider_results(tasks: list[_TaskScore]) -> Iterator[tuple[Key, _Result]]:
     """Means over the tasks for which any model has a score, in the study and in each dimension."""
-    entrants = sorted({entrant for lead in leads for entrant in lead.results})
-    for dimension in dict.fromkeys(["", *(lead.dimension for lead in leads)]):
-        within = [lead for lead in leads if dimension in ("", lead.dimension)]
-        scored = [lead for lead in within if any(each.estimate.value is not None for each in lead.results.values())]
+    entrants = sorted({entrant for task in tasks for entrant in task.results})
+    for dimension in dict.fromkeys(["", *(task.dimension for task in tasks)]):
+        within = [task for task in tasks if dimension in ("", task.dimension)]
+        scored = [task for task in within if any(each.estimate.value is not None for each in task.results.values())]
         for source, members in panels(scored).items():
-            unscored = {lead.task for lead in within} - {lead.task for lead in members}
+            unscored = {task.slug for task in within} - {task.slug for task in members}
             for entrant in entrants:
-                parts = {lead.task: lead.results.get(entrant) for lead in members}
+                parts = {task.slug: task.results.get(entrant) for task in members}
                 for metric, result in _means_of_tasks(parts, sorted(unscored)):
                     yield Key(*entrant, dimension, "", "", "", metric, source), result
 
@@ -260,3 +290,17 @@ def _standings(scores: Sequence[Score], source: Source) -> list[Standing]:
             )
         )
     return standings
+
+
+def across_fields(parts: Sequence[Coverage]) -> Coverage:
+    status, used = np.max([part.status for part in parts], axis=0), np.any([part.used for part in parts], axis=0)
+    return replace(parts[0], status=status, used=used)
+
+
+def count(tasks: Sequence[Coverage]) -> Counts:
+    patients = distinct(*(part.patient[part.used] for part in tasks))
+    cases = distinct(*(part.case[part.used] for part in tasks))
+    items = distinct(*(part.item[part.used] for part in tasks))
+    statuses = tally([part.status for part in tasks], len(_STATUSES))
+    responses = sum(int(np.count_nonzero(part.used)) for part in tasks)
+    return Counts(patients, cases, items, responses, dict(zip(_STATUSES, statuses.tolist(), strict=True)))

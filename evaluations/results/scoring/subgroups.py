@@ -8,25 +8,30 @@ from math import floor, inf, log10
 import numpy as np
 
 from annotations.studies.models import Study
-from evaluations.results.scoring.fingerprint import present_fingerprint
-from evaluations.results.scoring.kept import kept
+from evaluations.results.scoring import cache
+from evaluations.results.scoring.revisions import current_revision
 from evaluations.results.scoring.scope import Scope, Subgroup, as_number, values_of
 from evaluations.stats.intervals import TOO_FEW_PATIENTS
 
+_Subgroups = dict[str, cache.Pairs[Subgroup, int]]
 _MOST_VALUES = 30
 _MOST_NUMBERS_UNBANDED = 10
 
 
-def subgroups_of(study: Study) -> dict[str, dict[Subgroup, int]]:
+def subgroups_of(study: Study) -> _Subgroups:
     """By key, each subgroup with its number of included cases.
 
     A key with many numbers is cut near its quartiles. One with many other values keeps the commonest that recur.
     """
-    fingerprint = present_fingerprint(study)
-    return kept(study, f"{fingerprint.era}:subgroups", fingerprint.of_cases, lambda: _subgroups(study))
+    revision = current_revision(study)
+    key = f"subgroups:{revision.shared}"
+    found: _Subgroups | None = cache.load(revision, key, _Subgroups)
+    if found is None or not revision.tasks:  # Without a task there is no revision to raise.
+        cache.save(revision, key, _Subgroups, found := _subgroups(study))
+    return found
 
 
-def _subgroups(study: Study) -> dict[str, dict[Subgroup, int]]:
+def _subgroups(study: Study) -> _Subgroups:
     cases = list(study.cases.filter(exclusion="").values_list("metadata", flat=True))
     found = {}
     for key in sorted({key for metadata in cases for key in metadata}):

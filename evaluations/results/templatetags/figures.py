@@ -29,10 +29,10 @@ def figure(context: RequestContext, name: str, **parts: object) -> str:
             request.figure_material = Material(request.study, filters.scope, results)
         except NotReady:
             return ""
-    if not (draft := FIGURES[name](request.figure_material, Wanted(name, **own))):
+    if not (outline := FIGURES[name](request.figure_material, Wanted(name, **own))):
         return ""
     query = urlencode([*own.items(), *filters.scope.parameters])
     urls = {each: f"{reverse('figures:image', args=[request.study.slug, name, each])}?{query}" for each in MEDIA_TYPES}
-    values = [] if callable(draft.plot) else draft.plot.describe()
-    shown = {"draft": draft, "alt": alt_text(draft.title, subtitle_of(draft), values), "urls": urls}
+    values = [] if callable(outline.plot) else outline.plot.describe()
+    shown = {"outline": outline, "alt": alt_text(outline.title, subtitle_of(outline), values), "urls": urls}
     return render_to_string("results/figure.html", shown)

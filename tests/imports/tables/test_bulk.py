@@ -6,6 +6,7 @@ from django.test.utils import CaptureQueriesContext
 
 from annotations.cases.changes import Change
 from annotations.cases.models import Item
+from ecgreview.changes import handle
 from ecgreview.imports import pipeline
 from evaluations.grading.models import Grade
 from evaluations.runs.models import Response
@@ -19,6 +20,7 @@ CHANGES = []
 
 def note_change(report):
     CHANGES.append((sorted({item.case.key for item in Item.objects.filter(report.items)}), report.change))
+    handle(report)
 
 
 def import_folder(study, kind, folder, *tables):

@@ -3,7 +3,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from annotations.reads.answers import Point
-from evaluations.results.exports import order
+from evaluations.results.exports import cells
 from evaluations.results.exports.tables import EXPORTS
 from evaluations.runs.models import Run
 from tests import factories
@@ -54,7 +54,7 @@ def test_only_standing_grades_of_counting_runs_are_listed(study, cast):
 
 
 def test_cases_come_in_the_order_of_their_ids_across_chunks(study, monkeypatch):
-    monkeypatch.setattr(order, "CASES_PER_CHUNK", 2)
+    monkeypatch.setattr(cells, "CASES_PER_CHUNK", 2)
     for key in ("b", "10", "9", "a10", "a2"):
         study.cases.create(key=key)
     assert exported_rows(study, "cases", "case_id") == [("9",), ("10",), ("a2",), ("a10",), ("b",)]

@@ -1,7 +1,6 @@
 """What each figure holds, against the table of scores and against sums by hand."""
 
 from itertools import combinations
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -15,6 +14,7 @@ from evaluations.results.figures.catalogue import FIGURES, chart_of, study_chart
 from evaluations.results.figures.drawing.layout import lay_out
 from evaluations.results.figures.forests import shared_letters
 from evaluations.results.figures.material import INCOMPLETE, Material, Wanted
+from evaluations.results.scoring.comparisons import Comparison
 from evaluations.results.scoring.scope import EVERYTHING, Scope, Subgroup
 from evaluations.runs.models import Call, Response
 from tests import factories
@@ -59,7 +59,8 @@ def test_the_leaderboard_is_the_table_of_scores_in_order_with_its_clear_differen
 @given(st.sets(st.sampled_from(list(combinations(range(6), 2)))))
 def test_two_models_share_a_letter_exactly_when_they_do_not_differ(differing):
     pairs = list(combinations(range(6), 2))
-    letters = shared_letters(range(6), {p: SimpleNamespace(p_holm=0.01 if p in differing else 0.05) for p in pairs})
+    tested = {p: Comparison(*p, "", "reference", 1, None, 9, 0.01, 0.01 if p in differing else 0.05) for p in pairs}
+    letters = shared_letters(range(6), tested)
     assert {(a, b) for a, b in pairs if not set(letters[a]) & set(letters[b])} == differing
 
 

@@ -12,7 +12,7 @@ from matplotlib.transforms import Bbox
 from PIL import Image
 
 from evaluations.results.figures.charts import Chart, Mark
-from evaluations.results.figures.drawing import lettering, style
+from evaluations.results.figures.drawing import canvas
 from evaluations.results.figures.drawing.images import draw
 from evaluations.results.figures.drawing.layout import lay_out
 from tests.needs import ROOT, missing
@@ -23,7 +23,7 @@ pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::matplotlib
 
 @pytest.fixture(autouse=True)
 def settings_of_figures():
-    with matplotlib.style.context(["default", style.SETTINGS]):
+    with matplotlib.style.context(["default", canvas.SETTINGS]):
         yield
 
 
@@ -58,7 +58,7 @@ def test_with_twelve_models_and_long_names_no_text_overlaps_or_is_cut_off(plot):
 
 
 def test_models_differ_in_shape_as_well_as_in_colour():
-    looks = [(look["marker"], look["color"]) for look in (style.marker(Mark(model=n)) for n in range(144))]
+    looks = [(look["marker"], look["color"]) for look in (canvas.marker(Mark(model=n)) for n in range(144))]
     assert len({shape for shape, _ in looks[:12]}) == len({colour for _, colour in looks[:12]}) == 12
     assert len(set(looks)) == 144
 
@@ -101,8 +101,8 @@ def test_chinese_names_are_drawn_with_their_own_characters():
 
 
 def test_without_a_font_the_figure_says_so(monkeypatch):
-    monkeypatch.setattr(lettering, "_installed", list)
-    monkeypatch.setattr(lettering, "_family_with", lettering._family_with.__wrapped__)
+    monkeypatch.setattr(canvas, "_installed", list)
+    monkeypatch.setattr(canvas, "_family_with", canvas._family_with.__wrapped__)
     written = words(lay_out(chart(forest(["通义-VL"]))))
     assert "□□-VL" in written
     assert "install Noto Sans CJK" in written

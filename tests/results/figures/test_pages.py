@@ -6,12 +6,10 @@ from django.template import RequestContext, Template
 from django.urls import reverse
 
 from annotations.studies.models import Role
-from annotations.work import workers
-from evaluations.results import derived
 from evaluations.results.pages import downloads
 from tests import factories
 from tests.results.figures.scenes import closed, said
-from tests.results.studies import answers
+from tests.results.studies import answers, treat_as_large
 
 pytestmark = pytest.mark.django_db
 
@@ -62,11 +60,10 @@ def test_a_figure_is_drawn_again_only_when_what_it_shows_has_changed(world, monk
 
 def test_a_large_studys_figure_is_not_waited_for_and_says_when_it_is_out_of_date(world, monkeypatch):
     study, asked, client = world
-    monkeypatch.setattr(derived, "LARGE", 0)
-    monkeypatch.setattr(workers, "wake", lambda *_: None)
+    work = treat_as_large(monkeypatch)
     monkeypatch.setattr(downloads, "draw", lambda chart, _: repr(chart.warnings).encode())
     assert client.get(url(study)).status_code == 202
-    derived.recompute(study.pk)
+    work()
     assert client.get(url(study)).content == b"[]"
     answers("newcomer", asked, said())
     assert client.get(url(study)).content == b"['Out of date']"

@@ -8,7 +8,6 @@ from annotations.cases.models import Exposure
 from annotations.studies.membership import set_roles
 from annotations.studies.models import Role
 from ecgreview.erasure import erase_case
-from evaluations.results import derived
 from evaluations.results.report.snapshots import contents_of, freeze
 from evaluations.results.report.writing import as_file
 from evaluations.runs.models.manual import Paste
@@ -18,6 +17,7 @@ from tests.grading.judge.judging import JUDGE, judged
 from tests.model_server import MODEL_VERSION
 from tests.results import studies
 from tests.results.report.reading import report_of, rows, words
+from tests.results.studies import treat_as_large
 from tests.runs.manual import manual_run, paste
 from tests.runs.running import started, work
 
@@ -172,9 +172,8 @@ def test_the_report_is_logged_and_ends_nobodys_blindness(study, cast, client_of)
 
 
 def test_no_request_waits_for_the_report_of_a_large_study(study, cast, client_of, monkeypatch):
-    monkeypatch.setattr(derived, "LARGE", -1)
-    monkeypatch.setattr(derived.workers, "wake", lambda *job: None)
+    work = treat_as_large(monkeypatch)
     client, address = client_of(cast.lead), reverse("report:live", args=[study.slug])
     assert "Writing the report" in client.get(address).text
-    derived.recompute(study.pk)
+    work()
     assert "There are no scores yet" in client.get(address).text

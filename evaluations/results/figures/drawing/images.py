@@ -20,13 +20,13 @@ def draw(chart: Chart, as_format: Format) -> bytes:
     with _drawing:
         import matplotlib.style
 
+        from evaluations.results.figures.drawing.canvas import SETTINGS
         from evaluations.results.figures.drawing.layout import lay_out
-        from evaluations.results.figures.drawing.style import SETTINGS
 
         with matplotlib.style.context(["default", SETTINGS]):
-            sheet, image = lay_out(chart), io.BytesIO()
+            canvas, image = lay_out(chart), io.BytesIO()
             metadata = {"Date": None, "Creator": None} if as_format == "svg" else {"Software": None}
-            sheet.figure.savefig(image, format=as_format, dpi=_DPI, bbox_inches=sheet.bounds, metadata=metadata)
+            canvas.figure.savefig(image, format=as_format, dpi=_DPI, bbox_inches=canvas.bounds, metadata=metadata)
     return _without_styles(image.getvalue().decode(), chart.alt).encode() if as_format == "svg" else image.getvalue()
 
 
