@@ -139,8 +139,8 @@ def texts(
 ) -> None:
     """Describe labels for zero-shot. A CLIP-style model encodes descriptions that come without embeddings."""
     opened = open_study(study)
+    from evaluations.encoders.embeddings.importing import import_texts
     from evaluations.encoders.embeddings.stored import find_set
-    from evaluations.encoders.embeddings.texts import import_texts
 
     embeddings = opened.embedding_sets.filter(name=encoder).order_by("pk").first() or find_set(opened, encoder)
     count, warnings = import_texts(embeddings, file, task, None)

@@ -1,3 +1,4 @@
+import hashlib
 import os
 import sys
 import webbrowser
@@ -8,8 +9,7 @@ import typer
 
 from annotations.errors import Refusal
 from ecgreview.cli.console import stderr
-from ecgreview.demo.home import use_demo_home
-from ecgreview.installation import prepare
+from ecgreview.installation import home_folder, prepare
 
 app = typer.Typer()
 
@@ -25,7 +25,7 @@ def demo(
     ] = None,
 ) -> None:
     """Open a populated, simulated study on this computer only."""
-    use_demo_home(data)
+    _use_demo_home(data)
     prepare()
     from ecgreview import server
     from ecgreview.demo.population import populate
@@ -89,3 +89,15 @@ def manage(context: typer.Context) -> None:
     from django.core.management import execute_from_command_line
 
     execute_from_command_line(["ecgreview manage", *context.args])
+
+
+def _use_demo_home(data: Path | None) -> None:
+    """Point this process at the demo's own home, away from any real database, broker or address."""
+    name = "demo"
+    if data:
+        if not (data / "ptbxl_database.csv").is_file():
+            raise Refusal(f"{data} is not a copy of PTB-XL: it has no ptbxl_database.csv.")
+        name += "-" + hashlib.sha256(os.fsencode(data.resolve())).hexdigest()[:8]
+    os.environ.update(ECGREVIEW_HOME=str(home_folder() / name), ECGREVIEW_DEMO="true")
+    for variable in ("DATABASE_URL", "REDIS_URL", "ECGREVIEW_URL", "ECGREVIEW_ALLOWED_HOSTS", "ECGREVIEW_SECRET_KEY"):
+        os.environ.pop(variable, None)

@@ -13,7 +13,7 @@ _TEMPTING = {"LBBB": "Acute ST-elevation infarction", "AFL": "Atrial fibrillatio
 
 
 @dataclass(frozen=True)
-class Findings:
+class EcgFindings:
     """In the words of the `ecg-report` template."""
 
     heart_rate: float
@@ -25,7 +25,7 @@ class Findings:
     diagnoses: tuple[str, ...]
     territory: str = ""
 
-    def as_seen(self, chance: random.Random) -> "Findings":
+    def as_seen(self, chance: random.Random) -> "EcgFindings":
         """With the slips that make two readers differ."""
         seen = replace(self, heart_rate=round(self.heart_rate + chance.gauss(0, 2)))
         if chance.random() < 0.15:

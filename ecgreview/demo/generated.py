@@ -8,7 +8,7 @@ from annotations.cases.models import Case
 from annotations.ecg.measure import axis_class
 from annotations.ecg.synthetic import Conduction, Rhythm, St, Traits, generate
 from annotations.studies.models import Study
-from ecgreview.demo.findings import Findings
+from ecgreview.demo.findings import EcgFindings
 
 N_CASES = 40
 
@@ -33,7 +33,7 @@ _PRESENTATIONS = (
 _ST_T = {St.ANTERIOR_ELEVATION: "st_elevation", St.INFERIOR_ELEVATION: "st_elevation", St.DEPRESSION: "st_depression"}
 
 
-def add_cases(study: Study) -> dict[Case, Findings]:
+def add_cases(study: Study) -> dict[Case, EcgFindings]:
     chance, tasks, cases = random.Random(1), list(study.tasks.all()), {}
     for n in range(N_CASES):
         context, traits = _PRESENTATIONS[n % len(_PRESENTATIONS)]
@@ -48,7 +48,7 @@ def add_cases(study: Study) -> dict[Case, Findings]:
     return cases
 
 
-def _findings(traits: Traits) -> Findings:
+def _findings(traits: Traits) -> EcgFindings:
     sinus = traits.rhythm == Rhythm.SINUS
     present = {
         "SB": sinus and traits.rate_bpm < 60,
@@ -64,7 +64,7 @@ def _findings(traits: Traits) -> Findings:
         "LQT": traits.qtc_ms > 480,
     }
     narrow = traits.conduction == Conduction.NORMAL
-    return Findings(
+    return EcgFindings(
         heart_rate=traits.rate_bpm,
         rhythm="irregular" if present["AF"] else "regular",
         axis=axis_class(traits.axis_degrees),

@@ -24,7 +24,7 @@ from annotations.studies.membership import add_member
 from annotations.studies.models import Field, Member, Role, Study
 from annotations.studies.templates import load_template
 from ecgreview.demo import generated, ptbxl
-from ecgreview.demo.findings import Findings
+from ecgreview.demo.findings import EcgFindings
 from evaluations.grading.challenges import challenge
 from evaluations.grading.grades import Assessment
 from evaluations.grading.models import Grade, Sheet, Verdict
@@ -76,7 +76,7 @@ def add_accounts(study: Study) -> None:
         add_member(study, create_account(name, email_of(account), None, is_admin=role == Role.LEAD), [role], None)
 
 
-def simulate_reading(study: Study, cases: Mapping[Case, Findings]) -> None:
+def simulate_reading(study: Study, cases: Mapping[Case, EcgFindings]) -> None:
     """Read and adjudicate most of the cases, through the same steps as people do."""
     readers = [_simulated(study, f"Simulated reader {n}", Role.READER) for n in (1, 2)]
     senior, chance = _simulated(study, "Simulated senior", Role.SENIOR), random.Random(2)

@@ -9,10 +9,10 @@ from annotations.ecg.measure import axis_class
 from annotations.errors import Refusal
 from annotations.studies.models import Study
 from annotations.tables.reader import read_table
-from ecgreview.demo.findings import Findings
+from ecgreview.demo.findings import EcgFindings
 from ecgreview.imports.benchmarks import ptbxl, recognise
 from ecgreview.imports.entries import Upload
-from evaluations.runs.baselines.rules import measure_stored
+from evaluations.runs.baselines import measure_stored
 
 MOST_CASES = 200
 
@@ -41,7 +41,7 @@ _STATEMENTS = {
 _ST_T = {"STE_": "st_elevation", "STD_": "st_depression", "INVT": "t_wave_inversion"}
 
 
-def add_cases(study: Study, folder: Path) -> dict[Case, Findings]:
+def add_cases(study: Study, folder: Path) -> dict[Case, EcgFindings]:
     """The first records of the folder that can be read."""
     stored = set(islice(_store(Upload(study, folder, [_TABLE])), MOST_CASES))
     if not stored:
@@ -61,10 +61,10 @@ def _store(upload: Upload) -> Iterator[str]:
         yield entry.case_key
 
 
-def _findings(case: Case, codes: set[str]) -> Findings:
+def _findings(case: Case, codes: set[str]) -> EcgFindings:
     measured = measure_stored(case.attachments()[0].sha256)
     diagnoses = tuple(label for label, statements in _STATEMENTS.items() if codes & set(statements.split()))
-    return Findings(
+    return EcgFindings(
         heart_rate=measured.rate_bpm or 0,
         rhythm="irregular" if codes & {"AFIB", "SARRH", "SVARR", "BIGU", "TRIGU"} else "regular",
         axis=axis_class(measured.axis_degrees or 0),

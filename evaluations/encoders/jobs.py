@@ -15,8 +15,7 @@ from annotations.work import leases, workers
 from annotations.work.models import LeasedQuerySet
 from annotations.work.outages import cause_of_failure
 from evaluations.encoders.models import EmbeddingSet, Probe
-from evaluations.encoders.predicting import Predictor
-from evaluations.encoders.responses import already_counts, store_results
+from evaluations.encoders.predicting import Predictor, already_counts, store_results
 
 State = Probe.State
 

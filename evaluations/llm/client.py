@@ -8,10 +8,10 @@ from functools import cache
 from typing import TYPE_CHECKING, Any, cast
 from urllib.parse import urlsplit
 
-from evaluations.llm import detail, faults
+from evaluations.llm import faults
 from evaluations.llm.compatible import BROKEN_OFF, FINISHES, Compatible
 from evaluations.llm.messages import Endpoint, Finish, Provider, Reply, Settings, Turn
-from evaluations.llm.providers import address, build_model
+from evaluations.llm.providers import address, build_model, detail_as_sent, detail_for_image, detail_for_request
 
 if TYPE_CHECKING:
     from httpx2 import Request
@@ -54,7 +54,7 @@ class _Connection:
         if settings.max_tokens is not None:
             wanted["max_tokens"] = settings.max_tokens
         if any(turn.images for turn in turns):
-            wanted |= cast("ModelSettings", detail.for_request(self.endpoint))
+            wanted |= cast("ModelSettings", detail_for_request(self.endpoint))
         messages = list(_messages(self.endpoint, turns))
         response = model_request_sync(self.model, messages, model_settings=wanted, instrument=False)
         return _reply(response, self.settings_sent)
@@ -63,7 +63,7 @@ class _Connection:
         body = json.loads(request.content)
         body |= body.pop("generationConfig", {})
         self.settings_sent = {name: value for name, value in body.items() if name not in _NOT_SETTINGS}
-        if levels := detail.as_sent(body):
+        if levels := detail_as_sent(body):
             self.settings_sent["image_detail"] = levels
 
     async def _address_azure(self, request: "Request") -> None:
@@ -115,7 +115,7 @@ def _messages(endpoint: Endpoint, turns: Sequence[Turn]) -> Iterator["ModelMessa
 
     for turn in turns:
         images = [
-            BinaryContent(image.data, media_type=image.media_type, vendor_metadata=detail.for_image(endpoint, image))
+            BinaryContent(image.data, media_type=image.media_type, vendor_metadata=detail_for_image(endpoint, image))
             for image in turn.images
         ]
         yield ModelRequest([UserPromptPart([*images, turn.text] if images else turn.text)])

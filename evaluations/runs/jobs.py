@@ -1,7 +1,14 @@
-"""Who makes calls: a worker that has been woken, a command that has no worker, or the page that asks for a trial."""
+"""Who makes calls: a worker that has been woken, a command that has no worker, or the page that asks for a trial.
 
+For each model, one thread claims, prepares and stores calls in batches, and others only wait for replies. So a process
+needs one database connection for a model, however many calls it has in flight.
+"""
+
+import logging
 import threading
+import time
 from collections import defaultdict
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from datetime import timedelta
 
 from celery import shared_task
@@ -10,12 +17,26 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from annotations.work import leases, workers
-from evaluations.runs.calls import prepare, send
-from evaluations.runs.dispatcher import Dispatcher
+from annotations.work.outages import is_database_outage
+from evaluations.runs.calls import DATABASE_TROUBLE, Attempt, prepare, send
 from evaluations.runs.lifecycle import cancel_run, finish_if_done
-from evaluations.runs.models import Model, Run
+from evaluations.runs.limits import claim_calls, delay_lapsed_calls
+from evaluations.runs.models import Call, Model, Run
 from evaluations.runs.outcomes import store
 
+_LOOK_SECONDS = 0.2
+# Replies that arrive this close together are stored together.
+_GATHER_SECONDS = 0.04
+# Replies wait while a batch is prepared, so batches shrink when there are images to draw.
+_BATCH_SECONDS = 0.25
+_LARGEST_BATCH = 64
+_RETRY_FOR_SECONDS = 600
+_TRIES_WHEN_STOPPING = 15
+
+logger = logging.getLogger(__name__)
+
+# Threads are made only as needed, and then kept, each with its connections to the providers.
+_senders = ThreadPoolExecutor(1024, "sender")
 _dispatching: defaultdict[int, threading.Lock] = defaultdict(threading.Lock)
 
 
@@ -71,3 +92,84 @@ def make_trial(run: Run) -> None:
 def _for_workers() -> QuerySet[Run]:
     asked = [Model.Kind.LANGUAGE, Model.Kind.BASELINE]
     return Run.objects.filter(state=Run.State.RUNNING, trial=False, model__kind__in=asked)
+
+
+class Dispatcher:
+    def __init__(self, model_id: int, runs: QuerySet[Run]) -> None:
+        self._model_id = model_id
+        self._runs = runs.filter(model=model_id).select_related("study").order_by("pk")
+        self._in_flight: dict[Future[Attempt], Call] = {}
+        self._batch_size = 4
+
+    def work(self) -> None:
+        """Return once nothing is due or the process is stopping, and every reply has been stored."""
+        try:
+            while True:
+                more_at_once = not workers.stopping.is_set() and self._start_some()
+                if self._in_flight:
+                    self._collect(hurry=more_at_once)
+                elif not self._has_due_calls() or workers.stopping.wait(_LOOK_SECONDS):
+                    return
+        finally:
+            # Whatever went wrong, these are being paid for.
+            while self._in_flight:
+                self._collect(hurry=False)
+
+    def _has_due_calls(self) -> bool:
+        return Call.objects.due().unheld().filter(run__in=self._runs).exists()
+
+    def _start_some(self) -> bool:
+        """True if the batch was full, so that there may be room for another."""
+        size = self._batch_size
+        delay_lapsed_calls(self._model_id)
+        calls = claim_calls(self._model_id, list(self._runs.filter(state=Run.State.RUNNING)), size)
+        if not calls:
+            return False
+        began = time.monotonic()
+        leases.keep(calls)
+        try:
+            attempts = prepare(calls)
+        except BaseException:
+            leases.let_go(calls)
+            raise
+        seconds_each = max(time.monotonic() - began, 1e-3) / len(calls)
+        self._batch_size = max(1, min(2 * size, _LARGEST_BATCH, int(_BATCH_SECONDS / seconds_each)))
+        self._in_flight |= {_senders.submit(send, attempt): attempt.call for attempt in attempts}
+        return len(calls) == size
+
+    def _collect(self, *, hurry: bool) -> None:
+        if not hurry and wait(self._in_flight, _LOOK_SECONDS, FIRST_COMPLETED).done:
+            wait(self._in_flight, _GATHER_SECONDS)
+        if ended := [future for future in self._in_flight if future.done()]:
+            calls = [self._in_flight.pop(future) for future in ended]
+            try:
+                _store_with_retries([future.result() for future in ended])
+            finally:
+                leases.let_go(calls)
+
+
+def _store_with_retries(attempts: list[Attempt]) -> None:
+    """Hold on to replies for as long as the database is away or full, and for a while if it has other trouble."""
+    deadline, last_tries = time.monotonic() + _RETRY_FOR_SECONDS, _TRIES_WHEN_STOPPING
+    while True:
+        try:
+            return store(attempts)
+        except Exception as error:
+            if is_database_outage(error):
+                deadline = time.monotonic() + _RETRY_FOR_SECONDS
+            elif not isinstance(error, DATABASE_TROUBLE):
+                if len(attempts) == 1:
+                    logger.exception("Call %s could not be stored", attempts[0].call.pk)
+                    return None
+                break
+            last_tries -= workers.stopping.is_set()
+            if time.monotonic() > deadline or not last_tries:
+                logger.error("%d replies could not be stored, and will be asked for again", len(attempts))
+                raise
+            logger.warning("Replies are waiting for the database", exc_info=error)
+        connection.close()
+        time.sleep(1)
+    # One that cannot be stored must not take the rest of its batch with it.
+    for attempt in attempts:
+        _store_with_retries([attempt])
+    return None

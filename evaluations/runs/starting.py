@@ -13,8 +13,7 @@ from annotations.studies.design import freeze
 from annotations.studies.models import Study, Task
 from annotations.work import sql
 from evaluations.runs.allowances import allow, require_allowed
-from evaluations.runs.baselines import MAJORITY
-from evaluations.runs.baselines.majority import commonest_answers
+from evaluations.runs.baselines import MAJORITY, commonest_answers
 from evaluations.runs.lifecycle import require_current, run_changed
 from evaluations.runs.models import CLEAN, Call, Model, Response, Run
 from evaluations.runs.plans import Asked, Plan, Scope, Selection

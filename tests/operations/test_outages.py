@@ -11,7 +11,7 @@ from ecgreview.imports import jobs
 from evaluations.results import derived
 from evaluations.runs import limits
 from evaluations.runs.calls import prepare, send
-from evaluations.runs.dispatcher import Dispatcher
+from evaluations.runs.jobs import Dispatcher
 from evaluations.runs.models import Call, Run
 from evaluations.runs.outcomes import store
 from tests import factories

@@ -9,7 +9,7 @@ from django.db import OperationalError, connection
 from django.utils import timezone
 
 from annotations.errors import Refusal
-from evaluations.runs import dispatcher, jobs
+from evaluations.runs import jobs
 from evaluations.runs.lifecycle import resume_run, set_spending_cap
 from evaluations.runs.limits import claim_calls
 from evaluations.runs.models import Model
@@ -161,5 +161,5 @@ def test_replies_outlast_a_database_that_is_briefly_away(run, server):
         return execute(sql, *arguments)
 
     with connection.execute_wrapper(interrupt):
-        dispatcher.Dispatcher(run.model_id, run.study.runs.all()).work()
+        jobs.Dispatcher(run.model_id, run.study.runs.all()).work()
     assert (troubles, statuses(run), len(server.requests)) == ([], ["answered"] * 12, 12)

@@ -1,6 +1,7 @@
-"""Importing the embeddings of cases from a file: all of it, or nothing."""
+"""Importing embeddings from a file, whole or not at all: those of cases, and for zero-shot those of labels."""
 
 from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,11 +12,13 @@ from annotations.accounts.models import User
 from annotations.cases.pseudonyms import what_became_of
 from annotations.errors import Refusal
 from annotations.studies import audit
-from annotations.studies.models import Study
+from annotations.studies.design import find_tasks
+from annotations.studies.models import Field, Study
+from annotations.tables.names import fold
 from evaluations.encoders.embeddings.files import read_vectors
-from evaluations.encoders.embeddings.sets import named_set
-from evaluations.encoders.embeddings.stored import some_of, store
-from evaluations.encoders.models import EmbeddingSet
+from evaluations.encoders.embeddings.sets import named_set, queue
+from evaluations.encoders.embeddings.stored import some_of, store, to_bytes
+from evaluations.encoders.models import EmbeddingSet, LabelText
 
 
 @dataclass(frozen=True)
@@ -91,3 +94,88 @@ def _rows_by_case(study: Study, keys: list[str], skip_unknown: bool, warnings: l
     if unknown:
         warnings.append(f"{fault} They were skipped.")
     return rows
+
+
+def labelled_fields(study: Study, tasks: Sequence[str] = ()) -> list[Field]:
+    return [field for task in find_tasks(study, tasks) for field in task.field_list if field.options]
+
+
+def import_texts(embeddings: EmbeddingSet, path: Path, task: str, actor: User | None) -> tuple[int, list[str]]:
+    """A row for each `label`, with a `description`, a vector or both. Returns how many, and any warnings."""
+    _check_takes_texts(embeddings)
+    given = read_vectors(path, "label", ("task", "field", "description"), optional=embeddings.is_computed)
+    width = given.values.shape[1]
+    if width and width != embeddings.dimensions:
+        raise Refusal(
+            f"The labels' embeddings have {width:,} values each, and those of {embeddings} {embeddings.dimensions:,}. "
+            "Both must come from one model."
+        )
+    fields = labelled_fields(embeddings.study, [task] if task else [])
+    texts: dict[tuple[Field, str], LabelText] = {}
+    for row, label in enumerate(given.keys):
+        cells = {name: column[row] for name, column in given.texts.items()}
+        field, value = _find(fields, label, cells.get("task", ""), cells.get("field", ""))
+        if (field, value) in texts:
+            raise Refusal(f"The label “{value}” of {field.task.slug} is in the file twice. Keep one.")
+        if width and not given.values[row].any():
+            raise Refusal(f"The embedding of “{label}” is all zeros, so nothing is similar to it.")
+        if not width and not cells.get("description"):
+            raise Refusal(f"The label “{label}” has neither a description nor an embedding.")
+        vector = to_bytes(given.values[row]) if width else None
+        texts[field, value] = LabelText(
+            field=field, label=value, description=cells.get("description", ""), vector=vector
+        )
+    described = list(dict.fromkeys(field for field, _ in texts))
+    save_texts(embeddings, described, texts.values(), actor)
+    gaps = {field: [o.value for o in field.options if (field, o.value) not in texts] for field in described}
+    lacking = [
+        f"These labels of {field.task.slug} are not in the file: {some_of(gap)}." for field, gap in gaps.items() if gap
+    ]
+    return len(texts), given.warnings + lacking
+
+
+@transaction.atomic
+def save_texts(
+    embeddings: EmbeddingSet, fields: Sequence[Field], texts: Iterable[LabelText], actor: User | None
+) -> None:
+    """These take the place of all that the encoder had for these fields. A worker encodes those without a vector."""
+    _check_takes_texts(embeddings)
+    EmbeddingSet.objects.select_for_update(no_key=True).get(pk=embeddings.pk)
+    earlier = embeddings.texts.filter(field__in=fields)
+    kept = {(text.field_id, text.label, text.description): text.vector for text in earlier}
+    earlier.delete()
+    texts = list(texts)
+    for text in texts:
+        text.encoder = embeddings.name
+        text.vector = text.vector or kept.get((text.field_id, text.label, text.description))
+    LabelText.objects.bulk_create(texts)
+    audit.record(embeddings.study, actor, "embeddings.described", embeddings, name=embeddings.name, labels=len(texts))
+    if any(text.vector is None for text in texts):
+        queue(embeddings, actor)
+    else:  # The error of a finished set is about descriptions, which these have replaced.
+        EmbeddingSet.objects.filter(pk=embeddings.pk, state=EmbeddingSet.State.DONE).update(error="")
+
+
+def _check_takes_texts(embeddings: EmbeddingSet) -> None:
+    if embeddings.is_random:
+        raise Refusal(f"{embeddings.name} reads no text. Zero-shot needs a CLIP-style model.")
+
+
+def _find(fields: Sequence[Field], label: str, task: str, slug: str) -> tuple[Field, str]:
+    """By the option's value, or else by the name that people see."""
+    named = [f for f in fields if fold(task) in ("", fold(f.task.slug)) and fold(slug) in ("", fold(f.slug))]
+    if not named:
+        choices = ", ".join(f"{field.task.slug} ({field.slug})" for field in fields) or "none"
+        raise Refusal(f"The task or field given for “{label}” is not among those with labels: {choices}.")
+    options = [(field, option) for field in named for option in field.options]
+    found = [(field, option.value) for field, option in options if fold(option.value) == fold(label)] or [
+        (field, option.value) for field, option in options if fold(option.title) == fold(label)
+    ]
+    if not found:
+        raise Refusal(
+            f"There is no label “{label}”. The labels are {some_of([option.value for _, option in options])}."
+        )
+    if len(found) > 1:
+        places = " and ".join(f"{field.task.slug} ({field.slug})" for field, _ in found)
+        raise Refusal(f"“{label}” is a label of {places}. Name the task, or add the columns task and field.")
+    return found[0]

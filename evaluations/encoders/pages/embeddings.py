@@ -20,9 +20,8 @@ from annotations.studies.access import StudyRequest, member_required
 from annotations.studies.models import Field, Role, Study
 from evaluations.encoders.embeddings import hugging_face
 from evaluations.encoders.embeddings.exporting import export_images
-from evaluations.encoders.embeddings.importing import import_embeddings
+from evaluations.encoders.embeddings.importing import import_embeddings, import_texts, labelled_fields, save_texts
 from evaluations.encoders.embeddings.sets import coverages, queue, remove_set, request_embeddings
-from evaluations.encoders.embeddings.texts import import_texts, labelled_fields, save_texts
 from evaluations.encoders.models import EmbeddingSet, LabelText
 from evaluations.runs.conditions.catalogue import conditions_of
 from evaluations.runs.models import CLEAN
@@ -30,7 +29,7 @@ from evaluations.runs.models import CLEAN
 Source = EmbeddingSet.Source
 
 
-class ConditionForm(forms.Form):
+class ImageConditionForm(forms.Form):
     condition = forms.ChoiceField()
 
     def __init__(self, study: Study, data: QueryDict | None = None, files: Any = None, *, prefix: str) -> None:
@@ -42,7 +41,7 @@ class ConditionForm(forms.Form):
         self.fields["condition"] = forms.ChoiceField(choices=[(name, name) for name in names])
 
 
-class ComputeForm(ConditionForm):
+class ComputeForm(ImageConditionForm):
     source = forms.ChoiceField(
         label="Encoder",
         choices=[(each.value, each.label) for each in Source if each != Source.FILE],
@@ -69,7 +68,7 @@ class ComputeForm(ConditionForm):
         return str(self.cleaned_data["checkpoint"] if source == Source.HUGGING_FACE else source)
 
 
-class ImportForm(ConditionForm):
+class ImportForm(ImageConditionForm):
     file = forms.FileField(
         help_text="An npz with the arrays case_id and embeddings, or Parquet or a table with case_id, e0, e1…"
     )
@@ -160,7 +159,7 @@ def index(request: StudyRequest) -> HttpResponse:
         "coverages": coverages(study),
         "compute": compute,
         "upload": upload,
-        "export": ConditionForm(study, prefix="export"),
+        "export": ImageConditionForm(study, prefix="export"),
         "has_extra": hugging_face.is_installed(),
     }
     return render(request, "encoders/embeddings/index.html", context)

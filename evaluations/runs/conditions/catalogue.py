@@ -7,7 +7,7 @@ from annotations.ecg.artefacts import Artefact, Strength
 from annotations.errors import Refusal
 from annotations.studies import audit
 from annotations.studies.models import Study
-from evaluations.runs.conditions.definition import Condition, Header
+from evaluations.runs.conditions.definition import Condition, PrintedHeader
 from evaluations.runs.models import Run
 from evaluations.runs.models.conditions import OwnCondition
 
@@ -41,8 +41,8 @@ GROUPS: dict[str, tuple[Condition, ...]] = {
         Condition(name="no-grid", grid=False),
     ),
     "Controls": (
-        Condition(name="true-rate", header=Header.TRUE_RATE),
-        Condition(name="wrong-rate", header=Header.WRONG_RATE),
+        Condition(name="true-rate", header=PrintedHeader.TRUE_RATE),
+        Condition(name="wrong-rate", header=PrintedHeader.WRONG_RATE),
         Condition(name="no-image", image=False),
     ),
     "Context and prompt": (

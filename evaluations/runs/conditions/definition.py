@@ -22,7 +22,7 @@ NAME_RULE = "use lower-case letters, digits and hyphens, such as ward-photo"
 Text = Annotated[str, StringConstraints(strip_whitespace=True, max_length=MAX_TEXT)]
 
 
-class Header(StrEnum):
+class PrintedHeader(StrEnum):
     TRUE_RATE = "true-rate"
     WRONG_RATE = "wrong-rate"
 
@@ -33,7 +33,7 @@ class Look(BaseModel, frozen=True, extra="forbid"):
     layout: str | None = None
     dpi: int | None = Field(default=None, ge=MIN_DPI, le=MAX_DPI)
     grid: bool = True
-    header: Header | None = None
+    header: PrintedHeader | None = None
     width: int | None = Field(default=None, ge=MIN_WIDTH, le=MAX_WIDTH)
     artefacts: dict[Artefact, Strength] = {}
     seed: int = Field(default=0, ge=0, le=MAX_SEED)
@@ -84,7 +84,7 @@ class Condition(Look, frozen=True):
             self.layout and f"{LAYOUTS[self.layout].title} layout",
             self.dpi and f"drawn at {self.dpi} dpi",
             not self.grid and "no grid",
-            self.header and f"header with {'the true' if self.header == Header.TRUE_RATE else 'a wrong'} rate",
+            self.header and f"header with {'the true' if self.header == PrintedHeader.TRUE_RATE else 'a wrong'} rate",
             *(f"{self.artefacts[each]} {'JPEG loss' if each == Artefact.JPEG else each}" for each in artefacts),
             self.width and f"shrunk to {self.width} pixels wide",
             self.seed and f"seed {self.seed}",

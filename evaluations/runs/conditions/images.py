@@ -24,7 +24,7 @@ from annotations.ecg.render import USUAL_DPI, as_png, draw_page
 from annotations.errors import Refusal
 from annotations.studies.models import Study
 from evaluations.llm.messages import Image, Provider
-from evaluations.runs.conditions.definition import Condition, Header, Look
+from evaluations.runs.conditions.definition import Condition, Look, PrintedHeader
 from evaluations.runs.models import Model, Rendering
 
 # Base64 adds a third. These stay under 5 MB an image and 20 MB a request, the strictest that any provider sets.
@@ -199,7 +199,7 @@ def _of_signal(recording: Recording, look: Look, limit: SizeLimit, seed: int) ->
     measured = printed = None
     if look.header:
         measured = true_rate(recording)
-        printed = measured if look.header == Header.TRUE_RATE else wrong_rate(measured, seed)
+        printed = measured if look.header == PrintedHeader.TRUE_RATE else wrong_rate(measured, seed)
     page = draw_page(
         recording,
         look.layout or USUAL_LAYOUT,

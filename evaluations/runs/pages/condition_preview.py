@@ -21,7 +21,7 @@ from evaluations.runs.prompts import Setup, first_question, setup_under
 
 
 @dataclass(frozen=True)
-class Sample:
+class PreviewImage:
     address: str
 
     @property
@@ -31,13 +31,13 @@ class Sample:
 
 
 @dataclass(frozen=True)
-class Preview:
+class ConditionPreview:
     condition: Condition
     obstacle: str = ""
     """Why there is nothing to show."""
     questions: list[tuple[str, str]] = field(default_factory=list)
     """The name of a task, and what is asked for it."""
-    samples: list[Sample] = field(default_factory=list)
+    samples: list[PreviewImage] = field(default_factory=list)
 
     @property
     def only_words(self) -> bool:
@@ -66,10 +66,10 @@ class Previewer:
         others = self._cases.exclude(pk=self.case.pk) if self.case else self._cases
         return (self.case and others.filter(pk__gt=self.case.pk).first()) or others.first()
 
-    def preview(self, condition: Condition, *, thumbnail: bool = False) -> Preview:
+    def preview(self, condition: Condition, *, thumbnail: bool = False) -> ConditionPreview:
         """A thumbnail's preview has only the first image."""
         if self.case is None:
-            return Preview(condition, "The study has no case to try it on yet.")
+            return ConditionPreview(condition, "The study has no case to try it on yet.")
         try:
             setup = setup_under(self.study, self.model, condition) if self.model else self._unlimited(condition)
             items = self._items(self.case, setup)
@@ -77,7 +77,7 @@ class Previewer:
                 for signal in filter(lambda attachment: attachment.is_signal, self._attachments):
                     true_rate(Recording.from_bytes(storage.get(signal.sha256)))
         except Refusal as refusal:
-            return Preview(condition, str(refusal))
+            return ConditionPreview(condition, str(refusal))
         options = {"look": condition.look.model_dump_json(exclude_defaults=True)}
         options |= {"thumbnail": "1"} if thumbnail else {"model": str(self.model.pk)} if self.model else {}
         shown = (self._attachments[:1] if thumbnail else self._attachments) if condition.image else []
@@ -85,10 +85,10 @@ class Previewer:
             reverse("conditions:sample", args=[self.study.slug, self.case.pk, position])
             for position in range(len(shown))
         )
-        return Preview(
+        return ConditionPreview(
             condition,
             questions=[(item.task.name, first_question(item, item.task.prompt, setup)) for item in items],
-            samples=[Sample(f"{address}?{urlencode(options)}") for address in addresses],
+            samples=[PreviewImage(f"{address}?{urlencode(options)}") for address in addresses],
         )
 
     def left_out(self, condition: Condition) -> dict[str, int]:

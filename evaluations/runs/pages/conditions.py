@@ -29,7 +29,7 @@ from evaluations.runs.conditions.catalogue import (
     remove_condition,
     save_condition,
 )
-from evaluations.runs.conditions.definition import Condition, Header, Look, parse_condition
+from evaluations.runs.conditions.definition import Condition, Look, PrintedHeader, parse_condition
 from evaluations.runs.conditions.images import USUAL_LAYOUT, draw, image_of, limit_of
 from evaluations.runs.models import Rendering
 from evaluations.runs.pages.condition_preview import Previewer
@@ -65,7 +65,7 @@ class ConditionForm(forms.Form):
     header = forms.ChoiceField(
         label="Printed header",
         required=False,
-        choices=[("", "None"), (Header.TRUE_RATE, "The true rate"), (Header.WRONG_RATE, "A wrong rate")],
+        choices=[("", "None"), (PrintedHeader.TRUE_RATE, "The true rate"), (PrintedHeader.WRONG_RATE, "A wrong rate")],
     )
     grid = forms.BooleanField(label="Draw the grid", required=False)
     width = forms.IntegerField(

@@ -109,7 +109,7 @@ class LaunchForm(forms.Form):
 
 
 @dataclass(frozen=True)
-class Row:
+class PlannedRun:
     plan: Plan
     allowed: bool
     objection: str
@@ -169,7 +169,7 @@ def _start(request: StudyRequest, plans: list[Plan]) -> HttpResponse:
     return redirect("runs:list", request.study.slug)
 
 
-def _row(plan: Plan) -> Row:
+def _row(plan: Plan) -> PlannedRun:
     study, objection = plan.scope.study, ""
     try:
         plan.check()
@@ -179,7 +179,7 @@ def _row(plan: Plan) -> Row:
         task__in=plan.scope.tasks, run__model=plan.model, run__condition=plan.condition
     )
     replaces = sorted(set(counting.values_list("run", flat=True)))
-    return Row(plan, is_allowed(study, plan.model), objection, None if objection else estimate(plan), replaces)
+    return PlannedRun(plan, is_allowed(study, plan.model), objection, None if objection else estimate(plan), replaces)
 
 
 def _example(request: StudyRequest, plan: Plan) -> dict[str, object]:

@@ -1,5 +1,7 @@
 """A study's runs and their responses. Seeing a response under its model's name unblinds a reader or grader."""
 
+from collections.abc import Callable
+
 from django import forms
 from django.contrib import messages
 from django.core.paginator import Paginator
@@ -10,6 +12,7 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
+from annotations.accounts.models import User
 from annotations.cases.models import Exposure
 from annotations.cases.pages.answers import exchange_of
 from annotations.errors import Refusal
@@ -98,25 +101,10 @@ def pause(request: StudyRequest, run_id: int) -> HttpResponse:
 
 @member_required(Role.LEAD)
 @require_POST
-def resume(request: StudyRequest, run_id: int) -> HttpResponse:
-    resumed = _find_run(request, run_id)
-    lifecycle.resume_run(resumed, request.user)
-    return _dispatch_and_show(resumed)
-
-
-@member_required(Role.LEAD)
-@require_POST
-def retry(request: StudyRequest, run_id: int) -> HttpResponse:
-    retried = _find_run(request, run_id)
-    lifecycle.retry_failures(retried, request.user)
-    return _dispatch_and_show(retried)
-
-
-@member_required(Role.LEAD)
-@require_POST
-def cancel(request: StudyRequest, run_id: int) -> HttpResponse:
-    lifecycle.cancel_run(_find_run(request, run_id), request.user)
-    return redirect("runs:run", request.study.slug, run_id)
+def control(request: StudyRequest, run_id: int, step: Callable[[Run, User], object]) -> HttpResponse:
+    """Resume, retry, cancel or pick the run."""
+    step(controlled := _find_run(request, run_id), request.user)
+    return _dispatch_and_show(controlled)
 
 
 @member_required(Role.LEAD)
@@ -141,13 +129,6 @@ def extend(request: StudyRequest, run_id: int) -> HttpResponse:
     else:
         messages.info(request, "Nothing more can be asked. What may identify a patient is still withheld.")
     return _dispatch_and_show(extended)
-
-
-@member_required(Role.LEAD)
-@require_POST
-def pick(request: StudyRequest, run_id: int) -> HttpResponse:
-    lifecycle.pick_run(_find_run(request, run_id), request.user)
-    return redirect("runs:run", request.study.slug, run_id)
 
 
 def _find_run(request: StudyRequest, run_id: int) -> Run:

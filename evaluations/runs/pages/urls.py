@@ -1,5 +1,6 @@
 from django.urls import include, path
 
+from evaluations.runs.lifecycle import cancel_run, pick_run, resume_run, retry_failures
 from evaluations.runs.pages import allowing, catalogue, conditions, launching, manual, runs, unparsed
 
 RUNS = "studies/<slug:study>/runs/"
@@ -15,12 +16,12 @@ _runs = [
     path(f"{RUNS}launch/trial/", launching.trial, name="trial"),
     path(f"{RUNS}<int:run_id>/", runs.run, name="run"),
     path(f"{RUNS}<int:run_id>/pause/", runs.pause, name="pause"),
-    path(f"{RUNS}<int:run_id>/resume/", runs.resume, name="resume"),
-    path(f"{RUNS}<int:run_id>/retry/", runs.retry, name="retry"),
-    path(f"{RUNS}<int:run_id>/cancel/", runs.cancel, name="cancel"),
+    path(f"{RUNS}<int:run_id>/resume/", runs.control, {"step": resume_run}, name="resume"),
+    path(f"{RUNS}<int:run_id>/retry/", runs.control, {"step": retry_failures}, name="retry"),
+    path(f"{RUNS}<int:run_id>/cancel/", runs.control, {"step": cancel_run}, name="cancel"),
     path(f"{RUNS}<int:run_id>/cap/", runs.cap, name="cap"),
     path(f"{RUNS}<int:run_id>/extend/", runs.extend, name="extend"),
-    path(f"{RUNS}<int:run_id>/pick/", runs.pick, name="pick"),
+    path(f"{RUNS}<int:run_id>/pick/", runs.control, {"step": pick_run}, name="pick"),
     path(f"{RUNS}<int:run_id>/responses/", runs.responses, name="responses"),
     path(f"{RUNS}responses/<int:response_id>/", runs.response, name="response"),
 ]

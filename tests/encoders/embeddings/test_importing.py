@@ -5,10 +5,9 @@ from django.urls import reverse
 from annotations.cases.passages import rename
 from annotations.errors import Refusal
 from ecgreview.erasure import erase_case
-from evaluations.encoders.embeddings.importing import import_embeddings
+from evaluations.encoders.embeddings.importing import import_embeddings, import_texts
 from evaluations.encoders.embeddings.sets import remove_set
 from evaluations.encoders.embeddings.stored import load, load_texts
-from evaluations.encoders.embeddings.texts import import_texts
 from evaluations.encoders.models import Embedding, LabelText
 from tests import factories
 
