@@ -179,13 +179,13 @@ class Plan:
 
 
 @dataclass(frozen=True)
-class Estimate:
+class CostEstimate:
     cost: float
     measured: bool
     """Whether every task's tokens come from replies of this model, and none from round figures."""
 
 
-def estimate(plan: Plan) -> Estimate | None:
+def estimate(plan: Plan) -> CostEstimate | None:
     """None for a model without prices."""
     if not plan.model.has_prices:
         return None
@@ -200,7 +200,7 @@ def estimate(plan: Plan) -> Estimate | None:
         tokens_in += sum(one.turns * question + one.turns * (one.turns - 1) / 2 * reply for one in items)
         tokens_out += sum(one.turns * reply for one in items)
     cost = plan.model.cost_of(tokens_in * plan.repeats, tokens_out * plan.repeats)
-    return Estimate(cost or 0, by_task.keys() <= measured.keys())
+    return CostEstimate(cost or 0, by_task.keys() <= measured.keys())
 
 
 def _tokens_so_far(plan: Plan) -> dict[int, tuple[float, float]]:

@@ -12,7 +12,7 @@ from evaluations.encoders.models import Probe
 from tests import factories
 from tests.encoders.probing import LABELS, describe, figures, finish, probe, scene, simulate
 
-pytestmark = [pytest.mark.usefixtures("db"), pytest.mark.postgres]
+pytestmark = pytest.mark.usefixtures("db")
 
 
 def words(response):
@@ -75,6 +75,7 @@ def test_a_refusal_is_shown_beside_the_form_and_a_failure_on_the_page(lead_of):
     assert "Linear probe of pretrained pretrained has no current" in words(lead.get(url("encoders:page")))
 
 
+@pytest.mark.postgres
 def test_the_commands_split_probe_and_score_zero_shot(cli):
     world = scene(*simulate(6, 3, 6, noise=0), split=False, ecgs=True)
     describe(world, dict(zip(LABELS, np.eye(6), strict=False)))

@@ -24,7 +24,7 @@ from tests.api.answered import fill
 from tests.api.calling import secret_of
 from tests.installation import installed
 from tests.model_server import ModelServer
-from tests.needs import ON_POSTGRES, ROOT
+from tests.needs import ROOT
 from tests.system.browser.chromium import chromium
 from tests.system.browser.test_accessibility import RULES
 
@@ -59,8 +59,9 @@ def populate(model_address):
 
 
 @pytest.fixture(scope="module")
-def served(tmp_path_factory, migrated):
-    with ModelServer() as model, installed(tmp_path_factory.mktemp("api"), ON_POSTGRES, migrated) as site:
+def served(tmp_path_factory, migrated_team):
+    """On PostgreSQL, which turns down more of what a script may send than SQLite does."""
+    with ModelServer() as model, installed(tmp_path_factory.mktemp("api"), True, migrated_team) as site:
         site.environment["ECGREVIEW_API_REQUESTS_PER_MINUTE"] = "1000000"
         made = site.run("manage", "shell", "-v0", "-c", f"from {__name__} import populate; populate('{model.url}')")
         if FUZZ_SECONDS:
@@ -81,7 +82,6 @@ def test_the_manuals_example_takes_a_study_into_pandas(served):
     assert EXAMPLE.read_text() in (ROOT / "docs" / "api.md").read_text()
 
 
-@pytest.mark.postgres
 def test_schemathesis_finds_no_server_error_and_no_reply_that_departs_from_the_schema(served, tmp_path):
     real = "\n".join(f'"path.{name}" = {json.dumps(value)}' for name, value in served.path.items())
     (tmp_path / "schemathesis.toml").write_text(

@@ -22,7 +22,7 @@ from evaluations.grading.selection import chosen, text_fields
 from evaluations.llm.messages import Provider
 from evaluations.runs.allowances import withheld_cases
 from evaluations.runs.models import Call, Model, ResponseQuerySet, Run
-from evaluations.runs.plans import BYTES_PER_TOKEN, Estimate
+from evaluations.runs.plans import BYTES_PER_TOKEN, CostEstimate
 
 _PROMPTS_SIZED = 50
 # Round figures for a judge that has not been tried.
@@ -100,7 +100,7 @@ class JudgePlan:
         return None if counting == self.judge else counting
 
     @cached_property
-    def estimate(self) -> Estimate | None:
+    def estimate(self) -> CostEstimate | None:
         """None for a model without prices. It leaves out the answers that will have to be asked for again."""
         if not self.model.has_prices or not self.sent:
             return None
@@ -112,7 +112,7 @@ class JudgePlan:
         clean = Call.objects.filter(run__in=earlier, state=Call.State.DONE, attempts=1, output_tokens__gt=0)
         measured = clean.aggregate(mean=Avg("output_tokens"))["mean"]
         answer = measured or _ANSWER_TOKENS + _TOKENS_PER_POINT * fmean(len(brief.points) for brief in briefs)
-        return Estimate(len(self.sent) * (self.model.cost_of(question, answer) or 0), bool(measured))
+        return CostEstimate(len(self.sent) * (self.model.cost_of(question, answer) or 0), bool(measured))
 
     def check(self) -> None:
         if self.model.kind != Model.Kind.LANGUAGE:

@@ -22,7 +22,7 @@ from evaluations.runs.catalogue import runnable_models
 from evaluations.runs.conditions.catalogue import GROUPS, conditions_of
 from evaluations.runs.jobs import dispatch, make_trial
 from evaluations.runs.models import CLEAN, Model, RunTask
-from evaluations.runs.plans import MAX_REPEATS, MAX_TEMPERATURE, Estimate, Plan, Scope, Selection, estimate
+from evaluations.runs.plans import MAX_REPEATS, MAX_TEMPERATURE, CostEstimate, Plan, Scope, Selection, estimate
 from evaluations.runs.prompts import first_question, images_of
 from evaluations.runs.starting import launch, start_trial
 
@@ -113,7 +113,7 @@ class PlannedRun:
     plan: Plan
     allowed: bool
     objection: str
-    estimate: Estimate | None
+    estimate: CostEstimate | None
     replaces: list[int]
 
     @property
