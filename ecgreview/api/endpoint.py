@@ -1,7 +1,7 @@
-"""What all views of the API share: membership, validation, paging, and the description in the schema."""
+"""What all views of the API share: membership, blinding, validation, paging, and the description in the schema."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, TypeVar
 
 from django.core.cache import cache
@@ -9,6 +9,7 @@ from django.core.paginator import EmptyPage, Paginator
 from django.db.models import QuerySet
 from django.http import Http404
 from django.http.response import HttpResponseBase
+from django.template.defaultfilters import pluralize
 from drf_spectacular.utils import OpenApiExample, OpenApiResponse, extend_schema, extend_schema_serializer
 from rest_framework import serializers
 from rest_framework.exceptions import NotFound, PermissionDenied
@@ -20,9 +21,13 @@ from rest_framework.utils.urls import replace_query_param
 from rest_framework.views import APIView
 
 from annotations.accounts.models import Token, User
+from annotations.cases.models import Case, Exposure
 from annotations.studies import audit
-from ecgreview.api.errors import Error
+from ecgreview.api.errors import Error, Refused
 from ecgreview.api.inputs import Input, Paged
+from evaluations.grading.revealing import unblind
+from evaluations.results.scoring.scope import Scope
+from evaluations.results.scoring.subgroups import in_small_groups
 
 Handler = Callable[..., HttpResponseBase]
 
@@ -81,6 +86,15 @@ class StudyEndpoint(Endpoint):
         if self.for_leads and not member.is_lead:
             raise PermissionDenied("This is for the study's leads.")
         self.member, self.study = member, member.study
+
+    def reveal(self, cases: QuerySet[Case], kinds: Collection[Exposure.Kind]) -> None:
+        """Record the exposure, or refuse. `cases` are all that the query could match: an absent row tells as much."""
+        if at_stake := unblind(self.member, cases, kinds, confirmed=self.query["unblind"]):
+            raise Refused(_warning(*at_stake), "would_unblind", **at_stake._asdict())
+
+    def reveal_small_groups(self, scope: Scope) -> None:
+        if few := in_small_groups(self.study, scope):
+            self.reveal(self.study.cases.filter(pk__in=few), list(Exposure.Kind))
 
     def log_export(self, table: str) -> None:
         """Once an hour for each token and table, however many pages a script reads."""
@@ -144,3 +158,14 @@ def page_of(entry: type[serializers.Serializer[Any]]) -> type[Page]:
 
 def many(serializer: type[serializers.Serializer[Any]]) -> Callable[[list[Any]], object]:
     return lambda entries: serializer(entries, many=True).data
+
+
+def _warning(to_read: int, to_grade: int) -> str:
+    shown = {
+        f"answers to {to_read:,} case{pluralize(to_read)} that you have yet to read": to_read,
+        f"which model said what on {to_grade:,} case{pluralize(to_grade)} that you may yet grade": to_grade,
+    }
+    return (
+        f"This shows {', and '.join(what for what, count in shown.items() if count)}. Add unblind=true to go on. "
+        "What you do on those cases afterwards is then marked as not blind."
+    )

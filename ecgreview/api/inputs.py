@@ -60,6 +60,12 @@ class Paged(Sized):
     page = serializers.IntegerField(min_value=1, max_value=10**9, default=1)
 
 
+class Revealing(Input):
+    unblind = serializers.BooleanField(
+        default=False, help_text="Go on even though this ends your blindness to cases that you may yet read or grade."
+    )
+
+
 def any_of(help_text: str = "", *, lookup: str = "", choices: list[str] | None = None) -> serializers.ListField:
     """A filter that may be given several times. With a `lookup`, it is read as an argument of `QuerySet.filter`."""
     value = serializers.ChoiceField(choices) if choices else serializers.CharField(allow_blank=True)

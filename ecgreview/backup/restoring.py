@@ -12,7 +12,7 @@ from annotations.cases.erasure import discard
 from annotations.errors import Refusal
 from annotations.studies import audit
 from annotations.studies.models import AuditEntry, Task
-from ecgreview.backup import files, keys, schema, tables
+from ecgreview.backup import database, files, keys
 from ecgreview.backup.archive import Archive, Manifest
 from ecgreview.backup.models import Backup
 from ecgreview.backup.saving import Progress
@@ -27,7 +27,7 @@ _UPLOAD_GONE = "The site was restored from a backup, which holds no uploads. Imp
 
 
 def require_readable(manifest: Manifest) -> None:
-    if unknown := set(manifest.migrations) - schema.known():
+    if unknown := set(manifest.migrations) - database.known():
         raise Refusal(
             f"This backup was made by a newer installation (ecgreview {manifest.release}, with the migration "
             f"{'.'.join(min(unknown))}). Upgrade ecgreview, then restore it."
@@ -39,7 +39,7 @@ def restore(archive: Archive, progress: Progress = lambda done, total: None) -> 
     manifest = archive.manifest
     require_readable(manifest)
     with preparing():
-        present = schema.present_models()
+        present = database.present_models()
         _require_empty(present)
         keys.require_usable(manifest.key_check, archive.secret_key)
         # Files go first: on their own they are harmless, and a second attempt writes the same ones.
@@ -47,7 +47,7 @@ def restore(archive: Archive, progress: Progress = lambda done, total: None) -> 
             storage.put(archive.file(sha256), afresh=True)
             progress(done, len(archive.files))
         try:
-            with schema.all_or_nothing():
+            with database.all_or_nothing():
                 return _replace_database(archive, present)
         except DatabaseError as error:
             raise Refusal(
@@ -73,18 +73,18 @@ def restore_files(archive: Archive, progress: Progress = lambda done, total: Non
     return restored, lacking
 
 
-def _replace_database(archive: Archive, present: Mapping[str, tables.Model]) -> dict[str, int]:
-    schema.lock(present.values())
+def _replace_database(archive: Archive, present: Mapping[str, database.Model]) -> dict[str, int]:
+    database.lock(present.values())
     _require_empty(present)
     # An empty site may have logged something, such as a failed sign-in, and no entry is ever lost.
     log = present.get(AuditEntry._meta.label_lower)
     logged = list(log._base_manager.order_by("pk").values("action", "target", "details", "at")) if log else []
-    models = schema.rebuild(present.values(), set(archive.manifest.migrations))
+    models = database.rebuild(present.values(), set(archive.manifest.migrations))
     for label in archive.manifest.tables:
         _load(archive, label, models)
     connection.check_constraints()
     keys.adopt(archive.secret_key)
-    schema.bring_up_to_date()
+    database.bring_up_to_date()
     fill_missing_queues()
     reset_revisions(Task.objects.all())  # Redis may still hold results from after the backup was made.
     AuditEntry.objects.bulk_create(AuditEntry(**entry) for entry in logged)
@@ -93,12 +93,12 @@ def _replace_database(archive: Archive, present: Mapping[str, tables.Model]) -> 
     return halted
 
 
-def _load(archive: Archive, label: str, models: Mapping[str, tables.Model]) -> None:
+def _load(archive: Archive, label: str, models: Mapping[str, database.Model]) -> None:
     table = archive.manifest.tables[label]
-    if label not in models or set(table.columns) != set(tables.columns_of(models[label])):
+    if label not in models or set(table.columns) != set(database.columns_of(models[label])):
         raise Refusal(f"The backup’s table {label} is not as this release’s migrations make it. Nothing was restored.")
     try:
-        tables.load(models[label], table, archive.lines(label))
+        database.load(models[label], table, archive.lines(label))
     except (DataError, IntegrityError) as error:
         raise Refusal(
             f"This database cannot hold a row of the backup’s table {label}: {_cause(error)}. Nothing was restored."
@@ -123,8 +123,8 @@ def _noted(manifest: Manifest) -> Backup:
     return Backup.objects.get_or_create(id=manifest.id, defaults={"made_at": manifest.made_at})[0]
 
 
-def _require_empty(present: Mapping[str, tables.Model]) -> None:
-    if not schema.is_empty(present):
+def _require_empty(present: Mapping[str, database.Model]) -> None:
+    if not database.is_empty(present):
         raise Refusal(
             "This installation has accounts, studies or models already, and a restore replaces nothing. Restore into "
             f"an empty database, or a new ECGREVIEW_HOME in place of {settings.HOME}."

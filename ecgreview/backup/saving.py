@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from annotations.errors import Refusal
 from annotations.studies import audit
-from ecgreview.backup import archive, files, keys, schema, tables
+from ecgreview.backup import archive, database, files, keys
 from ecgreview.backup.archive import Manifest, TableHeader, Writer
 from ecgreview.backup.models import Backup
 
@@ -29,12 +29,12 @@ def back_up(
     with_key: bool = True,
     allow_missing: bool = False,
 ) -> Manifest:
-    models = {label: model for label, model in schema.present_models().items() if label not in _TRANSIENT}
-    if schema.is_empty(models):
+    models = {label: model for label, model in database.present_models().items() if label not in _TRANSIENT}
+    if database.is_empty(models):
         raise Refusal(f"There is nothing to back up. Check DATABASE_URL and ECGREVIEW_HOME, which is {settings.HOME}.")
     with files.holding(), archive.writing(path, replace) as writer:
-        with tables.snapshot():
-            made_at, migrations, hashes = timezone.now(), schema.applied(), files.in_use()
+        with database.snapshot():
+            made_at, migrations, hashes = timezone.now(), database.applied(), files.in_use()
             saved = {label: _save_table(writer, label, model) for label, model in models.items()}
         lacking = _save_files(writer, hashes, progress)
         if lacking and not allow_missing:
@@ -60,9 +60,9 @@ def back_up(
     return manifest
 
 
-def _save_table(writer: Writer, label: str, model: tables.Model) -> TableHeader:
-    rows = writer.add_lines(archive.table_member(label), tables.dump(model))
-    return TableHeader(columns=list(tables.columns_of(model)), rows=rows, last_id=tables.last_id(model))
+def _save_table(writer: Writer, label: str, model: database.Model) -> TableHeader:
+    rows = writer.add_lines(archive.table_member(label), database.dump(model))
+    return TableHeader(columns=list(database.columns_of(model)), rows=rows, last_id=database.last_id(model))
 
 
 def _save_files(writer: Writer, hashes: list[str], progress: Progress) -> list[str]:

@@ -11,7 +11,7 @@ from annotations.cases import storage
 from annotations.cases.models import Case
 from annotations.errors import Refusal
 from annotations.studies.models import AuditEntry
-from ecgreview.backup import files, keys, schema, tables
+from ecgreview.backup import database, files, keys
 from ecgreview.backup.archive import opened
 from ecgreview.backup.restoring import restore_files
 from ecgreview.backup.saving import back_up
@@ -31,8 +31,8 @@ def _known_models():
 @pytest.fixture
 def study(transactional_db, monkeypatch, _known_models):
     """Working the models out from the migrations is slow, so it is done once."""
-    _known_models.update(_known_models or schema.present_models())
-    monkeypatch.setattr(schema, "present_models", lambda: _known_models)
+    _known_models.update(_known_models or database.present_models())
+    monkeypatch.setattr(database, "present_models", lambda: _known_models)
     return factories.study()
 
 
@@ -61,7 +61,7 @@ def hashes_in(path):
 
 def test_a_backup_is_of_one_moment_although_people_write_and_erase_all_through_it(study, path, monkeypatch):
     kept, doomed = picture_case(study, "kept", grey=1), picture_case(study, "doomed", grey=2)
-    pictures, dump = stored_files(), tables.dump
+    pictures, dump = stored_files(), database.dump
 
     def dump_after_a_write(model):
         if model._meta.app_label == "cases":
@@ -69,7 +69,7 @@ def test_a_backup_is_of_one_moment_although_people_write_and_erase_all_through_i
             by_someone_else(lambda: erase_case(doomed, None))
         return dump(model)
 
-    monkeypatch.setattr(tables, "dump", dump_after_a_write)
+    monkeypatch.setattr(database, "dump", dump_after_a_write)
     back_up(path)
     assert [row["key"] for row in rows_in(path, "cases.case")] == ["kept", "doomed"]
     assert {row["case_id"] for row in rows_in(path, "cases.item")} == {kept.pk, doomed.pk}

@@ -15,9 +15,8 @@ from annotations.ecg.render import render
 from annotations.errors import Refusal
 from annotations.studies.models import Study
 from annotations.tables.writer import csv_chunks
-from ecgreview.api.blinding import Revealing, reveal
 from ecgreview.api.endpoint import StudyEndpoint, many, operation, page_of
-from ecgreview.api.inputs import Input, Paged, any_of
+from ecgreview.api.inputs import Input, Paged, Revealing, any_of
 from evaluations.results.exports.tables import CSV, EXPORTS, attachment
 
 
@@ -100,7 +99,7 @@ class OneCase(StudyEndpoint):
         Metadata may give the answer away, so this ends your blindness to the case.
         """
         found = get_object_or_404(_with_parts(self.study), pk=case)
-        reveal(self, self.study.cases.filter(pk=case), EXPORTS["cases"].reveals)
+        self.reveal(self.study.cases.filter(pk=case), EXPORTS["cases"].reveals)
         self.log_export("cases")
         return Response(CaseSerializer(found).data)
 

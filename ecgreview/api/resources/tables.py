@@ -17,9 +17,8 @@ from annotations.errors import Refusal
 from annotations.studies.models import Study
 from annotations.tables.cells import as_text
 from annotations.tables.xlsx import Sheet
-from ecgreview.api.blinding import Revealing, reveal, reveal_small
 from ecgreview.api.endpoint import StudyEndpoint, operation
-from ecgreview.api.inputs import Input, Paged, Sized, any_of
+from ecgreview.api.inputs import Input, Paged, Revealing, Sized, any_of
 from evaluations.results.exports import records, replies
 from evaluations.results.exports.cells import CASES_PER_CHUNK, Chunks, chunks_of, natural
 from evaluations.results.exports.records import Contents, Row
@@ -90,14 +89,14 @@ class Download(StudyEndpoint):
         export, scope = EXPORTS[table], self.query["scope"]
         if export.list_rows and scope != EVERYTHING:
             raise serializers.ValidationError(f"The table {table} comes whole, without subgroups, blind or intervals.")
-        reveal(self, self.study.cases.all(), export.reveals)
-        reveal_small(self, scope)
+        self.reveal(self.study.cases.all(), export.reveals)
+        self.reveal_small_groups(scope)
         return attachment(export_table(self.study, export, self.user, scope), f"{self.study.slug}-{table}.csv", CSV)
 
 
 def _results_view(table: str, *filters: str) -> type[StudyEndpoint]:
     def get(view: StudyEndpoint) -> Response:
-        reveal_small(view, view.query["scope"])
+        view.reveal_small_groups(view.query["scope"])
         sheet = EXPORTS[table].sheet(view.study, view.query["scope"])
         page = view.page(list(filter(_matcher(view, filters), sheet.rows)), lambda rows: _as_json(sheet.columns, rows))
         page.data["columns"] = sheet.columns
@@ -117,7 +116,7 @@ def _records_view(
         if "case_id" in view.query:
             cases = cases.filter(key__in=view.query["case_id"])
         keys = dict(cases.values_list("pk", "key"))
-        reveal(view, cases, EXPORTS[table].reveals)
+        view.reveal(cases, EXPORTS[table].reveals)
         first, passed = map(int, view.query.get("cursor", "0-0").split("-"))
         if "cursor" in view.query and first not in keys:
             raise Refusal("This cursor's case is not here any more. Start again from the first page.")

@@ -5,7 +5,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
-from annotations.errors import Refusal
+from annotations.accounts.pages.forms import shown_on
 from annotations.studies.access import StudyRequest, member_required
 from annotations.studies.design import find_tasks
 from annotations.studies.models import Role, Study
@@ -57,11 +57,8 @@ def split(request: StudyRequest) -> HttpResponse:
     study, rule = request.study, rule_of(request.study)
     form = SplitForm(request.POST if request.method == "POST" else None, rule or Rule())
     if form.is_valid():
-        try:
+        with shown_on(form):
             split_cases(study, Rule(**form.cleaned_data), request.user)
-        except Refusal as refusal:
-            form.add_error(None, str(refusal))
-        else:
             messages.success(request, "The cases are split. Only the test cases are now read, asked and scored.")
             return redirect("encoders:page", study.slug)
     splitting = Splitting.objects.filter(study=study).first()
@@ -82,7 +79,7 @@ def start(request: StudyRequest, method: str) -> HttpResponse:
     form = StartForm(request.POST if request.method == "POST" else None, study, method)
     if form.is_valid():
         (name, condition), slugs = form.cleaned_data["encoder"], form.cleaned_data["tasks"]
-        try:
+        with shown_on(form):
             with transaction.atomic():
                 embeddings = find_encoder(study, name, condition, request.user)
                 tasks = find_tasks(study, slugs) if slugs else []
@@ -90,9 +87,6 @@ def start(request: StudyRequest, method: str) -> HttpResponse:
                     start_probe(embeddings, tasks, form.schedule, request.user)
                 else:
                     start_zero_shot(embeddings, tasks, request.user)
-        except Refusal as refusal:
-            form.add_error(None, str(refusal))
-        else:
             return redirect("encoders:page", study.slug)
     context = {"form": form, "linear": method == Probe.Method.LINEAR, "rule": rule_of(study)}
     return render(request, "encoders/start.html", context)
