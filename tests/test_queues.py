@@ -1,14 +1,17 @@
 """The stored queues against a rebuild, and against the rules as the manual gives them, after any series of steps."""
 
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import date
+from functools import partial
 from io import StringIO
 from itertools import combinations
 from random import Random
+from threading import Barrier, BrokenBarrierError
 
 import pytest
 from django.core.management import call_command
-from django.db import transaction
+from django.db import connection, transaction
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -231,6 +234,52 @@ def test_the_stored_queues_agree_with_the_rules_and_with_a_rebuild_after_every_s
     assert met >= {("reading", need) for need in ReadingEntry.Need} | {
         ("grading", need) for need in ("reference", "grade", "senior", "nothing")
     }
+
+
+def together(*steps):
+    """Take the steps at one moment, each on a connection of its own."""
+    start = Barrier(len(steps))
+
+    def take(step):
+        try:
+            start.wait()
+            return step()
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor(len(steps)) as pool:
+        return list(pool.map(take, steps))
+
+
+def test_a_reply_and_a_reference_that_arrive_together_make_work_for_a_grader(transactional_db):
+    study = factories.study()
+    item = factories.item(factories.case(study), "report")
+    factories.response(factories.item(factories.case(study, "earlier"), "report"), "m", "")
+    written = Barrier(2)
+
+    def slowly(step):
+        """Neither commits before the other has written, unless a lock makes the other wait."""
+        with transaction.atomic():
+            step()
+            with suppress(BrokenBarrierError):
+                written.wait(1)
+
+    together(
+        lambda: slowly(lambda: factories.response(item, "m", "AF.")),
+        lambda: slowly(lambda: factories.reference(item, "AF")),
+    )
+    assert GradingEntry.objects.get().needs == "grade"
+
+
+def test_tabs_that_ask_for_work_together_get_the_same_screen(transactional_db):
+    study = factories.study()
+    both = factories.member(study, "Both", Role.READER, Role.GRADER)
+    for n in range(6):
+        factories.reference(item := factories.item(factories.case(study, f"case-{n}"), "report"), "AF")
+        factories.response(item, "m", "AF.")
+    for ask in (assignment.next_assignment, sheets.next_sheet):
+        [screen] = set(together(*[partial(ask, both)] * 4))
+        assert screen.is_open
 
 
 @pytest.fixture

@@ -84,7 +84,7 @@ def lack_of_seniors(study: Study) -> str:
     """What to do about cases that none of the study's seniors may settle. Blank if there are none."""
     stuck = fully_read(study)
     for senior in study.members.able_to(Role.SENIOR):
-        stuck = stuck.filter(Exists(senior.reads.filter(item__case=OuterRef("case"))))
+        stuck = stuck.filter(case__in=senior.reads.values("item__case"))
     if not (n_stuck := stuck.values("case").distinct().count()):
         return ""
     advice = f"Cases waiting for a senior who has not read them: {n_stuck:,}. The lead can invite one under Members"
@@ -252,8 +252,7 @@ def _next_case(member: Member) -> int | None:
 
 def _open_to(member: Member) -> ItemQuerySet:
     identifying = Flag.objects.filter(case=OuterRef("case"), kind=Flag.Kind.IDENTIFIERS, resolved_at=None)
-    own = member.reads.filter(item__case=OuterRef("case"))
-    return fully_read(member.study).filter(~Exists(own), ~Exists(identifying))
+    return fully_read(member.study).filter(~Exists(identifying)).exclude(case__in=member.reads.values("item__case"))
 
 
 def _still_to_settle(adjudication: Adjudication) -> list[Dispute]:

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef
 
 from annotations.cases.changes import Change, items_changed
 from annotations.cases.models import Item
@@ -33,7 +32,7 @@ def amendable(member: Member) -> ReferenceQuerySet:
         return references
     if not member.is_senior:
         return references.none()
-    return references.filter(~Exists(member.reads.filter(item__case=OuterRef("item__case"))))
+    return references.exclude(item__case__in=member.reads.values("item__case"))
 
 
 @transaction.atomic

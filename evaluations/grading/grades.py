@@ -7,7 +7,7 @@ from itertools import combinations
 from typing import Any, NamedTuple
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Count, QuerySet
 
 from annotations.cases.models import Item
 from annotations.studies.definitions import Rubric
@@ -114,8 +114,8 @@ def compare_graders(standing: Iterable[Grade]) -> None:
 def compare_again(items: QuerySet[Item]) -> None:
     """After a change to these items' key points."""
     grades = Grade.objects.standing().filter(source=Grade.Source.HUMAN)
-    others = grades.filter(response=OuterRef("response"), field=OuterRef("field")).exclude(pk=OuterRef("pk"))
-    compare_graders(grades.filter(Exists(others), response__item__in=items))
+    twice = grades.filter(response__item__in=items).values("response").annotate(n=Count("*")).filter(n__gt=1)
+    compare_graders(grades.filter(response__in=twice.values("response")))
 
 
 def _place(grade: Grade) -> tuple[object, ...]:

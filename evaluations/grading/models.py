@@ -62,8 +62,8 @@ class Sheet(Draft):
     @cached_property
     def standing_grades(self) -> list["Grade"]:
         """People's grades of the sheet's responses, the oldest first."""
-        grades = Grade.objects.standing().by_people().filter(response__in=self.response_ids, field=self.field_id)
-        return list(grades.order_by("pk"))
+        grades = Grade.objects.standing().by_people().filter(response__in=self.response_ids).order_by("pk")
+        return [grade for grade in grades if grade.field_id == self.field_id]  # SQLite would search by the field.
 
     @cached_property
     def knows_models(self) -> bool:

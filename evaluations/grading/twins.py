@@ -10,7 +10,7 @@ from annotations.cases.models import Case, Item
 from annotations.studies import audit
 from annotations.studies.models import Field, Study
 from evaluations.grading.grades import NewGrade, assessment_of, new_grade, store_grades
-from evaluations.grading.models import Grade, GradingEntry
+from evaluations.grading.models import Grade, GradingEntry, Sheet
 from evaluations.runs.models import Response
 
 
@@ -27,9 +27,9 @@ def share_grades(study: Study, items: QuerySet[Item]) -> None:
 
     They may come from a run that has been replaced, so that running a model again costs only its new replies.
     """
-    made = Grade.objects.standing().exclude(sheet=None)
+    graded = Sheet.objects.filter(item=OuterRef("item"), state=Sheet.State.SUBMITTED)
     lacking = GradingEntry.objects.filter(
-        Exists(made.filter(response__item=OuterRef("item"), field=OuterRef("field"))),
+        Exists(graded),
         needs__in=[*GradingEntry.DUE, GradingEntry.Need.SENIOR],
         item__in=items,
     )
@@ -55,8 +55,10 @@ def _share(study: Study, item: Item, field: Field, groups: list[list[int]], due:
     # Waiting here for whoever holds the case could deadlock. At worst, someone grades the same words again.
     if not Case.objects.select_for_update(no_key=True, skip_locked=True, of=["self"]).filter(items=item):
         return
-    of_item = Grade.objects.standing().by_people().filter(response__item=item, field=field).order_by("pk")
-    grades = list(of_item.select_related("grader").prefetch_related("verdicts"))
+    of_item = Grade.objects.standing().by_people().filter(response__item=item).order_by("pk")
+    grades = [
+        each for each in of_item.select_related("grader").prefetch_related("verdicts") if each.field_id == field.pk
+    ]
     if copies := [copy for ids in groups for copy in _copies(ids, grades, due, field)]:
         store_grades(copies, grades)
         audit.record(study, None, "grades.shared", item, responses=len({each.grade.response_id for each in copies}))
