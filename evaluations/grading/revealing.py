@@ -47,7 +47,6 @@ def _unseen(member: Member, cases: QuerySet[Case], kind: Exposure.Kind) -> Query
 
 
 def _at_stake(member: Member, cases: QuerySet[Case], kind: Exposure.Kind) -> int:
-    waiting: QuerySet[Any, int]
     if kind == Exposure.Kind.ANSWERS and member.is_reader:
         waiting: QuerySet[Any, int] = left_to_read(member).values_list("case", flat=True)
     elif kind == Exposure.Kind.MODELS and (member.is_grader or member.is_senior):
