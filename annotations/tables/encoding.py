@@ -1,10 +1,9 @@
 """Turns a file's bytes into lines of text."""
 
-import codecs
-import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
-from itertools import islice
+from itertools import filterfalse, islice
 from pathlib import Path
 
 from annotations.errors import Refusal
@@ -13,37 +12,29 @@ from annotations.tables.names import clean
 
 SAVE_AS = "Save it as “CSV UTF-8” or as an Excel workbook (.xlsx)."
 
-# Each further candidate makes the library misread more short texts in these.
-_OLDER = {"cp1252": "windows-1252", "gb18030": "gb18030"}
-_BEYOND_ASCII = re.compile(rb"[ -~]{0,30}[\x80-\xff]\S*")
-_CONTROL = re.compile(rb"[\0-\x08\x0e-\x19\x1c-\x1f]")
-_SAMPLE_WORDS = 200
+# Those that spreadsheets save. With rarer ones among them, such as Mac Roman, short Western texts are misread.
+_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp932", "cp949", "big5", "gb18030"),
+)
+_SAMPLE_LINES = 200
 
 
 def detect_encoding(path: Path) -> str:
-    """UTF-8, UTF-16 with a byte-order mark, Windows-1252 or GB18030. What looks like none of them is refused."""
+    """By the first lines that are not plain ASCII, however far down they are."""
     with path.open("rb") as file:
-        header = file.readline(4096)
-        if header.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and header[2:4] != b"\0\0":
-            return "utf-16"
-        if len(_CONTROL.findall(header)) > 2 + len(header) / 100:
-            raise Refusal(f"This file is not a table, or is in UTF-16 without a byte-order mark. {SAVE_AS}")
-        file.seek(0)
-        lines = (line for line in iter(partial(file.readline, MAX_ROW_CHARACTERS), b"") if not line.isascii())
-        words = list(islice((word[0] for line in lines for word in _BEYOND_ASCII.finditer(line)), _SAMPLE_WORDS))
-    # The library would pass over valid UTF-8 that is full of symbols, or read all of it otherwise for one bad byte.
-    if 2 * sum(word.decode("utf-8", "ignore").encode() == word for word in words) >= len(words):
-        return "utf-8"
-    from charset_normalizer import from_bytes
+        lines = iter(partial(file.readline, MAX_ROW_CHARACTERS), b"")
+        sample = [next(lines, b""), *islice(filterfalse(bytes.isascii, lines), _SAMPLE_LINES)]
+    # A file that begins as UTF-8 is read as that, so that a later line in another encoding is refused by its number.
+    with suppress(UnicodeDecodeError):
+        if b"\0" not in sample[0] and b"".join(sample[:2]).decode("utf-8", "surrogatepass"):
+            return "utf-8"
+    import chardet
 
-    # The library's tests of plausibility pass anything short, so a few words are repeated.
-    sample = b"\n".join(words * (_SAMPLE_WORDS // len(words)))
-    match = from_bytes(
-        sample, steps=1, chunk_size=len(sample), threshold=0.1, cp_isolation=[*_OLDER], preemptive_behaviour=False
-    ).best()
-    if match is None:
-        raise Refusal(f"The text encoding of this file cannot be told. {SAVE_AS}")
-    return _OLDER[match.encoding]
+    encoding = chardet.detect(b"".join(sample), include_encodings=_ENCODINGS, no_match_encoding=None)["encoding"]
+    if encoding is None:
+        raise Refusal(f"This file is not a table, or its text encoding cannot be told. {SAVE_AS}")
+    return encoding.lower()
 
 
 def read_lines(path: Path, encoding: str, limit: int = MAX_ROW_CHARACTERS) -> Iterator[str]:

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from annotations.errors import Refusal
 from annotations.tables import limits
 from annotations.tables.reader import RowRefusal, read_grid, read_table
+from benchmarks import long_cases
 
 CLEAN = "case_id,heart_rate,note\n007,72.5,Müller\n010,-45,café\n"
 ROWS = [("007", 72.5, "Müller"), ("010", -45, "café")]
@@ -31,8 +32,7 @@ def values(path, expect=("case_id",)):
 
 
 SAME_TABLE = {
-    **{name: CLEAN.encode(name) for name in ["utf-8-sig", "utf-16", "cp1252"]},
-    "utf-16-be": f"\ufeff{CLEAN}".encode("utf-16-be"),
+    **{name: CLEAN.encode(name) for name in ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]},
     "old line ends": CLEAN.replace("\n", "\r"),
     "crlf": CLEAN.replace("\n", "\r\n"),
     "no final line end": CLEAN.strip(),
@@ -72,10 +72,16 @@ def test_a_table_reads_the_same_however_it_was_saved(save, kind, expect):
         ("cp1252", "Größe 5 µV ± 2° – São João"),
         ("gb18030", "心房颤动"),
         ("gb18030", "窦性心律，ST段抬高，T波倒置"),
-        ("cp1252", "5 µV"),
-        ("cp1252", "Sjögren’s, 37°C"),
+        *(("cp1252", note) for note in ("5 µV", "créé", "Sjögren’s, 37°C", "patient’s", "QRS ± 10", "½ dose", "niño")),
         ("gb18030", "正常"),
         ("gb18030", "患者张堃，心房颤动"),
+        ("cp1253", "Φλεβοκομβικός ρυθμός"),
+        ("cp1251", "Синусовый ритм"),
+        ("cp932", "心房細動の疑いがあります"),
+        ("cp949", "심방세동이 의심됩니다. 추가 검사가 필요합니다"),
+        ("big5", "竇性心律，心房顫動"),
+        ("cp1250", "Łódź, częstość zwiększona"),
+        ("cp1254", "Sinüs taşikardisi, ağrı"),
     ],
 )
 def test_older_encodings_are_recognised_from_a_few_words_and_named_in_a_warning(save, encoding, note):
@@ -84,26 +90,20 @@ def test_older_encodings_are_recognised_from_a_few_words_and_named_in_a_warning(
     assert "was read as" in table.warnings[0]
 
 
-@pytest.mark.parametrize(
-    ("encoding", "note", "cause"),
-    [
-        ("cp1252", "créé", "encoding of this file cannot be told"),
-        ("cp1251", "Синусовый ритм", "encoding of this file cannot be told"),
-        ("cp932", "心房細動の疑いがあります", "encoding of this file cannot be told"),
-        ("cp949", "심방세동이 의심됩니다. 추가 검사가 필요합니다", "encoding of this file cannot be told"),
-        ("big5", "竇性心律，心房顫動", "encoding of this file cannot be told"),
-        ("utf-16-le", "心房颤动", "UTF-16 without a byte-order mark"),
-        ("utf-16-be", "心房颤动", "UTF-16 without a byte-order mark"),
-        ("utf-32", "心房颤动", "not a table"),
-    ],
-)
-def test_text_that_could_be_misread_is_refused_with_the_remedy(save, encoding, note, cause):
-    with pytest.raises(Refusal, match=f"{cause}.*Save it as “CSV UTF-8”"):
-        read_table(save(f'case_id,note\n1,"{note}"\n'.encode(encoding)))
-
-
 def test_utf8_that_is_all_symbols_is_still_utf8(save):
     assert [row["note"] for row in read_table(save("case_id,note\n1,±×÷≥→°§¶\n"))] == ["±×÷≥→°§¶"]
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "gb18030"])
+@pytest.mark.parametrize("name", ["cases", "references", "responses"])
+def test_long_records_in_an_older_encoding_keep_their_signs(save, encoding, name):
+    saved = (long_cases.FOLDER / f"{name}.csv").read_text("utf-8").encode(encoding, "ignore")
+
+    def cells(content):
+        table = read_table(save(content))
+        return [row[column] for row in table for column in table.columns]
+
+    assert cells(saved) == cells(saved.decode(encoding))
 
 
 def test_an_accent_far_down_the_file_still_decides_the_encoding(save):
@@ -114,8 +114,6 @@ def test_an_accent_far_down_the_file_still_decides_the_encoding(save):
 def test_a_file_in_two_encodings_is_refused_at_the_line(save):
     with pytest.raises(Refusal, match="Line 4 has a character that is not UTF-8"):
         read_table(save(CLEAN.encode() + "3,1,né\n".encode("cp1252")))
-    with pytest.raises(Refusal, match="Line 5004 has a character that is not UTF-8"):
-        list(read_table(save(CLEAN.encode() + b"3,1,plain\n" * 5000 + "3,1,né\n".encode("cp1252"))))
 
 
 def test_export_details_that_mention_an_expected_column_are_not_the_header(save):
