@@ -26,8 +26,7 @@ from annotations.studies import audit
 from ecgreview.api.errors import Error, Refused
 from ecgreview.api.inputs import Input, Paged
 from evaluations.grading.revealing import unblind
-from evaluations.results.scoring.scope import Scope
-from evaluations.results.scoring.subgroups import in_small_groups
+from evaluations.results.scoring.scope import Scope, in_small_groups
 
 Handler = Callable[..., HttpResponseBase]
 

@@ -21,7 +21,7 @@ MEANS = tuple(metric + suffix for metric in AREAS for suffix in ("", ALL_LABELS)
 
 
 @dataclass(frozen=True)
-class Entry:
+class Encoder:
     """An encoder under one condition, with its draws."""
 
     entrant: Entrant
@@ -69,8 +69,8 @@ class LabelRow:
 class Pair:
     """First minus second. A random encoder is the second."""
 
-    first: Entry
-    second: Entry
+    first: Encoder
+    second: Encoder
     comparison: Comparison
 
     @property
@@ -92,8 +92,8 @@ class Pair:
         return "better" if difference > 0 else "worse"
 
 
-class Board:
-    def __init__(self, field: Field, entries: list[Entry], results: Results) -> None:
+class EncoderBoard:
+    def __init__(self, field: Field, entries: list[Encoder], results: Results) -> None:
         self.field, self.entries, self._comparisons = field, entries, results.comparisons
         self._scores = {
             (score.key.entrant, score.key.label, score.key.metric): score
@@ -101,7 +101,7 @@ class Board:
             if (score.key.task, score.key.field) == (field.task.slug, field.slug)
         }
 
-    def score(self, entry: Entry, metric: str, label: str = "") -> Score | None:
+    def score(self, entry: Encoder, metric: str, label: str = "") -> Score | None:
         return self._scores.get((entry.entrant, label, metric))
 
     @property
@@ -118,7 +118,7 @@ class Board:
         return 0 < self.patients < FEW_PATIENTS
 
     @property
-    def means(self) -> Iterator[tuple[Entry, list[Cell], int, int]]:
+    def means(self) -> Iterator[tuple[Encoder, list[Cell], int, int]]:
         """With how many labels no draw could learn, and on how many test cases it is scored."""
         for entry in self.entries:
             never = set.intersection(*(set(fit.undefined) for fit in entry.fits))
@@ -131,7 +131,7 @@ class Board:
         cases, positives = max(((score.counts.cases, score.positives or 0) for score in scores), default=(0, 0))
         return positives, cases
 
-    def labels(self, entries: list[Entry]) -> Iterator[LabelRow]:
+    def labels(self, entries: list[Encoder]) -> Iterator[LabelRow]:
         for option in self.field.options:
             if not option.retired:
                 positives, cases = self.support(option.value)
@@ -166,7 +166,7 @@ class Board:
         return [(*key, conditions) for key, conditions in found.items()]
 
 
-def entries_by_field(study: Study) -> dict[Field, list[Entry]]:
+def entries_by_field(study: Study) -> dict[Field, list[Encoder]]:
     """Of the runs that count, in the order of the study's tasks and fields."""
     counting = set(RunTask.objects.counting().filter(run__study=study).values_list("run", "task"))
     fits = Fit.objects.filter(run__study=study).select_related("run__model", "field__task__study", "probe__embeddings")
@@ -175,7 +175,7 @@ def entries_by_field(study: Study) -> dict[Field, list[Entry]]:
         if (fit.run_id, fit.field.task_id) in counting:
             found.setdefault(fit.field, {}).setdefault(Entrant(fit.run.model.name, fit.run.condition), []).append(fit)
     return {
-        field: sorted((Entry(*pair) for pair in entrants.items()), key=lambda entry: entry.place)
+        field: sorted((Encoder(*pair) for pair in entrants.items()), key=lambda entry: entry.place)
         for field, entrants in found.items()
     }
 

@@ -19,7 +19,7 @@ from evaluations.grading.models import Grade, Quota, Verdict
 from evaluations.results import derived
 from evaluations.results.derived import results_of
 from evaluations.results.scoring import cache, evidence, loading, revisions, scores
-from evaluations.results.scoring.agreement import compute_agreement
+from evaluations.results.scoring.agreement import compute_agreement, score_readers
 from evaluations.results.scoring.behind import entries
 from evaluations.results.scoring.comparisons import compute_results
 from evaluations.results.scoring.costs import compute_costs
@@ -29,7 +29,6 @@ from evaluations.results.scoring.judging import disagreements, sample_sizes, val
 from evaluations.results.scoring.key_points import outcomes
 from evaluations.results.scoring.measures import Source
 from evaluations.results.scoring.ratings import preferences
-from evaluations.results.scoring.readers import score_readers
 from evaluations.results.scoring.revisions import read_revision
 from evaluations.results.scoring.scope import EVERYTHING, Scope, Subgroup
 from evaluations.runs.models import Model, Response, Run, RunTask

@@ -9,10 +9,10 @@ from scipy.stats import f_oneway
 from sklearn import metrics
 
 from annotations.reads.models import Reference
+from evaluations.results.scoring.agreement import score_readers
 from evaluations.results.scoring.judging import disagreements, validate
 from evaluations.results.scoring.loading import load_evidence
 from evaluations.results.scoring.ratings import preferences
-from evaluations.results.scoring.readers import score_readers
 from tests import factories
 from tests.results.rated import JUDGE, Rated
 from tests.results.studies import answers, items, one, reads, scores, table, template

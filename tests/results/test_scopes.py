@@ -12,9 +12,8 @@ from evaluations.results.scoring.behind import behind
 from evaluations.results.scoring.curves import NO_ANSWER, confusions
 from evaluations.results.scoring.evidence import Status
 from evaluations.results.scoring.loading import load_evidence
-from evaluations.results.scoring.scope import Scope
+from evaluations.results.scoring.scope import Scope, subgroups_of
 from evaluations.results.scoring.scores import compute_scores
-from evaluations.results.scoring.subgroups import subgroups_of
 from tests import factories
 from tests.results.studies import answers, items, reads, template
 from tests.results.test_secondary import RHYTHM, rhythms

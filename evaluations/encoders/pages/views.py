@@ -15,7 +15,7 @@ from evaluations.encoders.pages.forms import SplitForm, StartForm
 from evaluations.encoders.splits import Rule, rule_of, sizes_of, split_cases, undo_split
 from evaluations.encoders.starting import find_encoder, start_probe, start_zero_shot
 from evaluations.results.derived import results_of
-from evaluations.results.encoder_board import Board, entries_by_field
+from evaluations.results.encoder_board import EncoderBoard, entries_by_field
 from evaluations.results.glossary import term
 from evaluations.results.scoring.revisions import one_moment
 
@@ -38,7 +38,7 @@ def page(request: StudyRequest) -> HttpResponse:
             return HttpResponseClientRefresh() if latest.fresh else HttpResponse(status=204)
         context |= {"field": field, "computing": not latest.fresh}
         if latest.value:
-            board = Board(field, entries[field], latest.value)
+            board = EncoderBoard(field, entries[field], latest.value)
             asked = request.GET.get("training")
             condition = asked if asked in board.conditions else board.conditions[0]
             compared = [entry for entry in board.entries if entry.entrant.condition == condition]

@@ -6,12 +6,11 @@ from annotations.studies.definitions import Kind
 from annotations.studies.models import Study
 from evaluations.grading.models import Judge
 from evaluations.results.derived import derived_now
-from evaluations.results.encoder_board import AREAS, MEANS, Board, entries_by_field
-from evaluations.results.scoring.agreement import compute_agreement
+from evaluations.results.encoder_board import AREAS, MEANS, EncoderBoard, entries_by_field
+from evaluations.results.scoring.agreement import compute_agreement, score_readers
 from evaluations.results.scoring.comparisons import compute_comparisons, compute_results
 from evaluations.results.scoring.evidence import Status
 from evaluations.results.scoring.judging import validate
-from evaluations.results.scoring.readers import score_readers
 from evaluations.results.scoring.scope import EVERYTHING, Scope
 from evaluations.results.scoring.scores import ITEM_WEIGHTED, SCORE, Key, compute_scores, leaderboards
 from evaluations.stats.intervals import Interval
@@ -160,7 +159,7 @@ def areas(study: Study) -> Table:
     columns += ["n_patients", "n_draws", "against_random", "note"]
     rows = []
     for field, entries in entries_by_field(study).items():
-        board = Board(field, entries, derived_now(study, EVERYTHING, compute_results))
+        board = EncoderBoard(field, entries, derived_now(study, EVERYTHING, compute_results))
         support = {option.value: board.support(option.value) for option in field.options if not option.retired}
         wanted = [("", metric) for metric in MEANS] + [(label, metric) for label in support for metric in AREAS]
         for entry in entries:

@@ -35,7 +35,7 @@ class Axis(_Plain):
     log: bool = False
 
 
-class Row(_Plain):
+class ForestRow(_Plain):
     name: str
     mark: Mark
     value: Value | None
@@ -47,7 +47,7 @@ class Row(_Plain):
 
 class Group(_Plain):
     title: str
-    rows: list[Row]
+    rows: list[ForestRow]
 
 
 class Forest(_Plain):
@@ -69,7 +69,7 @@ class Forest(_Plain):
         ]
 
 
-class Cell(_Plain):
+class HeatCell(_Plain):
     text: str
     shade: float | None
     """From 0 to 1. None where there is no value."""
@@ -77,7 +77,7 @@ class Cell(_Plain):
 
 class GridRow(_Plain):
     name: str
-    cells: list[Cell]
+    cells: list[HeatCell]
     mark: Mark | None = None
 
 

@@ -5,7 +5,7 @@ from itertools import combinations
 from string import ascii_lowercase
 
 from annotations.studies.definitions import spell_out
-from evaluations.results.figures.charts import Axis, Forest, Group, Row
+from evaluations.results.figures.charts import Axis, Forest, ForestRow, Group
 from evaluations.results.figures.material import (
     UNDEFINED,
     Material,
@@ -21,8 +21,8 @@ from evaluations.results.figures.material import (
 from evaluations.results.glossary import POINTS, Scale, p_value
 from evaluations.results.scoring.comparisons import Comparison, compute_results
 from evaluations.results.scoring.evidence import NON_ANSWERS, Entrant
+from evaluations.results.scoring.scope import subgroups_of
 from evaluations.results.scoring.scores import SCORE, Score
-from evaluations.results.scoring.subgroups import subgroups_of
 from evaluations.runs.models import CLEAN
 
 _COUNTS = ("Cases", "Patients", "Non-\nanswers")
@@ -120,7 +120,7 @@ def subgroups(material: Material, wanted: Wanted) -> Outline | None:
     metric, source = material.term_of(scores), next(iter(scores.values())).key.source
 
     def plot() -> Forest:
-        rows: dict[Entrant, list[Row]] = {entrant: [] for entrant in scores}
+        rows: dict[Entrant, list[ForestRow]] = {entrant: [] for entrant in scores}
         drawn: list[Score] = []
         for subgroup in members:
             scope = material.scope.within(subgroup)
@@ -181,19 +181,19 @@ def _row(
     scale: Scale,
     condition: str,
     baseline: float | None = None,
-) -> Row:
+) -> ForestRow:
     name, mark = material.name(entrant, condition), material.mark(entrant)
     if not (score and (value := value_of(score.value, score.interval))):
-        return Row(name=name, mark=mark, value=None, text=why_undefined(score))
+        return ForestRow(name=name, mark=mark, value=None, text=why_undefined(score))
     non_answers = sum(score.counts.statuses[status] for status in NON_ANSWERS)
     cells = tuple(f"{count:,}" for count in (score.counts.cases, score.counts.patients, non_answers))
-    return Row(name=name, mark=mark, value=value, text=written(value, scale), cells=cells, baseline=baseline)
+    return ForestRow(name=name, mark=mark, value=value, text=written(value, scale), cells=cells, baseline=baseline)
 
 
-def _change(material: Material, score: Score, comparison: Comparison | None) -> Row:
+def _change(material: Material, score: Score, comparison: Comparison | None) -> ForestRow:
     name, mark = score.key.condition, material.mark(score.key.entrant)
     if not (comparison and (value := value_of(comparison.difference, comparison.interval))):
         reason = why_undefined(score) if score.value is None else f"{UNDEFINED}. No case is scored under both."
-        return Row(name=name, mark=mark, value=None, text=reason)
+        return ForestRow(name=name, mark=mark, value=None, text=reason)
     p = p_value(comparison.p_holm)
-    return Row(name=name, mark=mark, value=value, text=written(value, POINTS), cells=(f"{comparison.cases:,}", p))
+    return ForestRow(name=name, mark=mark, value=value, text=written(value, POINTS), cells=(f"{comparison.cases:,}", p))

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from evaluations.results.figures.charts import Axis, Cell, GridRow, HeatMap
+from evaluations.results.figures.charts import Axis, GridRow, HeatCell, HeatMap
 from evaluations.results.figures.material import (
     Material,
     NothingToDraw,
@@ -20,7 +20,7 @@ from evaluations.results.scoring.measures import Source
 from evaluations.results.scoring.scores import Score
 from evaluations.runs.models import CLEAN
 
-_NONE = Cell(text="n/a", shade=None)
+_NONE = HeatCell(text="n/a", shade=None)
 _MOST_OPTIONS, _MOST_LABELS = 20, 80
 _OUTCOMES = ["Present, found (TP)", "Present, missed (FN)", "Absent, given (FP)", "Absent, not given (TN)"]
 
@@ -114,11 +114,11 @@ def _of_labels(counts: Confusion, titles: dict[str, str], notes: list[str]) -> H
     return HeatMap(columns=_OUTCOMES, rows=rows, key=key, notes=[*notes, "A non-answer counts as giving no label."])
 
 
-def _shares(counts: list[int]) -> list[Cell]:
-    return [Cell(text=f"{count:,}", shade=count / sum(counts) if sum(counts) else None) for count in counts]
+def _shares(counts: list[int]) -> list[HeatCell]:
+    return [HeatCell(text=f"{count:,}", shade=count / sum(counts) if sum(counts) else None) for count in counts]
 
 
-def _score_cell(score: Score | None) -> Cell:
+def _score_cell(score: Score | None) -> HeatCell:
     if score is None or score.value is None:
         return _NONE
-    return Cell(text=POINTS.write(score.value), shade=min(max(score.value / 100, 0), 1))
+    return HeatCell(text=POINTS.write(score.value), shade=min(max(score.value / 100, 0), 1))

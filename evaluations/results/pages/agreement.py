@@ -13,10 +13,16 @@ from annotations.studies.models import Field
 from evaluations.results.glossary import OF_PANELS, Term, many, term, title_of
 from evaluations.results.grids import Cell, Grid, Row, figure
 from evaluations.results.pages.frame import Frame, ResultsRequest, results_page
-from evaluations.results.scoring.agreement import EVERYONE, Agreement, compute_agreement
+from evaluations.results.scoring.agreement import (
+    EVERYONE,
+    METRICS,
+    Agreement,
+    ReaderScore,
+    compute_agreement,
+    score_readers,
+)
 from evaluations.results.scoring.evidence import Entrant
 from evaluations.results.scoring.measures import ALL_LABELS
-from evaluations.results.scoring.readers import METRICS, ReaderScore, score_readers
 
 K = TypeVar("K")
 V = TypeVar("V")

@@ -33,6 +33,19 @@ class Place(NamedTuple):
     """Only for a mean over a dimension's tasks."""
 
 
+@dataclass(frozen=True)
+class DifferenceRow:
+    first: Row
+    second: Row
+    cell: Cell
+    p: str
+    p_holm: str
+    cases: int
+    verdict: str
+    is_real: bool
+    is_interim: bool
+
+
 class Board:
     def __init__(self, frame: Frame) -> None:
         results, self.frame = frame.results, frame
@@ -145,6 +158,51 @@ class Board:
             if any(score.note.startswith(FALLBACK) for score in self.headline(task.slug).values())
         ]
 
+    def comparisons_of(self, task: str = "") -> list[Comparison]:
+        """Of the headline score, which is the one that the board shows."""
+        sources = {score.key.source for score in self.headline(task).values()}
+        return [each for each in self.comparisons if (each.task, each.field) == (task, "") and each.source in sources]
+
+    def between_models(self, comparisons: Iterable[Comparison]) -> list[Comparison]:
+        """Those of the conditions shown, in the order of `entrants`."""
+        place = {entrant: n for n, entrant in enumerate(self.entrants)}
+        pairs = [
+            each.led_by(min(each.first, each.second, key=place.__getitem__))
+            for each in comparisons
+            if each.first.condition == each.second.condition and each.first in place and each.second in place
+        ]
+        return sorted(pairs, key=lambda each: (place[each.first], place[each.second]))
+
+    def difference_rows(self, comparisons: list[Comparison], scale: Scale = POINTS) -> list[DifferenceRow]:
+        """Their bars share one scale, with no difference in its middle."""
+        reach = max((abs(place) for each in comparisons for place in _places(each)), default=0) or 1
+        return [
+            DifferenceRow(
+                self.row(each.first, [], task=each.task),
+                self.row(each.second, [], task=each.task),
+                self._difference_cell(each, Scale("+z" + scale.pattern.lstrip("z")), reach),
+                p_value(each.p),
+                p_value(each.p_holm),
+                each.cases,
+                _verdict(each),
+                each.is_significant,
+                each.interim,
+            )
+            for each in comparisons
+        ]
+
+    def _difference_cell(self, comparison: Comparison, scale: Scale, reach: float) -> Cell:
+        if comparison.difference is None:
+            return Cell(
+                hint="They have no scored item in common." if not comparison.cases else "Undefined on their items."
+            )
+        key = self.headline(comparison.task)[comparison.first].key
+        if comparison.field:
+            key = key._replace(field=comparison.field, metric=comparison.metric, source=comparison.source)
+        url = self.frame.behind(key, versus=comparison.second.model, versus_under=comparison.second.condition)
+        plain = figure(comparison.difference, comparison.interval, scale, f"Cases: {comparison.cases:,}.", url)
+        return replace(plain, bar=Bar(*(f"{0.5 + place / reach / 2:.1%}" for place in _places(comparison))))
+
     def pick_task(self, usable: Callable[[str], bool], overall: bool = True) -> tuple[Task | None, list[Link]]:
         """The task in the address, or else the first that is `usable`, and the links to the others.
 
@@ -182,70 +240,10 @@ def remarks_on(scores: Sequence[Score]) -> str:
     return " ".join(remarks)
 
 
-@dataclass(frozen=True)
-class DifferenceRow:
-    first: Row
-    second: Row
-    cell: Cell
-    p: str
-    p_holm: str
-    cases: int
-    verdict: str
-    is_real: bool
-    is_interim: bool
-
-
-def comparisons_of(board: Board, task: str = "") -> list[Comparison]:
-    """Of the headline score, which is the one that the board shows."""
-    sources = {score.key.source for score in board.headline(task).values()}
-    return [each for each in board.comparisons if (each.task, each.field) == (task, "") and each.source in sources]
-
-
-def between_models(board: Board, comparisons: Iterable[Comparison]) -> list[Comparison]:
-    """Those of the conditions shown, in the board's order."""
-    place = {entrant: n for n, entrant in enumerate(board.entrants)}
-    pairs = [
-        each.led_by(min(each.first, each.second, key=place.__getitem__))
-        for each in comparisons
-        if each.first.condition == each.second.condition and each.first in place and each.second in place
-    ]
-    return sorted(pairs, key=lambda each: (place[each.first], place[each.second]))
-
-
-def difference_rows(board: Board, comparisons: list[Comparison], scale: Scale = POINTS) -> list[DifferenceRow]:
-    """Their bars share one scale, with no difference in its middle."""
-    reach = max((abs(place) for each in comparisons for place in _places(each)), default=0) or 1
-    return [
-        DifferenceRow(
-            board.row(each.first, [], task=each.task),
-            board.row(each.second, [], task=each.task),
-            _cell(board, each, Scale("+z" + scale.pattern.lstrip("z")), reach),
-            p_value(each.p),
-            p_value(each.p_holm),
-            each.cases,
-            _verdict(each),
-            each.is_significant,
-            each.interim,
-        )
-        for each in comparisons
-    ]
-
-
 def _places(comparison: Comparison) -> tuple[float, ...]:
     if (value := comparison.difference) is None:
         return ()
     return (value, comparison.interval.low, comparison.interval.high) if comparison.interval else (value,) * 3
-
-
-def _cell(board: Board, comparison: Comparison, scale: Scale, reach: float) -> Cell:
-    if comparison.difference is None:
-        return Cell(hint="They have no scored item in common." if not comparison.cases else "Undefined on their items.")
-    key = board.headline(comparison.task)[comparison.first].key
-    if comparison.field:
-        key = key._replace(field=comparison.field, metric=comparison.metric, source=comparison.source)
-    url = board.frame.behind(key, versus=comparison.second.model, versus_under=comparison.second.condition)
-    plain = figure(comparison.difference, comparison.interval, scale, f"Cases: {comparison.cases:,}.", url)
-    return replace(plain, bar=Bar(*(f"{0.5 + place / reach / 2:.1%}" for place in _places(comparison))))
 
 
 def _verdict(comparison: Comparison) -> str:

@@ -9,7 +9,7 @@ from django.shortcuts import render
 from annotations.studies.definitions import spell_out
 from evaluations.results.glossary import OVERALL, many, term
 from evaluations.results.grids import Cell, Column, Grid, Row
-from evaluations.results.pages.board import Board, comparisons_of, difference_rows
+from evaluations.results.pages.board import Board
 from evaluations.results.pages.frame import Link, ResultsRequest, results_page, reveal_small
 from evaluations.results.scoring.costs import Cost, compute_costs
 from evaluations.results.scoring.evidence import Entrant
@@ -49,7 +49,7 @@ def conditions(request: ResultsRequest) -> HttpResponse:
         own = [scores.get(Entrant(model, name)) for name in names]
         cells = [board.heat(score) if score else Cell(hint="Not run.") for score in own]
         rows.append(board.row(Entrant(model, CLEAN), cells, task=slug))
-    pairs = [each for each in comparisons_of(board, slug) if each.first.condition != each.second.condition]
+    pairs = [each for each in board.comparisons_of(slug) if each.first.condition != each.second.condition]
     pairs.sort(key=lambda each: (names.index(each.first.condition), models.index(each.first.model)))
     context = {
         "board": board,
@@ -59,7 +59,7 @@ def conditions(request: ResultsRequest) -> HttpResponse:
         "grid": Grid("Model", [Column(name) for name in names], rows),
         "grades": board.grades_in(scores),
         "terms": [term(SCORE, task), term(task.primary_metric, task)] if task else [OVERALL],
-        "differences": difference_rows(board, pairs),
+        "differences": board.difference_rows(pairs),
     }
     return render(request, "results/conditions.html", context)
 

@@ -10,13 +10,7 @@ from django.shortcuts import render
 from annotations.reads.models import Reference
 from evaluations.results.glossary import BY_ITEM, OVERALL, term
 from evaluations.results.grids import Column, Grid, Row
-from evaluations.results.pages.board import (
-    Board,
-    between_models,
-    comparisons_of,
-    difference_rows,
-    remarks_on,
-)
+from evaluations.results.pages.board import Board, remarks_on
 from evaluations.results.pages.frame import ResultsRequest, results_page
 from evaluations.results.scoring.comparisons import Comparison
 from evaluations.results.scoring.evidence import Entrant
@@ -39,7 +33,7 @@ class RankedRow:
 def dashboard(request: ResultsRequest) -> HttpResponse:
     board = Board(request.frame)
     overall = board.headline()
-    pairs = between_models(board, comparisons_of(board))
+    pairs = board.between_models(board.comparisons_of())
     columns, results = _columns(board), request.frame.results
     sources = results.reference_sources if results else {}
     context = {
@@ -51,7 +45,7 @@ def dashboard(request: ResultsRequest) -> HttpResponse:
             for condition, entrants in groupby(board.entrants, lambda entrant: entrant.condition)
         },
         "remarks": remarks_on([overall[entrant] for entrant in board.entrants if entrant in overall]),
-        "differences": difference_rows(board, pairs),
+        "differences": board.difference_rows(pairs),
         "references": [(Reference.Source(source).label, n) for source, n in sources.items()],
     }
     return render(request, "results/dashboard.html", context)

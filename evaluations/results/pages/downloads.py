@@ -31,8 +31,7 @@ from evaluations.results.figures.material import Material, NotReady, Wanted
 from evaluations.results.pages.frame import Filters, reveal_small
 from evaluations.results.scoring import cache
 from evaluations.results.scoring.revisions import current_revision, one_moment
-from evaluations.results.scoring.scope import Scope
-from evaluations.results.scoring.subgroups import subgroups_of
+from evaluations.results.scoring.scope import Scope, subgroups_of
 
 _LONGEST_FILE_NAME = 120
 

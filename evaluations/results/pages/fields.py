@@ -33,7 +33,7 @@ _MOST_OPTIONS_IN_A_MATRIX = 12
 
 
 @dataclass(frozen=True)
-class Group:
+class MetricGroup:
     title: str
     place: Place
     metrics: list[str]
@@ -43,7 +43,7 @@ def main_grades(task: Task) -> tuple[str, ...]:
     return "key_point_recall", task.rubric.metric, "composite"
 
 
-def groups_of(board: Board, task: Task, field: Field) -> list[Group]:
+def groups_of(board: Board, task: Task, field: Field) -> list[MetricGroup]:
     """The metrics that the field has, under their headings. Each source of grades has its own."""
     wanted = [(source_name(s), s, (*main_grades(task), *_OF_TEXTS)) for s in board.sources if s != Source.REFERENCE]
     groups, shown = [], set()
@@ -53,7 +53,7 @@ def groups_of(board: Board, task: Task, field: Field) -> list[Group]:
         names = [name for name in dict.fromkeys(names) if board.at(place._replace(metric=name))]
         if names := [name for name in names if (name, source) not in shown]:
             shown |= {(name, source) for name in names}
-            groups.append(Group("Answers" if names == ["answer_rate"] else title, place, names))
+            groups.append(MetricGroup("Answers" if names == ["answer_rate"] else title, place, names))
     return groups
 
 

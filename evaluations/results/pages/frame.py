@@ -28,9 +28,8 @@ from evaluations.results.scoring.comparisons import Results
 from evaluations.results.scoring.evidence import OUTSTANDING, Entrant, Evidence, Status
 from evaluations.results.scoring.measures import Source
 from evaluations.results.scoring.revisions import one_moment
-from evaluations.results.scoring.scope import EVERYTHING, Scope, Subgroup
+from evaluations.results.scoring.scope import EVERYTHING, Scope, Subgroup, in_small_groups, subgroups_of
 from evaluations.results.scoring.scores import SCORE, Key, Score
-from evaluations.results.scoring.subgroups import in_small_groups, subgroups_of
 from evaluations.runs.models import CLEAN, RunTask
 from evaluations.stats.intervals import FEW_PATIENTS, TOO_FEW_PATIENTS
 

@@ -10,15 +10,7 @@ from annotations.studies.models import Field, Task
 from evaluations.results.glossary import BY_ITEM, VOTING, Term, term
 from evaluations.results.grids import Cell, Column, Grid, Row
 from evaluations.results.pages import fields
-from evaluations.results.pages.board import (
-    Board,
-    Place,
-    between_models,
-    comparisons_of,
-    difference_rows,
-    plain_term,
-    remarks_on,
-)
+from evaluations.results.pages.board import Board, Place, plain_term, remarks_on
 from evaluations.results.pages.dashboard import headline_rows
 from evaluations.results.pages.frame import Link, ResultsRequest, results_page
 from evaluations.results.scoring.evidence import Entrant
@@ -56,14 +48,14 @@ def model(request: ResultsRequest) -> HttpResponse:
         task, links = board.pick_task(lambda slug: entrant in board.headline(slug), overall=False)
         pairs = [
             each.led_by(entrant)
-            for each in between_models(board, comparisons_of(board))
+            for each in board.between_models(board.comparisons_of())
             if entrant in (each.first, each.second)
         ]
         context |= {
             "scores": _scores(board, entrant),
             "terms": list(dict.fromkeys(term(each.primary_metric, each) for each in board.tasks)),
             "grades": board.grades_in(board.headline()),
-            "differences": difference_rows(board, pairs),
+            "differences": board.difference_rows(pairs),
             "task": task,
             "tasks": [link._replace(url=link.url + "#task") for link in links],
             "details": _details(board, task, entrant) if task else [],

@@ -11,7 +11,7 @@ from annotations.studies.models import Field, Task
 from evaluations.results.glossary import source_name, term
 from evaluations.results.grids import Column, Grid
 from evaluations.results.pages import fields
-from evaluations.results.pages.board import Board, DifferenceRow, Place, between_models, comparisons_of, difference_rows
+from evaluations.results.pages.board import Board, DifferenceRow, Place
 from evaluations.results.pages.frame import Link, ResultsRequest, results_page
 from evaluations.results.scoring.measures import Source
 
@@ -33,12 +33,12 @@ def task(request: ResultsRequest, slug: str) -> HttpResponse:
     if scored:
         wanted = request.GET.get("field")
         field = next((each for each in shown.field_list if each.slug == wanted), shown.field_list[0])
-        pairs = between_models(board, comparisons_of(board, slug))
+        pairs = board.between_models(board.comparisons_of(slug))
         context |= _of_field(board, shown, field) | {
             "headlines": _headlines(board, shown),
             "grades": board.grades_in(board.headline(slug)),
             "falls_back": shown in board.falling_back(),
-            "differences": difference_rows(board, pairs),
+            "differences": board.difference_rows(pairs),
             "by_field": _by_field(board, shown),
             "fields": [
                 Link(each.name, frame.here(field=each.slug, metric="") + "#field", each == field)
@@ -122,5 +122,5 @@ def _exploratory(board: Board, task: Task, field: Field) -> dict[str, list[Diffe
     for each in board.comparisons:
         if (each.task, each.field, each.source) == (task.slug, field.slug, source):
             found[term(each.metric, task)].append(each)
-    pairs = {metric: between_models(board, of_metric) for metric, of_metric in found.items()}
-    return {metric.name: difference_rows(board, shown, metric.scale) for metric, shown in pairs.items() if shown}
+    pairs = {metric: board.between_models(of_metric) for metric, of_metric in found.items()}
+    return {metric.name: board.difference_rows(shown, metric.scale) for metric, shown in pairs.items() if shown}

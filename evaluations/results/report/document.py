@@ -70,7 +70,7 @@ class Flow(BaseModel):
     stages: list[Stage]
 
 
-class Figure(BaseModel):
+class Picture(BaseModel):
     kind: Literal["figure"] = "figure"
     caption: str
     alt: str
@@ -81,7 +81,7 @@ class Figure(BaseModel):
         return f"data:image/svg+xml;base64,{b64encode(self.svg.encode()).decode()}"
 
 
-Block = Heading | Paragraph | ToAdd | Quotation | Table | Flow | Figure
+Block = Heading | Paragraph | ToAdd | Quotation | Table | Flow | Picture
 
 
 class Report(BaseModel):

@@ -15,9 +15,9 @@ from evaluations.results.glossary import OF_JUDGES, OF_PANELS, in_words, many, s
 from evaluations.results.report import scores
 from evaluations.results.report.document import (
     Block,
-    Figure,
     Footnotes,
     Heading,
+    Picture,
     ToAdd,
     estimate,
     listing,
@@ -32,9 +32,8 @@ from evaluations.results.scoring.comparisons import Results, compute_results
 from evaluations.results.scoring.evidence import OUTSTANDING, Evidence, Status
 from evaluations.results.scoring.judging import GRADER, JUDGE, validate
 from evaluations.results.scoring.measures import ALL_LABELS, Source
-from evaluations.results.scoring.scope import Scope
+from evaluations.results.scoring.scope import Scope, subgroups_of
 from evaluations.results.scoring.scores import FALLBACK, SCORE, compute_scores, leaderboards
-from evaluations.results.scoring.subgroups import subgroups_of
 from evaluations.stats.intervals import FEW_PATIENTS, TOO_FEW_PATIENTS, Intervals
 from evaluations.stats.resampling import DRAWS, EXACT_UP_TO
 
@@ -172,7 +171,7 @@ def _figures(study: Study, scope: Scope, results: Results, seals: Seals) -> Iter
     for chart in study_charts(study, scope):
         if chart not in worded:
             shown = Chart.model_validate(seals.struck_out(chart.model_dump(mode="json"))) if own else chart
-            yield Figure(caption=shown.caption, alt=shown.alt, svg=draw(shown, "svg").decode())
+            yield Picture(caption=shown.caption, alt=shown.alt, svg=draw(shown, "svg").decode())
 
 
 def _outstanding(results: Results) -> dict[Source, dict[str, Counter[Status]]]:

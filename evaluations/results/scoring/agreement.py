@@ -1,10 +1,11 @@
-"""Agreement among readers and among graders, from what they submitted blind and before any adjudication."""
+"""Readers and graders against each other, and readers against the reference, from blind work before adjudication."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import combinations, compress
+from itertools import combinations, compress, count
+from math import nan
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,13 @@ import numpy as np
 from annotations.reads.models import Read, ReadQuerySet
 from annotations.studies.definitions import Kind
 from annotations.studies.models import Field, Study
+from evaluations.grading.reader_reports import had_a_hand
 from evaluations.results.scoring.cache import CachedField
-from evaluations.results.scoring.evidence import Evidence, Question
+from evaluations.results.scoring.closed import number_measures, option_measures
+from evaluations.results.scoring.evidence import Entrant, Evidence, Question, Replies, Status
 from evaluations.results.scoring.grades import CODES, Earned, Grades
 from evaluations.results.scoring.measures import (
+    ALL_LABELS,
     Figure,
     Labels,
     apply,
@@ -36,10 +40,11 @@ _Rated = list[tuple[Question, dict[str, Any]]]
 """Items, each with what each reader said of it."""
 EVERYONE = ("", "")
 NO_INTERVAL = f"No interval: it needs {TOO_FEW_PATIENTS} patients, who do not all give the same value."
+METRICS = ("accuracy", "f1", "sensitivity", "specificity", "mae", "within_tolerance")
 
 
 @dataclass(frozen=True)
-class Panel:
+class RaterPanel:
     """Only subjects with two or more raters are in it."""
 
     field: Field
@@ -63,7 +68,7 @@ def in_order(raters: set[str]) -> list[str]:
     return sorted(raters, key=lambda name: (name.casefold(), name))
 
 
-def panels_of(evidence: Evidence) -> Iterator[Panel]:
+def panels_of(evidence: Evidence) -> Iterator[RaterPanel]:
     reads: dict[int, dict[str, dict[str, Any]]] = defaultdict(dict)
     unoffered: dict[int, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     columns = ("item", "reader__name", "values", "unknown")
@@ -85,28 +90,28 @@ def panels_of(evidence: Evidence) -> Iterator[Panel]:
                 yield from _of_graders(Grades(replies, field))
 
 
-def _of_readers(rated: _Rated, field: Field) -> Iterator[Panel]:
+def _of_readers(rated: _Rated, field: Field) -> Iterator[RaterPanel]:
     if not rated:
         return
     raters, questions = in_order({rater for _, said in rated for rater in said}), [question for question, _ in rated]
     values = [[said.get(rater) for _, said in rated] for rater in raters]
     if field.kind == Kind.NUMBER:
-        yield Panel(field, raters, questions, np.array(values, float)[..., np.newaxis])
+        yield RaterPanel(field, raters, questions, np.array(values, float)[..., np.newaxis])
         return
     given = Counter(option for said in values for value in said for option in as_set(value))
     if field.kind == Kind.CHOICE:
         places, offered = zip(*(positions(field, questions, said) for said in values), strict=True)
-        yield Panel(field, raters, questions, np.array(places)[..., np.newaxis], offered[0], dict(given))
+        yield RaterPanel(field, raters, questions, np.array(places)[..., np.newaxis], offered[0], dict(given))
     elif names := vocabulary(field, questions):
         cells = np.array([indicators(field, names, questions, said) for said in values])
         cells[np.array([[value is None for value in said] for said in values])] = np.nan
         for subject, question in enumerate(questions):
             if unscored := question.unscored(field):
                 cells[:, subject, np.isin(names, list(unscored))] = np.nan
-        yield Panel(field, raters, questions, cells, 2, dict(given), names)
+        yield RaterPanel(field, raters, questions, cells, 2, dict(given), names)
 
 
-def _of_graders(grades: Grades) -> Iterator[Panel]:
+def _of_graders(grades: Grades) -> Iterator[RaterPanel]:
     """The verdicts on each key point of each response, and the rubric's metric for each response."""
     own = np.flatnonzero(grades.independent)
     shared = np.flatnonzero(np.bincount(grades.row[own]) > 1)
@@ -131,7 +136,7 @@ def _of_graders(grades: Grades) -> Iterator[Panel]:
             cells = cells[active][:, kept, np.newaxis]
             questions = [grades.replies.question_at[row] for row in (subjects[kept] // span).tolist()]
             given = {name: int((cells == code).sum()) for name, code in CODES.items()} if categories else None
-            yield Panel(grades.field, list(compress(raters, active)), questions, cells, categories, given)
+            yield RaterPanel(grades.field, list(compress(raters, active)), questions, cells, categories, given)
 
 
 @dataclass(frozen=True)
@@ -155,7 +160,7 @@ def compute_agreement(evidence: Evidence) -> list[Agreement]:
     return [agreement for panel in panels_of(evidence) for agreement in _agreements(panel, evidence)]
 
 
-def _agreements(panel: Panel, evidence: Evidence) -> Iterator[Agreement]:
+def _agreements(panel: RaterPanel, evidence: Evidence) -> Iterator[Agreement]:
     case = np.array([question.case for question in panel.questions], np.intp)
     labels = None
     if panel.names:
@@ -180,7 +185,7 @@ def _explain(figure: Figure, interval: Interval | None, subjects: int) -> str:
     return "Undefined: every answer is the same."
 
 
-def _samples(panel: Panel) -> Iterator[tuple[tuple[str, str], Formula, Sample]]:
+def _samples(panel: RaterPanel) -> Iterator[tuple[tuple[str, str], Formula, Sample]]:
     """The panel, and then each pair that has a subject in common."""
     cells, subject = panel.cells, np.arange(len(panel.questions))
     patient = np.array([question.patient for question in panel.questions], np.intp)
@@ -212,3 +217,73 @@ def _one_way(sample: Sample, weights: Floats) -> Figures:
     """ICC(1,1) under a name of its own. It holds where each subject has different raters, which ICC(2,1) does not."""
     figures = one_way_icc(sample, weights)
     return {("icc_one_way", None): figures.pop(("icc", None)), **figures}
+
+
+@dataclass(frozen=True)
+class ReaderScore:
+    field: CachedField
+    entrant: Entrant
+    """A reader has no condition."""
+    label: str
+    metric: str
+    value: float | None
+    interval: Interval | None
+    cases: int
+    helped: int
+    """Of a reader's cases of the task, those whose reference they helped to make."""
+    note: str
+
+
+def score_readers(evidence: Evidence) -> list[ReaderScore]:
+    """In the tasks that readers have read, with the models beside them so that all share one set of labels."""
+    found = []
+    for replies in evidence.all_tasks:
+        closed = [field for field in replies.task.field_list if not field.is_text]
+        if closed and (joined := _with_readers(replies)):
+            found += [each for field in closed for each in _reader_scores(*joined, field, evidence)]
+    return found
+
+
+def _with_readers(replies: Replies) -> tuple[Replies, dict[Entrant, int]] | None:
+    """The readers' rows come first. For each reader, the number of cases whose reference they helped to make."""
+    import pandas as pd
+
+    task, rows = replies.task, list[tuple[object, ...]]()
+    reads = blind_reads(task.study).filter(item__task=task).annotate(helped=had_a_hand())
+    # Labels that one reader was not offered make the question theirs alone, so it needs a number of its own.
+    spare = count(max((question.number for question in replies.items.values()), default=0) + 1)
+    for item, name, values, unknown, hand in reads.values_list("item", "reader__name", "values", "unknown", "helped"):
+        if (question := replies.items.get(item)) and question.truth:
+            if unknown:
+                unknown = {slug: [*labels, *question.unknown.get(slug, ())] for slug, labels in unknown.items()}
+                question = replace(question, unknown=question.unknown | unknown, number=next(spare))
+            missing = [field.slug for field in task.field_list if field.slug not in values]
+            rows.append((name, question.number, question, values, missing, {}, question.case if hand else None))
+    if not rows:
+        return None
+    read = pd.DataFrame(rows, columns=["name", "item", "question", "values", "missing", "probabilities", "helped"])
+    read = read.sort_values(["name", "item"]).assign(repeat=1, status=Status.ANSWERED, wrong_rate=nan)
+    helped = {Entrant(str(name), ""): n for name, n in read.groupby("name")["helped"].nunique().items()}
+    models = replies.frame.assign(entrant=replies.frame["entrant"] + len(helped))
+    frame = pd.concat([read.assign(entrant=read.groupby("name").ngroup()), models], ignore_index=True)
+    return replace(replies, runs=dict.fromkeys(helped, 0) | replies.runs, frame=frame), helped
+
+
+def _reader_scores(
+    replies: Replies, helped: dict[Entrant, int], field: Field, evidence: Evidence
+) -> Iterator[ReaderScore]:
+    numeric = field.kind == Kind.NUMBER
+    for measure in (
+        number_measures(replies, field) if numeric else option_measures(replies, field, evidence.study.min_support)
+    ):
+        if not set(measure.metrics) & set(METRICS):
+            continue
+        for entrant, rows in replies.rows_of.items():
+            sample = measure.sample[rows]
+            for figure in measure.figures(sample, evidence.weights) if sample.used.any() else ():
+                if figure.metric.removesuffix(ALL_LABELS) in METRICS:
+                    estimate, used = figure.estimate, rows[figure.used]
+                    interval = estimate.interval(Intervals.CLUSTERED, distinct(replies.patient[used]))
+                    found = estimate.value, interval, distinct(replies.case[used]), helped.get(entrant, 0)
+                    undefined = "Undefined: no case enters its denominator." if estimate.value is None else ""
+                    yield ReaderScore(field, entrant, figure.label, figure.metric, *found, figure.note or undefined)

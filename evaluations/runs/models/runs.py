@@ -209,7 +209,7 @@ class Response(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["run", "item", "repeat"], name="one_response_per_repeat")]
-        # Results read their fingerprint from this alone, and not from the long rows.
+        # Counting a task's responses by status reads this alone, and not the long rows.
         indexes = [models.Index(fields=["item", "updated_at", "status"])]
 
 

@@ -3,16 +3,16 @@
 from annotations.studies.models import Role
 from evaluations.results.figures.charts import (
     Axis,
-    Cell,
     Chart,
     Forest,
+    ForestRow,
     GridRow,
     Group,
+    HeatCell,
     HeatMap,
     Mark,
     Panel,
     Panels,
-    Row,
     Series,
     Value,
 )
@@ -69,17 +69,21 @@ def chart(plot, title="Title"):
 def forest(names=("a",)):
     value = Value(number=0.4, interval=(0.25, 0.7))
     rows = [
-        Row(name=name, mark=Mark(model=n), value=value, text="40.0% (25.0 to 70.0)", cells=("2,263",), baseline=0.55)
+        ForestRow(
+            name=name, mark=Mark(model=n), value=value, text="40.0% (25.0 to 70.0)", cells=("2,263",), baseline=0.55
+        )
         for n, name in enumerate(names)
     ]
-    rows.append(Row(name="none", mark=Mark(model=20), value=None, text="Undefined. " + "No score for a task. " * 9))
+    rows.append(
+        ForestRow(name="none", mark=Mark(model=20), value=None, text="Undefined. " + "No score for a task. " * 9)
+    )
     axis = Axis(title="Accuracy", span=(0, 1), unit="percent")
     return Forest(axis=axis, columns=("Estimate (95% CI)", "Cases"), groups=[Group(title="Group", rows=rows)])
 
 
 def heat_map(names):
     columns = ["Overall", *(f"CardioEmergRescue{n}" for n in range(12)), names[0]]
-    cells = [Cell(text="100.0", shade=n / 12) for n in range(13)] + [Cell(text="n/a", shade=None)]
+    cells = [HeatCell(text="100.0", shade=n / 12) for n in range(13)] + [HeatCell(text="n/a", shade=None)]
     rows = [GridRow(name=name, mark=Mark(model=n), cells=cells) for n, name in enumerate(names)]
     return HeatMap(columns=columns, rows=rows, key=Axis(title="Score", span=(0, 100)))
 

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.transforms import offset_copy
 
-from evaluations.results.figures.charts import Axis, Chart, Forest, HeatMap, Panel, Panels, Row, Series
+from evaluations.results.figures.charts import Axis, Chart, Forest, ForestRow, HeatMap, Panel, Panels, Series
 from evaluations.results.figures.drawing.canvas import (
     GUIDE,
     INK,
@@ -105,7 +105,7 @@ def _draw_forest(canvas: Canvas, plot: Forest) -> None:
     canvas.y += 18 + height(title)
 
 
-def _column_edges(canvas: Canvas, plot: Forest, rows: list[Row], left: float) -> list[float]:
+def _column_edges(canvas: Canvas, plot: Forest, rows: list[ForestRow], left: float) -> list[float]:
     """The right edge of the plot, and then of each column of text. The canvas widens if they leave it too little."""
     texts = [(row.text if row.value else "", *row.cells) for row in rows]
     widths = []
@@ -116,7 +116,7 @@ def _column_edges(canvas: Canvas, plot: Forest, rows: list[Row], left: float) ->
     return list(accumulate(widths, initial=canvas.right - sum(widths)))
 
 
-def _draw_rows(axes: Axes, plot: Forest, placed: list[tuple[Row, float]], limits: tuple[float, float]) -> None:
+def _draw_rows(axes: Axes, plot: Forest, placed: list[tuple[ForestRow, float]], limits: tuple[float, float]) -> None:
     values = [number for row, _ in placed if row.value for number in row.value.extent]
     values += [number for number in (plot.line, *(row.baseline for row, _ in placed)) if number is not None]
     graduate(axes, "x", plot.axis, values)
