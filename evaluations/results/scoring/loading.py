@@ -155,7 +155,8 @@ def _load_references(
     fields = defaultdict[int, tuple[int, ...]](tuple)
     for item, field in points[["item", "field"]].drop_duplicates().itertuples(index=False):
         fields[item] += (field,)
-    questions = {item[0]: Question(*(*item, *truths.get(item[0], ({}, {})), fields[item[0]])) for item in items}
+    described: list[Any] = [(*item, *truths.get(item[0], ({}, {})), fields[item[0]]) for item in items]
+    questions = {each[0]: Question(*each) for each in described}
     points["item"] = points["item"].map({pk: question.number for pk, question in questions.items()})
     return questions, points.dropna().astype({"item": int}).sort_values(["item", "position"], ignore_index=True)
 
