@@ -16,6 +16,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from annotations.cases import curation
+from annotations.cases.changes import gathered, items_changed
 from annotations.cases.models import Item
 from annotations.errors import Refusal
 from annotations.reads import adjudication, assignment, authoring
@@ -234,6 +235,16 @@ def test_the_stored_queues_agree_with_the_rules_and_with_a_rebuild_after_every_s
     assert met >= {("reading", need) for need in ReadingEntry.Need} | {
         ("grading", need) for need in ("reference", "grade", "senior", "nothing")
     }
+
+
+def test_a_thousand_changes_can_be_gathered(study):
+    item = factories.item(factories.case(study), "report")
+    with gathered():
+        factories.reference(item, "AF")
+        for _ in range(1100):
+            items_changed(study, [item])
+        assert ReadingEntry.objects.get(item=item).needs == "first_read"
+    assert ReadingEntry.objects.get(item=item).needs == "nothing"
 
 
 def together(*steps):

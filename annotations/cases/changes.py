@@ -43,6 +43,7 @@ class ChangeReport:
     task_ids: set[int] = field(default_factory=set)
 
 
+_MOST_CONDITIONS = 100  # SQLite refuses a query with a thousand, so beyond this the whole tasks are reported.
 _gathered: ContextVar[dict[Study, ChangeReport] | None] = ContextVar("gathered", default=None)
 
 
@@ -77,8 +78,8 @@ def gathered() -> Iterator[None]:
             yield
         finally:
             _gathered.reset(token)
-        for report in reports.values():
-            _report(report)
+        for study in sorted(reports, key=lambda study: study.pk):  # In one order, so that two cannot deadlock.
+            _report(reports[study])
 
 
 def _report(report: ChangeReport) -> None:
@@ -91,5 +92,7 @@ def _report(report: ChangeReport) -> None:
         earlier.change |= report.change
         earlier.items |= report.items
         earlier.task_ids |= report.task_ids
+        if len(earlier.items) > _MOST_CONDITIONS:
+            earlier.items = Q(task__in=set(earlier.task_ids))
     else:
         waiting[report.study] = report

@@ -14,6 +14,8 @@ from annotations.accounts.models import User
 from annotations.cases.changes import tasks_changed
 from annotations.cases.models import Case
 from annotations.errors import Refusal
+from annotations.reads.queue import fully_read
+from annotations.reads.references import settle
 from annotations.studies import audit
 from annotations.studies.models import Study
 from annotations.tables.cells import as_text
@@ -118,7 +120,7 @@ def split_cases(study: Study, rule: Rule, actor: User | None) -> None:
             Case.objects.filter(pk__in=moved[start : start + _BATCH]).update(split=split)
     Splitting.objects.update_or_create(study=study, defaults={"rule": asdict(rule), "stated": len(stated)})
     audit.record(study, actor, "cases.split", study, **{str(split): sizes[split] for split in Split})
-    tasks_changed(study)
+    _moved(study)
 
 
 @transaction.atomic
@@ -127,7 +129,7 @@ def undo_split(study: Study, actor: User | None) -> None:
     if Splitting.objects.filter(study=study).delete()[0]:
         study.cases.exclude(split="").update(split="")
         audit.record(study, actor, "cases.unsplit", study)
-        tasks_changed(study)
+        _moved(study)
 
 
 def require_sound_split(study: Study) -> None:
@@ -162,3 +164,9 @@ def _at_random(rows: list[_Row], rule: Rule) -> dict[str | int, str]:
         person: Split.TEST if n < test else Split.VALIDATION if n < held_out else Split.TRAIN
         for n, person in enumerate(people)
     }
+
+
+def _moved(study: Study) -> None:
+    """A case that returns to the queue may have got its last read while it was out."""
+    tasks_changed(study)
+    transaction.on_commit(lambda: settle(study, fully_read(study)))

@@ -53,7 +53,9 @@ def enter_reports(reader: Member, actor: User | None) -> int:
             entered += len(Response.objects.bulk_create(_response(study, run, read) for read in own))
         if entered:
             audit.record(study, actor, "reports.entered", reader, reports=entered)
-            items_changed(study, Item.objects.filter(responses__run__reader_run__author=reader), Change.RESPONSES)
+            # The reader may have amended one of these references since the reports were sorted.
+            items = Item.objects.filter(responses__run__reader_run__author=reader)
+            items_changed(study, items, Change.RESPONSES | Change.LATER_REFERENCES)
     return entered
 
 
@@ -63,8 +65,7 @@ def mark_favoured(study: Study, items: QuerySet[Item]) -> bool:
     plain = Response.objects.filter(Exists(own), item__in=items, run__reader_run__favoured=False)
     responses = list(plain.select_related("item", "run__reader_run"))
     for response in responses:
-        author = Member.objects.select_for_update(no_key=True).get(pk=response.run.reader_run.author_id)
-        run = _run_of(author, {response.item.task_id}, None, favoured=True)
+        run = _run_of(response.run.reader_run.author, {response.item.task_id}, None, favoured=True)
         Response.objects.filter(pk=response.pk).update(run=run)
         audit.record(study, None, "report.favoured", response)
     return bool(responses)

@@ -5,7 +5,9 @@ import pytest
 from annotations.cases.curation import exclude, include
 from annotations.cases.models import Case
 from annotations.errors import Refusal
+from annotations.reads.assignment import assign, submit_reads
 from annotations.reads.order import readable
+from annotations.studies.definitions import Workflow
 from evaluations.encoders.splits import Rule, require_sound_split, split_cases, undo_split
 from evaluations.grading.order import entries_of
 from evaluations.runs.catalogue import find_model
@@ -88,6 +90,16 @@ def test_a_rule_that_cannot_be_followed_says_why(study, rule, cause):
 
     with pytest.raises(Refusal, match=cause):
         split_cases(study, rule, None)
+
+
+def test_a_read_submitted_while_its_case_was_for_training_settles_once_the_split_is_undone(transactional_db):
+    study = factories.study(workflow=Workflow.SINGLE)
+    case, _ = (factories.case(study, name, metadata={"split": name}) for name in ("train", "test"))
+    opened = assign(factories.cast(study).reader, case.pk)
+    split_cases(study, Rule(), None)
+    submit_reads(opened, {item.pk: factories.answer(rhythm="regular") for item in case.items.all()})
+    undo_split(study, None)
+    assert [item.references.get().source for item in case.items.all()] == ["single", "single"]
 
 
 def test_only_test_cases_are_read_asked_and_graded_until_the_split_is_undone(study, cast):
