@@ -61,16 +61,17 @@ def test_an_import_that_loses_the_database_has_not_failed_and_goes_on_by_itself(
     assert (queued.state, queued.counts()["created"]) == ("done", 5)
 
 
-def test_a_session_that_cannot_be_saved_is_an_outage_too(cast, client_of):
+def test_a_session_that_cannot_be_saved_is_an_outage_too(study, cast, client_of):
     def losing_sessions(execute, sql, *rest):
         if sql.startswith('UPDATE "django_session"'):
             raise OperationalError("the connection is lost")
         return execute(sql, *rest)
 
+    factories.case(study)
     client = client_of(cast.reader)
     client.raise_request_exception = False
     with connection.execute_wrapper(losing_sessions):
-        page = client.post("/studies/small/read/")  # It notes in the session how many cases wait.
+        page = client.post("/studies/small/read/", follow=True)  # It notes in the session how many cases wait.
     assert (page.status_code, "database is not answering" in page.text) == (503, True)
 
 
