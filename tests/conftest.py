@@ -1,5 +1,7 @@
+import gc
 import shutil
 from importlib import import_module
+from uuid import uuid4
 
 import pytest
 from django.core.cache import cache
@@ -14,6 +16,10 @@ from tests.migrated import migrated_database
 from tests.needs import ON_POSTGRES
 
 pytest_plugins = ["tests.results.oracle"]
+
+
+def pytest_collection_finish():
+    gc.freeze()  # What has been imported stays, so the collector need not look at it again and again.
 
 
 @pytest.fixture(scope="session")
@@ -45,7 +51,7 @@ def _the_audit_log_may_be_emptied_between_tests():
 @pytest.fixture(autouse=True)
 def own_home(settings, tmp_path_factory):
     """Each test has its own file store and uploads."""
-    settings.HOME = tmp_path_factory.mktemp("home")
+    settings.HOME = tmp_path_factory.mktemp(uuid4().hex, numbered=False)  # Numbering lists every earlier one.
     settings.MEDIA_ROOT = settings.HOME / "files"
     cache.clear()
 

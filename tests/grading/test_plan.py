@@ -110,6 +110,7 @@ def test_a_report_that_became_the_reference_is_scored_as_favoured(study, cast, l
     assert scores(study)("holistic", task="report", model="First Reader (reader, favoured)")["value"] == 95
 
 
+@pytest.mark.postgres
 def test_a_report_is_not_favoured_until_its_author_has_a_hand_in_the_reference(study, cast):
     item = report_item(study)
     reads("Lead", [item], [{"report": "AF."}])

@@ -13,6 +13,8 @@ from evaluations.runs.models import Response, Run, RunTask
 from tests import factories
 from tests.studies.editing import change, edited, in_field, in_option, in_task, with_field, with_option
 
+pytestmark = pytest.mark.postgres
+
 EXAM = """
 name: Exam
 tasks:

@@ -1,4 +1,4 @@
-"""A team server of every release is upgraded. tests/upgrade/ has the fixtures, and does the same on a laptop."""
+"""Every release's data opens in this one, on a laptop and a team server. tests/upgrade/ has the fixtures."""
 
 import base64
 import gzip
@@ -12,6 +12,18 @@ from tests.upgrade.fixtures import releases, stored, unpack_home
 from tests.upgrade.steps import assert_as_released, visit
 
 pytestmark = pytest.mark.parametrize("release", releases(), ids=lambda folder: folder.name)
+
+
+def test_a_home_opens(release, tmp_path):
+    with installed(tmp_path, team=False) as site:
+        unpack_home(release, site)
+        assert_as_released(visit(site), release)
+
+
+def test_a_backup_restores(release, tmp_path):
+    with installed(tmp_path, team=False) as site:
+        site.run("restore", release / "backup.zip")
+        assert_as_released(visit(site), release)
 
 
 def test_a_database_opens_with_old_messages_and_cached_values_in_redis(release, tmp_path):

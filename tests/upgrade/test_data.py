@@ -1,29 +1,13 @@
-"""Every release's home and backup open in this one, show what they showed then, and their work can be finished.
-
-tests/system/test_upgrade.py does the same on PostgreSQL and Redis.
-"""
+"""The stored visit of each release is worth comparing with. tests/system/test_upgrade.py makes the comparison."""
 
 import copy
 
 import pytest
 
-from tests.installation import installed
-from tests.upgrade.fixtures import CASES, releases, stored, unpack_home
-from tests.upgrade.steps import assert_as_released, differences, visit
+from tests.upgrade.fixtures import CASES, releases, stored
+from tests.upgrade.steps import differences
 
 pytestmark = pytest.mark.parametrize("release", releases(), ids=lambda folder: folder.name)
-
-
-def test_a_home_opens(release, tmp_path):
-    with installed(tmp_path, team=False) as site:
-        unpack_home(release, site)
-        assert_as_released(visit(site), release)
-
-
-def test_a_backup_restores(release, tmp_path):
-    with installed(tmp_path, team=False) as site:
-        site.run("restore", release / "backup.zip")
-        assert_as_released(visit(site), release)
 
 
 def test_the_release_offered_work_in_every_state(release):

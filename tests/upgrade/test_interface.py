@@ -1,4 +1,4 @@
-"""All that a release offered to scripts is still there. tests/routes tries each route, and test_data.py each table."""
+"""All that a release offered to scripts is still there. Other tests try each route and each table."""
 
 import csv
 import io

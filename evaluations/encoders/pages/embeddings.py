@@ -8,14 +8,13 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.forms import Form
 from django.http import HttpResponse, QueryDict, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
-from annotations.errors import Refusal
+from annotations.accounts.pages.forms import shown_on
 from annotations.studies.access import StudyRequest, member_required
 from annotations.studies.models import Field, Role, Study
 from evaluations.encoders.embeddings import hugging_face
@@ -143,13 +142,13 @@ def index(request: StudyRequest) -> HttpResponse:
     study = request.study
     compute = ComputeForm(study, _posted(request, "compute"), prefix="compute")
     if compute.is_valid():
-        with _shown_on(compute):
+        with shown_on(compute):
             request_embeddings(study, compute.encoder, compute.cleaned_data["condition"], request.user)
             return redirect("embeddings:index", study.slug)
 
     upload = ImportForm(study, _posted(request, "import"), request.FILES or None, prefix="import")
     if upload.is_valid():
-        with _shown_on(upload), _uploaded(upload) as path:
+        with shown_on(upload), _uploaded(upload) as path:
             chosen = {name: value for name, value in upload.cleaned_data.items() if name != "file"}
             imported = import_embeddings(study, path, actor=request.user, **chosen)
             _report(request, imported.summary, imported.warnings)
@@ -200,7 +199,7 @@ def labels(request: StudyRequest, set_id: int) -> HttpResponse:
 
     upload = TextFileForm(request.study, _posted(request, "import"), request.FILES or None)
     if upload.is_valid():
-        with _shown_on(upload), _uploaded(upload) as path:
+        with shown_on(upload), _uploaded(upload) as path:
             count, warnings = import_texts(embeddings, path, upload.cleaned_data["task"], request.user)
             _report(request, f"Labels imported: {count:,}.", warnings)
             return redirect(request.path)
@@ -224,14 +223,6 @@ def _posted(request: StudyRequest, button: str) -> QueryDict | None:
 
 def _set(request: StudyRequest, set_id: int) -> EmbeddingSet:
     return get_object_or_404(request.study.embedding_sets, pk=set_id)
-
-
-@contextmanager
-def _shown_on(form: Form) -> Iterator[None]:
-    try:
-        yield
-    except Refusal as refusal:
-        form.add_error(None, str(refusal))
 
 
 def _report(request: StudyRequest, summary: str, warnings: list[str]) -> None:

@@ -1,15 +1,15 @@
 from django.urls import include, path
 
 from evaluations.encoders.models import Probe
-from evaluations.encoders.pages import embeddings, views
+from evaluations.encoders.pages import embeddings, probes
 
 _encoders = [
-    path("encoders/", views.page, name="page"),
-    path("encoders/split/", views.split, name="split"),
-    path("encoders/split/undo/", views.unsplit, name="unsplit"),
-    path("encoders/probe/", views.start, {"method": Probe.Method.LINEAR}, name="probe"),
-    path("encoders/zero-shot/", views.start, {"method": Probe.Method.ZERO_SHOT}, name="zero_shot"),
-    path("encoders/probes/<int:probe_id>/cancel/", views.cancel, name="cancel"),
+    path("encoders/", probes.page, name="page"),
+    path("encoders/split/", probes.split, name="split"),
+    path("encoders/split/undo/", probes.unsplit, name="unsplit"),
+    path("encoders/probe/", probes.start, {"method": Probe.Method.LINEAR}, name="probe"),
+    path("encoders/zero-shot/", probes.start, {"method": Probe.Method.ZERO_SHOT}, name="zero_shot"),
+    path("encoders/probes/<int:probe_id>/cancel/", probes.cancel, name="cancel"),
 ]
 _embeddings = [
     path("embeddings/", embeddings.index, name="index"),

@@ -12,6 +12,7 @@ from django.utils.http import urlencode
 from django.views.decorators.http import require_POST
 from pydantic import ValidationError
 
+from annotations.accounts.pages.forms import shown_on
 from annotations.cases import storage
 from annotations.ecg.artefacts import Artefact, Strength
 from annotations.ecg.layouts import LAYOUTS
@@ -161,11 +162,8 @@ def edit(request: StudyRequest, name: str = "") -> HttpResponse:
     posted = request.POST if request.method == "POST" else None
     form, previewer = ConditionForm(request.study, posted, start, name), Previewer(request.study, posted or request.GET)
     if form.is_valid():
-        try:
+        with shown_on(form):
             save_condition(request.study, form.condition, request.user, replace=bool(name))
-        except Refusal as refusal:
-            form.add_error(None, str(refusal))
-        else:
             messages.success(request, f"The condition {form.condition.name} is saved.")
             address = reverse("conditions:show", args=[request.study.slug, form.condition.name])
             return redirect(f"{address}?{urlencode({'case': previewer.case.key})}" if previewer.case else address)
