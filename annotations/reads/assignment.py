@@ -103,7 +103,9 @@ def submit_locked(assignment: Assignment, answers: Mapping[int, Answer], remarks
     settled = settle_read(study, items, sorted([*others, *own], key=lambda read: read.pk))
     entries: list[audit.Step] = [(member.user, "read.submitted", read) for read in own]
     audit.record_all(study, [*entries, *((None, "item.settled", item) for item in settled)])
-    items_changed(study, items, Change.READS | Change.FIRST_REFERENCES if settled else Change.READS)
+    # A reference without a text changes no more than its reads do.
+    has_text = any(field.is_text for item in settled for field in item.task.field_list)
+    items_changed(study, items, Change.READS | Change.FIRST_REFERENCES if has_text else Change.READS)
     return True
 
 

@@ -26,10 +26,10 @@ _KEY_POINTS = """SELECT 1 FROM reads_listedpoint l
 # A row for each text and each of its grades, or for a text without any.
 _GRADES = f"""
     SELECT r.id AS response_id, f.id AS field_id, r.item_id, r.run_id, i.case_id, c.study_id, c.lot AS random_order,
-        ref.id AS reference_id, reader.author_id,
+        ref.id AS reference_id, (SELECT author_id FROM grading_readerrun WHERE run_id = r.run_id) AS author_id,
         CASE WHEN c.lot * {_REDRAW} %% {_ALL} < ROUND(s.double_grade_share * {_ALL}) THEN 2 ELSE 1 END AS grades_due,
         {{response_has_text}} AND i.accepted AND c.exclusion = '' AND c.split NOT IN {tuple(map(str, Case.FOR_FITTING))}
-            AND r.repeat <= COALESCE(quota.repeats, r.repeat)
+            AND r.repeat <= COALESCE((SELECT repeats FROM grading_quota WHERE run_id = r.run_id), r.repeat)
             AND EXISTS (SELECT 1 FROM ({{counting}}) AS t WHERE t.run = r.run_id AND t.task = i.task_id) AS chosen,
         ref.id IS NOT NULL AND ({{reference_has_text}} OR EXISTS ({_KEY_POINTS})) AS referenced,
         g.id AS grade_id, g.grader_id, g.source = 'adjudicated' AS settles, g.spread > s.grade_threshold AS differs,
@@ -37,21 +37,20 @@ _GRADES = f"""
             {_KEY_POINTS}
             AND NOT EXISTS (SELECT 1 FROM grading_verdict WHERE grade_id = g.id AND key_point_id = l.key_point_id)
         ) AS complete
-    FROM cases_item i
+    FROM items i
     JOIN studies_field f ON f.task_id = i.task_id AND f.kind = 'text'
     JOIN runs_response r ON r.item_id = i.id
     JOIN cases_case c ON c.id = i.case_id
     JOIN studies_study s ON s.id = c.study_id
     LEFT JOIN reads_reference ref ON ref.item_id = i.id AND ref.is_current
-    LEFT JOIN grading_quota quota ON quota.run_id = r.run_id
-    LEFT JOIN grading_readerrun reader ON reader.run_id = r.run_id
     LEFT JOIN grading_grade g ON g.response_id = r.id AND g.field_id = f.id AND NOT g.superseded AND g.source != 'judge'
-    WHERE i.id IN ({{items}})
 """
 _TEXT = "response_id, field_id, item_id, run_id, case_id, study_id, random_order, reference_id, author_id, grades_due"
+# The items are found first, or PostgreSQL would join the whole study before it picked them out.
 # A senior is needed where graders differ by more than the threshold, or the grade that settled it has gone stale.
 _ENTRIES = f"""
-    WITH grades AS MATERIALIZED ({_GRADES})
+    WITH items AS MATERIALIZED (SELECT id, task_id, case_id, accepted FROM cases_item WHERE id IN ({{items}})),
+        grades AS MATERIALIZED ({_GRADES})
     SELECT {_TEXT}, COUNT(grade_id) AS n_grades, COUNT(*) FILTER (WHERE complete) AS n_complete,
         MAX(grader_id) FILTER (WHERE complete) AS graded_by_id,
         CASE WHEN NOT chosen THEN '{Need.LEFT_OUT}'
@@ -79,7 +78,7 @@ def refresh(items: QuerySet[Item]) -> int:
     select = _ENTRIES.format(
         items=ids, counting=counting, response_has_text=has_text("r"), reference_has_text=has_text("ref")
     )
-    return sql.upsert(GradingEntry, ["response_id", "field_id"], select, [*constants, *parameters])
+    return sql.upsert(GradingEntry, ["response_id", "field_id"], select, [*parameters, *constants])
 
 
 @cache
