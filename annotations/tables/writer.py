@@ -1,6 +1,7 @@
 """Writes tables as CSV that is safe to open in a spreadsheet and reads back the same."""
 
 import codecs
+import csv
 import io
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
@@ -14,19 +15,12 @@ def csv_chunks(columns: Sequence[str], rows: Iterable[Mapping[str, object]], exc
     if excel:
         yield codecs.BOM_UTF8
     buffer = io.StringIO()
-    buffer.write(_line(columns))
+    writer = csv.writer(buffer)
+    writer.writerow(guard(as_text(name)) for name in columns)
     for row in rows:
-        buffer.write(_line(map(row.get, columns)))
+        writer.writerow([text and guard(text) for text in map(as_text, map(row.get, columns))])
         if buffer.tell() > _CHUNK_CHARACTERS:
             yield buffer.getvalue().encode()
-            buffer = io.StringIO()
+            buffer.seek(0)
+            buffer.truncate()
     yield buffer.getvalue().encode()
-
-
-def _line(values: Iterable[object]) -> str:
-    """As the `csv` module writes it, but several times as fast on long texts."""
-    cells = [text and guard(text) for text in map(as_text, values)]
-    for n, cell in enumerate(cells):
-        if cell and ('"' in cell or "," in cell or "\n" in cell or "\r" in cell):
-            cells[n] = '"' + cell.replace('"', '""') + '"'
-    return ('""' if cells == [""] else ",".join(cells)) + "\r\n"

@@ -1,5 +1,3 @@
-import csv
-import io
 import unicodedata
 from datetime import UTC, datetime
 from itertools import count
@@ -52,10 +50,3 @@ def test_what_is_written_reads_back_the_same(tmp_path_factory, rows, excel):
     path.write_bytes(b"".join(csv_chunks(columns, (dict(zip(columns, row, strict=True)) for row in rows), excel)))
     read = [row.fault or (row["case_id"], row.decimal("rate"), row["-aVR"]) for row in read_table(path, ["case_id"])]
     assert read == [(first.strip(), rate, last.strip()) for first, rate, last in rows]
-
-
-@given(st.lists(st.text('a ,"\r\n\t;é'), min_size=1, max_size=4))
-def test_cells_are_quoted_as_the_csv_module_quotes_them(cells):
-    columns, expected = list("wxyz")[: len(cells)], io.StringIO()
-    csv.writer(expected).writerows([columns, cells])
-    assert b"".join(csv_chunks(columns, [dict(zip(columns, cells, strict=True))])).decode() == expected.getvalue()
