@@ -67,11 +67,6 @@ class Case(models.Model):
         constraints = [models.UniqueConstraint(fields=["study", "key"], name="case_keys_differ")]
         indexes = [
             models.Index(fields=["study", "random_order"], name="cases_case_study_i_2550d6_idx"),
-            models.Index(
-                fields=["study", "random_order"],
-                condition=~models.Q(exclusion="") | models.Q(split__in=("train", "validation")),
-                name="cases_left_out",
-            ),
         ]
 
     def attachments(self) -> list[Attachment]:

@@ -3,15 +3,15 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-    """Only the field's name changes. Its column and indexes stay as they are."""
+    """Only the field's name changes, not its column. The index of cases left out is no longer used."""
 
     dependencies = [("cases", "0002_index_cases_left_out")]
 
     operations = [
+        migrations.RemoveIndex("case", "cases_left_out"),
         migrations.SeparateDatabaseAndState(
             state_operations=[
                 migrations.RemoveIndex("case", "cases_case_study_i_2550d6_idx"),
-                migrations.RemoveIndex("case", "cases_left_out"),
                 migrations.RenameField("case", "lot", "random_order"),
                 migrations.AlterField(
                     "case",
@@ -20,14 +20,6 @@ class Migration(migrations.Migration):
                 ),
                 migrations.AddIndex(
                     "case", models.Index(fields=["study", "random_order"], name="cases_case_study_i_2550d6_idx")
-                ),
-                migrations.AddIndex(
-                    "case",
-                    models.Index(
-                        fields=["study", "random_order"],
-                        condition=~models.Q(exclusion="") | models.Q(split__in=("train", "validation")),
-                        name="cases_left_out",
-                    ),
                 ),
             ]
         )
