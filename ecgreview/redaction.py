@@ -15,6 +15,7 @@ from annotations.cases.passages import Passage, Place, neutral_key, passages_of,
 from annotations.cases.screening import Finding
 from ecgreview.imports.erasure import forget_name
 from evaluations.encoders import erasure as encoders
+from evaluations.results import erasure as results
 from evaluations.runs.erasure import redact_prompts
 from evaluations.runs.models import Call
 
@@ -126,6 +127,8 @@ def change_case(case: Case, texts: Mapping[Passage, str], actor: User | None, *,
             changes = {old.as_sent(old.text): old.as_sent(text) for old, text in wording.items()}
             redact_prompts(Call.objects.filter(response__item__case=case), changes)
             redact_prompts(Call.objects.filter(hearing__response__item__case=case), changes)
+    if any(passage.place in (Place.KEY, Place.METADATA) for passage in texts):
+        results.erase(case)  # Cached results hold ids and metadata.
 
 
 def _replacement(flag: FlaggedPassage) -> str:

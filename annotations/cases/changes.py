@@ -29,7 +29,7 @@ class Change(Flag):
     RESPONSES = auto()
     GRADES = auto()
     RESULTS = auto()
-    """Something that only results show, such as a case's metadata or a model's price."""
+    """Something that only results show, such as a case's metadata or a model's name."""
     REFERENCES = FIRST_REFERENCES | LATER_REFERENCES
     ANYTHING = READS | REFERENCES | RESPONSES | GRADES | RESULTS
     """Also whether an item exists or counts at all, and the settings of its task or study."""

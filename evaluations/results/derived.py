@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
+from inspect import signature
 from types import GenericAlias
 from typing import Any, Concatenate, Generic, NamedTuple, ParamSpec, TypeVar, cast, get_type_hints
 
@@ -61,13 +62,19 @@ class _Entry(NamedTuple):
     failure: str
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Computation:
     revision: Revision
     scope: Scope
     function: Callable[..., Any]
     args: tuple[Any, ...]
     kwargs: dict[str, Any]
+
+    def __post_init__(self) -> None:
+        """An argument that is left out is its default, here and in a worker."""
+        call = signature(self.function).bind(None, *self.args, **self.kwargs)
+        call.apply_defaults()
+        self.args, self.kwargs = call.args[1:], call.kwargs
 
     @property
     def name(self) -> str:
@@ -120,7 +127,7 @@ def derived(
     entry = computation.find()
     if not (entry and computation.is_fresh(entry)):
         if computation.kind and _size(computation.revision) > LARGE and cache.is_reachable():
-            arguments = _arguments(compute).dump_json(args).decode()
+            arguments = _arguments(compute).dump_json(computation.args, warnings="error").decode()
             workers.wake(compute_pending, study.pk, computation.name, scope.query, arguments)
             return Latest(entry.value, False, entry.at) if entry and not entry.failure else Latest(None, False, None)
         entry = computation.run()
@@ -175,6 +182,13 @@ def _compute(study_id: int, name: str, query: str, arguments: str) -> None:
     lease = f"computing:{study_id}:{computation.key}"
     if not shared.add(lease, True, _LEASE_SECONDS):  # Another worker is at it.
         return
+    done = threading.Event()
+
+    def renew() -> None:
+        while not done.wait(_LEASE_SECONDS / 4):
+            shared.touch(lease, _LEASE_SECONDS)
+
+    threading.Thread(target=renew, name="results-lease", daemon=True).start()
     try:
         derived_now(study, scope, function, *args)
     except Refusal as refusal:
@@ -184,6 +198,7 @@ def _compute(study_id: int, name: str, query: str, arguments: str) -> None:
             computation.save(None, _FAILED)
         raise
     finally:
+        done.set()
         shared.delete(lease)
     # glibc holds freed memory for the thread that used it, and the next computation may be another thread's.
     if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):

@@ -11,10 +11,12 @@ from django.utils import timezone
 
 from annotations.cases.changes import Change, items_changed, tasks_changed
 from annotations.cases.models import Case, Item
+from annotations.cases.passages import Passage, Place
 from annotations.errors import Refusal
 from annotations.reads.models import Read, Reference
 from annotations.studies.models import Field, Member, Role, Study, Task
 from ecgreview.erasure import erase_case
+from ecgreview.redaction import change_case
 from evaluations.grading.models import Grade, Quota, Verdict
 from evaluations.results import derived
 from evaluations.results.derived import results_of
@@ -30,7 +32,7 @@ from evaluations.results.scoring.key_points import outcomes
 from evaluations.results.scoring.measures import Source
 from evaluations.results.scoring.ratings import preferences
 from evaluations.results.scoring.revisions import read_revision
-from evaluations.results.scoring.scope import EVERYTHING, Scope, Subgroup
+from evaluations.results.scoring.scope import EVERYTHING, Scope, Subgroup, subgroups_of
 from evaluations.runs.models import Model, Response, Run, RunTask
 from tests import factories
 from tests.results import oracle
@@ -243,6 +245,24 @@ def test_nothing_is_shown_or_left_from_before_an_erasure(study, monkeypatch, dja
     assert traces() == (None, None)
     cache.put(before, "anything", b"from a computation that began earlier")
     assert traces() == (None, None)
+
+
+def test_metadata_that_is_edited_away_is_not_left_in_the_cache(study, django_capture_on_commit_callbacks):
+    study.cases.update(metadata={"site": "North"})
+    study.cases.filter(key="case-0000").update(metadata={"site": "Ada Lovelace"})
+    subgroups_of(study)
+    assert "Lovelace" in str(cache._saved.copy())
+    with django_capture_on_commit_callbacks(execute=True):
+        edit = {Passage(Place.METADATA, "Ada Lovelace", "site"): "North"}
+        change_case(study.cases.get(key="case-0000"), edit, None, in_prompts=False)
+    assert "Lovelace" not in str(cache._saved.copy())
+
+
+def test_a_worker_takes_an_argument_that_was_left_out_as_its_default(study, monkeypatch):
+    work = treat_as_large(monkeypatch)
+    assert not derived.derived(study, EVERYTHING, validate).fresh
+    work()
+    assert derived.derived(study, EVERYTHING, validate).fresh
 
 
 def test_a_value_computed_during_a_change_is_not_fresh_when_the_change_is_undone(study, monkeypatch):
