@@ -3,13 +3,11 @@
 from django.db.models import Exists, OuterRef
 
 from annotations.cases.changes import Change, ChangeReport, tasks_changed
-from annotations.cases.models import Case, Item
+from annotations.cases.models import Item
 from annotations.reads import queue as reading
-from annotations.reads.models import ReadingEntry
 from annotations.studies.models import Study
 from evaluations.grading import queue as grading
 from evaluations.grading.grades import compare_again
-from evaluations.grading.models import GradingEntry
 from evaluations.grading.reader_reports import mark_favoured
 from evaluations.grading.twins import share_grades
 from evaluations.results.scoring.revisions import raise_revisions
@@ -32,12 +30,6 @@ def handle(report: ChangeReport) -> None:
         has_texts = grading.refresh(items)
         if has_texts and change & Change.RESPONSES:
             share_grades(report.study, items)
-
-
-def forget_case(case: Case) -> None:
-    """Delete the entries of an erased case. Their locks must come after the revisions', as a cascade's would not."""
-    for entries in (ReadingEntry.objects, GradingEntry.objects):
-        entries.filter(study=case.study_id, case=case.pk).delete()
 
 
 def rebuild(study: Study) -> None:

@@ -13,7 +13,6 @@ from annotations.errors import StoreUnavailable
 from annotations.reads import erasure as reads
 from annotations.studies import audit
 from ecgreview.backup import files as backup
-from ecgreview.changes import forget_case
 from ecgreview.imports import erasure as imports
 from evaluations.encoders import erasure as encoders
 from evaluations.grading import erasure as grading
@@ -30,7 +29,6 @@ _FROM_THE_TOP = (
     reads.erase,
     cases.erase,
     results.erase,  # It locks the revisions, which comes after all other locks.
-    forget_case,
 )
 _FILES_AT_ONCE = 500
 _MOST_FAILURES = 2  # Each may be a time-out, and other sweeps are waiting.

@@ -96,7 +96,7 @@ class ReadingEntry(models.Model):
         SENIOR = "senior"
         NOTHING = "nothing"
 
-    item = models.OneToOneField(Item, models.DO_NOTHING, primary_key=True, related_name="reading_entry")
+    item = models.OneToOneField(Item, models.CASCADE, primary_key=True, related_name="reading_entry")
     needs = models.CharField(max_length=16, choices=Need)
     reads_due = models.PositiveSmallIntegerField()
     reads_lacking = models.SmallIntegerField()

@@ -15,7 +15,7 @@ from annotations.cases.changes import Change, tasks_changed
 from annotations.cases.curation import add_to_task
 from annotations.cases.models import Case
 from annotations.errors import Refusal
-from annotations.reads.models import Read, ReadingEntry, Reference
+from annotations.reads.models import Read, Reference
 from annotations.reads.queue import fully_read
 from annotations.reads.references import settle
 from annotations.studies import audit
@@ -89,7 +89,6 @@ def remove_task(task: Task, actor: User | None) -> None:
         if share.member.shares.exclude(task=None).count() == 1:
             raise Refusal(f"“{task}” is the only task that {share.member} reads. Give them another under Work first.")
     audit.record(task.study, actor, "task.removed", task, slug=task.slug, items=task.items.count())
-    ReadingEntry.objects.filter(item__task=task).delete()
     task.items.all().delete()
     task.fields.all().delete()
     task.delete()

@@ -212,7 +212,7 @@ class GradingEntry(models.Model):
 
     DUE = (Need.REFERENCE, Need.GRADE)
 
-    response = models.ForeignKey(Response, models.DO_NOTHING, related_name="grading_entries", db_index=False)
+    response = models.ForeignKey(Response, models.CASCADE, related_name="grading_entries", db_index=False)
     field = models.ForeignKey(Field, models.CASCADE, related_name="+", db_constraint=False, db_index=False)
     needs = models.CharField(max_length=16, choices=Need)
     grades_due = models.PositiveSmallIntegerField()

@@ -19,7 +19,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name='ReadingEntry',
             fields=[
-                ('item', models.OneToOneField(on_delete=django.db.models.deletion.DO_NOTHING, primary_key=True, related_name='reading_entry', serialize=False, to='cases.item')),
+                ('item', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='reading_entry', serialize=False, to='cases.item')),
                 ('needs', models.CharField(choices=[('first_read', 'First Read'), ('another_read', 'Another Read'), ('senior', 'Senior'), ('nothing', 'Nothing')], max_length=16)),
                 ('reads_due', models.PositiveSmallIntegerField()),
                 ('reads_lacking', models.SmallIntegerField()),

@@ -28,7 +28,7 @@ class Migration(migrations.Migration):
                 ('graded_by', models.ForeignKey(db_constraint=False, db_index=False, help_text='The grader of a complete grade. One at most, while due.', null=True, on_delete=django.db.models.deletion.DO_NOTHING, related_name='+', to='studies.member')),
                 ('item', models.ForeignKey(db_constraint=False, db_index=False, on_delete=django.db.models.deletion.DO_NOTHING, related_name='+', to='cases.item')),
                 ('reference', models.ForeignKey(db_constraint=False, db_index=False, null=True, on_delete=django.db.models.deletion.DO_NOTHING, related_name='+', to='reads.reference')),
-                ('response', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.DO_NOTHING, related_name='grading_entries', to='runs.response')),
+                ('response', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='grading_entries', to='runs.response')),
                 ('run', models.ForeignKey(db_constraint=False, db_index=False, on_delete=django.db.models.deletion.DO_NOTHING, related_name='+', to='runs.run')),
                 ('study', models.ForeignKey(db_constraint=False, db_index=False, on_delete=django.db.models.deletion.DO_NOTHING, related_name='grading_entries', to='studies.study')),
             ],
