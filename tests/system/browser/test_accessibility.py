@@ -26,7 +26,7 @@ def test_no_page_breaks_a_rule_of_accessibility(live_server, new_page, sign_in, 
     for n, (name, pattern) in enumerate(PATTERNS):
         route = ROUTES[name]
         roles = [role for role in ("reader", "senior", "grader", "lead", "admin") if role in route.allowed]
-        if route.method != "get" or not roles:
+        if route.get is None or not roles:
             continue
         # A route's arguments may create rows, which would be in the way of the next route's.
         world = plain if route.arguments is Route.arguments else world_of(f"study-{n}")

@@ -1,6 +1,7 @@
 """The study that the faults befall. `populate` runs inside the installation."""
 
 from annotations.cases.attachments import attach, store
+from annotations.cases.changes import items_changed
 from annotations.studies.models import Role
 from evaluations.runs.catalogue import save_model
 from evaluations.runs.models import Model
@@ -38,7 +39,7 @@ def _add_cases(study, n, with_ecg):
     """One to be read, and one with a model's report to be graded."""
     read, report = study.tasks.order_by("slug")
     case = study.cases.create(key=f"r{n}", context=f"Case r{n}.")
-    case.items.create(task=read)
+    items_changed(study, [case.items.create(task=read)])
     if with_ecg:
         attach(case, [store(factories.recording(60 + n))])
     item = study.cases.create(key=f"g{n}").items.create(task=report)
