@@ -11,7 +11,8 @@ from annotations.cases.changes import Change, items_changed
 from annotations.cases.models import Item
 from annotations.studies import audit
 from annotations.studies.models import Study
-from evaluations.grading.models import Grade, HarmReview, Judge
+from evaluations.grading.judge.models import Judge
+from evaluations.grading.models import Grade, HarmReview
 from evaluations.grading.sample import outside_sample
 from evaluations.grading.selection import chosen
 

@@ -3,7 +3,7 @@ import re
 import pytest
 from django.urls import reverse
 
-from evaluations.grading.models import Judge
+from evaluations.grading.judge.models import Judge
 from tests import factories
 from tests.results.reading import links
 from tests.results.studies import answers, items

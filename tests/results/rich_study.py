@@ -7,7 +7,8 @@ from annotations.cases.models import Case
 from annotations.reads.models import ListedPoint
 from annotations.studies.models import Role
 from evaluations.grading.grades import Assessment, new_grade, store_grades
-from evaluations.grading.models import Grade, Judge
+from evaluations.grading.judge.models import Judge
+from evaluations.grading.models import Grade
 from evaluations.runs.models import Call
 from tests import factories
 from tests.results.studies import answers, items

@@ -8,9 +8,9 @@ from annotations.cases.changes import tasks_changed
 from annotations.errors import Refusal
 from annotations.studies.design import find_tasks
 from evaluations.grading import progress
+from evaluations.grading.judge.models import Hearing, Judge
 from evaluations.grading.judge.plans import JudgePlan
 from evaluations.grading.judge.starting import start_judging, start_trial
-from evaluations.grading.models import Hearing, Judge
 from evaluations.grading.sample import draw_sample, sampled_items
 from evaluations.grading.sheets import next_sheet
 from evaluations.llm.messages import Reply

@@ -14,7 +14,8 @@ from annotations.ecg.pictures import PNG
 from annotations.reads.models import Read, Reference
 from annotations.studies.access import StudyRequest, member_required
 from annotations.studies.models import Role
-from evaluations.grading.models import Grade, Judge, Verdict
+from evaluations.grading.judge.models import Judge
+from evaluations.grading.models import Grade, Verdict
 from evaluations.grading.pages.revealing import reveal
 from evaluations.runs.models import Call, Rendering, Response
 from evaluations.runs.models.manual import Correction

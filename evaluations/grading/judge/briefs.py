@@ -6,8 +6,9 @@ from typing import NamedTuple
 from annotations.reads.models import Reference
 from annotations.studies.models import Field, Study
 from evaluations.grading.anonymity import anonymous
+from evaluations.grading.judge.models import Judge
 from evaluations.grading.judge.prompt import AskedPoint, Brief
-from evaluations.grading.models import Grade, Judge, Verdict
+from evaluations.grading.models import Grade, Verdict
 from evaluations.runs.models import Response
 
 

@@ -11,7 +11,8 @@ from evaluations.grading.grades import Assessment, new_grade, store_grades
 from evaluations.grading.judge import prompt
 from evaluations.grading.judge.answers import read_answer
 from evaluations.grading.judge.briefs import JudgeInput, TextKey, judge_inputs
-from evaluations.grading.models import Grade, Hearing, Judge, Rejection, Verdict
+from evaluations.grading.judge.models import Hearing, Judge, Rejection
+from evaluations.grading.models import Grade, Verdict
 from evaluations.llm.messages import Reply, RequestSettings, Turn
 from evaluations.runs.handlers import Request, Unusable
 from evaluations.runs.models import Call, Response, Run

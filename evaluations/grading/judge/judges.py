@@ -16,7 +16,7 @@ from annotations.tables.names import fold
 from evaluations.grading.grades import Assessment
 from evaluations.grading.imported import as_exported
 from evaluations.grading.judge import prompt
-from evaluations.grading.models import Judge
+from evaluations.grading.judge.models import Judge
 from evaluations.runs.models import Model, Response
 
 _NEVER = datetime.fromtimestamp(0, UTC)

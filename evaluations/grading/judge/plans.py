@@ -16,8 +16,9 @@ from annotations.reads.models import Reference
 from annotations.studies.models import Field, Study, Task
 from evaluations.grading.judge.briefs import TextKey, judge_inputs
 from evaluations.grading.judge.judges import find_judge
+from evaluations.grading.judge.models import Judge
 from evaluations.grading.judge.prompt import write_prompt
-from evaluations.grading.models import Grade, Judge
+from evaluations.grading.models import Grade
 from evaluations.grading.selection import chosen, text_fields
 from evaluations.llm.messages import Provider
 from evaluations.runs.allowances import withheld_cases

@@ -15,8 +15,9 @@ from evaluations.grading.grades import assessment_of
 from evaluations.grading.judge import prompt
 from evaluations.grading.judge.handler import store_judgement
 from evaluations.grading.judge.judges import appoint, set_aside
+from evaluations.grading.judge.models import Hearing, Judge
 from evaluations.grading.judge.plans import JudgePlan, Lacking
-from evaluations.grading.models import Grade, Hearing, Judge
+from evaluations.grading.models import Grade
 from evaluations.runs.allowances import require_allowed
 from evaluations.runs.lifecycle import cancel_run, resume_run, set_spending_cap
 from evaluations.runs.models import Call, Run

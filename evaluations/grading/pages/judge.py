@@ -22,9 +22,10 @@ from evaluations.grading.grades import Assessment, assessment_of
 from evaluations.grading.judge import starting
 from evaluations.grading.judge.briefs import judge_inputs
 from evaluations.grading.judge.judges import pick_judge
+from evaluations.grading.judge.models import Hearing, Judge, Rejection
 from evaluations.grading.judge.plans import JudgePlan, bias_warning, coverage
 from evaluations.grading.judge.prompt import write_prompt
-from evaluations.grading.models import Grade, Hearing, Judge, Rejection, Verdict
+from evaluations.grading.models import Grade, Verdict
 from evaluations.grading.pages.revealing import reveal
 from evaluations.runs import jobs, lifecycle
 from evaluations.runs.allowances import is_allowed

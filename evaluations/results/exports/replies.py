@@ -11,7 +11,8 @@ from annotations.studies.models import Study, Task
 from annotations.tables.cells import trim
 from annotations.tables.names import fold
 from evaluations.clinicians.models import Authorship
-from evaluations.grading.models import Grade, Judge, Verdict
+from evaluations.grading.judge.models import Judge
+from evaluations.grading.models import Grade, Verdict
 from evaluations.llm.messages import Finish
 from evaluations.results.exports.cells import (
     Chunks,

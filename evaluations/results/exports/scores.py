@@ -5,7 +5,7 @@ from dataclasses import astuple, fields
 
 from annotations.studies.definitions import Kind
 from annotations.studies.models import Study
-from evaluations.grading.models import Judge
+from evaluations.grading.judge.models import Judge
 from evaluations.results.derived import derived_now
 from evaluations.results.descriptions import most_missed
 from evaluations.results.encoder_board import AREAS, MEANS, EncoderBoard, entries_by_field

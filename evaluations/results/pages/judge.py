@@ -13,8 +13,8 @@ from django.shortcuts import render
 from annotations.cases.models import Exposure
 from annotations.reads.models import KeyPoint
 from annotations.studies.models import Task
+from evaluations.grading.judge.models import Judge
 from evaluations.grading.judge.plans import bias_warning
-from evaluations.grading.models import Judge
 from evaluations.grading.pages.revealing import reveal
 from evaluations.results.glossary import OF_JUDGES, POINTS, Term, many, title_of
 from evaluations.results.grids import Cell, Grid, ResultRow, cell, figure

@@ -10,7 +10,7 @@ from annotations.studies.definitions import Kind, Rubric
 from annotations.studies.design import find_tasks
 from annotations.studies.models import Field, Study, Task
 from evaluations.grading.judge import prompt
-from evaluations.grading.models import Judge
+from evaluations.grading.judge.models import Judge
 from evaluations.results.glossary import many, term
 from evaluations.results.report.document import APPENDIX, Block, Heading, Quotation, listing, prose, section, table
 from evaluations.results.report.methods import instructions

@@ -9,7 +9,8 @@ from django.db.models import Count, Max, Min, Q, QuerySet, Sum
 
 from annotations.studies.models import Study, Task
 from evaluations.encoders.models import Fit
-from evaluations.grading.models import Grade, Judge
+from evaluations.grading.judge.models import Judge
+from evaluations.grading.models import Grade
 from evaluations.results.glossary import many
 from evaluations.results.report.document import (
     CITE,

@@ -24,7 +24,8 @@ from annotations.reads.models import ListedPoint, Reference
 from annotations.studies.definitions import Kind
 from annotations.studies.models import Study, Task
 from evaluations.clinicians.models import Arm, Authorship, Group
-from evaluations.grading.models import Grade, Judge, SampledItem, Sheet, Verdict
+from evaluations.grading.judge.models import Judge
+from evaluations.grading.models import Grade, SampledItem, Sheet, Verdict
 from evaluations.grading.selection import quotas_of
 from evaluations.results.scoring import cache
 from evaluations.results.scoring.evidence import Entrant, Evidence, ReferencedItem, Replies, Side, Status, effort_of

@@ -7,9 +7,10 @@ from annotations.studies.design import find_tasks
 from ecgreview.erasure import erase_case
 from evaluations.grading.judge import prompt
 from evaluations.grading.judge.judges import pick_judge
+from evaluations.grading.judge.models import Rejection
 from evaluations.grading.judge.plans import JudgePlan, bias_warning
 from evaluations.grading.judge.starting import cancel_judging, resume_judging
-from evaluations.grading.models import Grade, Rejection
+from evaluations.grading.models import Grade
 from evaluations.runs.calls import prepare, send
 from evaluations.runs.models import Call, Model
 from evaluations.runs.outcomes import store
