@@ -140,7 +140,10 @@ class ReadingEntry(models.Model):
     random_order = models.BigIntegerField()
 
     class Meta:
-        indexes = [models.Index(fields=["study", "needs", "random_order", "read_by"], name="reading_queue")]
+        indexes = [
+            models.Index(fields=["study", "needs", "random_order", "read_by"], name="reading_queue"),
+            models.Index(fields=["study", "read_by"], condition=Q(needs="another_read"), name="awaiting_another_read"),
+        ]
 
 
 class ReadQuerySet(models.QuerySet["Read"]):

@@ -44,18 +44,20 @@ _IS_LEFT = f"""({_IS_OPEN} OR EXISTS (
 ))"""
 _EXPOSURES = "SELECT 1 FROM cases_exposure WHERE member_id = m.id AND case_id = e.case_id"
 _ASSIGNMENTS = "SELECT 1 FROM reads_assignment WHERE member_id = m.id AND case_id = e.case_id"
+_BEGUN = f"FROM reads_readingentry WHERE study_id = mine.study_id AND needs = '{Need.ANOTHER_READ}'"
 
 # Each stretch of the ring is searched only if those before it had nothing. `read_by_id` lets the index alone pass over
-# what the member has read, which may be most of the study.
+# what the member has read, which may be most of the study. If nobody else has begun a case, the first two are empty.
 _SEARCH = f"""
     WITH RECURSIVE m AS (
         SELECT id, study_id, start, COALESCE(
             (SELECT bookmark FROM reads_assignment WHERE member_id = mine.id ORDER BY opened_at DESC LIMIT 1), start
-        ) AS bookmark
+        ) AS bookmark, CASE WHEN (SELECT MIN(read_by_id) {_BEGUN}) != id OR (SELECT MAX(read_by_id) {_BEGUN}) != id
+            THEN start END AS start_of_begun
         FROM (SELECT id, study_id, CAST(%s AS bigint) AS start FROM studies_member WHERE id = %s) AS mine
     ), stretches (n, needs, here, there) AS (
-        SELECT 0, '{Need.ANOTHER_READ}', start, {{last}} FROM m
-        UNION ALL SELECT 1, '{Need.ANOTHER_READ}', {{first}}, start FROM m
+        SELECT 0, '{Need.ANOTHER_READ}', start_of_begun, {{last}} FROM m
+        UNION ALL SELECT 1, '{Need.ANOTHER_READ}', {{first}}, start_of_begun FROM m
         UNION ALL SELECT 2, '{Need.FIRST_READ}', bookmark, {{last}} FROM m
         UNION ALL SELECT 3, '{Need.FIRST_READ}', {{first}}, bookmark FROM m
     ), search (step, needs, case_id) AS (

@@ -96,8 +96,8 @@ def update(
     fields = {field.column: field for field in model._meta.concrete_fields}
     changes = [*(f'"{name}" = %s' for name in values), *(f'"{name}" = COALESCE("{name}", 0) + %s' for name in added)]
     given = [fields[name].get_db_prep_save(value, database) for name, value in (*values.items(), *added.items())]
-    with database.cursor() as cursor:
-        cursor.execute(f'UPDATE "{model._meta.db_table}" SET {", ".join(changes)} WHERE {where}', [*given, *parameters])
+    statement = f'UPDATE "{model._meta.db_table}" SET {", ".join(changes)} WHERE {where}'
+    with _executed(statement, [*given, *parameters]) as cursor:
         return int(cursor.rowcount)
 
 

@@ -10,10 +10,8 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from django.db.models import BooleanField, Value
-from django.db.models.functions import Coalesce, NullIf
-
 from annotations.studies.models import Study
+from annotations.work import sql
 from evaluations.grading import names
 from evaluations.runs.models import Model
 
@@ -33,6 +31,7 @@ def _pattern(*alternatives: str) -> re.Pattern[str]:
 # Models write their names with non-breaking hyphens and spaces too.
 _HYPHEN, _SPACE = r"[-_\u2010\u2011\u2013]", r"[ \u00a0\u202f]"
 _START, _END = "(?<![a-z0-9])", "(?![a-z0-9])"
+_HAN = "[\u4e00-\u9fff]"
 _UNIT = (
     r"\s?(?:%|[iu]+/l|iu\b|[mµμ]?(?:mol|g|v|s|m|l)\b|[mµμun]kat|mmhg|bpm|/min"
     r"|×|x\b|times|hours?|days?|weeks?|倍|次|单位)"
@@ -115,7 +114,7 @@ _ACTS = _pattern(
 )
 _REPORTS = _pattern(r"(?:'s\b| (?:suggests|says|notes|advises|would|can|cannot|has|is)\b)")
 _VALUE = _pattern(r"[\s:：=|]*\d")
-_ANYTHING = _pattern("")
+_ANYTHING, _NOTHING = _pattern(""), re.compile(r"\A(?!)")
 # Where even a well-known name is a person, a word or an enzyme.
 _CLINICAL = _pattern(
     r"claude[ \-\u2010\u2011\u2013]+(?:bernard|beck)|claude(?:'s|’s)?\s?(?:syndrome|综合征)|(?:henri|jean)[ -]claude",
@@ -243,10 +242,11 @@ class Masker:
     @cached_property
     def mask(self) -> Mask:
         # In one statement, because every submit of a grade waits for it.
-        models = Model.objects.filter(runs__study=self._study).exclude(kind=Model.Kind.GROUP).order_by()
-        rules = self._study.mask_rules.values_list("words", "words", "hide")
-        ids = Coalesce(NullIf("runs__version", Value("")), "model_id")
-        rows = list(models.values_list("name", ids, Value(None, BooleanField())).union(rules))
+        query = f"""SELECT m.name, COALESCE(NULLIF(r.version, ''), m.model_id), NULL
+            FROM runs_run r JOIN runs_model m ON m.id = r.model_id
+            WHERE r.study_id = %s AND m.kind != '{Model.Kind.GROUP}'
+            UNION SELECT words, words, hide FROM grading_maskrule WHERE study_id = %s"""
+        rows = sql.fetch(query, [self._study.pk] * 2)
         own, hide, leave = (
             frozenset(words for *pair, rule in rows if rule == kind for words in pair) for kind in (None, True, False)
         )
@@ -267,9 +267,12 @@ def finder(words: str) -> re.Pattern[str]:
 
 def _phrases(phrases: Iterable[str], *, versioned: bool = False) -> re.Pattern[str]:
     """With `versioned`, a digit may follow at once, as in Qwen2."""
+    longest_first = sorted(filter(None, phrases), key=lambda phrase: (-len(phrase), phrase))
+    if not longest_first:
+        return _NOTHING
     by_initial: dict[str, list[str]] = {}  # A search tries each alternative in turn, and so needs few at the top.
     other: list[str] = []
-    for phrase in sorted(filter(None, phrases), key=lambda phrase: (-len(phrase), phrase)):
+    for phrase in longest_first:
         body = rf"(?:{_HYPHEN}|\s)?".join(map(re.escape, re.split(rf"(?:{_HYPHEN}|\s)+", phrase)))
         if re.match("[a-zA-Z0-9]", phrase[-1]):
             body += "(?![a-z])" if versioned and phrase[-1].isalpha() else _END
@@ -278,7 +281,8 @@ def _phrases(phrases: Iterable[str], *, versioned: bool = False) -> re.Pattern[s
         else:
             other.append(body)
     latin = "|".join(f"{initial}(?:{'|'.join(rests)})" for initial, rests in by_initial.items())
-    return _pattern(f"{_START}(?:{latin or '(?!)'})", *filter(None, other))
+    opening = f"(?={_HAN})" if all(re.match(_HAN, body) for body in other) else ""
+    return _pattern(f"{_START}(?:{latin or '(?!)'})", f"{opening}(?:{'|'.join(other) or '(?!)'})")
 
 
 def _key(name: str) -> str:

@@ -3,6 +3,7 @@
 import re
 from html import escape, unescape
 from importlib.util import find_spec
+from itertools import accumulate
 
 import nh3
 from django import template
@@ -24,19 +25,24 @@ _CAN_FORMAT = bool(find_spec("multimark"))  # Not on Windows for ARM.
 
 # Unicode's noncharacters stand in for signs while the text is read as Markdown, to keep them from being syntax.
 _STAND_INS = {"*": "\ufdd0", ">": "\ufdd1", "&": "\ufdd2", "<": "\ufdd3", "]": "\ufdd4", "": "\ufdd5"}
-_ENTITY = r"&(?:lt|gt|amp|quot|apos|nbsp|[lg]eq?|deg|plusmn|times|micro|[mn]dash|[lrud]arr|#39|#x27);"
+_ENTITY = r"(?:lt|gt|amp|quot|apos|nbsp|[lg]eq?|deg|plusmn|times|micro|[mn]dash|[lrud]arr|#39|#x27);"
 _NOT_SYNTAX = re.compile(
     # Links, images and HTML stay as the text they were written in: none may lead a browser to another host.
-    rf"[]<]|(?!{_ENTITY})&"
-    r"|(?<=[0-9A-Za-z)])\*(?=[0-9])|(?<=[0-9])\*(?=[(A-Za-z])"  # 5*10^9
+    # Each alternative begins with its sign, which lets a search pass quickly over the rest of the text.
+    rf"\]|<|&(?!{_ENTITY})"
+    r"|\*(?<=[0-9A-Za-z)]\*)(?=[0-9])|\*(?<=[0-9]\*)(?=[(A-Za-z])"  # 5*10^9
     r"|>(?= ?[0-9=])"  # > 120 ms
 )
 _BOLD = re.compile(r"\*\*[^\s*][^*\n]*\*\*")
 _BREAK = re.compile(r"(<code.*?</code>)|&lt;br ?/?&gt;", re.IGNORECASE | re.DOTALL)
 _FENCE = re.compile(r'(<pre[^>]*>)<code class="language-([^"]*)"(?: data-meta="([^"]*)")?>')
-_TAG = re.compile(r'<(/?)(\w+)(?: data-sourcepos="(\d+):(\d+))?[^>]*>')
+_TAG = re.compile("<[^>]*>")
+_NESTING_TAG = re.compile(r"<(/?)(?!br|hr)\w")
+_LIST_TAG = re.compile(r'<(/?)(ol|ul|li)(?: data-sourcepos="(\d+):(\d+))?[^>]*>')
+_CELL_BORDER = re.compile(r"\|(?<!\\\|)")
 _NUMBER = re.compile(r"[0-9]{1,9}")
-_SYNTAX = re.compile(r"<br ?/?>|[\s*_~`#>|:+=.)\\-]+", re.IGNORECASE)
+_WRITTEN_BREAK = re.compile("<[Bb][Rr] ?/?>")
+_SYNTAX = "*_~`#>|:+=.)\\-"
 
 
 @register.filter
@@ -62,9 +68,11 @@ def _formatted(text: str) -> str | None:
     html = _FENCE.sub(lambda fence: f"<p><code>{fence[2]} {fence[3] or ''}</code></p>\n{fence[1]}<code>", html)
     if _is_too_deep(html):
         return None
-    html = _numbered_as_written(html, lines)
-    shown = unescape(_TAG.sub(lambda tag: _written_number(tag, lines), html))
-    if _substance(shown) != _substance(text):
+    shown = html
+    if "<ol" in html:
+        shown = _LIST_TAG.sub(lambda tag: _written_number(tag, lines), html)
+        html = _numbered_as_written(html, lines)
+    if _substance(unescape(_TAG.sub("", shown))) != _substance(text):
         return None
     # `<br>` is the only way to break a line in a table's cell, and models use it.
     return _BREAK.sub(lambda found: found[1] or "<br>\n", html)
@@ -79,7 +87,7 @@ def _tables_fit(lines: list[str]) -> bool:
     """Whether they are small enough, and no row is wider than its head. Markdown would drop the surplus cells."""
     width = widest = total = 0
     for line in lines:
-        cells = len(re.split(r"(?<!\\)\|", line.strip(" \t>").removeprefix("|").rstrip("| \t")))
+        cells = len(_CELL_BORDER.split(line.strip(" \t>").removeprefix("|").rstrip("| \t"))) if "|" in line else 1
         if "|" in line and "-" in line and not line.strip("|-: \t\v\f>"):
             width, widest = width or cells, max(widest, cells)
         elif not line.strip(" \t"):
@@ -91,13 +99,7 @@ def _tables_fit(lines: list[str]) -> bool:
 
 
 def _is_too_deep(html: str) -> bool:
-    depth = 0
-    for tag in _TAG.finditer(html):
-        if tag[2] not in ("br", "hr"):
-            depth += -1 if tag[1] else 1
-        if depth > DEEPEST:
-            return True
-    return False
+    return max(accumulate(-1 if closes else 1 for closes in _NESTING_TAG.findall(html)), default=0) > DEEPEST
 
 
 def _numbered_as_written(html: str, lines: list[str]) -> str:
@@ -113,7 +115,7 @@ def _numbered_as_written(html: str, lines: list[str]) -> str:
                 return f'{tag[0][:-1]} value="{number}">'
         return tag[0]
 
-    return _TAG.sub(numbered, html)
+    return _LIST_TAG.sub(numbered, html)
 
 
 def _written_number(tag: re.Match[str], lines: list[str]) -> str:
@@ -124,4 +126,7 @@ def _written_number(tag: re.Match[str], lines: list[str]) -> str:
 
 def _substance(text: str) -> str:
     """All that must be the same before and after formatting."""
-    return _SYNTAX.sub("", re.sub(_ENTITY, lambda entity: unescape(entity[0]), text))
+    text = _WRITTEN_BREAK.sub("", re.sub(f"&{_ENTITY}", lambda entity: unescape(entity[0]), text))
+    for sign in _SYNTAX:
+        text = text.replace(sign, "")
+    return "".join(text.split())
