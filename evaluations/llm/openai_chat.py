@@ -8,11 +8,9 @@ from functools import partial
 
 from evaluations.llm import clouds
 from evaluations.llm.compatible import Compatible, chat_messages
-from evaluations.llm.faults import StatusError
-from evaluations.llm.fields import settings_in
-from evaluations.llm.messages import Finish, Provider, Reply, RequestSettings, Turn
+from evaluations.llm.messages import Provider, Reply, RequestSettings, Turn
 from evaluations.llm.outlines import outline_of
-from evaluations.llm.providers import AZURE, detail_for_image
+from evaluations.llm.providers import detail_for_image
 
 
 class OpenAIChat(Compatible):
@@ -29,14 +27,4 @@ class OpenAIChat(Compatible):
         else:
             # These include any from the environment, such as the organisation, which are meant for OpenAI alone.
             headers = outline.headers | {"authorization": f"Bearer {endpoint.key}"}
-        try:
-            return self._exchange(outline.url, headers, body, turns, settings)
-        except StatusError as error:
-            if endpoint.provider in AZURE and error.status_code == 400 and _code_of(error.body) == "content_filter":
-                return Reply("", Finish.REFUSED, settings_sent=settings_in(body))
-            raise
-
-
-def _code_of(body: object) -> object:
-    error = body.get("error") if isinstance(body, dict) else None
-    return error.get("code") if isinstance(error, dict) else None
+        return self._exchange(outline.url, headers, body, turns, settings)
