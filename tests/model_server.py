@@ -55,6 +55,10 @@ class Hang:
     """No answer until the server stops."""
 
 
+class Drop:
+    """The connection is closed without an answer."""
+
+
 class Trickle:
     """Spaces, until the server stops."""
 
@@ -318,6 +322,8 @@ class ModelServer(ThreadingHTTPServer):
                 return protocol.out_of_quota()
             case (Raw() | Trickle()) as raw:
                 return raw
+            case Drop():
+                return None
             case Hang():
                 self.stopped.wait()
                 return None

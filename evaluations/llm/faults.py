@@ -54,6 +54,8 @@ _NO_CREDIT = re.compile(
 _ALIBABA = re.compile(r"aliyun|alibaba|dashscope|qwen|allocated quota|token-limit|per.minute|\bTPM\b", re.I)
 _STATUS_OF_CODE = {"rate_limit_exceeded": 429, "insufficient_quota": 429, "server_error": 500, "content_filter": 400}
 _STATUS_OF_MINIMAX_CODE = {1002: 429, 1004: 401, 1008: 402, 1039: 429, 2049: 401}
+_GATEWAY_LOST_REPLY = (502, 504, 524)
+_CONNECTION_DROPPED = ("ReadError", "RemoteProtocolError", "ConnectionClosedError")
 
 _STATUS_FAULTS = {
     401: Fault.BAD_KEY,
@@ -131,7 +133,18 @@ def explain(error: Exception, endpoint: Endpoint) -> CallError:
     )
     if kind == Fault.UNREACHABLE and network.is_local(endpoint.base_url):
         message += f" If ecgreview runs in Docker, the machine itself is {network.DOCKER_HOST}."
-    return CallError(kind, message, getattr(error, "retry_after", None), getattr(error, "tokens", (0, 0)))
+    tokens = getattr(error, "tokens", (0, 0))
+    uncounted = not any(tokens) and _may_have_been_answered(error, kind)
+    return CallError(kind, message, getattr(error, "retry_after", None), tokens, uncounted)
+
+
+def _may_have_been_answered(error: Exception, kind: Fault) -> bool:
+    """Whether it is the reply that was lost, and not the request that was turned away."""
+    return (
+        kind in (Fault.TIMEOUT, Fault.MALFORMED, Fault.BROKEN_OFF)
+        or getattr(error, "status_code", None) in _GATEWAY_LOST_REPLY
+        or any(type(cause).__name__ in _CONNECTION_DROPPED for cause in _causes(error))
+    )
 
 
 def _diagnose(error: Exception, endpoint: Endpoint) -> tuple[Fault, str]:

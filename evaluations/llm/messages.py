@@ -111,13 +111,20 @@ class Fault(StrEnum):
 class CallError(Exception):
     """A call brought no reply. The message names the cause and the fix, and never holds the key.
 
-    `tokens` are those in and out that the provider counted all the same.
+    `tokens` are those in and out that the provider counted all the same. `uncounted` says that it gave no count,
+    though the model may have done the work and been paid for it.
     """
 
     def __init__(
-        self, kind: Fault, message: str, retry_after: float | None = None, tokens: tuple[int, int] = (0, 0)
+        self,
+        kind: Fault,
+        message: str,
+        retry_after: float | None = None,
+        tokens: tuple[int, int] = (0, 0),
+        uncounted: bool = False,
     ) -> None:
         super().__init__(message)
         self.kind = kind
         self.retry_after = retry_after
         self.tokens = tokens
+        self.uncounted = uncounted

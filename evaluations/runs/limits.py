@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from django.db import transaction
-from django.db.models import Count, F, Max, Q, Sum
+from django.db.models import F, Q
 from django.utils import timezone
 
-from annotations.work import leases
+from annotations.work import leases, sql
 from evaluations.runs.lifecycle import pause_run
 from evaluations.runs.models import Call, Model, Run
 from evaluations.runs.models.runs import Pace
@@ -18,6 +18,11 @@ from evaluations.runs.models.runs import Pace
 _SLACK = timedelta(seconds=1)
 # After this many replies without a count of tokens, the server is taken never to give one.
 _UNCOUNTED_REPLIES = 3
+# The tokens in and out of a try without a count, until some call of the run has a cost.
+_ASSUMED_TOKENS = (2000, 500)
+_SPENDING = """SELECT COUNT(*), COUNT(cost), MAX(input_tokens), COALESCE(SUM(cost), 0), MAX(cost),
+        (SELECT COALESCE(SUM(uncounted_tries), 0) FROM runs_call WHERE run_id = %s AND uncounted_tries > 0)
+    FROM runs_call WHERE run_id = %s AND finished_at IS NOT NULL"""
 _ANY_NUMBER = sys.maxsize
 _GRACE = timedelta(seconds=leases.RENEW_SECONDS)
 
@@ -46,14 +51,15 @@ def claim_calls(model_id: int, runs: Sequence[Run], most: int) -> list[Call]:
 def delay_lapsed_calls(model_id: int) -> None:
     """Give the holder of a lapsed call a grace period to store or renew it, before it is paid for again.
 
-    While the database is away every lease lapses, and not only those of workers that have died.
+    While the database is away every lease lapses, and not only those of workers that have died. The spending cap
+    takes each for a lost reply.
     """
     now = timezone.now()
     lapsed = Call.objects.filter(model=model_id, lease_until__lte=now, not_before__lte=F("lease_until"))
     if lapsed.exists():
         with transaction.atomic():
             free = list(lapsed.select_for_update(skip_locked=True, no_key=True).values_list("pk", flat=True))
-            Call.objects.filter(pk__in=free).update(not_before=now + _GRACE)
+            Call.objects.filter(pk__in=free).update(not_before=now + _GRACE, uncounted_tries=F("uncounted_tries") + 1)
 
 
 def hold_back(model: Model, until: datetime) -> None:
@@ -87,19 +93,21 @@ def _room_under_cap(run: Run) -> int:
         return _ANY_NUMBER
     in_flight = run.calls.held().filter(model=run.model).count()
     # Read second, so that a call which ends between the two queries is counted twice, not missed.
-    past = run.calls.exclude(finished_at=None).aggregate(
-        replies=Count("*"), priced=Count("cost"), tokens=Max("input_tokens"), spent=Sum("cost"), highest=Max("cost")
-    )
-    left = run.spending_cap - (past["spent"] or 0)
+    [(replies, priced, tokens, spent, highest, lost)] = sql.fetch(_SPENDING, [run.pk, run.pk])
+    uncounted = lost + replies - priced
+    assumed = uncounted * (highest or run.model.cost_of(*_ASSUMED_TOKENS) or 0)
+    left = run.spending_cap - spent - assumed
     # A few replies say little about the next one's cost, so calls in flight never outnumber them.
-    room = max(past["priced"], 1)
+    room: int = max(priced, 1)
     reason = f"Another call could pass its spending cap of {run.spending_cap:g}. Raise the cap to go on."
-    if run.model.cost_of(0, 0) is None:
+    if assumed:
+        reason += f" The cap counts {assumed:.4g} for requests whose cost is unknown ({uncounted:,}), like time-outs."
+    if not run.model.has_prices:
         room, reason = 0, f"{run.model} has no prices, so the spending cap cannot be kept. Set them, or remove the cap."
-    elif past["replies"] >= _UNCOUNTED_REPLIES and not past["tokens"]:
+    elif replies >= _UNCOUNTED_REPLIES and not tokens:
         room, reason = 0, f"{run.model} does not count tokens, so the spending cap cannot be kept. Remove the cap."
-    elif past["highest"]:
-        room = min(room, math.floor(round(left / past["highest"], 6)))
+    elif highest:
+        room = min(room, math.floor(round(left / highest, 6)))
     elif left <= 0:
         room = 0
     if room <= 0 and not in_flight and run.calls.waiting().exists():

@@ -8,7 +8,7 @@ from datetime import timedelta
 from itertools import takewhile
 
 from django.db import transaction
-from django.db.models import FloatField, QuerySet
+from django.db.models import F, FloatField, QuerySet
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 from django.utils.timesince import timeuntil
@@ -134,6 +134,8 @@ def _store_fault(attempt: CallAttempt, error: CallError, row: QuerySet[Call]) ->
         "error": message,
         "fault": error.kind,
     }
+    if error.uncounted:
+        changes["uncounted_tries"] = F("uncounted_tries") + 1
     if any(error.tokens):
         changes["finished_at"] = timezone.now()
         for name, amount in _usage(call, *error.tokens).items():

@@ -12,11 +12,11 @@ from annotations.errors import Refusal
 from annotations.work import sql, workers
 from evaluations.runs import jobs
 from evaluations.runs.lifecycle import resume_run, set_spending_cap
-from evaluations.runs.limits import claim_calls
+from evaluations.runs.limits import claim_calls, delay_lapsed_calls
 from evaluations.runs.models import Call, Model, Run
 from evaluations.runs.progress import progress_of
 from tests import factories
-from tests.model_server import HttpError, Raw
+from tests.model_server import Drop, Hang, HttpError, Raw
 from tests.runs.running import claim, make, started, statuses, work
 
 pytestmark = pytest.mark.postgres
@@ -109,6 +109,47 @@ def test_the_spending_cap_counts_calls_in_flight_and_can_be_raised(model, run):
     set_spending_cap(run, 1.2, None)
     resume_run(run, None)
     assert (work(run).state, progress_of([run])[0].spent) == ("finished", pytest.approx(1.2))
+
+
+@pytest.mark.parametrize(
+    ("lost", "requests"),
+    [
+        (HttpError(408), 3),
+        (HttpError(504), 3),
+        (Drop(), 3),
+        (Raw(b"<html>"), 3),
+        (Raw({"error": {"message": "Provider disconnected"}}), 3),
+        (Raw({"choices": [{"message": {"content": "rhythm: regular"}}]}), 3),
+        (HttpError(503), 5),
+    ],
+    ids=str,
+)
+def test_the_cap_counts_a_try_that_may_have_been_charged_for(run, server, lost, requests):
+    cap(run, 0.35)
+    good = server.reply
+    server.reply = lambda request: lost if len(server.requests) in (2, 3) else good
+    assert (work(run).state, len(server.requests)) == ("paused", requests)
+    assert ("counts 0.2 for requests whose cost is unknown (2)" in run.pause_reason) == (requests == 3)
+
+
+def test_a_run_that_only_times_out_stops_at_its_cap(study, model, server):
+    factories.case(study)
+    change(model, timeout=0.1)
+    model.refresh_from_db()
+    run, server.reply = started(study, model, "read"), Hang()
+    cap(run, 3)  # 2,000 tokens in and 500 out cost 1.67.
+    assert (work(run).state, run.calls.get().attempts, progress_of([run])[0].spent) == ("paused", 2, None)
+
+
+def test_the_cap_counts_the_call_of_a_worker_that_died(model, run, server, clock):
+    cap(run, 0.25)
+    make(claim(run))
+    claim(run)
+    clock(60)
+    delay_lapsed_calls(model.pk)
+    delay_lapsed_calls(model.pk)
+    assert (work(run).state, len(server.requests)) == ("paused", 1)
+    assert "unknown (1)" in run.pause_reason
 
 
 def test_a_cap_that_cannot_be_kept_pauses_the_run(model, run, server):

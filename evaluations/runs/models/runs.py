@@ -343,6 +343,9 @@ class Call(Claimable):
     input_tokens = models.PositiveIntegerField(default=0)
     output_tokens = models.PositiveIntegerField(default=0)
     cost = models.FloatField(null=True, blank=True, help_text="At the model’s prices of the time, if it had any.")
+    uncounted_tries = models.PositiveSmallIntegerField(
+        default=0, db_default=0, help_text="Those that may have been charged for, but brought no count of tokens."
+    )
     seconds = models.FloatField(null=True, blank=True)
     finished_at = models.DateTimeField(null=True, blank=True)
 
@@ -356,6 +359,7 @@ class Call(Claimable):
             models.Index(fields=["run", "state", "id"], name="calls_left_in_run"),
             # A run's spend is summed before every claim, which must not read its prompts and replies.
             models.Index(fields=["run", "finished_at", "cost", "input_tokens", "output_tokens"], name="calls_usage"),
+            models.Index(fields=["run", "uncounted_tries"], condition=Q(uncounted_tries__gt=0), name="calls_uncounted"),
             models.Index(fields=["run", "model_version", "finished_at"], name="calls_versions"),
         ]
 
