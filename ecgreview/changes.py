@@ -1,7 +1,5 @@
 """What follows a change to items. Steps reach this through `annotations.cases.changes`."""
 
-from django.db.models import Exists, OuterRef
-
 from annotations.cases.changes import Change, ChangeReport, tasks_changed
 from annotations.cases.models import Item
 from annotations.reads import queue as reading
@@ -35,10 +33,3 @@ def handle(report: ChangeReport) -> None:
 def rebuild(study: Study) -> None:
     """Work out the study's queues from its records, and have its results computed afresh."""
     tasks_changed(study)
-
-
-def fill_missing_queues() -> None:
-    """After an upgrade or a restore from a release that stored no queues."""
-    with_items = Study.objects.filter(Exists(Item.objects.filter(task__study=OuterRef("pk"))))
-    for study in with_items.filter(reading_entries=None):
-        rebuild(study)

@@ -58,8 +58,6 @@ def prepare() -> None:
     from django.db import connection
     from django.db.migrations.executor import MigrationExecutor
 
-    from ecgreview.changes import fill_missing_queues
-
     with preparing():
         executor = MigrationExecutor(connection)
         loader = executor.loader
@@ -72,6 +70,19 @@ def prepare() -> None:
         if executor.migration_plan(loader.graph.leaf_nodes()):
             call_command("migrate", verbosity=0)
         fill_missing_queues()
+
+
+def fill_missing_queues() -> None:
+    """After an upgrade or a restore from a release that stored no queues."""
+    from django.db.models import Exists, OuterRef
+
+    from annotations.cases.changes import tasks_changed
+    from annotations.cases.models import Item
+    from annotations.studies.models import Study
+
+    with_items = Study.objects.filter(Exists(Item.objects.filter(task__study=OuterRef("pk"))))
+    for study in with_items.filter(reading_entries=None):
+        tasks_changed(study)
 
 
 @contextmanager

@@ -24,9 +24,10 @@ from annotations.reads.amendment import amend
 from annotations.reads.models import ReadingEntry, Reference
 from annotations.studies.design import settings_of
 from annotations.studies.models import Role
-from ecgreview.changes import fill_missing_queues, rebuild
+from ecgreview.changes import rebuild
 from ecgreview.design.settings import change_settings
 from ecgreview.erasure import erase_case
+from ecgreview.installation import fill_missing_queues
 from evaluations.grading import sheets
 from evaluations.grading.grades import Assessment
 from evaluations.grading.models import GradingEntry, Quota, SampledItem

@@ -16,9 +16,8 @@ from ecgreview.backup import database, files, keys
 from ecgreview.backup.archive import Archive, Manifest
 from ecgreview.backup.models import Backup
 from ecgreview.backup.saving import Progress
-from ecgreview.changes import fill_missing_queues
 from ecgreview.imports.models import Batch
-from ecgreview.installation import preparing
+from ecgreview.installation import fill_missing_queues, preparing
 from evaluations.results.scoring.revisions import reset_revisions
 from evaluations.runs.models import Model, Run
 

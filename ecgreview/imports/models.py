@@ -1,5 +1,6 @@
 from dataclasses import asdict
 from pathlib import Path
+from typing import TYPE_CHECKING
 from uuid import uuid4
 
 from django.conf import settings
@@ -8,10 +9,11 @@ from django.db.models import Count, Q
 
 from annotations.accounts.models import User
 from annotations.cases.models import Case
-from annotations.ecg.channels import Hints
 from annotations.studies.models import Study
 from annotations.work.models import Job, LeasedQuerySet
-from ecgreview.imports.entries import ImportOptions
+
+if TYPE_CHECKING:
+    from ecgreview.imports.entries import ImportOptions
 
 
 def uploads_folder() -> Path:
@@ -43,7 +45,11 @@ class Batch(Job):
     objects = LeasedQuerySet["Batch"].as_manager()
 
     @property
-    def options(self) -> ImportOptions:
+    def options(self) -> "ImportOptions":
+        # Every command loads the models, and these bring in the readers of all ECG formats.
+        from annotations.ecg.channels import Hints
+        from ecgreview.imports.entries import ImportOptions
+
         given = dict(self.chosen)
         hints = given.pop("hints", {})
         order = hints.get("lead_order")
@@ -51,7 +57,7 @@ class Batch(Job):
         return ImportOptions(tasks, Hints(**hints | {"lead_order": order and tuple(order)}), sheets=sheets, **given)
 
     @options.setter
-    def options(self, options: ImportOptions) -> None:
+    def options(self, options: "ImportOptions") -> None:
         self.chosen = asdict(options)
 
     @property

@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 import subprocess
 import sys
 
@@ -107,3 +108,13 @@ def test_ecg_commands_need_neither_django_nor_a_home(tmp_path):
     done = subprocess.run([sys.executable, "-c", script, "ecg", "info", ecg(tmp_path / "a")], capture_output=True)
 
     assert done.stdout.split()[-1] == b"False"
+
+
+def test_a_command_that_reads_no_ecg_starts_without_their_readers(tmp_path):
+    script = (
+        "import sys; from ecgreview.installation import start; start(); print({'numpy', 'PIL'} & sys.modules.keys())"
+    )
+    environment = os.environ | {"ECGREVIEW_HOME": str(tmp_path), "DJANGO_SETTINGS_MODULE": "ecgreview.settings"}
+    done = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, check=True)
+
+    assert done.stdout.split() == [b"set()"]
