@@ -1,9 +1,11 @@
 """Erasing a case for good, which is the one way to delete anything, and deleting the files that nothing uses."""
 
 import logging
-from collections.abc import Sequence
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
-from django.db import connection, transaction
+from django.db import OperationalError, connection, transaction
 
 from annotations.accounts.models import User
 from annotations.cases import erasure as cases
@@ -34,28 +36,66 @@ _FROM_THE_TOP = (
     runs.erase,
     reads.erase,
     cases.erase,
-    results.erase,  # It locks the revisions, which comes after all other locks.
 )
 _FILES_AT_ONCE = 500
 _MOST_FAILURES = 2  # Each may be a time-out, and other sweeps are waiting.
 _READER_WAIT_MS = 2000
+_LOCK_NOT_AVAILABLE = "55P03"
+_RETRY_SECONDS = 0.1
 
 logger = logging.getLogger(__name__)
 
 
-@transaction.atomic
 def erase_case(case: Case, actor: User | None, *, bar_files: bool = True) -> None:
     """Delete the case and all that was said about it. A second call, as on a double click, does nothing.
 
     With `bar_files`, the study never takes its ECGs and pictures again.
     """
-    if locked := Case.objects.select_for_update().filter(pk=case.pk).first():
-        if bar_files:
-            remember_files(locked)
-        for erase in _FROM_THE_TOP:
-            erase(locked)
-        audit.record(locked.study, actor, "case.erased", locked)
-        transaction.on_commit(remove_traces)
+    erase_cases([case], actor, bar_files=bar_files)
+
+
+def erase_cases(chosen: Sequence[Case], actor: User | None, *, bar_files: bool = True) -> None:
+    """Erase all of these cases of one study, or none.
+
+    A refresh of the queues writes rows that are to be deleted, so the revisions are locked before any is. Whoever holds
+    another such row may be waiting for the revisions. So an erasure never waits for one: it lets go and starts again.
+    """
+    while True:
+        try:
+            return _erase(chosen, actor, bar_files)
+        except OperationalError as error:
+            if getattr(error.__cause__, "sqlstate", None) != _LOCK_NOT_AVAILABLE:
+                raise
+            time.sleep(_RETRY_SECONDS)
+
+
+@transaction.atomic
+def _erase(chosen: Sequence[Case], actor: User | None, bar_files: bool) -> None:
+    present = Case.objects.filter(pk__in=[case.pk for case in chosen]).order_by("pk")
+    # The weaker lock lets whoever holds the revisions commit a row that refers to one of the cases.
+    if not present.select_for_update(no_key=True):
+        return
+    results.erase(chosen[0])
+    with _not_waiting_for_locks():
+        for case in present.select_for_update():
+            if bar_files:
+                remember_files(case)
+            for erase in _FROM_THE_TOP:
+                erase(case)
+            audit.record(case.study, actor, "case.erased", case)
+    transaction.on_commit(remove_traces)
+
+
+@contextmanager
+def _not_waiting_for_locks() -> Iterator[None]:
+    """Use it in a transaction. The wait is far shorter than the second after which PostgreSQL looks for a deadlock."""
+    if connection.vendor == "sqlite":
+        yield
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("SET LOCAL lock_timeout = '20ms'")
+        yield
+        cursor.execute("SET LOCAL lock_timeout TO DEFAULT")
 
 
 def remove_traces() -> None:

@@ -89,10 +89,10 @@ def remove_task(task: Task, actor: User | None) -> None:
         if share.member.shares.exclude(task=None).count() == 1:
             raise Refusal(f"“{task}” is the only task that {share.member} reads. Give them another under Work first.")
     audit.record(task.study, actor, "task.removed", task, slug=task.slug, items=task.items.count())
+    tasks_changed(task.study, change=Change.RESULTS)  # First, since a refresh writes the items' entries.
     task.items.all().delete()
     task.fields.all().delete()
     task.delete()
-    tasks_changed(task.study, change=Change.RESULTS)
 
 
 def _lock(task: Task) -> Task:

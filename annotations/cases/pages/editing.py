@@ -17,7 +17,7 @@ from annotations.errors import Refusal
 from annotations.reads.models import Read, Reference
 from annotations.studies.access import StudyRequest, member_required
 from annotations.studies.models import Role
-from ecgreview.erasure import erase_case, remove_traces
+from ecgreview.erasure import erase_cases, remove_traces
 from ecgreview.redaction import change_case
 from evaluations.grading.models import Grade
 from evaluations.runs.models import Call, Response
@@ -80,9 +80,7 @@ def erase(request: StudyRequest, case_id: int) -> HttpResponse:
     if "understood" not in request.POST:
         raise Refusal("Nothing was erased. Tick the box to confirm that it cannot be undone.")
     chosen = [case, *(other for other in others if str(other.pk) in request.POST.getlist("other"))]
-    with transaction.atomic():
-        for each in sorted(chosen, key=lambda each: each.pk):
-            erase_case(each, request.user)
+    erase_cases(chosen, request.user)
     messages.success(request, f"{len(chosen):,} case{pluralize(len(chosen))} erased for good.")
     return redirect("cases:list", request.study.slug)
 
