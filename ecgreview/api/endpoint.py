@@ -1,10 +1,10 @@
 """What all views of the API share: membership, blinding, validation, paging, and the description in the schema."""
 
 import functools
-from collections.abc import Callable, Collection, Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable, Collection
+from typing import Any
 
-from django.core.paginator import EmptyPage, Paginator
+from django.core.paginator import Paginator
 from django.db.models import QuerySet
 from django.http import Http404
 from django.http.response import HttpResponseBase
@@ -13,10 +13,10 @@ from drf_spectacular.utils import OpenApiExample, OpenApiResponse, extend_schema
 from rest_framework import serializers
 from rest_framework.exceptions import NotFound, PermissionDenied
 from rest_framework.negotiation import DefaultContentNegotiation
+from rest_framework.pagination import PageNumberPagination
 from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.utils.urls import replace_query_param
 from rest_framework.views import APIView
 
 from annotations.accounts.models import Token, User
@@ -30,7 +30,6 @@ from evaluations.results.scoring.scope import Scope, in_small_groups
 Handler = Callable[..., HttpResponseBase]
 
 _TOO_LONG = OpenApiResponse(str, "The web server refuses an address of more than 8,000 characters or so.")
-T = TypeVar("T")
 
 
 class _WhateverIsAccepted(DefaultContentNegotiation):
@@ -38,6 +37,22 @@ class _WhateverIsAccepted(DefaultContentNegotiation):
 
     def select_renderer(self, request: Request, renderers: Any, format_suffix: str | None = None) -> Any:
         return renderers[0], renderers[0].media_type
+
+
+class _Pagination(PageNumberPagination):
+    """Goes by a checked `Paged` query. By itself, DRF would take a bad page size for the usual one."""
+
+    def __init__(self, query: dict[str, Any]) -> None:
+        self.page_size, self._number = query["page_size"], int(query["page"])
+
+    def get_page_number(self, request: Request, paginator: Paginator[Any]) -> int:
+        if self._number > paginator.num_pages:
+            raise NotFound(f"The last page is {paginator.num_pages}.")
+        return self._number
+
+    def get_paginated_response(self, data: object) -> Response:
+        assert self.page is not None
+        return Response({"count": self.page.paginator.count, "next": self.get_next_link(), "results": data})
 
 
 class ApiEndpoint(APIView):
@@ -56,18 +71,10 @@ class ApiEndpoint(APIView):
     def filters(self) -> dict[str, Any]:
         return {name: value for name, value in self.query.items() if name not in Paged._declared_fields}
 
-    def page(self, entries: Sequence[T] | QuerySet[Any, T], describe: Callable[[list[T]], object]) -> Response:
-        """The page that a `Paged` query asks for. The entries must be in a fixed order."""
-        pages = Paginator(entries, self.query["page_size"])
-        try:
-            page = pages.page(self.query["page"])
-        except EmptyPage:
-            raise NotFound(f"The last page is {pages.num_pages}.") from None
-        following = self.address_with("page", page.number + 1) if page.has_next() else None
-        return Response({"count": pages.count, "next": following, "results": describe(list(page))})
-
-    def address_with(self, name: str, value: object) -> str:
-        return replace_query_param(self.request.build_absolute_uri(), name, str(value))
+    def page(self, entries: Any, describe: Callable[[Any], object]) -> Response:
+        """The page that a `Paged` query asks for. The entries, a query or a list, must be in a fixed order."""
+        pages = _Pagination(self.query)
+        return pages.get_paginated_response(describe(pages.paginate_queryset(entries, self.request)))
 
 
 class StudyEndpoint(ApiEndpoint):

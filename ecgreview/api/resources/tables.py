@@ -12,6 +12,7 @@ from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_serializer
 from rest_framework import serializers
 from rest_framework.response import Response
+from rest_framework.utils.urls import replace_query_param
 
 from annotations.errors import Refusal
 from annotations.studies import audit
@@ -156,7 +157,8 @@ def _records_view(
         left_out = None if view.query.get("with_text", True) else "raw_text" if "raw_text" in sheet.columns else "text"
         view.log_export(table, len(found[:size]))
         columns, rows = [name for name in sheet.columns if name != left_out], [row for _, row in found[:size]]
-        following = view.address_with("cursor", found[size][0]) if len(found) > size else None
+        address = view.request.build_absolute_uri()
+        following = replace_query_param(address, "cursor", found[size][0]) if len(found) > size else None
         return Response({"next": following, "columns": columns, "results": _as_json(columns, rows)})
 
     return _view(table, get, Rows, "Answers", _query(filters, query))
