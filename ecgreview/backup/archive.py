@@ -8,6 +8,7 @@
 Members are only ever read by name, never unpacked, so no name can lead anywhere on a disk.
 """
 
+import glob
 import hashlib
 import io
 import json
@@ -15,32 +16,35 @@ import os
 import re
 import time
 import zlib
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import IO, Any
 from uuid import UUID
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
-from pydantic import AwareDatetime, BaseModel, ValidationError
+from filelock import FileLock, Timeout
+from pydantic import AwareDatetime, BaseModel
 
 from annotations.errors import Refusal
 from annotations.files import written_whole
-from ecgreview.backup import encryption, partials
+from ecgreview.backup import encryption
 
 FORMAT = 1
 KEY = "secret-key"
+MANIFEST = "manifest.json"
 
-_MANIFEST = "manifest.json"
-_MEMBER = re.compile(
-    rf"{KEY}|tables/\w+\.\w+\.jsonl|files/(?P<start>[0-9a-f]{{2}})/(?P<sha256>(?P=start)[0-9a-f]{{62}})"
-)
+_PARTS = re.compile(rf"{KEY}|tables/\w+\.\w+\.jsonl")
+_FILE = re.compile(r"files/(?P<start>[0-9a-f]{2})/(?P=start)[0-9a-f]{62}")
 # The comment is this, then the SHA-256 of every byte before that digest. No later format may change it.
 _SEAL = b"ecgreview backup, sha256 "
 _DIGITS = 64
 _CHUNK = 2**20
 
 Migration = tuple[str, str]
+Progress = Callable[[int, int], None]
+
+_MARK = ".backup-lock"
 
 
 class TableHeader(BaseModel):
@@ -94,7 +98,7 @@ class Writer:
 
     def finish(self, manifest: BaseModel) -> None:
         complete = manifest.model_copy(update={"checksums": self.checksums})
-        self._zip.writestr(_entry(_MANIFEST, ZIP_DEFLATED), complete.model_dump_json(indent=1))
+        self._zip.writestr(_entry(MANIFEST, ZIP_DEFLATED), complete.model_dump_json(indent=1))
 
 
 class _Sealer(io.RawIOBase):
@@ -119,7 +123,7 @@ def writing(path: Path, replace: bool, passphrase: str | None = None) -> Iterato
     """The file appears whole or not at all, and only its owner can read it."""
     _require_free(path, replace)
     try:
-        with partials.claimed(path), written_whole(path, 0o600) as file:
+        with _claimed(path), written_whole(path, 0o600) as file:
             with nullcontext(file) if passphrase is None else encryption.encrypting(file, passphrase) as stream:
                 with ZipFile(sealer := _Sealer(stream), "w") as zipped:
                     zipped.comment = _SEAL + b"0" * _DIGITS
@@ -146,8 +150,8 @@ class Archive:
             yield from member
 
 
-class _Damage(Exception):
-    pass
+class Damage(Exception):
+    """What is wrong with a ZIP, as part of a sentence."""
 
 
 @contextmanager
@@ -158,11 +162,11 @@ def opened(path: Path, ask_passphrase: Callable[[], str] = str) -> Iterator[Arch
             raise Refusal(f"{path} is not an ecgreview backup, or its end is missing or damaged.")
         try:
             if _checksum_of_whole(file) != file.read():
-                raise _Damage("its checksum is wrong")
+                raise Damage("its checksum is wrong")
             zipped = ZipFile(file)
             manifest = _read_manifest(zipped, path)
-            _check_members(zipped, manifest)
-        except (_Damage, BadZipFile, EOFError, zlib.error) as error:
+            check_members(zipped, manifest.checksums, map(table_member, manifest.tables), _PARTS.fullmatch)
+        except (Damage, BadZipFile, EOFError, zlib.error) as error:
             raise Refusal(f"{path} is damaged: {str(error).rstrip('.')}. Use another copy of it.") from error
         with zipped:
             yield Archive(zipped, manifest)
@@ -170,30 +174,41 @@ def opened(path: Path, ask_passphrase: Callable[[], str] = str) -> Iterator[Arch
 
 def _read_manifest(zipped: ZipFile, path: Path) -> Manifest:
     try:
-        said = json.loads(zipped.read(_MANIFEST))
+        said = json.loads(zipped.read(MANIFEST))
         if said["format"] > FORMAT:
             raise Refusal(
                 f"{path} is in backup format {said['format']}, and this release reads up to {FORMAT}. "
                 "Upgrade ecgreview, then restore it."
             )
         return Manifest.model_validate(said)
-    except (KeyError, TypeError, ValueError, ValidationError) as error:
-        raise _Damage("its manifest is missing or cannot be read") from error
+    except (KeyError, TypeError, ValueError) as error:
+        raise Damage("its manifest is missing or cannot be read") from error
 
 
-def _check_members(zipped: ZipFile, manifest: Manifest) -> None:
-    present = set(zipped.namelist()) - {_MANIFEST}
-    if absent := {*manifest.checksums, *map(table_member, manifest.tables)} - present:
-        raise _Damage(f"{min(absent)!r} is missing from it")
-    for name in sorted(present):
-        if name not in manifest.checksums or not (known := _MEMBER.fullmatch(name)):
-            raise _Damage(f"{name!r} does not belong in it")
-        checksum = hashlib.sha256()
+def check_members(
+    zipped: ZipFile, checksums: Mapping[str, str], required: Iterable[str], is_part: Callable[[str], object]
+) -> None:
+    """Beside its manifest, the ZIP may hold only its format's parts, and stored files under their own hashes."""
+    present = set(zipped.namelist())
+    if len(present) < len(zipped.namelist()):
+        raise Damage("two of its files have one name")
+    members = sorted(present - {MANIFEST})
+    for name in members:
+        if name not in checksums or not (is_part(name) or _FILE.fullmatch(name)):
+            raise Damage(f"{name[:80]!r} does not belong in it")
+    if absent := {*checksums, *required} - present:
+        raise Damage(f"{min(absent)[:80]!r} is missing from it")
+    for name in members:
         with zipped.open(name) as member:
-            while chunk := member.read(_CHUNK):
-                checksum.update(chunk)
-        if checksum.hexdigest() != manifest.checksums[name] or known["sha256"] not in (None, checksum.hexdigest()):
-            raise _Damage(f"the checksum of {name!r} is wrong")
+            checksum = checksum_of(member)
+        if checksum != checksums[name] or not (is_part(name) or name == file_member(checksum)):
+            raise Damage(f"the checksum of {name!r} is wrong")
+
+
+def checksum_of(file: Any) -> str:
+    """Of all that a binary file holds."""
+    file.seek(0)
+    return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _checksum_of_whole(file: IO[bytes]) -> bytes:
@@ -217,3 +232,30 @@ def _require_free(path: Path, replace: bool) -> None:
         raise Refusal(f"{path} is not a file. Name one, such as ecgreview-backup.zip.")
     if path.exists() and not replace:
         raise Refusal(f"{path} exists already. Choose another name, or add --replace.")
+
+
+@contextmanager
+def _claimed(path: Path) -> Iterator[None]:
+    """Clear the folder, and mark `path` as being written. A mark that no process holds is a killed backup's."""
+    for mark in list(path.parent.glob(f".*{_MARK}")):
+        with suppress(Timeout, PermissionError), _holding(path.with_name(mark.name[1 : -len(_MARK)])):
+            pass
+    try:
+        with _holding(path):
+            yield
+    except Timeout:
+        raise Refusal(f"Another backup is being written to {path}. Choose another name.") from None
+
+
+@contextmanager
+def _holding(path: Path) -> Iterator[None]:
+    mark = path.with_name(f".{path.name}{_MARK}")
+    mark.touch()  # FileLock would make a missing folder, which may be a mistyped one or an absent mount.
+    held = FileLock(mark).acquire(timeout=0)
+    try:
+        with held:
+            for partial in path.parent.glob(f".{glob.escape(path.name)}.????????.partial"):
+                partial.unlink(missing_ok=True)
+            yield
+    finally:
+        mark.unlink(missing_ok=True)

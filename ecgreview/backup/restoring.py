@@ -13,9 +13,8 @@ from annotations.errors import Refusal
 from annotations.studies import audit
 from annotations.studies.models import AuditEntry, Task
 from ecgreview.backup import database, files, keys
-from ecgreview.backup.archive import Archive, Manifest
+from ecgreview.backup.archive import Archive, Manifest, Progress
 from ecgreview.backup.models import Backup
-from ecgreview.backup.saving import Progress
 from ecgreview.imports.models import Batch
 from ecgreview.installation import fill_missing_queues, preparing
 from evaluations.results.scoring.revisions import reset_revisions

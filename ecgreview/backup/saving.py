@@ -1,6 +1,5 @@
 """Making a backup while people work."""
 
-from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
 from uuid import uuid4
@@ -12,10 +11,8 @@ from django.utils import timezone
 from annotations.errors import Refusal
 from annotations.studies import audit
 from ecgreview.backup import archive, database, files, keys
-from ecgreview.backup.archive import Manifest, TableHeader, Writer
+from ecgreview.backup.archive import Manifest, Progress, TableHeader, Writer
 from ecgreview.backup.models import Backup
-
-Progress = Callable[[int, int], None]
 
 # These describe the browsers and processes of the moment, and mean nothing elsewhere or later.
 _TRANSIENT = {"sessions.session", "work.failure", "work.worker"}

@@ -4,9 +4,7 @@ One that arrives is untrusted. Its sizes are checked before anything is read, an
 name, never unpacked, so no name can lead anywhere on a disk.
 """
 
-import hashlib
 import json
-import re
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -23,7 +21,7 @@ from annotations.errors import Refusal
 from annotations.studies.templates import parse_template, to_yaml
 from annotations.tables.names import clean_json
 from ecgreview.backup import files
-from ecgreview.backup.archive import Writer, file_member
+from ecgreview.backup.archive import MANIFEST, Damage, Progress, Writer, check_members, file_member
 from ecgreview.imports import limits
 from ecgreview.sharing.card import write_card
 from ecgreview.sharing.records import Additions, Sha256, SharedCase, SharedDocument, SharedStudy
@@ -31,12 +29,10 @@ from ecgreview.sharing.records import Additions, Sha256, SharedCase, SharedDocum
 KIND = "ecgreview study"
 FORMAT = 1
 
-Progress = Callable[[int, int], None]
-
-_MANIFEST, _CARD, _DESIGN, _ADDITIONS = "manifest.json", "CARD.md", "study.yaml", "additions.json"
+_CARD, _DESIGN, _ADDITIONS = "CARD.md", "study.yaml", "additions.json"
 _LIBRARY, _CASES = "library.jsonl", "cases.jsonl"
 _LARGEST = {
-    _MANIFEST: 80 * MB,
+    MANIFEST: 80 * MB,
     _CARD: 16 * MB,
     _DESIGN: 4 * MB,
     _ADDITIONS: 16 * MB,
@@ -44,9 +40,7 @@ _LARGEST = {
     _CASES: 512 * MB,
 }
 _LONGEST_LINE = 32 * MB
-_FILE = re.compile(r"files/(?P<start>[0-9a-f]{2})/(?P=start)[0-9a-f]{62}")
 _ENCRYPTED = 0x1
-_CHUNK = 2**20
 
 _Model = TypeVar("_Model", bound=BaseModel)
 
@@ -89,16 +83,6 @@ def _line(record: BaseModel) -> bytes:
     return line
 
 
-def checksum_of(file: IO[bytes]) -> str:
-    """Of the whole zip. Both sides log it, so that they can tell that it is the one that was sent."""
-    file.seek(0)
-    return _checksum(file)
-
-
-class _Damage(Exception):
-    pass
-
-
 @contextmanager
 def opened(file: IO[bytes], name: str) -> Iterator[tuple[SharedStudy, Callable[[str], bytes]]]:
     """The study, with every checksum verified, and the function that gives an attachment's bytes by its hash."""
@@ -107,14 +91,14 @@ def opened(file: IO[bytes], name: str) -> Iterator[tuple[SharedStudy, Callable[[
     except (BadZipFile, NotImplementedError, ValueError, OSError) as error:
         raise Refusal(f"{name} is not a zip, or is damaged or incomplete. Ask for another copy.") from error
     with zipped:
-        if _MANIFEST not in zipped.namelist():
+        if MANIFEST not in zipped.namelist():
             raise _foreign(name)
         _check_sizes(zipped, name)
         try:
             manifest = _read_manifest(zipped, name)
-            _check_members(zipped, manifest)
+            check_members(zipped, manifest.checksums, _LARGEST, _LARGEST.get)
             shared = _read_study(zipped, manifest)
-        except (_Damage, BadZipFile, EOFError, NotImplementedError, ValueError, OSError, zlib.error) as error:
+        except (Damage, BadZipFile, EOFError, NotImplementedError, ValueError, OSError, zlib.error) as error:
             cause = str(error).rstrip(".") or "a part of it ends early"
             raise Refusal(f"{name} is damaged or was changed: {cause}. Ask for another copy.") from error
         yield shared, lambda sha256: _read(zipped, file_member(sha256))
@@ -144,33 +128,16 @@ def _check_sizes(zipped: ZipFile, name: str) -> None:
 
 
 def _read_manifest(zipped: ZipFile, name: str) -> StudyManifest:
-    said = _parse(_read(zipped, _MANIFEST), _MANIFEST)
+    said = _parse(_read(zipped, MANIFEST), MANIFEST)
     if not isinstance(said, dict) or said.get("kind") != KIND:
         raise _foreign(name)
     if not isinstance(number := said.get("format"), int) or number < 1:
-        raise _Damage("its manifest names no format")
+        raise Damage("its manifest names no format")
     if number > FORMAT:
         raise Refusal(
             f"{name} is in study format {number}, and this release reads up to {FORMAT}. Upgrade ecgreview first."
         )
-    return _validate(StudyManifest, said, _MANIFEST)
-
-
-def _check_members(zipped: ZipFile, manifest: StudyManifest) -> None:
-    present = set(zipped.namelist())
-    if len(present) < len(zipped.namelist()):
-        raise _Damage("two of its files have one name")
-    present.remove(_MANIFEST)
-    for name in sorted(present):
-        if name not in manifest.checksums or not (name in _LARGEST or _FILE.fullmatch(name)):
-            raise _Damage(f"{name[:80]!r} does not belong in it")
-    if absent := {*manifest.checksums, *_LARGEST} - present - {_MANIFEST}:
-        raise _Damage(f"{min(absent)[:80]!r} is missing from it")
-    for name in sorted(present):
-        with zipped.open(name) as member:
-            checksum = _checksum(member)
-        if checksum != manifest.checksums[name] or (name not in _LARGEST and name != file_member(checksum)):
-            raise _Damage(f"the checksum of {name!r} is wrong")
+    return _validate(StudyManifest, said, MANIFEST)
 
 
 def _read_study(zipped: ZipFile, manifest: StudyManifest) -> SharedStudy:
@@ -183,11 +150,11 @@ def _read_study(zipped: ZipFile, manifest: StudyManifest) -> SharedStudy:
         )
         shared.check()
     except Refusal as refusal:
-        raise _Damage(str(refusal)) from refusal
+        raise Damage(str(refusal)) from refusal
     if set(map(file_member, shared.files)) != manifest.checksums.keys() - _LARGEST.keys():
-        raise _Damage("its ECGs and pictures are not those that its cases name")
+        raise Damage("its ECGs and pictures are not those that its cases name")
     if any(shared.counts.get(part) != count for part, count in manifest.counts.items()):
-        raise _Damage("it does not hold what its manifest counts")
+        raise Damage("it does not hold what its manifest counts")
     return shared
 
 
@@ -196,7 +163,7 @@ def _lines(zipped: ZipFile, name: str, model: type[_Model]) -> Iterator[_Model]:
         for number, line in enumerate(iter(lambda: member.readline(_LONGEST_LINE + 1), b""), start=1):
             place = f"line {number} of {name}"
             if len(line) > _LONGEST_LINE:
-                raise _Damage(f"{place} is over the limit of {_LONGEST_LINE // MB} MB")
+                raise Damage(f"{place} is over the limit of {_LONGEST_LINE // MB} MB")
             yield _validate(model, _parse(line, place), place)
 
 
@@ -206,7 +173,7 @@ def _parse(content: bytes, place: str) -> Any:
         json.dumps(parsed, allow_nan=False)  # No database stores NaN or an infinity as JSON.
         return clean_json(parsed)
     except (ValueError, RecursionError) as error:
-        raise _Damage(f"{place} is not valid JSON") from error
+        raise Damage(f"{place} is not valid JSON") from error
 
 
 def _validate(model: type[_Model], parsed: Any, place: str) -> _Model:
@@ -214,21 +181,10 @@ def _validate(model: type[_Model], parsed: Any, place: str) -> _Model:
         return model.model_validate(parsed)
     except ValidationError as error:
         fault = error.errors()[0]
-        raise _Damage(f"{place}, {' > '.join(map(str, fault['loc']))[:200]!r}: {fault['msg']}") from error
+        raise Damage(f"{place}, {' > '.join(map(str, fault['loc']))[:200]!r}: {fault['msg']}") from error
 
 
 def _read(zipped: ZipFile, name: str) -> bytes:
-    with zipped.open(name) as member:
-        return b"".join(_chunks(member))
-
-
-def _checksum(stream: IO[bytes]) -> str:
-    checksum = hashlib.sha256()
-    for chunk in _chunks(stream):
-        checksum.update(chunk)
-    return checksum.hexdigest()
-
-
-def _chunks(stream: IO[bytes]) -> Iterator[bytes]:
     """One `read()` would first inflate up to a gigabyte of a member that understates its size."""
-    return iter(lambda: stream.read(_CHUNK), b"")
+    with zipped.open(name) as member:
+        return b"".join(iter(lambda: member.read(MB), b""))

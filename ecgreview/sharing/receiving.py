@@ -29,6 +29,7 @@ from annotations.reads.references import store_references
 from annotations.studies import audit
 from annotations.studies.design import create_study, find_tasks
 from annotations.studies.models import Study
+from ecgreview.backup.archive import Progress, checksum_of
 from ecgreview.erasure import sweep
 from ecgreview.sharing import archive
 from ecgreview.sharing.records import SharedCase, SharedStudy
@@ -54,7 +55,7 @@ _UNREADABLE = (
 
 
 def create_from_zip(
-    slug: str, file: IO[bytes], name: str, lead: User | None, progress: archive.Progress = lambda done, total: None
+    slug: str, file: IO[bytes], name: str, lead: User | None, progress: Progress = lambda done, total: None
 ) -> tuple[Study, str]:
     """Returns the study, and what to tell its lead. A blank `slug` is made from the study's name."""
     with archive.opened(file, name) as (shared, content_of):
@@ -62,7 +63,7 @@ def create_from_zip(
         with transaction.atomic():  # A rehearsal, so that a taken name is refused before any file is stored.
             _create_design(slug, shared, lead)
             transaction.set_rollback(True)
-        sha256, hashes = archive.checksum_of(file), shared.files
+        sha256, hashes = checksum_of(file), shared.files
         attachments: dict[str, Attachment] = {}
         try:
             for each in hashes:  # Outside the transaction, for which every other writer may have to wait.
