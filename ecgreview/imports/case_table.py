@@ -94,10 +94,10 @@ class CaseTable:
         for heading, column in zip(self._mapping.table.columns, self._table.columns, strict=True):
             if fold(column) in known or not fold(column):
                 meanings[heading] = known.get(fold(column), "Left out")
-            elif is_identifier(column):
+            elif (kind := identifier_kind(column)) is not None:
                 meanings[heading] = "Left out: it identifies the patient"
                 upload.warn(f"The column “{column}” was left out, because it identifies the patient.")
-                if identifier_kind(column) == IdentifierKind.NUMBER and not self._table.has("patient_id"):
+                if kind == IdentifierKind.NUMBER and not self._table.has("patient_id"):
                     upload.warn(_IF_IT_IS_THE_PATIENT)
             else:
                 self._metadata[column] = metadata_name(column, upload.study.shown_metadata, self._table.columns)
@@ -304,10 +304,6 @@ class CaseTable:
 
 def _first_with_options(task: Task) -> Field | None:
     return next((field for field in task.field_list if field.has_options), None)
-
-
-def is_identifier(column: str) -> bool:
-    return identifier_kind(column) is not None
 
 
 def metadata_name(column: str, usual: Collection[str], columns: Collection[str] = ()) -> str:

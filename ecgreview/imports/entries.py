@@ -12,11 +12,10 @@ from pathlib import Path, PureWindowsPath
 from typing import NoReturn, Self, TypeVar
 
 from annotations.accounts.models import User
-from annotations.cases.changes import Change, tasks_changed
 from annotations.ecg.channels import Hints
 from annotations.ecg.files import Format, identify
 from annotations.errors import Refusal
-from annotations.studies.design import find_tasks, mark_simulated
+from annotations.studies.design import find_tasks
 from annotations.studies.models import Study, Task
 
 
@@ -137,10 +136,6 @@ class Upload:
             self.formats[name] = identify(self.path(name))
         return self.formats[name]
 
-    def mark_simulated(self) -> None:
-        if mark_simulated(self.study, self.actor):
-            tasks_changed(self.study, change=Change.RESULTS)
-
     def warn(self, warning: str) -> None:
         if warning not in self.warnings:
             self.warnings.append(warning)
@@ -160,6 +155,9 @@ class Stored:
 
 class Addition(ABC):
     """What one entry adds to the study."""
+
+    simulated: bool = False
+    """Whether its row says that the study is simulated. Storing it then marks the study so."""
 
     @classmethod
     @abstractmethod

@@ -76,7 +76,7 @@ class TableFinder:
             return
         self._guess_roles(mapping)
         chosen = source.is_chosen(upload)
-        reason = "" if self._has_ids(mapping) else mapping.why_no_ids()
+        reason = "" if mapping.column_of("case_id") or mapping.column_of("file") else mapping.why_no_ids()
         if chosen is False:
             reason = NOT_CHOSEN
         elif not (reason or chosen or only):
@@ -117,9 +117,6 @@ class TableFinder:
             first = [column for column in free[:1] if column in mapping.free_columns and not is_own_age(column)]
             mapping.guess("case_id", [c for c in named or first if self._are_ids_met(mapping.values(c))] or named)
         mapping.guess("context", mapping.named(["clinical context"]))
-
-    def _has_ids(self, mapping: ColumnMapping) -> bool:
-        return bool(mapping.column_of("case_id") or mapping.column_of("file"))
 
     def _are_ids_met(self, values: list[str]) -> bool:
         return 2 * sum(value in self._ids_met or self._files.has_stem(value) for value in values) > len(values)

@@ -1,11 +1,13 @@
+from collections.abc import Collection
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
-from uuid import uuid4
+from uuid import UUID, uuid4
 
 from django.conf import settings
 from django.db import models
 from django.db.models import Count, Q
+from pydantic import TypeAdapter
 
 from annotations.accounts.models import User
 from annotations.cases.models import Case
@@ -46,15 +48,10 @@ class Batch(Job):
 
     @property
     def options(self) -> "ImportOptions":
-        # Every command loads the models, and these bring in the readers of all ECG formats.
-        from annotations.ecg.channels import Hints
+        # Every command loads the models, and this brings in the readers of all ECG formats.
         from ecgreview.imports.entries import ImportOptions
 
-        given = dict(self.chosen)
-        hints = given.pop("hints", {})
-        order = hints.get("lead_order")
-        tasks, sheets = (tuple(given.pop(name, ())) for name in ("tasks", "sheets"))
-        return ImportOptions(tasks, Hints(**hints | {"lead_order": order and tuple(order)}), sheets=sheets, **given)
+        return TypeAdapter(ImportOptions).validate_python(self.chosen)
 
     @options.setter
     def options(self, options: "ImportOptions") -> None:
@@ -81,8 +78,7 @@ class Batch(Job):
 
     def counts(self) -> dict[str, int]:
         """The number of outcomes of each status."""
-        counted = self.outcomes.order_by().values_list("status").annotate(Count("pk"))
-        return dict.fromkeys(Outcome.Status.values, 0) | dict(counted)
+        return counts_of([self])[self.pk]
 
     def case_counts(self) -> dict[str, Count]:
         """The aggregates of its outcomes that `change_in_cases` needs."""
@@ -148,3 +144,12 @@ class Outcome(models.Model):
     @property
     def tone(self) -> str:
         return {"created": "success", "present": "info", "rejected": "error"}.get(self.status, "")
+
+
+def counts_of(batches: Collection[Batch]) -> dict[UUID, dict[str, int]]:
+    """`Batch.counts` of each, by its id, in one query."""
+    counts = {batch.pk: dict.fromkeys(Outcome.Status.values, 0) for batch in batches}
+    outcomes = Outcome.objects.filter(batch__in=counts).order_by()
+    for batch_id, status, count in outcomes.values_list("batch", "status").annotate(Count("pk")):
+        counts[batch_id][status] = count
+    return counts

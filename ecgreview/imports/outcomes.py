@@ -4,12 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
+from annotations.cases.changes import Change, tasks_changed
 from annotations.cases.pseudonyms import keyed_digest, what_became_of
 from annotations.errors import Refusal
+from annotations.studies.design import mark_simulated
 from annotations.tables.names import clean
 from annotations.tables.writer import csv_chunks
-from ecgreview.imports.case_writer import ERASED
-from ecgreview.imports.cases import CaseDraft
+from ecgreview.imports.cases import ERASED, CaseDraft
 from ecgreview.imports.entries import Addition, Entry, Ignored, Stored, Upload
 from ecgreview.imports.erasure import RENAMED, withhold
 from ecgreview.imports.loose_files import printable
@@ -55,9 +56,13 @@ def store(upload: Upload, group: Sequence[Loaded]) -> list[Outcome]:
 
 
 def _results(upload: Upload, group: Sequence[Loaded]) -> list[Stored | Refusal]:
-    additions = (loaded.result for loaded in group if isinstance(loaded.result, Addition))
+    additions = [loaded.result for loaded in group if isinstance(loaded.result, Addition)]
     runs = (list(run) for _, run in groupby(additions, type))
-    stored = (result for run in runs for result in run[0].store_all(run, upload))
+    results = [result for run in runs for result in run[0].store_all(run, upload)]
+    kept = (each for each, result in zip(additions, results, strict=True) if isinstance(result, Stored))
+    if any(each.simulated for each in kept) and mark_simulated(upload.study, upload.actor):
+        tasks_changed(upload.study, change=Change.RESULTS)
+    stored = iter(results)
     return [loaded.result if isinstance(loaded.result, Refusal) else next(stored) for loaded in group]
 
 

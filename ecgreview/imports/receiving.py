@@ -1,10 +1,11 @@
 """Receiving an upload from the browser, in as many requests as it takes."""
 
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
 from django.db.models import F
 
@@ -41,6 +42,17 @@ def open_batch(study: Study, kind: str, actor: User, file_count: int, byte_count
         batch = Batch.objects.create(study=study, kind=kind, actor=actor, has_upload=True)
         audit.record(study, actor, "import.opened", batch, kind=kind, files=file_count)
     batch.arriving.mkdir(parents=True)
+    return batch
+
+
+def receive_whole(study: Study, kind: str, actor: User, files: Sequence[UploadedFile[bytes]]) -> Batch:
+    """An upload that comes in one request."""
+    pieces = [Piece(file.name or "", 0, file.size or 0, file.chunks()) for file in files]
+    counts = len(pieces), sum(piece.size for piece in pieces)
+    batch = open_batch(study, kind, actor, *counts)
+    with discarding_if_refused(batch, actor):
+        receive(batch, pieces)
+        complete(batch, *counts)
     return batch
 
 

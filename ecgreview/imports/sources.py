@@ -41,22 +41,18 @@ def benchmark_in(kind: str, upload: Upload) -> Benchmark | None:
         return None
     left = set(upload.files)
     with suppress(Refusal):  # The import will meet it too.
-        deque(_removing_used(left, _case_tables(upload)), maxlen=0)
+        deque(_removing_used(left, TableFinder(upload).entries()), maxlen=0)
     return recognise(replace(upload, files=sorted(left)))
 
 
 def _cases(upload: Upload) -> Iterator[Entry]:
     """Tables of cases have first pick of the files, and a benchmark has second. The rest are loose."""
     left = set(upload.files)
-    yield from _removing_used(left, _case_tables(upload))
+    yield from _removing_used(left, TableFinder(upload).entries())
     rest = replace(upload, files=sorted(left))
     if benchmark := recognise(rest):
         yield from _removing_used(left, benchmark.entries(rest))
     yield from loose_files.entries(upload, sorted(left))
-
-
-def _case_tables(upload: Upload) -> Iterator[Entry]:
-    return TableFinder(upload).entries()
 
 
 def _removing_used(left: set[str], entries: Iterator[Entry]) -> Iterator[Entry]:

@@ -2,7 +2,7 @@ from collections.abc import Sequence
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Count, F
+from django.db.models import F
 from django.shortcuts import get_object_or_404
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema_field
@@ -17,7 +17,7 @@ from ecgreview.api.inputs import MOST_VALUES, Input, Paged, any_of
 from ecgreview.imports import batches, jobs, receiving
 from ecgreview.imports.entries import ImportOptions, Upload, roles_from
 from ecgreview.imports.folders import list_files
-from ecgreview.imports.models import Batch, Outcome
+from ecgreview.imports.models import Batch, Outcome, counts_of
 
 _ONLY_FOR = {
     **dict.fromkeys(("rate_hz", "unit", "lead_order", "case_per_page", "case_per_file", "seed"), Batch.Kind.CASES),
@@ -97,7 +97,7 @@ class ImportSerializer(serializers.ModelSerializer[Batch]):
         ]
 
     def get_counts(self, batch: Batch) -> dict[str, int]:
-        return {status: self.context["counts"].get((batch.pk, status), 0) for status in Outcome.Status.values}
+        return dict(self.context["counts"][batch.pk])
 
 
 class OutcomeSerializer(serializers.ModelSerializer[Outcome]):
@@ -124,12 +124,8 @@ class Imports(StudyEndpoint):
         A worker imports them. Ask for the import until it has ended, then for its rejected outcomes.
         Good rows are kept, and importing the same again duplicates nothing.
         """
-        pieces = [receiving.Piece(file.name, 0, file.size, file.chunks()) for file in self.body["files"]]
-        counts = len(pieces), sum(piece.size for piece in pieces)
-        batch = receiving.open_batch(self.study, self.body["kind"], self.user, *counts)
+        batch = receiving.receive_whole(self.study, self.body["kind"], self.user, self.body["files"])
         with receiving.discarding_if_refused(batch, self.user):
-            receiving.receive(batch, pieces)
-            receiving.complete(batch, *counts)
             upload = Upload(self.study, batch.root, list_files(batch.root), self.body["options"], self.user)
             batches.confirm(batch, upload)
         jobs.dispatch(batch)
@@ -180,6 +176,4 @@ class DiscardImport(StudyEndpoint):
 
 
 def _described(listed: Sequence[Batch]) -> Any:
-    counted = Outcome.objects.filter(batch__in=listed).order_by().values_list("batch", "status").annotate(Count("pk"))
-    counts = {(batch, status): count for batch, status, count in counted}
-    return ImportSerializer(listed, many=True, context={"counts": counts}).data
+    return ImportSerializer(listed, many=True, context={"counts": counts_of(listed)}).data

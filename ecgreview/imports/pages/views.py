@@ -21,10 +21,10 @@ from annotations.studies import audit
 from annotations.studies.access import StudyRequest, member_required
 from annotations.studies.models import Role
 from ecgreview.imports import batches, jobs, limits, receiving
-from ecgreview.imports.case_writer import IDENTIFYING
+from ecgreview.imports.cases import IDENTIFYING
 from ecgreview.imports.entries import Upload
 from ecgreview.imports.folders import list_files
-from ecgreview.imports.models import Batch, Outcome
+from ecgreview.imports.models import Batch, Outcome, counts_of
 from ecgreview.imports.outcomes import report_csv
 from ecgreview.imports.pages.forms import OptionsForm, places_of, table_choices
 from ecgreview.imports.preview import preview
@@ -45,10 +45,8 @@ _PAGE_LINES = 100
 def batch_list(request: StudyRequest) -> HttpResponse:
     page = Paginator(request.study.batches.select_related("actor").order_by("-created_at"), 20)
     shown = page.get_page(request.GET.get("page"))
-    listed = list(shown)
-    counted = Outcome.objects.filter(batch__in=listed).order_by().values_list("batch", "status").annotate(Count("pk"))
-    counts = {(batch_id, status): count for batch_id, status, count in counted}
-    rows = [(batch, {status: counts.get((batch.pk, status), 0) for status in Outcome.Status}) for batch in listed]
+    counts = counts_of(list(shown))
+    rows = [(batch, counts[batch.pk]) for batch in shown]
     context = {"kinds": _KINDS, "page": shown, "rows": rows, "most_files": limits.MAX_FILES}
     return render(request, "imports/list.html", context | {"most_gb": limits.MAX_BYTES // limits.GB})
 
@@ -175,12 +173,7 @@ def _image(tracing: Tracing) -> bytes:
 @member_required(Role.LEAD)
 @require_POST
 def upload(request: StudyRequest) -> HttpResponse:
-    pieces = [Piece(file.name or "", 0, file.size or 0, file.chunks()) for file in request.FILES.getlist("files")]
-    counts = len(pieces), sum(piece.size for piece in pieces)
-    batch = receiving.open_batch(request.study, _kind(request), request.user, *counts)
-    with receiving.discarding_if_refused(batch, request.user):
-        receiving.receive(batch, pieces)
-        receiving.complete(batch, *counts)
+    batch = receiving.receive_whole(request.study, _kind(request), request.user, request.FILES.getlist("files"))
     return redirect("imports:batch", request.study.slug, batch.pk)
 
 

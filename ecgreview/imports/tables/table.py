@@ -7,7 +7,7 @@ rows, and gives one entry for each record once its last row has been seen.
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import ClassVar, Generic, Self, TypeVar
 
@@ -17,7 +17,7 @@ from annotations.studies.models import Task
 from annotations.tables.names import fold
 from annotations.tables.reader import Row, RowRefusal
 from ecgreview.imports.cells import closest_name, flag, quoted, suggestion
-from ecgreview.imports.entries import Addition, Entry, Ignored, MissingOption, Stored, Upload, ignored, rejected
+from ecgreview.imports.entries import Addition, Entry, Ignored, MissingOption, Upload, ignored, rejected
 from ecgreview.imports.mapping import LONG_TABLE_ROWS, ColumnMapping
 from ecgreview.imports.tables.fields import FieldColumns, find_fields
 from ecgreview.imports.tables.items import ItemFinder
@@ -48,8 +48,11 @@ def merge_mappings(first: Mapping[_Key, _Value], second: Mapping[_Key, _Value], 
     return both
 
 
+@dataclass(frozen=True, kw_only=True)
 class Record(Addition):
     """What the rows about one reference, read, response or grade say."""
+
+    simulated: bool = False
 
     @property
     def comes_last(self) -> bool:
@@ -62,19 +65,6 @@ class Record(Addition):
 
 
 _Record = TypeVar("_Record", bound=Record)
-
-
-@dataclass(frozen=True)
-class _JoinedRows(Addition):
-    record: Record
-    simulated: bool
-
-    @classmethod
-    def store_all(cls, additions: Sequence[Self], upload: Upload) -> list[Stored | Refusal]:
-        results = additions[0].record.store_all([each.record for each in additions], upload)
-        if any(each.simulated and isinstance(result, Stored) for each, result in zip(additions, results, strict=True)):
-            upload.mark_simulated()
-        return results
 
 
 class RecordTable(ABC, Generic[_Record]):
@@ -267,12 +257,13 @@ class RecordTable(ABC, Generic[_Record]):
         more = f" and {len(numbers) - _ROWS_NAMED} more" if len(numbers) > _ROWS_NAMED else ""
         origin = f"Rows {listed}{more}" if len(numbers) > 1 else f"Row {listed}"
         try:
-            addition = _JoinedRows(reduce(lambda first, second: first.joined(second), records), any(simulated))
+            record = reduce(lambda first, second: first.joined(second), records)
         except Conflict as column:
             reason = (
                 f"{origin}, column {column}: they are about the same {self.noun} but differ. {self.conflict_advice}"
             )
             return rejected(origin, reason, self.upload.files, case_key)
+        addition = replace(record, simulated=True) if any(simulated) else record
         return Entry(origin, lambda: addition, self.upload.files, case_key)
 
 
