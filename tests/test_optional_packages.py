@@ -6,7 +6,7 @@ from annotations.ecg.formats.hdf5 import Hdf5File
 from annotations.ecg.formats.raster import read_heic
 from annotations.errors import Refusal
 from annotations.studies.templatetags import markup
-from ecgreview.imports.benchmarks.ecgbench_parquet import _opened
+from ecgreview.imports.benchmarks.ecgbench import _opened
 from evaluations.encoders.embeddings.files import _from_parquet
 
 

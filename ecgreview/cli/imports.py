@@ -178,8 +178,8 @@ def _import(
     from ecgreview import erasure
     from ecgreview.imports.case_table import FILES_AWAITED
     from ecgreview.imports.entries import ImportOptions, roles_from
-    from ecgreview.imports.local import Stopped, import_path
     from ecgreview.imports.outcomes import report_csv
+    from ecgreview.imports.pipeline import Stopped, import_path
 
     if report and report.resolve() == path.resolve():
         raise Refusal("The report would replace the file being imported; give it another name.")

@@ -1,11 +1,14 @@
 """Importing a batch, in transactions short enough that people can go on working meanwhile."""
 
+import shutil
 import time
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
+from uuid import uuid4
 
 from django.db import connection, transaction
+from django.utils import timezone
 
 from annotations.cases.changes import gathered
 from annotations.errors import Refusal
@@ -13,9 +16,10 @@ from annotations.studies.models import Study
 from annotations.work import leases, workers
 from annotations.work.outages import outage_of
 from ecgreview.imports import outcomes, pending
-from ecgreview.imports.batches import fail, finish
+from ecgreview.imports.batches import confirm, fail, finish
 from ecgreview.imports.cases import CaseDraft
-from ecgreview.imports.entries import Entry, Upload
+from ecgreview.imports.entries import Entry, ImportOptions, Upload
+from ecgreview.imports.folders import is_archive, list_files, unpack
 from ecgreview.imports.models import Batch, Outcome
 from ecgreview.imports.sources import entries_of
 
@@ -129,3 +133,43 @@ def _store(batch: Batch, upload: Upload, group: Sequence[outcomes.Loaded]) -> bo
     Outcome.objects.bulk_create(results)
     batch.done += len(group)
     return True
+
+
+class Stopped(Refusal):
+    """The import failed, and its batch has lines to report."""
+
+    def __init__(self, batch: Batch, cause: str) -> None:
+        super().__init__(cause)
+        self.batch = batch
+
+
+def import_path(
+    study: Study, kind: str, path: Path, options: ImportOptions, progress: Progress = lambda done, total: None
+) -> Batch:
+    """Import a file, a folder or a zip where it lies, in this process. It is only ever read."""
+    if not path.exists():
+        raise Refusal(f"There is no file or folder called {path}; check the name.")
+    batch = Batch.objects.create(study=study, kind=kind, lease_token=uuid4(), lease_until=timezone.now() + leases.LEASE)
+    try:
+        with leases.renewing(batch):
+            root, files = _files(path.resolve(), batch)
+            confirm(batch, Upload(study, root, files, options))
+        work(batch, root, files, progress)
+    except Refusal as refusal:
+        if batch.done:
+            raise Stopped(batch, str(refusal)) from refusal
+        raise
+    finally:
+        shutil.rmtree(batch.folder, ignore_errors=True)
+        Batch.objects.filter(pk=batch.pk, state=Batch.State.PREPARING).delete()
+    batch.refresh_from_db()
+    return batch
+
+
+def _files(path: Path, batch: Batch) -> tuple[Path, list[str]]:
+    if path.is_dir():
+        return path, list_files(path)
+    if is_archive(path):
+        unpack(path, batch.root)
+        return batch.root, list_files(batch.root)
+    return path.parent, [path.name]

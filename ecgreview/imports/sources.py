@@ -10,7 +10,8 @@ from typing import Any
 from annotations.errors import Refusal
 from annotations.tables.names import fold
 from ecgreview.imports import loose_files
-from ecgreview.imports.benchmarks import Benchmark, predictions, recognise
+from ecgreview.imports.benchmarks import predictions, recognise
+from ecgreview.imports.benchmarks.benchmark import Benchmark
 from ecgreview.imports.cells import quoted
 from ecgreview.imports.entries import Entry, MissingOption, Upload, ignored, rejected
 from ecgreview.imports.finding import TableFinder

@@ -7,7 +7,7 @@ from django.conf import settings
 from PIL import Image
 
 from ecgreview.imports.entries import ImportOptions
-from ecgreview.imports.local import import_path
+from ecgreview.imports.pipeline import import_path
 from tests.ecg.writers import TWELVE, matrix, saved
 
 

@@ -8,8 +8,6 @@ from ecgreview.imports.benchmarks.benchmark import Benchmark
 from ecgreview.imports.benchmarks.ecgbench_questions import SUBSETS
 from ecgreview.imports.entries import Upload
 
-__all__ = ["Benchmark", "recognise"]
-
 # ECG-QA asks about PTB-XL's cases, so it follows it.
 _FINDERS = (ptbxl.find, ecgqa.find, challenge.find, code.find_code15, code.find_code_test, ecgbench.find)
 _BENCHMARK_FILE = re.compile(

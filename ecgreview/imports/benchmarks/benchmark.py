@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from typing import Any
 
 from annotations.cases.models import Item
@@ -167,12 +167,7 @@ def _mentions(upload: Upload, name: str, words: tuple[str, ...]) -> bool:
     """A quick look at the bytes, so that thousands of signal files are not parsed as tables."""
     if not name.lower().endswith(_TEXT_SUFFIXES):
         return False
-    with suppress(OSError, Refusal):
-        head = _head(upload.path(name))
+    with suppress(OSError, Refusal), upload.path(name).open("rb") as file:
+        head = file.read(_HEAD_BYTES).lower().translate(None, _NOT_IN_WORDS)
         return all(fold(word).encode() in head for word in words)
     return False
-
-
-def _head(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return file.read(_HEAD_BYTES).lower().translate(None, _NOT_IN_WORDS)

@@ -7,7 +7,7 @@ attributes and tracings with no ids: row i is exam i in every file.
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial
 from itertools import islice
 from pathlib import PurePosixPath
@@ -92,14 +92,6 @@ def _likelier_order(recording: Recording) -> tuple[str, ...]:
     )
 
 
-@dataclass(frozen=True)
-class _Part:
-    table_name: str
-    table: Table
-    file: str
-    path: str
-
-
 def find_code15(upload: Upload) -> Iterator[DataSet]:
     for name, table in tables_with(upload, "exam_id", "trace_file", *FINDINGS):
         parts = [file for file in upload.files if file.endswith(SUFFIXES) and "exams_part" in PurePosixPath(file).name]
@@ -124,7 +116,7 @@ def _code15_entries(name: str, table: Table, upload: Upload) -> Iterator[Entry]:
         raise Refusal(f"{name} is CODE-15%'s table, but none of its tracings are here; add an exams_part file.")
     for file, path in sorted(paths.items()):
         if path:
-            yield from _entries_of(_Part(name, table, file, path), upload)
+            yield from _entries_of_part(name, table, file, path, upload)
         else:
             upload.warn("Some parts of CODE-15% are not in the upload, so their exams are left out.")
             yield ignored(file, f"This part is not in the upload, so its {exams[file]:,} exams are left out.", [name])
@@ -138,39 +130,35 @@ def _locate(upload: Upload, table_name: str, file: str) -> str:
     return near if upload.path(near).is_file() else next(elsewhere, "")
 
 
-def _entries_of(part: _Part, upload: Upload) -> Iterator[Entry]:
+def _entries_of_part(name: str, table: Table, file: str, path: str, upload: Upload) -> Iterator[Entry]:
     """In the order of the tracings, which are compressed in blocks. One part's rows are held at a time."""
-    own = [part.table_name, part.path]
+    own = [name, path]
     try:
-        tracings = Tracings(upload, part.path)
+        tracings = Tracings(upload, path)
     except Refusal as refusal:
-        yield rejected(part.path, str(refusal), own)
+        yield rejected(path, str(refusal), own)
         return
     rows: dict[str, Row] = {}
-    for row in part.table:
-        if not row.fault and row["trace_file"] == part.file:
+    for row in table:
+        if not row.fault and row["trace_file"] == file:
             try:
                 exam = str(record_id(row, "exam_id"))
                 if rows.setdefault(exam, row) is not row:
                     raise row.refuse("exam_id", f"{exam} is also in row {rows[exam].number}.")
             except Refusal as refusal:
-                yield rejected(f"{part.table_name}, row {row.number}", str(refusal), own)
+                yield rejected(f"{name}, row {row.number}", str(refusal), own)
     unlisted = 0
     for exam in tracings.parts:
         if exam in rows:
             key = f"code15-{exam}"
-            yield Entry(
-                f"{part.path}, exam {exam}",
-                partial(_code15_case, upload, rows.pop(exam), tracings, exam, key),
-                own,
-                key,
-            )
+            load = partial(_code15_case, upload, rows.pop(exam), tracings, exam, key)
+            yield Entry(f"{path}, exam {exam}", load, own, key)
         else:
             unlisted += 1
     for exam, row in rows.items():
-        yield rejected(f"{part.table_name}, row {row.number}", f"{part.path} has no tracing of exam {exam}.", own)
+        yield rejected(f"{name}, row {row.number}", f"{path} has no tracing of exam {exam}.", own)
     if unlisted:
-        yield ignored(part.path, f"{part.table_name} does not list {unlisted:,} of its tracings.", own)
+        yield ignored(path, f"{name} does not list {unlisted:,} of its tracings.", own)
 
 
 def _code15_case(upload: Upload, row: Row, tracings: Tracings, exam: str, key: str) -> CaseDraft:

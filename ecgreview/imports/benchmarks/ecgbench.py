@@ -1,19 +1,23 @@
-"""ECGBench's question files and their images. A case is one image, with every question asked about it."""
+"""ECGBench's question files and their images. A case is one image, with every question asked about it.
+
+As it is published, each subset is a Parquet file of gigabytes, with an image in each question's row.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import islice
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
+from typing import Any
 
 from annotations.ecg import files
-from annotations.errors import Refusal
-from annotations.tables.names import fold
+from annotations.errors import Refusal, require_package
+from annotations.tables.names import clean_json, fold
 from annotations.tables.records import JsonRecord
-from ecgreview.imports.benchmarks import ecgbench_parquet, ecgbench_questions
-from ecgreview.imports.benchmarks.benchmark import DataSet, beside, files_with, objects
-from ecgreview.imports.benchmarks.ecgbench_parquet import is_parquet
+from ecgreview.imports.benchmarks import ecgbench_questions
+from ecgreview.imports.benchmarks.benchmark import DataSet, beside, files_with, folded, objects
 from ecgreview.imports.benchmarks.ecgbench_questions import (
     SUBSETS,
     BenchmarkQuestion,
@@ -31,6 +35,10 @@ _TITLE = "ECGBench"
 _PICTURES = (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".tif", ".tiff")
 _ONLY_ALONE = {"NORM", "ABNORMAL"}
 
+_IMAGE = "image"
+_IMAGES_AT_ONCE = 8
+_BUFFER_BYTES = 1024**2
+
 
 def find(upload: Upload) -> Iterator[DataSet]:
     for name, first in files_with(upload, "conversation", "image"):
@@ -45,20 +53,20 @@ def find(upload: Upload) -> Iterator[DataSet]:
                 "No question that was imported names these images.",
                 verbatim=True,
             )
-    for name in filter(is_parquet, upload.files):
-        if ecgbench_parquet.holds_questions(upload.path(name)):
+    for name in filter(_is_parquet, upload.files):
+        if _holds_questions(upload.path(name)):
             label_set = _label_set(upload, name)
             entries = partial(_entries, name, label_set, ())
             yield DataSet(_TITLE, [label_set] if label_set else [], entries, [name], "It has no rows.", verbatim=True)
 
 
 def _records(upload: Upload, name: str) -> Iterator[JsonRecord]:
-    return ecgbench_parquet.questions(upload.path(name)) if is_parquet(name) else objects(upload, name)
+    return _parquet_questions(upload.path(name)) if _is_parquet(name) else objects(upload, name)
 
 
 def _label_set(upload: Upload, name: str) -> str:
     # Every subset's Parquet file has the same name, in a folder that is named after the subset.
-    for part in (name, (upload.root / name).parent.name) if is_parquet(name) else (name,):
+    for part in (name, (upload.root / name).parent.name) if _is_parquet(name) else (name,):
         if named := label_set_named(part):
             return named
     for record in islice(_records(upload, name), 20):
@@ -79,7 +87,7 @@ def _entries(name: str, label_set: str, pictures: Sequence[str], upload: Upload)
     for picture in pictures:
         by_ending[_ending(picture)].append(picture)
     first_use: dict[str, int] = {}
-    embedded = ecgbench_parquet.EmbeddedImages(upload.path(name)) if is_parquet(name) else None
+    embedded = _EmbeddedImages(upload.path(name)) if _is_parquet(name) else None
     for record in _records(upload, name):
         origin = f"{name}, question {record.number}"
         try:
@@ -130,20 +138,19 @@ def _load(
     read: Callable[[], files.Tracing],
     key: str,
 ) -> CaseDraft:
-    items = _items(upload, label_set, question)
+    answered = all(turn.answers for turn in question.turns)
+    items = _items(upload, label_set, question, answered)
     try:
         tracing = read()
     except Refusal as refusal:
         raise Refusal(f"{picture}: {refusal}") from None
-    answered = all(turn.answers for turn in question.turns)
     warnings = [] if answered else ["The question has no answer, so it has no reference."]
     return CaseDraft(key, [tracing], metadata={"dataset": _TITLE, "split": "test"}, items=items, warnings=warnings)
 
 
-def _items(upload: Upload, label_set: str, question: BenchmarkQuestion) -> list[ItemDraft]:
+def _items(upload: Upload, label_set: str, question: BenchmarkQuestion, answered: bool) -> list[ItemDraft]:
     first, *later = question.turns
     options = _options(label_set, first.question)
-    answered = all(turn.answers for turn in question.turns)
     return items_for(
         upload,
         label_set,
@@ -185,3 +192,62 @@ def _reference(label_set: str, turns: Sequence[BenchmarkTurn], options: Sequence
         return [by_text[fold(answer)] for answer in answers]
     labels = ecgbench_questions.named_labels(turn.answer, options_of(label_set))
     return ([label for label in labels if label not in _ONLY_ALONE] if label_set == "code15" else []) or labels
+
+
+def _is_parquet(name: str) -> bool:
+    return name.lower().endswith(".parquet")
+
+
+def _holds_questions(path: Path) -> bool:
+    try:
+        with _opened(path) as file:
+            names = file.schema_arrow.names
+    except Refusal:
+        return False
+    return _IMAGE in names and not {"conversations", "conversation"}.isdisjoint(map(fold, names))
+
+
+def _parquet_questions(path: Path) -> Iterator[JsonRecord]:
+    """The rows without their images, numbered from 1."""
+    with _opened(path) as file:
+        rows = file.read([name for name in file.schema_arrow.names if name != _IMAGE]).to_pylist()
+    return (JsonRecord(number, folded(clean_json(row))) for number, row in enumerate(rows, 1))
+
+
+class _EmbeddedImages:
+    """Read in one pass, a few at a time, as long as they are asked for in order."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._rest, self._passed = self._all(), 0
+
+    def read(self, number: int) -> files.Tracing:
+        if number <= self._passed:
+            self._rest, self._passed = self._all(), 0
+        image = None
+        while self._passed < number:
+            self._passed += 1
+            image = next(self._rest, None)
+        data = image.get("bytes") if isinstance(image, dict) else image
+        if not (data and isinstance(data, bytes)):
+            raise Refusal("Its row holds no image that can be read; download the file again.")
+        with TemporaryDirectory() as folder:
+            (copy := Path(folder, "image")).write_bytes(data)
+            return files.read(copy)
+
+    def _all(self) -> Iterator[Any]:
+        with _opened(self._path) as file:
+            for batch in file.iter_batches(_IMAGES_AT_ONCE, columns=[_IMAGE], use_threads=False):
+                yield from batch.column(0).to_pylist()
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    require_package("pyarrow", "Reading Parquet")
+    from pyarrow import ArrowException, parquet
+
+    try:
+        with parquet.ParquetFile(path, buffer_size=_BUFFER_BYTES, pre_buffer=False) as file:
+            yield file
+    except (ArrowException, OSError):
+        raise Refusal(f"{path.name} is damaged or incomplete; download it again.") from None

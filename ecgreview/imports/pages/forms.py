@@ -11,7 +11,7 @@ from annotations.ecg.channels import Hints
 from annotations.errors import Refusal
 from annotations.studies.models import Task
 from annotations.tables.names import clean
-from ecgreview.imports.benchmarks import Benchmark
+from ecgreview.imports.benchmarks.benchmark import Benchmark
 from ecgreview.imports.entries import ImportOptions, TableUse
 from ecgreview.imports.loose_files import MOST_PAGES_UNASKED
 from ecgreview.imports.mapping import IGNORE

@@ -4,7 +4,6 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from annotations.cases.models import Item
 from annotations.reads.answers import Value
@@ -174,11 +173,6 @@ def _names(option: Option) -> list[str]:
     return list(filter(None, (option.value, option.label, *option.synonyms)))
 
 
-class ByOption(NamedTuple):
-    labels: list[str] | None
-    probabilities: dict[str, float]
-
-
 class Probabilities:
     """A response's labels where each option has a column, and the probabilities behind them."""
 
@@ -186,13 +180,13 @@ class Probabilities:
         self._table = table
         self._graded: set[str] | None = None
 
-    def read(self, row: Row, columns: FieldColumns) -> ByOption:
+    def read(self, row: Row, columns: FieldColumns) -> tuple[list[str] | None, dict[str, float]]:
         graded = bool(columns.by_option) and not self._graded_columns().isdisjoint(columns.by_option.values())
         given = self._read_graded(row, columns) if graded else {v: float(f) for v, f in columns.flags(row).items()}
         if not given:
-            return ByOption(None, {})
+            return None, {}
         columns.require_all(row, given)
-        return ByOption([value for value, chance in given.items() if chance >= THRESHOLD], given if graded else {})
+        return [value for value, chance in given.items() if chance >= THRESHOLD], given if graded else {}
 
     def listed(self, row: Row, fields: list[FieldColumns]) -> dict[str, dict[str, float]]:
         """Those in the one cell that an export writes, where null is a label that was not predicted."""

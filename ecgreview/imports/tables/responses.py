@@ -10,10 +10,9 @@ from annotations.tables.reader import Row
 from ecgreview.imports import cells
 from ecgreview.imports.entries import Ignored, MissingOption, Stored, Upload, try_each
 from ecgreview.imports.mapping import ColumnMapping
-from ecgreview.imports.tables.answers import AnswerTable
 from ecgreview.imports.tables.clinicians import Author, AuthorColumns, GroupWriter, author_roles
 from ecgreview.imports.tables.fields import Probabilities
-from ecgreview.imports.tables.table import Conflict, Record
+from ecgreview.imports.tables.table import AnswerTable, Conflict, Record
 from evaluations.llm.endings import FAILURES, FINISHES
 from evaluations.llm.messages import Finish
 from evaluations.results.exports.replies import CALL_COLUMNS, FINISH_REASON, INFERRED
@@ -132,13 +131,14 @@ class ResponseTable(AnswerTable[ResponseRecord]):
         status = cells.word(row, "status", Status)
         for columns in self.fields(item):
             # What a model was once recorded to say stands, however implausible.
-            value, by_option = columns.value(row, bounded=not status), self._probabilities.read(row, columns)
+            value = columns.value(row, bounded=not status)
+            labels, probabilities = self._probabilities.read(row, columns)
             if value is None:
-                value = by_option.labels
+                value = labels
             if value is not None:
                 response.values[columns.field.slug] = value
-            if by_option.probabilities:
-                response.probabilities[columns.field.slug] = by_option.probabilities
+            if probabilities:
+                response.probabilities[columns.field.slug] = probabilities
         response.probabilities |= self._probabilities.listed(row, self.fields(item))
         ending, warnings = self._ending(row, item), []
         if ending in FINISHES:

@@ -79,7 +79,8 @@ class RecordTable(ABC, Generic[_Record]):
         self.upload, self._mapping = upload, mapping
         self._columns = _NAMING_COLUMNS | self.own_columns
         expected = (name for task in upload.tasks.values() for name in self.expected_columns(task))
-        self._roles = self._columns | {name: name for name in expected if name not in self._columns}
+        self._expected = list(dict.fromkeys(expected))
+        self._roles = self._columns | {name: name for name in self._expected if name not in self._columns}
         self._roles |= self.optional_columns()
         mapping.report(self._roles)
         if not mapping.column_of("case_id"):
@@ -185,11 +186,10 @@ class RecordTable(ABC, Generic[_Record]):
         fitting = [task for task in tasks if uses[task] and not any(uses[task] < other for other in uses.values())]
         if fitting or by_item:
             return fitting or by_item
-        expected = list(dict.fromkeys(name for task in tasks for name in self.expected_columns(task)))
-        if not expected:
+        if not self._expected:
             raise Refusal(f"No chosen task takes a {self.noun}. Choose a task with a text field.")
-        hint = next(filter(None, (self._misspelling(column, expected) for column in self.table.columns)), "")
-        raise Refusal(f"No column of the table holds a {self.noun}. Name them from: {', '.join(expected)}.{hint}")
+        hint = next(filter(None, map(self._misspelling, self.table.columns)), "")
+        raise Refusal(f"No column of the table holds a {self.noun}. Name them from: {', '.join(self._expected)}.{hint}")
 
     def _place(self, row: Row, finder: ItemFinder) -> tuple[Item, Hashable]:
         if row.fault:
@@ -240,15 +240,14 @@ class RecordTable(ABC, Generic[_Record]):
         self._mapping.warn()
         if not all(self._mapping.table.columns):
             self.upload.warn("A column without a name was not used.")
-        names = [*self._columns, *(name for task in self.upload.tasks.values() for name in self.expected_columns(task))]
-        absent = [name for name in names if not self.table.has(name)]
+        absent = [name for name in (*self._columns, *self._expected) if not self.table.has(name)]
         for column in unused:
             where = " in the rows of tasks that have no such field" if column in used else ""
             self.upload.warn(f"The column {quoted(column)} was not used{where}.{suggestion(column, absent)}")
         self.check_columns(unused)
 
-    def _misspelling(self, column: str, expected: Sequence[str]) -> str:
-        name = closest_name(column, expected)
+    def _misspelling(self, column: str) -> str:
+        name = closest_name(column, self._expected)
         return f" Is {quoted(column)} meant to be {quoted(name)}?" if name else ""
 
     def _entry(self, rows: Sequence[tuple[int, _Record, bool]], case_key: str) -> Entry:
@@ -265,6 +264,34 @@ class RecordTable(ABC, Generic[_Record]):
             return rejected(origin, reason, self.upload.files, case_key)
         addition = replace(record, simulated=True) if any(simulated) else record
         return Entry(origin, lambda: addition, self.upload.files, case_key)
+
+
+class AnswerTable(RecordTable[_Record]):
+    """A table with a column for each field: references, reads or responses."""
+
+    has_unknown_labels: ClassVar[bool] = False
+
+    def expected_columns(self, task: Task) -> list[str]:
+        return [field.slug for field in task.field_list]
+
+    def content_columns(self, item: Item) -> dict[str, str]:
+        return {column: meaning for field in self.fields(item) for column, meaning in field.meanings.items()}
+
+    def check_columns(self, unused: Sequence[str]) -> None:
+        """An option without a column is taken as not chosen, which must not follow from a slip in its name."""
+        for columns in self.fields_met():
+            if columns.by_option and (lacking := columns.unstated):
+                for column in unused:
+                    if option := closest_name(column, lacking):
+                        raise Refusal(
+                            f"The column {quoted(column)} is not an option of {columns.field.slug}. "
+                            f"If it is {quoted(option)}, name it so; otherwise remove it."
+                        )
+                taken_as = "unknown" if self.has_unknown_labels else "not chosen"
+                self.upload.warn(
+                    f"These options of {columns.field.slug} have no column, and count as {taken_as} "
+                    f"unless they were given before: {', '.join(lacking)}."
+                )
 
 
 def _shape(item: Item) -> Hashable:
