@@ -5,23 +5,11 @@ from typing import Annotated
 import typer
 
 from annotations.errors import Refusal, StoreUnavailable
-from ecgreview.cli import backup, ecg, encoders, export, imports, models, protocol, runs, sample, servers, study
+from ecgreview.cli import backup, ecg, encoders, export, imports, models, protocol, runs, servers, study
 from ecgreview.cli.console import stderr
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for commands in (
-    servers,
-    study,
-    protocol,
-    imports,
-    models,
-    runs,
-    sample,
-    encoders,
-    export,
-    ecg,
-    backup,
-):
+for commands in (servers, study, protocol, imports, models, runs, encoders, export, ecg, backup):
     app.add_typer(commands.app)
 
 

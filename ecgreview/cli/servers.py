@@ -29,12 +29,11 @@ def demo(
     _use_demo_home(data)
     gc.disable()  # Collecting garbage would take a tenth of the first start.
     start()
-    from ecgreview.demo.tables import create_tables
+    from ecgreview.demo.population import create_tables, populate
 
     create_tables()
     prepare()
     from ecgreview import server
-    from ecgreview.demo.population import populate
 
     listener = server.listen("127.0.0.1", port)
     with server.working():

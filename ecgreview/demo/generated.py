@@ -1,4 +1,4 @@
-"""The demo's own cases, drawn by the ECG generator from known traits."""
+"""The demo's own cases: ECGs that the generator draws from known traits, and long records with no ECG."""
 
 import random
 from dataclasses import replace
@@ -7,8 +7,12 @@ from annotations.cases.attachments import attach, store
 from annotations.cases.models import Case
 from annotations.ecg.measure import axis_class
 from annotations.ecg.synthetic import Conduction, Rhythm, St, Traits, generate
+from annotations.reads.answers import Answer, Point
+from annotations.reads.models import Reference
+from annotations.reads.references import set_reference
 from annotations.studies.models import Study
 from ecgreview.demo.findings import EcgFindings
+from ecgreview.demo.long_cases import LongCase, long_cases
 
 N_CASES = 40
 
@@ -31,6 +35,14 @@ _PRESENTATIONS = (
     ("Review at the diabetes clinic.", Traits(rate_bpm=78, axis_degrees=-55)),
 )
 _ST_T = {St.ANTERIOR_ELEVATION: "st_elevation", St.INFERIOR_ELEVATION: "st_elevation", St.DEPRESSION: "st_depression"}
+
+# The fifth long case asks about an ECG that is not in the package.
+_PATIENTS = {
+    "hf-af": (78, "female"),
+    "rv-infarct": (63, "male"),
+    "hcm-talk": (22, "male"),
+    "dissection-zh": (56, "male"),
+}
 
 
 def add_cases(study: Study) -> dict[Case, EcgFindings]:
@@ -74,3 +86,19 @@ def _findings(traits: Traits) -> EcgFindings:
         diagnoses=tuple(label for label, found in present.items() if found) or ("NORM",),
         territory=traits.st.value.removesuffix("_elevation") if present["STEMI"] else "",
     )
+
+
+def add_long_cases(study: Study) -> dict[Case, LongCase]:
+    """Each has one item of the task `report`, with its own question and reference. The caller reports the change."""
+    task, cases = study.tasks.get(slug="report"), {}
+    for long in (each for each in long_cases() if each.key in _PATIENTS):
+        age, sex = _PATIENTS[long.key]
+        case = study.cases.create(key=long.key, context=long.record, metadata={"age": age, "sex": sex})
+        item = case.items.create(task=task, question=long.question)
+        points = tuple(
+            Point(field="report", text=point.text, critical=point.critical, negative=point.negative)
+            for point in long.key_points
+        )
+        set_reference(item, Answer({"report": long.answer}, points), Reference.Source.IMPORTED)
+        cases[case] = long
+    return cases

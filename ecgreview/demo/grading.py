@@ -10,9 +10,9 @@ from dataclasses import replace
 
 from annotations.reads.models import KeyPoint, Reference
 from annotations.studies.models import Field, Member, Study
+from ecgreview.demo.answering import INVENTED
 from ecgreview.demo.findings import CARE
 from ecgreview.demo.long_cases import LongReply, long_cases
-from ecgreview.demo.reports import INVENTED
 from evaluations.grading.challenges import challenge
 from evaluations.grading.grades import Assessment, assessment_of
 from evaluations.grading.imported import GradeWriter

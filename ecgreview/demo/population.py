@@ -6,9 +6,13 @@ Each stage is all or nothing, so a start that was interrupted carries on at the 
 import random
 import time
 from collections.abc import Callable, Mapping
+from importlib import import_module
 from pathlib import Path
 
-from django.db import transaction
+from django.apps import apps
+from django.db import connection, transaction
+from django.db.migrations.loader import MigrationLoader
+from django.db.migrations.recorder import MigrationRecorder
 
 from annotations.accounts.models import User
 from annotations.accounts.users import create_account
@@ -21,10 +25,11 @@ from annotations.studies.design import create_study, find_tasks
 from annotations.studies.membership import add_member
 from annotations.studies.models import Member, Role, Study
 from annotations.studies.templates import load_template
-from ecgreview.demo import generated, ptbxl, text_cases
+from ecgreview.demo import generated, ptbxl
 from ecgreview.demo.answering import simulate_answers
 from ecgreview.demo.findings import EcgFindings, vocabulary_of
 from ecgreview.demo.grading import simulate_graders, simulate_judge, simulate_reviews
+from ecgreview.installation import preparing
 from evaluations.grading.models import Grade
 from evaluations.grading.sample import draw_sample
 from evaluations.runs.baselines import BASELINES
@@ -44,6 +49,24 @@ ACCOUNTS = {
 # The shares of the cases that get one read, both reads and a reference.
 _BEGUN, _READ, _SETTLED = 0.94, 0.85, 0.75
 _SAMPLE = 20
+
+
+def create_tables() -> None:
+    """Make a new demo's tables straight from the models. Going through every migration would be half of its start.
+
+    The migrations are recorded as applied, so that later ones follow as in any home.
+    """
+    with preparing():
+        if connection.introspection.table_names():
+            return
+        with connection.schema_editor() as editor:
+            for model in apps.get_models():
+                editor.create_model(model)
+            editor.create_model(MigrationRecorder.Migration)
+            import_module("annotations.studies.migrations.0002_append_only_audit").guard(apps, editor)
+            recorder = MigrationRecorder(connection)
+            for app, name in MigrationLoader(None).disk_migrations:
+                recorder.record_applied(app, name)
 
 
 def populate(data: Path | None, say: Callable[[str], None]) -> None:
@@ -100,7 +123,7 @@ def _create(data: Path | None) -> Study:
     study = create_study(SLUG, _template("Demo: PTB-XL ECGs" if data else "Demo: generated ECGs"), None)
     add_accounts(study)
     ecgs = ptbxl.add_cases(study, data) if data else generated.add_cases(study)
-    texts = text_cases.add_cases(study)
+    texts = generated.add_long_cases(study)
     # The order decides which cases are sampled and graded twice. Seeded, it gives every fresh demo the same scores.
     # As in a real study, the cases that have been settled are those that came first.
     chance = random.Random(4)
