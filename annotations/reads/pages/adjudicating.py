@@ -47,7 +47,7 @@ class _Screen:
 
 
 class _Adjudicating(Screens[Adjudication, _Screen]):
-    route, model = "reads:adjudicate", Adjudication
+    route, model, roles = "reads:adjudicate", Adjudication, (Role.SENIOR,)
 
     def own(self, draft_id: UUID, *, lock: bool = False) -> Adjudication:
         own = self.request.member.adjudications.select_related("case")
@@ -68,7 +68,7 @@ class _Adjudicating(Screens[Adjudication, _Screen]):
     def following(self, ended: Adjudication) -> Adjudication | None:
         return adjudicating.next_adjudication(self.request.member)
 
-    def pass_over(self, draft: Adjudication) -> HttpResponse | None:
+    def gate(self, draft: Adjudication) -> HttpResponse | None:
         """Go on to the next case if this one is no longer there to settle."""
         if cause := adjudicating.overtaken_by(draft):
             messages.warning(self.request, cause)
@@ -76,7 +76,7 @@ class _Adjudicating(Screens[Adjudication, _Screen]):
         return None
 
     def stay(self, draft: Adjudication) -> HttpResponse:
-        return self.pass_over(draft) or super().stay(draft)
+        return self.gate(draft) or super().stay(draft)
 
     def show(self, draft: Adjudication, screen: _Screen | None = None) -> HttpResponse:
         if screen is None:
@@ -100,6 +100,9 @@ class _Adjudicating(Screens[Adjudication, _Screen]):
             screen.remarks.add_error("reason", str(refusal))
             return screen
         return None
+
+    def skip(self, draft: Adjudication) -> None:
+        adjudicating.skip_adjudication(draft)
 
     def give_back(self, draft: Adjudication) -> None:
         screen = self._posted(draft)
@@ -140,38 +143,11 @@ def next_dispute(request: StudyRequest) -> HttpResponse:
     return go_to(request, _Adjudicating.route, adjudicating.next_adjudication(request.member))
 
 
-@member_required(Role.SENIOR)
-def adjudicate(request: StudyRequest, draft_id: UUID) -> HttpResponse:
-    screens = _Adjudicating(request)
-    if request.method == "POST":
-        return screens.finish(draft_id, Adjudication.State.SUBMITTED, screens.submit)
-    return screens.open(draft_id, screens.pass_over)
-
-
-@member_required(Role.SENIOR)
-@require_POST
-def save_adjudication(request: StudyRequest, draft_id: UUID) -> HttpResponse:
-    return _Adjudicating(request).autosave(draft_id)
-
-
-@member_required(Role.SENIOR)
-@require_POST
-def skip_adjudication(request: StudyRequest, draft_id: UUID) -> HttpResponse:
-    return _Adjudicating(request).finish(draft_id, Adjudication.State.SKIPPED, adjudicating.skip_adjudication)
-
-
-@member_required(Role.SENIOR)
-@require_POST
-def return_to_author(request: StudyRequest, draft_id: UUID) -> HttpResponse:
-    screens = _Adjudicating(request)
-    return screens.finish(draft_id, Adjudication.State.SUBMITTED, screens.give_back)
-
-
-@member_required(Role.SENIOR)
-@require_POST
-def exclude_case(request: StudyRequest, draft_id: UUID) -> HttpResponse:
-    screens = _Adjudicating(request)
-    return screens.finish(draft_id, Adjudication.State.SUBMITTED, screens.exclude)
+adjudicate = _Adjudicating.screen_view()
+save_adjudication = _Adjudicating.autosave_view()
+skip_adjudication = _Adjudicating.step_view(Adjudication.State.SKIPPED, _Adjudicating.skip)
+return_to_author = _Adjudicating.step_view(Adjudication.State.SUBMITTED, _Adjudicating.give_back)
+exclude_case = _Adjudicating.step_view(Adjudication.State.SUBMITTED, _Adjudicating.exclude)
 
 
 def _background(adjudication: Adjudication, disputed: list[Dispute]) -> dict[str, Any]:

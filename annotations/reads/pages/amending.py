@@ -11,7 +11,6 @@ from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils.datastructures import MultiValueDict
-from django.views.decorators.http import require_POST
 
 from annotations.accounts.pages.forms import shown_on
 from annotations.cases.exposure import expose
@@ -69,7 +68,7 @@ class _Screen:
 
 
 class _Amending(Screens[Amendment, _Screen]):
-    route, model = "reads:history", Amendment
+    route, model, roles = "reads:history", Amendment, (Role.SENIOR, Role.LEAD)
 
     def own(self, draft_id: UUID, *, lock: bool = False) -> Amendment:
         member = self.request.member
@@ -194,26 +193,9 @@ def amend(request: StudyRequest, item_id: int) -> HttpResponse:
     return amending.finish(draft_id, Amendment.State.SUBMITTED, amending.submit)
 
 
-@member_required(Role.SENIOR, Role.LEAD)
-@require_POST
-def submit(request: StudyRequest, draft_id: UUID) -> HttpResponse:
-    amending = _Amending(request)
-    return amending.finish(draft_id, Amendment.State.SUBMITTED, amending.submit)
-
-
-@member_required(Role.SENIOR, Role.LEAD)
-@require_POST
-def save(request: StudyRequest, draft_id: UUID) -> HttpResponse:
-    return _Amending(request).autosave(draft_id)
-
-
-@member_required(Role.SENIOR, Role.LEAD)
-@require_POST
-def start_again(request: StudyRequest, draft_id: UUID) -> HttpResponse:
-    def drop(draft: Amendment) -> None:
-        drafts.close(draft, Amendment.State.SKIPPED)
-
-    return _Amending(request).finish(draft_id, Amendment.State.SKIPPED, drop)
+submit = _Amending.step_view(Amendment.State.SUBMITTED, _Amending.submit)
+save = _Amending.autosave_view()
+start_again = _Amending.step_view(Amendment.State.SKIPPED, _Amending.skip)
 
 
 def _item(request: StudyRequest, item_id: int) -> Item:

@@ -31,9 +31,6 @@ class Practising(Screens[PracticeAttempt, _Screen]):
     role: ClassVar[Role]
 
     @abstractmethod
-    def submit(self, attempt: PracticeAttempt) -> _Screen | None: ...
-
-    @abstractmethod
     def compare(self, attempt: PracticeAttempt) -> list[practice.FeedbackSection]: ...
 
     def own(self, draft_id: UUID, *, lock: bool = False) -> PracticeAttempt:
@@ -67,6 +64,13 @@ class Practising(Screens[PracticeAttempt, _Screen]):
         total = items.count() if key else practice.keys().filter(practice__in=items).count()
         return {"draft": draft, "case": draft.practice.case, "number": total - left.count() + 1, "total": total}
 
+    def open(self, draft_id: UUID) -> HttpResponse:
+        """The address of an attempt shows its screen until it is submitted, and its feedback after that."""
+        marked = self.request.member.practice_attempts.filter(is_key=False, state=State.SUBMITTED)
+        if marked.filter(pk=draft_id, practice__in=practice.items_of(self.request.study, self.role)).exists():
+            return self.feedback(self.own(draft_id))
+        return super().open(draft_id)
+
     def feedback(self, attempt: PracticeAttempt) -> HttpResponse:
         member = self.request.member
         context = {
@@ -85,8 +89,6 @@ class Practising(Screens[PracticeAttempt, _Screen]):
 
     @classmethod
     def urls(cls, prefix: str) -> list[URLPattern]:
-        """The address of an attempt shows its screen until it is submitted, and its feedback after that."""
-
         @member_required(cls.role)
         @require_POST
         def start(request: StudyRequest) -> HttpResponse:
@@ -97,35 +99,12 @@ class Practising(Screens[PracticeAttempt, _Screen]):
         def answer(request: StudyRequest) -> HttpResponse:
             return go_to(request, cls.route, practice.next_attempt(request.member, cls.role, is_key=True))
 
-        @member_required(cls.role, Role.SENIOR)
-        def screen(request: StudyRequest, draft_id: UUID) -> HttpResponse:
-            screens = cls(request)
-            if request.method == "POST":
-                return screens.finish(draft_id, State.SUBMITTED, screens.submit)
-            marked = request.member.practice_attempts.filter(is_key=False, state=State.SUBMITTED)
-            if marked.filter(pk=draft_id, practice__in=practice.items_of(request.study, cls.role)).exists():
-                return screens.feedback(screens.own(draft_id))
-            return screens.open(draft_id)
-
-        @member_required(cls.role, Role.SENIOR)
-        @require_POST
-        def save(request: StudyRequest, draft_id: UUID) -> HttpResponse:
-            return cls(request).autosave(draft_id)
-
-        @member_required(cls.role, Role.SENIOR)
-        @require_POST
-        def skip(request: StudyRequest, draft_id: UUID) -> HttpResponse:
-            def close(attempt: PracticeAttempt) -> None:
-                drafts.close(attempt, State.SKIPPED)
-
-            return cls(request).finish(draft_id, State.SKIPPED, close)
-
         return [
             path(f"{prefix}/", start, name="practice_next"),
             path(f"{prefix}/answer/", answer, name="practice_answer"),
-            path(f"{prefix}/<uuid:draft_id>/", screen, name="practice"),
-            path(f"{prefix}/<uuid:draft_id>/save/", save, name="practice_save"),
-            path(f"{prefix}/<uuid:draft_id>/skip/", skip, name="practice_skip"),
+            path(f"{prefix}/<uuid:draft_id>/", cls.screen_view(), name="practice"),
+            path(f"{prefix}/<uuid:draft_id>/save/", cls.autosave_view(), name="practice_save"),
+            path(f"{prefix}/<uuid:draft_id>/skip/", cls.step_view(State.SKIPPED, cls.skip), name="practice_skip"),
         ]
 
 
@@ -136,7 +115,7 @@ class _Forms:
 
 
 class ReadingPractice(Practising[_Forms]):
-    route, role = "reads:practice", Role.READER
+    route, role, roles = "reads:practice", Role.READER, (Role.READER, Role.SENIOR)
 
     def show(self, draft: PracticeAttempt, screen: _Forms | None = None) -> HttpResponse:
         screen = screen or self._restored(draft)

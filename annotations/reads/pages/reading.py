@@ -41,7 +41,7 @@ class _Screen:
 
 
 class _Reading(Screens[_Draft, _Screen]):
-    route, model = "reads:read", Assignment
+    route, model, roles = "reads:read", Assignment, (Role.READER,)
 
     def own(self, draft_id: UUID, *, lock: bool = False) -> _Draft:
         query = f""", NOT EXISTS (
@@ -124,7 +124,7 @@ class _Reading(Screens[_Draft, _Screen]):
 
     def skip(self, draft: _Draft) -> None:
         if isinstance(draft, RepeatRead):
-            drafts.close(draft, RepeatRead.State.SKIPPED)
+            super().skip(draft)
         else:
             assigning.skip_assignment(draft)
 
@@ -181,25 +181,9 @@ def next_case(request: StudyRequest) -> HttpResponse:
     return go_to(request, _Reading.route, assignment)
 
 
-@member_required(Role.READER)
-def read(request: StudyRequest, draft_id: UUID) -> HttpResponse:
-    reading = _Reading(request)
-    if request.method == "POST":
-        return reading.finish(draft_id, Assignment.State.SUBMITTED, reading.submit)
-    return reading.open(draft_id)
-
-
-@member_required(Role.READER)
-@require_POST
-def save_read(request: StudyRequest, draft_id: UUID) -> HttpResponse:
-    return _Reading(request).autosave(draft_id)
-
-
-@member_required(Role.READER)
-@require_POST
-def skip_read(request: StudyRequest, draft_id: UUID) -> HttpResponse:
-    reading = _Reading(request)
-    return reading.finish(draft_id, Assignment.State.SKIPPED, reading.skip)
+read = _Reading.screen_view()
+save_read = _Reading.autosave_view()
+skip_read = _Reading.step_view(Assignment.State.SKIPPED, _Reading.skip)
 
 
 @member_required(Role.READER)

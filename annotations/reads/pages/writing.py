@@ -62,7 +62,7 @@ class _Screen:
 
 
 class _Writing(Screens[Manuscript, _Screen]):
-    route, model = "reads:write", Manuscript
+    route, model, roles = "reads:write", Manuscript, (Role.READER,)
 
     def own(self, draft_id: UUID, *, lock: bool = False) -> Manuscript:
         own = self.request.member.manuscripts.select_related("item__case", "item__task")
@@ -86,6 +86,9 @@ class _Writing(Screens[Manuscript, _Screen]):
                 screen.form.start_from(earlier.answer)
             drafts.restore(draft, vars(screen).values())
         return self.render(draft, "reads/write.html", {"draft": draft, "case": draft.item.case, **vars(screen)})
+
+    def open_or_submit(self, draft_id: UUID) -> HttpResponse:
+        return self.add_files(draft_id, _NOT_YET) if self.request.FILES else super().open_or_submit(draft_id)
 
     def add_files(self, draft_id: UUID, note: str = "") -> HttpResponse:
         request, form = self.request, HintsForm(self.request.POST)
@@ -158,20 +161,9 @@ def authored(request: StudyRequest) -> HttpResponse:
     return render(request, "reads/authored.html", context)
 
 
-@member_required(Role.READER)
-def write(request: StudyRequest, draft_id: UUID) -> HttpResponse:
-    writing = _Writing(request)
-    if request.method != "POST":
-        return writing.open(draft_id)
-    if request.FILES:
-        return writing.add_files(draft_id, _NOT_YET)
-    return writing.finish(draft_id, Manuscript.State.SUBMITTED, writing.submit)
-
-
-@member_required(Role.READER)
-@require_POST
-def save(request: StudyRequest, draft_id: UUID) -> HttpResponse:
-    return _Writing(request).autosave(draft_id)
+write = _Writing.screen_view()
+save = _Writing.autosave_view()
+discard = _Writing.step_view(Manuscript.State.RELEASED, _Writing.discard)
 
 
 @member_required(Role.READER)
@@ -197,13 +189,6 @@ def detach(request: StudyRequest, draft_id: UUID, sha256: str) -> HttpResponse:
         transaction.on_commit(remove_traces)
 
     return _Writing(request).finish(draft_id, Manuscript.State.OPEN, remove)
-
-
-@member_required(Role.READER)
-@require_POST
-def discard(request: StudyRequest, draft_id: UUID) -> HttpResponse:
-    writing = _Writing(request)
-    return writing.finish(draft_id, Manuscript.State.RELEASED, writing.discard)
 
 
 @member_required(Role.READER, Role.SENIOR)

@@ -2,8 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import wraps
-from typing import Any, ClassVar, Generic, TypeVar
+from functools import partial, wraps
+from typing import Any, ClassVar, Generic, Self, TypeVar
 from uuid import UUID
 
 from django.contrib import messages
@@ -12,10 +12,13 @@ from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.template.loader import render_to_string
 from django.urls import reverse
+from django.views.decorators.http import require_POST
 
+from annotations.accounts.access import View
 from annotations.cases.models import Case
 from annotations.errors import Refusal
-from annotations.studies.access import StudyRequest
+from annotations.studies.access import StudyRequest, member_required
+from annotations.studies.models import Role
 from annotations.work import drafts
 from annotations.work.models import Draft
 
@@ -68,10 +71,34 @@ class Screens(ABC, Generic[_Draft, _Screen]):
 
     route: ClassVar[str]
     model: ClassVar[type[Draft]]
+    roles: ClassVar[tuple[Role, ...]]
+    """Its views admit the members who hold any of these."""
 
     def __init__(self, request: StudyRequest) -> None:
         self.request = request
         self._just_opened = self._marks_faults = False
+
+    @classmethod
+    def screen_view(cls) -> View:
+        return member_required(*cls.roles)(lambda request, draft_id: cls(request).open_or_submit(draft_id))
+
+    @classmethod
+    def autosave_view(cls) -> View:
+        return cls._posted_to(lambda request, draft_id: cls(request).autosave(draft_id))
+
+    @classmethod
+    def step_view(cls, state: Draft.State, step: Callable[[Self, _Draft], _Screen | None]) -> View:
+        """For a button other than Submit. See `finish`."""
+
+        def view(request: StudyRequest, draft_id: UUID) -> HttpResponse:
+            screens = cls(request)
+            return screens.finish(draft_id, state, partial(step, screens))
+
+        return cls._posted_to(view)
+
+    @classmethod
+    def _posted_to(cls, view: View) -> View:
+        return member_required(*cls.roles)(require_POST(view))
 
     @abstractmethod
     def own(self, draft_id: UUID, *, lock: bool = False) -> _Draft:
@@ -83,6 +110,17 @@ class Screens(ABC, Generic[_Draft, _Screen]):
     @abstractmethod
     def show(self, draft: _Draft, screen: _Screen | None = None) -> HttpResponse:
         """The screen, by default as the draft was last saved."""
+
+    @abstractmethod
+    def submit(self, draft: _Draft) -> _Screen | None:
+        """Take the posted form, or return the screen that marks its faults."""
+
+    def skip(self, draft: _Draft) -> None:
+        drafts.close(draft, Draft.State.SKIPPED)
+
+    def gate(self, draft: _Draft) -> HttpResponse | None:
+        """A reply to give in place of opening the screen, if there is one."""
+        return None
 
     def following(self, ended: _Draft) -> _Draft | None:
         return None
@@ -122,14 +160,19 @@ class Screens(ABC, Generic[_Draft, _Screen]):
             return JsonResponse({"url": self.address(draft), "page": page, "faults": self._marks_faults})
         return HttpResponse(page)
 
+    def open_or_submit(self, draft_id: UUID) -> HttpResponse:
+        if self.request.method == "POST":
+            return self.finish(draft_id, Draft.State.SUBMITTED, self.submit)
+        return self.open(draft_id)
+
     @explains_erasure
-    def open(self, draft_id: UUID, gate: Callable[[_Draft], HttpResponse | None] = lambda _: None) -> HttpResponse:
-        """The screen as a page. `gate` may give another reply in its place."""
+    def open(self, draft_id: UUID) -> HttpResponse:
+        """The screen as a page."""
         draft = self._find(draft_id)
         if not draft.is_open:
             messages.info(self.request, self.why_closed(draft))
             return redirect("home:overview", self.request.study.slug)
-        return gate(draft) or self.show(draft)
+        return self.gate(draft) or self.show(draft)
 
     @explains_erasure
     def autosave(self, draft_id: UUID) -> HttpResponse:

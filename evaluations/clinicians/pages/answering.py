@@ -63,7 +63,7 @@ class _Advice:
 
 
 class _Answering(Screens[Attempt, _Screen]):
-    route, model = "clinicians:answer", Attempt
+    route, model, roles = "clinicians:answer", Attempt, (Role.READER,)
 
     def own(self, draft_id: UUID, *, lock: bool = False) -> Attempt:
         own = self.request.member.attempts.select_related("case", "clinician__group")
@@ -135,6 +135,9 @@ class _Answering(Screens[Attempt, _Screen]):
         attempts.submit_attempt(attempt, {form.item.pk: form.answer.values for form in screen.forms})
         return None
 
+    def skip(self, draft: Attempt) -> None:
+        attempts.skip_attempt(draft)
+
     def _screen(self, attempt: Attempt, data: MultiValueDict[str, str] | None) -> _Screen:
         return _Screen([ClinicianForm(data, item) for item in attempts.items_on(attempt)], RemarksForm(data))
 
@@ -167,24 +170,9 @@ def next_case(request: StudyRequest) -> HttpResponse:
     return go_to(request, _Answering.route, attempts.next_attempt(request.member))
 
 
-@member_required(Role.READER)
-def answer(request: StudyRequest, draft_id: UUID) -> HttpResponse:
-    answering = _Answering(request)
-    if request.method == "POST":
-        return answering.finish(draft_id, Attempt.State.SUBMITTED, answering.submit)
-    return answering.open(draft_id, answering.gate)
-
-
-@member_required(Role.READER)
-@require_POST
-def save(request: StudyRequest, draft_id: UUID) -> HttpResponse:
-    return _Answering(request).autosave(draft_id)
-
-
-@member_required(Role.READER)
-@require_POST
-def skip(request: StudyRequest, draft_id: UUID) -> HttpResponse:
-    return _Answering(request).finish(draft_id, Attempt.State.SKIPPED, attempts.skip_attempt)
+answer = _Answering.screen_view()
+save = _Answering.autosave_view()
+skip = _Answering.step_view(Attempt.State.SKIPPED, _Answering.skip)
 
 
 @member_required(Role.READER)

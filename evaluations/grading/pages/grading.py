@@ -35,7 +35,7 @@ _HAS_SEEN = "EXISTS (SELECT 1 FROM cases_exposure WHERE member_id = s.member_id 
 
 
 class _Grading(Screens[Sheet, Screen]):
-    route, model = "grading:grade", Sheet
+    route, model, roles = "grading:grade", Sheet, (Role.GRADER, Role.SENIOR)
 
     def own(self, draft_id: UUID, *, lock: bool = False) -> Sheet:
         query = f""", {_HAS_SEEN.format("models")} FROM grading_sheet s JOIN cases_item i ON i.id = s.item_id
@@ -71,6 +71,13 @@ class _Grading(Screens[Sheet, Screen]):
 
     def why_no_more(self, ended: Sheet) -> str:
         return "" if ended.settling else why_held_back(self.request.member, Role.GRADER)
+
+    def gate(self, draft: Sheet) -> HttpResponse | None:
+        return reveal(self.request, Case.objects.filter(pk=draft.item.case_id), [Exposure.Kind.ANSWERS])
+
+    def open_or_submit(self, draft_id: UUID) -> HttpResponse:
+        """The gate's warning is answered by a POST too, which has no revision."""
+        return super().open_or_submit(draft_id) if "revision" in self.request.POST else self.open(draft_id)
 
     def show(self, draft: Sheet, screen: Screen | None = None) -> HttpResponse:
         request, member, case = self.request, self.request.member, draft.item.case
@@ -113,6 +120,9 @@ class _Grading(Screens[Sheet, Screen]):
         sheets.submit_locked(sheet, [form.assessment for form in screen.forms])
         return None
 
+    def skip(self, draft: Sheet) -> None:
+        sheets.skip_sheet(draft)
+
     def challenge(self, sheet: Sheet) -> None:
         challenges.challenge(sheet, *self._posted(sheet).challenge.said)
         messages.success(self.request, "Your challenge has gone to a senior. That item returns once they answer.")
@@ -145,33 +155,10 @@ def next_settling(request: StudyRequest) -> HttpResponse:
     return go_to(request, _Grading.route, sheets.next_settling(request.member))
 
 
-@member_required(Role.GRADER, Role.SENIOR)
-def grade(request: StudyRequest, draft_id: UUID) -> HttpResponse:
-    grading = _Grading(request)
-    if "revision" in request.POST:
-        return grading.finish(draft_id, Sheet.State.SUBMITTED, grading.submit)
-    return grading.open(
-        draft_id, lambda sheet: reveal(request, Case.objects.filter(pk=sheet.item.case_id), [Exposure.Kind.ANSWERS])
-    )
-
-
-@member_required(Role.GRADER, Role.SENIOR)
-@require_POST
-def save(request: StudyRequest, draft_id: UUID) -> HttpResponse:
-    return _Grading(request).autosave(draft_id)
-
-
-@member_required(Role.GRADER, Role.SENIOR)
-@require_POST
-def skip(request: StudyRequest, draft_id: UUID) -> HttpResponse:
-    return _Grading(request).finish(draft_id, Sheet.State.SKIPPED, sheets.skip_sheet)
-
-
-@member_required(Role.GRADER, Role.SENIOR)
-@require_POST
-def challenge(request: StudyRequest, draft_id: UUID) -> HttpResponse:
-    grading = _Grading(request)
-    return grading.finish(draft_id, Sheet.State.FLAGGED, grading.challenge)
+grade = _Grading.screen_view()
+save = _Grading.autosave_view()
+skip = _Grading.step_view(Sheet.State.SKIPPED, _Grading.skip)
+challenge = _Grading.step_view(Sheet.State.FLAGGED, _Grading.challenge)
 
 
 @member_required(Role.GRADER)

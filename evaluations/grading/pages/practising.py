@@ -14,7 +14,7 @@ from evaluations.grading.practice import grading_feedback, sheet_of, submit_prac
 
 
 class GradingPractice(Practising[Screen]):
-    route, role = "grading:practice", Role.GRADER
+    route, role, roles = "grading:practice", Role.GRADER, (Role.GRADER, Role.SENIOR)
 
     def show(self, draft: PracticeAttempt, screen: Screen | None = None) -> HttpResponse:
         screen = screen or self._restored(draft)
