@@ -19,18 +19,15 @@ from ecgreview.backup import files as backup
 from ecgreview.imports import erasure as imports
 from ecgreview.imports import pending
 from evaluations.clinicians import erasure as clinicians
-from evaluations.drafting import erasure as drafting
 from evaluations.encoders import erasure as encoders
 from evaluations.grading import erasure as grading
-from evaluations.grading.judge import erasure as judge
 from evaluations.results import erasure as results
 from evaluations.runs import erasure as runs
 
 _FROM_THE_TOP = (
     imports.erase,
     encoders.erase,
-    drafting.erase,
-    judge.erase,
+    runs.erase_calls_about,
     grading.erase,
     clinicians.erase,
     runs.erase,

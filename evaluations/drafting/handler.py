@@ -7,11 +7,11 @@ from evaluations.drafting.models import DraftedPoint, DraftRequest
 from evaluations.drafting.prompt import read_points, write_prompt
 from evaluations.drafting.steps import require_no_identifiers
 from evaluations.llm.messages import Reply, RequestSettings, Turn
-from evaluations.runs.handlers import Request
-from evaluations.runs.models import Call, Run
+from evaluations.runs.handlers import Handler, Request
+from evaluations.runs.models import Call
 
 
-class DraftingHandler:
+class DraftingHandler(Handler):
     def load(self, calls: Sequence[Call]) -> None:
         self._asked = DraftRequest.objects.select_related("item__task").in_bulk([call.pk for call in calls])
 
@@ -29,9 +29,3 @@ class DraftingHandler:
         for point in points:
             point.request = asked
         DraftedPoint.objects.bulk_create(points)
-
-    def fail(self, call: Call) -> None:
-        """The expert's page reads the cause from the call."""
-
-    def reopen(self, run: Run) -> None:
-        """Nothing but its call says that a request was given up."""

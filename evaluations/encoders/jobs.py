@@ -1,11 +1,10 @@
 """Working on probes in the background. One that is interrupted starts again, and comes to the same result."""
 
-import logging
 import threading
-from collections.abc import Callable
 
 from celery import shared_task
 from django.db import connection, transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from annotations.accounts.models import User
@@ -13,14 +12,12 @@ from annotations.errors import Refusal
 from annotations.studies import audit
 from annotations.work import leases, workers
 from annotations.work.models import LeasedQuerySet
-from annotations.work.outages import cause_of_failure
+from evaluations.encoders.embeddings.jobs import Progress, attempting, waiting
 from evaluations.encoders.inputs import record_inputs
-from evaluations.encoders.models import EmbeddingSet, Probe
+from evaluations.encoders.models import Probe
 from evaluations.encoders.predicting import Predictor, already_counts, store_results
 
 State = Probe.State
-
-logger = logging.getLogger(__name__)
 
 # A probe takes every core and much memory, and the limit that it sets on BLAS's threads is the whole process's.
 _one_at_a_time = threading.Lock()
@@ -44,14 +41,14 @@ def sweep() -> None:
         workers.wake(fit_probe, probe.pk)
 
 
-def work_on(probe_id: int, progress: Callable[[int, int | None], None] | None = None) -> None:
+def work_on(probe_id: int, progress: Progress | None = None) -> None:
     """Returns at once if the probe is someone else's, its embeddings are not ready, or this process is busy."""
     if workers.stopping.is_set() or not _one_at_a_time.acquire(blocking=False):
         return
     try:
         if probe := leases.claim(_ready().filter(pk=probe_id)):
-            with leases.renewing(probe):
-                _attempt(probe, progress)
+            with attempting(probe) as running:
+                _fit(probe, running, progress)
     finally:
         _one_at_a_time.release()
 
@@ -64,37 +61,26 @@ def cancel_probe(probe: Probe, actor: User | None) -> None:
 
 
 def _ready() -> LeasedQuerySet[Probe]:
-    computing = EmbeddingSet.objects.filter(state__in=EmbeddingSet.ACTIVE)
-    return Probe.objects.filter(state__in=Probe.ACTIVE).exclude(embeddings__in=computing)
+    return Probe.objects.filter(state__in=Probe.ACTIVE).exclude(embeddings__in=waiting())
 
 
-def _attempt(probe: Probe, progress: Callable[[int, int | None], None] | None) -> None:
-    held = leases.still_held(probe)
-    active = held.filter(state__in=Probe.ACTIVE)
-
+def _fit(probe: Probe, running: QuerySet[Probe], progress: Progress | None) -> None:
     def report(done: int, total: int) -> None:
-        if workers.stopping.is_set() or not active.update(done=done, total=total):
+        if workers.stopping.is_set() or not running.update(done=done, total=total):
             raise _InterruptedError
         if progress:
             progress(done, total)
 
+    running.update(done=0)
+    if probe.embeddings.state == State.FAILED:
+        raise Refusal(f"The embeddings of {probe.embeddings} could not be computed. {probe.embeddings.error}")
+    # Recorded first, so that whatever changes while it is being fitted makes it out of date.
+    running.update(inputs=(inputs := record_inputs(probe)))
+    predictor = Predictor(probe)
+    if already_counts(probe, digest := predictor.digest, inputs):
+        running.update(state=State.DONE, finished_at=timezone.now())
+        return
     try:
-        active.update(state=State.RUNNING, done=0)
-        if probe.embeddings.state == State.FAILED:
-            raise Refusal(f"The embeddings of {probe.embeddings} could not be computed. {probe.embeddings.error}")
-        # Recorded first, so that whatever changes while it is being fitted makes it out of date.
-        active.update(inputs=(inputs := record_inputs(probe)))
-        predictor = Predictor(probe)
-        if already_counts(probe, digest := predictor.digest, inputs):
-            active.update(state=State.DONE, finished_at=timezone.now())
-        else:
-            store_results(probe, digest, list(predictor.results(report)))
+        store_results(probe, digest, list(predictor.results(report)))
     except _InterruptedError:
-        active.update(state=State.QUEUED)
-    except Refusal as refusal:
-        active.update(state=State.FAILED, error=str(refusal), finished_at=timezone.now())
-    except Exception as error:  # Left running, the probe would be claimed and fail again for ever.
-        logger.exception("A probe could not be fitted")
-        active.update(state=State.FAILED, error=cause_of_failure(error), finished_at=timezone.now())
-    finally:
-        held.update(lease_until=None, lease_token=None)
+        running.update(state=State.QUEUED)

@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from pydantic_ai.models import Model
 
 AZURE = (Provider.AZURE, Provider.AZURE_ENTRA)
-_GEMINI = (Provider.GOOGLE, Provider.VERTEX)
 # The SDKs insist on a credential. The worker's token takes its place in each request.
 _PLACEHOLDER = "unused"
 
@@ -46,51 +45,59 @@ def address(endpoint: Endpoint) -> str:
 
 
 def build_model(endpoint: Endpoint, http: "AsyncClient") -> "Model":
-    builders = {
-        Provider.OPENAI: _openai,
-        Provider.AZURE: _azure,
-        Provider.AZURE_ENTRA: _azure,
-        Provider.VERTEX: _vertex,
-        Provider.ANTHROPIC: _anthropic,
-        Provider.GOOGLE: _google,
-    }
-    return builders[endpoint.provider](endpoint, http)
+    """Vertex serves Claude in Anthropic's protocol, and Gemini in Google's."""
+    if endpoint.provider in (Provider.OPENAI, *AZURE):
+        return _openai(endpoint, http)
+    return _google(endpoint, http) if _is_gemini(endpoint) else _anthropic(endpoint, http)
+
+
+def _is_gemini(endpoint: Endpoint) -> bool:
+    on_vertex = endpoint.provider == Provider.VERTEX and not endpoint.model_id.startswith("claude")
+    return on_vertex or endpoint.provider == Provider.GOOGLE
 
 
 def _openai(endpoint: Endpoint, http: "AsyncClient") -> "Model":
-    from openai import AsyncOpenAI
-    from pydantic_ai.models.openai import OpenAIChatModel
-    from pydantic_ai.providers.openai import OpenAIProvider
-
-    client = AsyncOpenAI(base_url=address(endpoint), api_key=endpoint.key, http_client=http, max_retries=0)
-    return OpenAIChatModel(endpoint.model_id, provider=OpenAIProvider(openai_client=client))
-
-
-def _azure(endpoint: Endpoint, http: "AsyncClient") -> "Model":
-    """Through Azure's v1 protocol, which needs no dated version. The model id is the name of a deployment."""
+    """Azure is asked through its v1 protocol, which needs no dated version. Its model id is a deployment's name."""
     from openai import AsyncAzureOpenAI, AsyncOpenAI
     from pydantic_ai.models.openai import OpenAIChatModel
     from pydantic_ai.providers.azure import AzureProvider
+    from pydantic_ai.providers.openai import OpenAIProvider
 
-    # The portal offers several addresses of a resource, which differ only from /openai on.
-    url = urlsplit(address(endpoint))
-    resource = url._replace(path=f"{url.path}/".partition("/openai/")[0].rstrip("/"), query="").geturl()
-    client = AsyncOpenAI(base_url=f"{resource}/openai/v1", api_key=endpoint.key, http_client=http, max_retries=0)
-    return OpenAIChatModel(endpoint.model_id, provider=AzureProvider(openai_client=cast(AsyncAzureOpenAI, client)))
+    base_url = address(endpoint)
+    if endpoint.provider in AZURE:
+        # The portal offers several addresses of a resource, which differ only from /openai on.
+        url = urlsplit(base_url)
+        resource = f"{url.path}/".partition("/openai/")[0].rstrip("/")
+        base_url = url._replace(path=f"{resource}/openai/v1", query="").geturl()
+    client = AsyncOpenAI(base_url=base_url, api_key=endpoint.key, http_client=http, max_retries=0)
+    provider = AzureProvider if endpoint.provider in AZURE else OpenAIProvider
+    return OpenAIChatModel(endpoint.model_id, provider=provider(openai_client=cast(AsyncAzureOpenAI, client)))
 
 
 def _anthropic(endpoint: Endpoint, http: "AsyncClient") -> "Model":
-    from anthropic import AsyncAnthropic
+    from anthropic import AsyncAnthropic, AsyncAnthropicVertex
     from pydantic_ai.models.anthropic import AnthropicModel
     from pydantic_ai.providers.anthropic import AnthropicProvider
 
-    client = AsyncAnthropic(
-        base_url=_unversioned(endpoint),
-        api_key=endpoint.key,
-        http_client=http,
-        max_retries=0,
-        default_headers={"anthropic-version": _ANTHROPIC_VERSION},
-    )
+    client: AsyncAnthropic | AsyncAnthropicVertex
+    if endpoint.provider == Provider.VERTEX:
+        server, project, location = vertex_place(endpoint)
+        client = AsyncAnthropicVertex(
+            base_url=f"{server}/v1",
+            project_id=project,
+            region=location,
+            access_token=_PLACEHOLDER,
+            http_client=http,
+            max_retries=0,
+        )
+    else:
+        client = AsyncAnthropic(
+            base_url=_unversioned(endpoint),
+            api_key=endpoint.key,
+            http_client=http,
+            max_retries=0,
+            default_headers={"anthropic-version": _ANTHROPIC_VERSION},
+        )
     provider = AnthropicProvider(anthropic_client=client)
     return AnthropicModel(endpoint.model_id, provider=provider, settings={"max_tokens": _ANTHROPIC_MAX_TOKENS})
 
@@ -99,8 +106,19 @@ def _google(endpoint: Endpoint, http: "AsyncClient") -> "Model":
     from pydantic_ai.models.google import GoogleModel
     from pydantic_ai.providers.google import GoogleProvider
 
-    client = _google_client(http, _unversioned(endpoint), "v1beta", vertexai=False, api_key=endpoint.key)
-    return GoogleModel(endpoint.model_id, provider=GoogleProvider(client=client))
+    if endpoint.provider == Provider.GOOGLE:
+        client = _google_client(http, _unversioned(endpoint), "v1beta", vertexai=False, api_key=endpoint.key)
+        return GoogleModel(endpoint.model_id, provider=GoogleProvider(client=client))
+
+    from google.oauth2.credentials import Credentials
+    from pydantic_ai.providers.google_cloud import GoogleCloudProvider
+
+    server, project, location = vertex_place(endpoint)
+    credentials = Credentials(_PLACEHOLDER)  # type: ignore[no-untyped-call]
+    client = _google_client(
+        http, server, None, vertexai=True, project=project, location=location, credentials=credentials
+    )
+    return GoogleModel(endpoint.model_id, provider=GoogleCloudProvider(client=client))
 
 
 def _google_client(http: "AsyncClient", base_url: str | None, version: str | None, **account: Any) -> "Client":
@@ -118,36 +136,6 @@ def _google_client(http: "AsyncClient", base_url: str | None, version: str | Non
         async_client_args={"ssl": certificates},
     )
     return Client(http_options=options, **account)
-
-
-def _vertex(endpoint: Endpoint, http: "AsyncClient") -> "Model":
-    """Vertex serves Claude in Anthropic's protocol, and Gemini in Google's."""
-    server, project, location = vertex_place(endpoint)
-    if endpoint.model_id.startswith("claude"):
-        from anthropic import AsyncAnthropicVertex
-        from pydantic_ai.models.anthropic import AnthropicModel
-        from pydantic_ai.providers.anthropic import AnthropicProvider
-
-        client = AsyncAnthropicVertex(
-            base_url=f"{server}/v1",
-            project_id=project,
-            region=location,
-            access_token=_PLACEHOLDER,
-            http_client=http,
-            max_retries=0,
-        )
-        claude = AnthropicProvider(anthropic_client=client)
-        return AnthropicModel(endpoint.model_id, provider=claude, settings={"max_tokens": _ANTHROPIC_MAX_TOKENS})
-
-    from google.oauth2.credentials import Credentials
-    from pydantic_ai.models.google import GoogleModel
-    from pydantic_ai.providers.google_cloud import GoogleCloudProvider
-
-    credentials = Credentials(_PLACEHOLDER)  # type: ignore[no-untyped-call]
-    google = _google_client(
-        http, server, None, vertexai=True, project=project, location=location, credentials=credentials
-    )
-    return GoogleModel(endpoint.model_id, provider=GoogleCloudProvider(client=google))
 
 
 def bedrock_model(endpoint: Endpoint, client: Any) -> "Model":
@@ -192,15 +180,14 @@ def detail_for_image(endpoint: Endpoint, image: Image) -> dict[str, Any] | None:
     if endpoint.provider in (Provider.OPENAI, *AZURE):
         # Older models reject "original", which is better than to shrink an image that the lead wanted large.
         return {"detail": "high" if _fits_high_detail(endpoint, image) else "original"}
-    if endpoint.provider in _GEMINI and _gemini_generation(endpoint.model_id) >= 3:
+    if _is_gemini(endpoint) and _gemini_generation(endpoint.model_id) >= 3:
         return {"media_resolution": {"level": "MEDIA_RESOLUTION_ULTRA_HIGH"}}
     return None
 
 
 def detail_for_request(endpoint: Endpoint) -> dict[str, Any]:
     """The settings of a request that has images."""
-    is_gemini = endpoint.provider in _GEMINI and not endpoint.model_id.startswith("claude")
-    if is_gemini and _gemini_generation(endpoint.model_id) < 3:
+    if _is_gemini(endpoint) and _gemini_generation(endpoint.model_id) < 3:
         return {"google_video_resolution": "MEDIA_RESOLUTION_HIGH"}  # Despite its name, it goes for images too.
     return {}
 

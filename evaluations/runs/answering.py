@@ -13,7 +13,7 @@ from evaluations.parsing.instructions import format_answer
 from evaluations.runs.baselines import BASELINES
 from evaluations.runs.conditions.images import images_in_store
 from evaluations.runs.examples import ExamplePool, ShownExample
-from evaluations.runs.handlers import Request
+from evaluations.runs.handlers import Handler, Request
 from evaluations.runs.lifecycle import run_changed
 from evaluations.runs.models import Call, Model, Response, Run
 from evaluations.runs.models.library import GivenExample
@@ -23,7 +23,7 @@ from evaluations.runs.replies import questions_of, read_turns
 _FROM_A_REPLY = ("status", "text", "values", "inferred", "parser_version", "images", "updated_at")
 
 
-class Answering:
+class Answering(Handler):
     def load(self, calls: Sequence[Call]) -> None:
         run = calls[0].run
         self._setup = Setup.model_validate(run.settings)

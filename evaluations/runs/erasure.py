@@ -12,6 +12,16 @@ from evaluations.runs.models import Call, Rendering, Response, Run
 from evaluations.runs.models.library import Example
 
 
+def erase_calls_about(case: Case) -> None:
+    """Delete the drafting and judging calls, with what they sent and proposed.
+
+    It comes before the grades are erased, since it waits for one being stored.
+    """
+    for path in ("draft_request__item__case", "hearing__response__item__case"):
+        about = Call.objects.select_for_update(of=["self"]).filter(**{path: case}).order_by("pk")
+        Call.objects.filter(pk__in=list(about.values_list("pk", flat=True))).delete()
+
+
 def erase(case: Case) -> None:
     """Delete the case's calls, responses and images. A reply that is on its way finds no call, and is dropped."""
     responses = Response.objects.filter(item__case=case)

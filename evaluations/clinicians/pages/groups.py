@@ -9,7 +9,7 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from annotations.errors import Refusal
+from annotations.accounts.pages.forms import shown_on
 from annotations.studies.access import StudyRequest, member_required
 from annotations.studies.models import Member, Role, Study, Task
 from evaluations.clinicians import groups, queue
@@ -64,11 +64,9 @@ class GroupForm(forms.Form):
 
     def save(self, request: StudyRequest, group: Group | None = None) -> Group | None:
         """None if the form has faults, which it then shows."""
-        try:
-            if self.is_valid():
+        if self.is_valid():
+            with shown_on(self):
                 return groups.save_group(request.study, groups.GroupPlan(**self.cleaned_data), request.user, group)
-        except Refusal as refusal:
-            self.add_error(None, str(refusal))
         return None
 
 

@@ -17,24 +17,20 @@ from evaluations.drafting import origins, steps
 from evaluations.drafting.prompt import write_prompt
 from evaluations.runs.allowances import is_allowed
 from evaluations.runs.models import Call, Model
+from evaluations.runs.pages.launching import LanguageModelChoice, cap_field
 
 
-class _ModelChoice(forms.ModelChoiceField[Model]):
+class _ModelChoice(LanguageModelChoice):
     def __init__(self, study: Study) -> None:
         self.study = study
-        super().__init__(Model.objects.filter(kind=Model.Kind.LANGUAGE), widget=forms.RadioSelect)
+        super().__init__()
 
     def label_from_instance(self, model: Model) -> str:
-        return f"{model.name} ({model.destination}){', under test' * origins.under_test(self.study, model)}"
+        return super().label_from_instance(model) + ", under test" * origins.under_test(self.study, model)
 
 
 class DraftingForm(forms.Form):
-    spending_cap = forms.FloatField(
-        required=False,
-        min_value=0.01,
-        label="Spending cap in dollars",
-        help_text="Drafting pauses before it would spend more. Blank for no cap.",
-    )
+    spending_cap = cap_field("Spending cap in dollars", "Drafting pauses before it would spend more. Blank for no cap.")
 
 
 @member_required(Role.LEAD)

@@ -3,12 +3,15 @@
 import io
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 from celery import shared_task
 from django.db import connection, transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 from PIL import Image
 
@@ -17,7 +20,7 @@ from annotations.cases.models import Case
 from annotations.ecg.recording import Recording
 from annotations.errors import Refusal
 from annotations.work import leases, workers
-from annotations.work.models import LeasedQuerySet
+from annotations.work.models import Job, LeasedQuerySet
 from annotations.work.outages import cause_of_failure
 from evaluations.encoders.embeddings import hugging_face, random_weights
 from evaluations.encoders.embeddings.stored import Floats, inputs_of, to_bytes
@@ -28,6 +31,7 @@ from evaluations.runs.conditions.images import images_of_case
 
 Progress = Callable[[int, int | None], None]
 State, Source = EmbeddingSet.State, EmbeddingSet.Source
+_Job = TypeVar("_Job", bound=Job)
 
 _BATCH = 16
 _WAIT_SECONDS = 0.5
@@ -75,24 +79,30 @@ def work_on(set_id: int, progress: Progress | None = None) -> bool:
     """False if the set has no work, or someone else holds it."""
     if workers.stopping.is_set() or not (embeddings := leases.claim(waiting().filter(pk=set_id))):
         return False
-    held = leases.still_held(embeddings)
-    held.update(state=State.RUNNING)
-    # If it is queued again meanwhile, it stays queued.
+    with attempting(embeddings) as running:
+        if _Computation(embeddings).run(progress):
+            with transaction.atomic():
+                running.update(state=State.DONE, finished_at=timezone.now())
+                report_new_vectors(embeddings)
+    return True
+
+
+@contextmanager
+def attempting(job: _Job) -> Iterator[QuerySet[_Job]]:
+    """Hold a claimed job, and fail it on any error. Yields its row, for as long as that is still running."""
+    held = leases.still_held(job)
+    held.filter(state__in=Job.ACTIVE).update(state=State.RUNNING)
     running = held.filter(state=State.RUNNING)
     try:
-        with leases.renewing(embeddings):
-            if _Computation(embeddings).run(progress):
-                with transaction.atomic():
-                    running.update(state=State.DONE, finished_at=timezone.now())
-                    report_new_vectors(embeddings)
+        with leases.renewing(job):
+            yield running
     except Refusal as refusal:
         running.update(state=State.FAILED, error=str(refusal), finished_at=timezone.now())
-    except Exception as error:  # Left running, the set would be claimed and fail again for ever.
-        logger.exception("Embeddings could not be computed")
+    except Exception as error:  # Left running, the job would be claimed and fail again for ever.
+        logger.exception("The work on %s %s failed", job._meta.verbose_name, job.pk)
         running.update(state=State.FAILED, error=cause_of_failure(error), finished_at=timezone.now())
     finally:
         held.update(lease_until=None, lease_token=None)
-    return True
 
 
 class _Computation:

@@ -14,11 +14,11 @@ from evaluations.grading.judge.briefs import JudgeInput, TextKey, judge_inputs
 from evaluations.grading.judge.models import Hearing, Judge, Rejection
 from evaluations.grading.models import Grade, Verdict
 from evaluations.llm.messages import Reply, RequestSettings, Turn
-from evaluations.runs.handlers import Request, Unusable
+from evaluations.runs.handlers import Handler, Request, Unusable
 from evaluations.runs.models import Call, Response, Run
 
 
-class JudgeHandler:
+class JudgeHandler(Handler):
     def load(self, calls: Sequence[Call]) -> None:
         run = calls[0].run
         if run.settings["prompt_version"] != prompt.VERSION:
@@ -58,12 +58,6 @@ class JudgeHandler:
             quotes={kept.key_point_id: kept.quote for kept in given.kept} | found.quotes,
         )
         store_judgement(self._judge, call.run, _with_the_same_text(given), given.field, whole)
-
-    def fail(self, call: Call) -> None:
-        """A text without a grade is missing already."""
-
-    def reopen(self, run: Run) -> None:
-        """Nothing but its call says that a text was given up."""
 
 
 def store_judgement(judge: Judge, run: Run, response_ids: Sequence[int], field: Field, found: Assessment) -> None:

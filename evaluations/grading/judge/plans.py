@@ -1,6 +1,5 @@
 """What a judge would be asked and what that would cost, worked out before anything is stored or sent."""
 
-import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -23,7 +22,7 @@ from evaluations.grading.selection import chosen, text_fields
 from evaluations.llm.messages import Provider
 from evaluations.runs.allowances import withheld_cases
 from evaluations.runs.models import Call, Model, ResponseQuerySet, Run
-from evaluations.runs.plans import BYTES_PER_TOKEN, CostEstimate
+from evaluations.runs.plans import BYTES_PER_TOKEN, CostEstimate, check_spending_cap
 
 _PROMPTS_SIZED = 50
 # Round figures for a judge that has not been tried.
@@ -124,12 +123,7 @@ class JudgePlan:
             raise Refusal(f"{self.model} cannot judge. Choose a language model that ecgreview can call.")
         if not self.fields:
             raise Refusal("None of these tasks has a text field, so there is nothing to judge.")
-        if self.spending_cap is not None and not 0 < self.spending_cap < math.inf:
-            raise Refusal("A spending cap must be a number above 0.")
-        if self.spending_cap and not self.model.has_prices:
-            raise Refusal(
-                f"{self.model} has no prices, so a cap could not be enforced. A site administrator can set them."
-            )
+        check_spending_cap(self.model, self.spending_cap)
         if not any(judgeable(self.study, field, self.development).exists() for field in self.fields):
             if self.development:
                 raise Refusal("No development case has both a reference and a reply. Start a development run first.")

@@ -12,6 +12,7 @@ from django.urls import reverse
 from django.utils.http import urlencode
 from django.views.decorators.http import require_POST
 
+from annotations.accounts.pages.forms import shown_on
 from annotations.cases.models import Case, Exposure
 from annotations.errors import Refusal
 from annotations.reads.models import KeyPoint
@@ -29,28 +30,21 @@ from evaluations.grading.models import Grade, Verdict
 from evaluations.grading.pages.revealing import reveal
 from evaluations.runs import jobs, lifecycle
 from evaluations.runs.allowances import is_allowed
-from evaluations.runs.models import Call, Model, Run
+from evaluations.runs.models import Call, Run
+from evaluations.runs.pages.launching import LanguageModelChoice, cap_field
 from evaluations.runs.progress import progress_of
 
 _CALLS_LISTED = 20
 
 
-class _ModelChoice(forms.ModelChoiceField[Model]):
-    def label_from_instance(self, model: Model) -> str:
-        return f"{model.name} ({model.destination})"
-
-
 class JudgeCapForm(forms.Form):
-    spending_cap = forms.FloatField(
-        required=False,
-        min_value=0.01,
-        label="Spending cap in dollars",
-        help_text="The judge pauses before it would spend more. Blank for no cap.",
+    spending_cap = cap_field(
+        "Spending cap in dollars", "The judge pauses before it would spend more. Blank for no cap."
     )
 
 
 class JudgeForm(JudgeCapForm):
-    model = _ModelChoice(Model.objects.filter(kind=Model.Kind.LANGUAGE), widget=forms.RadioSelect)
+    model = LanguageModelChoice()
     tasks = forms.ModelMultipleChoiceField(Task.objects.none(), widget=forms.CheckboxSelectMultiple)
     development = forms.BooleanField(
         required=False,
@@ -77,10 +71,8 @@ class JudgeForm(JudgeCapForm):
             self.plan = JudgePlan(
                 self.study, given["model"], tasks, given["spending_cap"], given["development"], given["constrained"]
             )
-            try:
+            with shown_on(self):
                 self.plan.check()
-            except Refusal as refusal:
-                raise forms.ValidationError(str(refusal)) from None
 
 
 class VerdictRow(NamedTuple):

@@ -18,7 +18,6 @@ from annotations.ecg.artefacts import Artefact, Strength
 from annotations.ecg.layouts import LAYOUTS
 from annotations.ecg.pictures import SizeLimit
 from annotations.ecg.render import USUAL_DPI
-from annotations.errors import Refusal
 from annotations.studies.access import StudyRequest, member_required
 from annotations.studies.models import Role, Study
 from evaluations.runs.conditions import definition
@@ -142,10 +141,8 @@ class ConditionForm(forms.Form):
         if not given["image"]:  # The page hides these settings then.
             hidden = definition.Look.model_fields.keys() - ({"seed"} if given.get("examples") else set())
             settings = {name: value for name, value in settings.items() if name not in hidden}
-        try:
+        with shown_on(self):
             self.condition = parse_condition(settings)
-        except Refusal as refusal:
-            raise forms.ValidationError(str(refusal)) from None
 
 
 @member_required(Role.LEAD)

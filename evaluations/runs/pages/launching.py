@@ -34,6 +34,14 @@ def cap_field(label: str, help_text: str) -> forms.FloatField:
     return forms.FloatField(min_value=0.01, max_value=10**7, required=False, label=label, help_text=help_text)
 
 
+class LanguageModelChoice(forms.ModelChoiceField[Model]):
+    def __init__(self) -> None:
+        super().__init__(Model.objects.filter(kind=Model.Kind.LANGUAGE), widget=forms.RadioSelect)
+
+    def label_from_instance(self, model: Model) -> str:
+        return f"{model.name} ({model.destination})"
+
+
 class _Models(forms.ModelMultipleChoiceField[Model]):
     def label_from_instance(self, model: Model) -> str:
         return f"{model.name} ({model.destination or 'built in, not a language model'})"

@@ -13,6 +13,7 @@ from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
 from annotations.accounts.models import User
+from annotations.accounts.pages.forms import shown_on
 from annotations.cases.models import Exposure
 from annotations.cases.pages.answers import exchange_of
 from annotations.errors import Refusal
@@ -162,10 +163,8 @@ def repeat(request: StudyRequest, run_id: int) -> HttpResponse:
     initial = {"version": earlier.asked_id, "spending_cap": earlier.spending_cap}
     form = RepeatForm(request.POST if request.method == "POST" else None, initial=initial)
     if form.is_valid():
-        try:
+        with shown_on(form):
             return _dispatch_and_show(repeat_run(earlier, request.user, **form.cleaned_data))
-        except Refusal as refusal:
-            form.add_error(None, str(refusal))
     context = {"run": earlier, "form": form, "progress": progress_of([earlier])[0]}
     return render(request, "runs/repeat.html", context | {"allowed": is_allowed(request.study, earlier.model)})
 
