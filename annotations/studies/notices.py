@@ -8,8 +8,8 @@ from datetime import timedelta
 from django.db.models import Q
 from django.utils import timezone
 
-from annotations.accounts.interventions import LINK_USED, STEPS, sentence
 from annotations.accounts.models import User
+from annotations.accounts.resets import LINK_USED, STEPS, sentence
 from annotations.studies.models import AuditEntry, Study
 
 _TOLD_FOR = timedelta(days=30)

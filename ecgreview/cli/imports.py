@@ -129,8 +129,7 @@ def library(
     """Import documents that a condition may retrieve passages from. Importing again duplicates nothing."""
     opened = open_study(study)
     from ecgreview.imports.folders import is_archive, list_files, unpack
-    from evaluations.runs.library.documents import add_document
-    from evaluations.runs.library.reading import SUFFIXES
+    from evaluations.runs.library import SUFFIXES, add_document
 
     if not path.exists():
         raise Refusal(f"There is no file or folder called {path}; check the name.")

@@ -254,7 +254,7 @@ def judge(
 def reparse(study: StudyName) -> None:
     """Read every stored reply again. No model is called, and what people resolved or graded stays."""
     opened = open_study(study)
-    from evaluations.runs.rereading import ReparseCount, parsed, reparse_batch
+    from evaluations.runs.replies import ReparseCount, parsed, reparse_batch
 
     tally, total = ReparseCount(), parsed(opened).count()
     with progress("Parsing") as show:

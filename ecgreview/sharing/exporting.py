@@ -36,7 +36,7 @@ from evaluations.encoders.models import Splitting
 from evaluations.results.planning.protocol import departures
 from evaluations.runs.allowances import flagged_cases
 from evaluations.runs.conditions.catalogue import BUILT_IN, conditions_of
-from evaluations.runs.library.documents import documents_of
+from evaluations.runs.library import documents_of
 
 _MOST_QUOTED = 5
 

@@ -37,7 +37,7 @@ from evaluations.encoders.models import Splitting
 from evaluations.grading.masking import set_rule
 from evaluations.results.glossary import many
 from evaluations.results.planning.protocol import lock_protocol
-from evaluations.runs.library.documents import add_passages
+from evaluations.runs.library import add_passages
 
 _BATCH = 500
 _LONGEST_LEAD_NAME = 100

@@ -1,11 +1,13 @@
-"""Which items a clinician may answer, which case comes next, and whether it comes with advice."""
+"""Which items a clinician may answer, which case comes next and in which arm, and how far each has come."""
 
 import hashlib
 import random
 from collections import Counter
+from dataclasses import dataclass
+from statistics import median
 from typing import Any, NamedTuple
 
-from django.db.models import Exists, Max, OuterRef, Q, QuerySet
+from django.db.models import Exists, Max, OuterRef, Q, QuerySet, Sum
 
 from annotations.cases.models import Case, Exposure, Item, ItemQuerySet
 from annotations.reads.models import Flag, Reference
@@ -171,3 +173,33 @@ def later_authors(group: Group) -> QuerySet[Authorship]:
     """The group's answers whose author has since had a hand in the item's reference."""
     written = Reference.objects.filter(item=OuterRef("response__item"), author=OuterRef("clinician__member"))
     return Authorship.objects.filter(Exists(written), clinician__group=group)
+
+
+@dataclass(frozen=True)
+class ClinicianProgress:
+    clinician: Clinician
+    unaided: int
+    assisted: int
+    waiting: int
+    barred: int
+    """Cases that they cannot answer, because they shaped or saw the reference, or for a flag."""
+    median_seconds: float | None
+    """To their final answer."""
+
+
+def progress_of(group: Group) -> list[ClinicianProgress]:
+    """It counts cases, and reads no answer."""
+    return [_progress(clinician) for clinician in group.clinicians.select_related("member")]
+
+
+def _progress(clinician: Clinician) -> ClinicianProgress:
+    group = clinician.group
+    cases = clinician.authorships.values_list("response__run__arm__assisted", "response__item__case")
+    rows = list(cases.annotate(Sum("seconds")))
+    times = [seconds for assisted, _, seconds in rows if seconds and (assisted or group.design != Group.Design.REVISE)]
+    left = waiting = 0
+    if clinician.is_active and not group.is_imported:
+        left, waiting = (items(clinician).values("case").distinct().count() for items in (unanswered, left_to_answer))
+    assisted = sum(row[0] for row in rows)
+    usual = median(times) if times else None
+    return ClinicianProgress(clinician, len(rows) - assisted, assisted, waiting, left - waiting, usual)

@@ -20,7 +20,7 @@ from annotations.studies.design import freeze
 from annotations.work import leases
 from evaluations.encoders import numerics
 from evaluations.encoders.embeddings.stored import load
-from evaluations.encoders.examples import (
+from evaluations.encoders.inputs import (
     Dataset,
     Examples,
     Target,

@@ -11,7 +11,7 @@ from annotations.studies import audit
 from annotations.studies.models import Study, Task
 from evaluations.encoders.embeddings.sets import ensure_random, require_own_name
 from evaluations.encoders.embeddings.stored import find_set, inputs_of
-from evaluations.encoders.examples import Dataset, described_fields, descriptions_of, label_fields, load_dataset
+from evaluations.encoders.inputs import Dataset, described_fields, descriptions_of, label_fields, load_dataset
 from evaluations.encoders.models import RANDOM, EmbeddingSet, Probe
 from evaluations.encoders.splits import require_sound_split, rule_of
 from evaluations.runs.models import Model

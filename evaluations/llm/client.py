@@ -6,11 +6,10 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from evaluations.llm import faults
-from evaluations.llm.compatible import Compatible, request_body
+from evaluations.llm.compatible import Compatible, OpenAIChat, request_body
 from evaluations.llm.endings import check_reached_model
 from evaluations.llm.fields import settings_in
 from evaluations.llm.messages import Endpoint, Provider, Reply, RequestSettings, Turn
-from evaluations.llm.openai_chat import OpenAIChat
 from evaluations.llm.outlines import outline_of, using_sdks
 from evaluations.llm.providers import AZURE
 

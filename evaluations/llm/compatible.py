@@ -1,21 +1,23 @@
-"""OpenAI's chat protocol as other servers speak it.
+"""OpenAI's chat protocol, as OpenAI, Azure and other servers speak it.
 
-This goes without OpenAI's SDK, which rejects their looser replies, sends them credentials from the environment, and
-takes more CPU a call than all the rest of a run.
+This goes without OpenAI's SDK, which rejects other servers' looser replies, sends them credentials from the
+environment, and takes more CPU a call than all the rest of a run.
 """
 
 import json
 import time
 from base64 import b64encode
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
-from evaluations.llm import network
+from evaluations.llm import clouds, network
 from evaluations.llm.endings import BadEnding, check_context, finish_of_completion, tokens_of
 from evaluations.llm.faults import StatusError, raise_reported
 from evaluations.llm.fields import encoded, merged, settings_in
-from evaluations.llm.messages import Endpoint, Fault, Finish, Image, Reply, RequestSettings, Turn
-from evaluations.llm.providers import address, openai_effort
+from evaluations.llm.messages import Endpoint, Fault, Finish, Image, Provider, Reply, RequestSettings, Turn
+from evaluations.llm.outlines import outline_of
+from evaluations.llm.providers import address, detail_for_image, openai_effort
 
 
 class Compatible:
@@ -53,6 +55,25 @@ class Compatible:
         if not response.is_success:
             raise StatusError(response.status_code, text, response.headers)
         return json.loads(text)
+
+
+class OpenAIChat(Compatible):
+    """The SDK, which knows the settings that each model takes, words a request once. Each call puts its turns in."""
+
+    def ask(self, turns: Sequence[Turn], settings: RequestSettings) -> Reply:
+        endpoint = self._endpoint
+        outline = outline_of(endpoint, settings)
+        # Before the outline's own question comes the system prompt, in the role that this model takes it in.
+        messages = [*outline.body["messages"][:-1], *chat_messages(turns, partial(detail_for_image, endpoint))]
+        body = outline.body | {"messages": messages}
+        if endpoint.provider == Provider.AZURE:
+            headers = {"api-key": endpoint.key}
+        elif endpoint.provider == Provider.AZURE_ENTRA:
+            headers = {"authorization": f"Bearer {clouds.access_token(endpoint.provider)}"}
+        else:
+            # These include any from the environment, such as the organisation, which are meant for OpenAI alone.
+            headers = outline.headers | {"authorization": f"Bearer {endpoint.key}"}
+        return self._exchange(outline.url, headers, body, turns, settings)
 
 
 def request_body(endpoint: Endpoint, turns: Sequence[Turn], settings: RequestSettings) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""A pydantic-ai model for each provider that has an SDK.
+"""What differs between providers: the pydantic-ai model of each that has an SDK, reasoning, and images.
 
 Each SDK is told its address and key, so that it takes neither from the environment, and none retries: the caller
 counts and paces every call.
@@ -11,9 +11,9 @@ from urllib.parse import urlsplit
 
 from PIL import Image as Pillow
 
+from annotations.ecg.pictures import SizeLimit
 from evaluations.llm import network
 from evaluations.llm.clouds import vertex_place
-from evaluations.llm.image_sizes import TILED, older_limit
 from evaluations.llm.messages import Endpoint, Image, Provider
 
 if TYPE_CHECKING:
@@ -38,6 +38,21 @@ _BEDROCK_MAX_TOKENS = 32000
 # Later versions of the protocol take no temperature for any model.
 _ANTHROPIC_VERSION = "2023-06-01"
 _GEMINI_GENERATION = re.compile(r"gemini-(\d+)")
+
+TILED = SizeLimit(long_side=2048, short_side=768)
+"""OpenAI's models that cut an image into tiles."""
+
+# From OpenAI's and Anthropic's guides to vision. They silently shrink a larger image.
+_OLDER = (
+    # 1,536 patches of 32 by 32 pixels, with room for part-filled patches at the edges.
+    (r"gpt-(4\.1|5)-(mini|nano)|o4-mini|gpt-5\.[23](?!\d)", SizeLimit(long_side=2048, pixels=1_480_000)),
+    (r"gpt-4|gpt-5(\.1)?(?![.\d])|(?<![a-z\d])o[13](?![a-z\d])", TILED),
+    # Before Claude 4.7. A longer number after the 4 is a date.
+    (
+        r"claude-3|claude-(opus|sonnet|haiku)-4(?![.-]([7-9]|\d\d)(?!\d))",
+        SizeLimit(long_side=1568, pixels=1_150_000),
+    ),
+)
 
 
 def address(endpoint: Endpoint) -> str:
@@ -200,3 +215,8 @@ def _fits_high_detail(endpoint: Endpoint, image: Image) -> bool:
 def _gemini_generation(model_id: str) -> int:
     generation = _GEMINI_GENERATION.search(model_id)
     return int(generation[1]) if generation else 0
+
+
+def older_limit(model_id: str) -> SizeLimit | None:
+    """The largest image that an older model looks at whole, whoever serves it. None for a current or unknown one."""
+    return next((limit for pattern, limit in _OLDER if re.search(pattern, model_id, re.IGNORECASE)), None)

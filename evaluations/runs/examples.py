@@ -12,11 +12,10 @@ from annotations.reads.answers import Value
 from annotations.reads.models import Reference
 from annotations.studies.models import Study, Task
 from evaluations.llm.messages import Turn
-from evaluations.parsing.instructions import format_answer
+from evaluations.parsing.instructions import format_answer, json_answer
 from evaluations.runs.allowances import flagged_cases, with_likely_identifiers, withheld_cases
 from evaluations.runs.conditions import images
 from evaluations.runs.conditions.images import StoredImage, images_of_case
-from evaluations.runs.conditions.structured import json_answer
 from evaluations.runs.models import Model
 from evaluations.runs.models.library import Example
 from evaluations.runs.prompts import Setup, first_question, is_structured

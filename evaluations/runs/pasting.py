@@ -23,7 +23,7 @@ from evaluations.runs.calls import CallAttempt, prepare
 from evaluations.runs.lifecycle import finish_if_done, require_current, resume_run
 from evaluations.runs.models import Call, CallQuerySet, Response, Run
 from evaluations.runs.models.manual import Correction, Paste, Resolution
-from evaluations.runs.rereading import read_calls
+from evaluations.runs.replies import read_calls
 
 
 @dataclass(frozen=True)

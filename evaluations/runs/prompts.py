@@ -9,14 +9,12 @@ from annotations.ecg.pictures import SizeLimit
 from annotations.ecg.render import USUAL_DPI, usual_size
 from annotations.errors import Refusal
 from annotations.studies.models import Study
-from evaluations.parsing.instructions import format_instructions
+from evaluations.parsing.instructions import answer_schema, format_instructions, json_instructions
 from evaluations.runs.conditions.catalogue import find_condition
 from evaluations.runs.conditions.definition import Condition
 from evaluations.runs.conditions.images import USUAL_LAYOUT, StoredImage, images_of_case
 from evaluations.runs.conditions.sizes import limit_of
-from evaluations.runs.conditions.structured import answer_schema, json_instructions
-from evaluations.runs.library.documents import FrozenDocument, frozen_library
-from evaluations.runs.library.ranking import retrieve
+from evaluations.runs.library import FrozenDocument, frozen_library, retrieve
 from evaluations.runs.models import CLEAN, Model
 from evaluations.runs.replies import questions_of
 

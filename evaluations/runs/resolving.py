@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from django.db import transaction
-from django.db.models import Exists, F, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q
 from django.db.models.functions import MD5
 from django.utils import timezone
 
@@ -23,10 +23,7 @@ from evaluations.parsing.answers import FoundAnswer
 from evaluations.parsing.reply import find_answers
 from evaluations.runs.models import Model, Response, ResponseQuerySet
 from evaluations.runs.models.manual import Correction, Resolution
-from evaluations.runs.replies import overrule, questions_of
-
-# A response that was asked before its task's options last changed.
-OUTDATED = Q(item__task__options_changed_at__gt=F("run__started_at"))
+from evaluations.runs.replies import OUTDATED, overrule, questions_of
 
 
 def unresolved(study: Study, field: Field | None = None, or_inferred: bool = False) -> ResponseQuerySet:

@@ -4,8 +4,7 @@ from django.urls import reverse
 from evaluations.llm.messages import Finish
 from evaluations.results.derived import results_of
 from evaluations.runs.models import Response
-from evaluations.runs.replies import read_turns
-from evaluations.runs.rereading import ReparseCount, reparse_batch
+from evaluations.runs.replies import ReparseCount, read_turns, reparse_batch
 from evaluations.runs.resolving import next_resolution, resolve, undo_resolution, waiting_for
 from tests import factories
 

@@ -5,9 +5,9 @@ from django.utils import timezone
 from annotations.studies.models import AuditEntry
 from evaluations.llm.messages import Finish
 from evaluations.parsing.reply import PARSER_VERSION
-from evaluations.runs import rereading
+from evaluations.runs import replies
 from evaluations.runs.models import Response
-from evaluations.runs.rereading import ReparseCount, reparse_batch
+from evaluations.runs.replies import ReparseCount, reparse_batch
 from evaluations.runs.resolving import next_resolution, resolve
 from tests import factories
 from tests.runs.manual import manual_run, paste
@@ -70,7 +70,7 @@ def test_a_reply_that_was_cut_off_or_refused_is_still_so(study, cast, case):
 
 
 def test_the_page_carries_on_where_its_last_request_ended(study, cast, case, client_of, monkeypatch):
-    monkeypatch.setattr(rereading, "BATCH", 1)
+    monkeypatch.setattr(replies, "BATCH", 1)
     for n in range(12):
         misread(factories.item(case, "read"), "rhythm: regular", {}, f"model-{n}")
     client, url = client_of(cast.lead), reverse("replies:reparse", args=[study.slug])

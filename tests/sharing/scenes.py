@@ -20,7 +20,7 @@ from evaluations.grading.masking import set_rule
 from evaluations.results.planning.protocol import lock_protocol
 from evaluations.runs.conditions.catalogue import save_condition
 from evaluations.runs.conditions.definition import Condition
-from evaluations.runs.library.documents import add_passages
+from evaluations.runs.library import add_passages
 from tests import factories
 from tests.needs import ROOT
 

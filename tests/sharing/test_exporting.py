@@ -13,7 +13,7 @@ from annotations.reads.models import Flag, Reference
 from annotations.studies.templates import built_in_names
 from ecgreview.erasure import erase_case
 from ecgreview.sharing.exporting import prepare_export
-from evaluations.runs.library.documents import add_passages
+from evaluations.runs.library import add_passages
 from tests import factories
 from tests.sharing.scenes import exported, members_of, photo, rich_study
 

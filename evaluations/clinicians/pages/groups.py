@@ -14,7 +14,6 @@ from annotations.studies.access import StudyRequest, member_required
 from annotations.studies.models import Member, Role, Study, Task
 from evaluations.clinicians import groups, queue
 from evaluations.clinicians.models import Group
-from evaluations.clinicians.progress import progress_of
 from evaluations.runs.models import CLEAN, Run
 
 _FIXED_ONCE_BEGUN = ("name", "design", "adviser", "condition")
@@ -91,7 +90,7 @@ def page(request: StudyRequest, group_id: int) -> HttpResponse:
     context = {
         "group": group,
         "form": form,
-        "people": progress_of(group),
+        "people": queue.progress_of(group),
         "n_cases": 0 if group.is_imported else queue.items_of(group).values("case").distinct().count(),
         "n_favoured": queue.later_authors(group).count(),
         "has_answers": group.arms.exists(),

@@ -14,7 +14,7 @@ from annotations.accounts.pages.forms import shown_on
 from annotations.studies.access import StudyRequest, member_required
 from annotations.studies.models import Role, Study
 from evaluations.drafting import origins, steps
-from evaluations.drafting.prompt import write_prompt
+from evaluations.drafting.handler import write_prompt
 from evaluations.runs.allowances import is_allowed
 from evaluations.runs.models import Call, Model
 from evaluations.runs.pages.launching import LanguageModelChoice, cap_field

@@ -16,7 +16,7 @@ from annotations.accounts.pages.forms import shown_on
 from annotations.studies.access import StudyRequest, member_required
 from annotations.studies.design import find_tasks
 from annotations.studies.models import Role, Study
-from evaluations.encoders.examples import label_fields
+from evaluations.encoders.inputs import label_fields
 from evaluations.encoders.jobs import cancel_probe
 from evaluations.encoders.models import RANDOM, Probe, Splitting
 from evaluations.encoders.splits import Rule, rule_of, sizes_of, split_cases, undo_split

@@ -9,7 +9,7 @@ from annotations.studies.models import Study
 from evaluations.results.glossary import many
 from evaluations.results.report.document import Block, listing, prose, table
 from evaluations.runs.conditions.sizes import size_differences
-from evaluations.runs.library.documents import FrozenDocument
+from evaluations.runs.library import FrozenDocument
 from evaluations.runs.models import Run
 from evaluations.runs.models.library import GivenExample
 from evaluations.runs.prompts import Setup

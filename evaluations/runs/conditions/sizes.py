@@ -14,9 +14,8 @@ from annotations.cases.models import Attachment, Case
 from annotations.ecg.pictures import Size, SizeLimit
 from annotations.ecg.render import USUAL_DPI, usual_size
 from annotations.studies.models import Study
-from evaluations.llm.image_sizes import TILED, older_limit
 from evaluations.llm.messages import Provider
-from evaluations.llm.providers import AZURE
+from evaluations.llm.providers import AZURE, TILED, older_limit
 from evaluations.runs.conditions.definition import Condition, Look
 from evaluations.runs.conditions.images import USUAL_LAYOUT
 from evaluations.runs.models import Model, Rendering, Response, Run, RunTask

@@ -16,7 +16,7 @@ from annotations.studies.access import StudyRequest, member_required
 from annotations.studies.definitions import Kind
 from annotations.studies.models import Role, Study
 from ecgreview.redaction import FlaggedPassage
-from evaluations.drafting import prompt as drafting
+from evaluations.drafting import handler as drafting
 from evaluations.grading.judge.briefs import JudgeInput, TextKey, judge_inputs
 from evaluations.grading.judge.plans import judgeable
 from evaluations.grading.judge.prompt import write_prompt
@@ -27,7 +27,7 @@ from evaluations.runs import allowances
 from evaluations.runs.catalogue import withdraw
 from evaluations.runs.conditions.catalogue import conditions_of
 from evaluations.runs.conditions.images import StoredImage, images_of_case
-from evaluations.runs.library.documents import documents_of
+from evaluations.runs.library import documents_of
 from evaluations.runs.models import Model
 from evaluations.runs.pages.runs import return_address
 from evaluations.runs.prompts import Setup, setup_for

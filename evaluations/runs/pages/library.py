@@ -13,9 +13,7 @@ from django.views.decorators.http import require_POST
 from annotations.errors import Refusal
 from annotations.studies.access import StudyRequest, member_required
 from annotations.studies.models import Role
-from evaluations.runs.library.documents import add_document, documents_of, frozen_library, remove_document
-from evaluations.runs.library.ranking import retrieve
-from evaluations.runs.library.reading import SUFFIXES
+from evaluations.runs.library import SUFFIXES, add_document, documents_of, frozen_library, remove_document, retrieve
 
 _FOUND_SHOWN = 5
 

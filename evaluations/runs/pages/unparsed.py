@@ -33,7 +33,7 @@ from evaluations.parsing.answers import FoundAnswer
 from evaluations.parsing.reply import PARSER_VERSION, strip_reasoning
 from evaluations.runs import resolving
 from evaluations.runs.models.manual import Correction, Resolution
-from evaluations.runs.rereading import ReparseCount, parsed, reparse_batch
+from evaluations.runs.replies import ReparseCount, parsed, reparse_batch
 
 _PER_PAGE = 50
 _BATCHES_A_REQUEST = 10

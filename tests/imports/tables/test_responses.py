@@ -2,7 +2,7 @@ import pytest
 
 from evaluations.results.exports.replies import responses
 from evaluations.runs.models import Response, Run
-from evaluations.runs.rereading import ReparseCount, reparse_batch
+from evaluations.runs.replies import ReparseCount, reparse_batch
 from tests import factories
 from tests.results.exports.exporting import exported, exported_rows
 

@@ -13,12 +13,12 @@ from annotations.ecg.pictures import encode
 from annotations.errors import Refusal
 from ecgreview.erasure import erase_case
 from ecgreview.redaction import change_case
+from evaluations.parsing.instructions import json_answer
 from evaluations.parsing.questions import Option, Question
 from evaluations.parsing.reply import parse_reply
 from evaluations.runs.conditions import images
 from evaluations.runs.conditions.catalogue import save_condition
 from evaluations.runs.conditions.definition import Condition
-from evaluations.runs.conditions.structured import json_answer
 from evaluations.runs.models import Model
 from evaluations.runs.plans import ItemsToAsk, Plan
 from evaluations.runs.prompts import setup_for

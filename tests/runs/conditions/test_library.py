@@ -5,9 +5,15 @@ from matplotlib.figure import Figure
 from annotations.errors import Refusal
 from evaluations.runs.conditions.catalogue import save_condition
 from evaluations.runs.conditions.definition import Condition
-from evaluations.runs.library.documents import add_document, documents_of, frozen_library, remove_document
-from evaluations.runs.library.ranking import retrieve
-from evaluations.runs.library.reading import PASSAGE_BYTES, read_passages
+from evaluations.runs.library import (
+    PASSAGE_BYTES,
+    add_document,
+    documents_of,
+    frozen_library,
+    read_passages,
+    remove_document,
+    retrieve,
+)
 from tests import factories
 from tests.runs.running import started, work
 

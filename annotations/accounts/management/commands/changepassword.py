@@ -2,9 +2,8 @@ from typing import Any
 
 from django.contrib.auth.management.commands import changepassword
 
-from annotations.accounts.interventions import announce
 from annotations.accounts.models import User
-from annotations.accounts.resets import revoke_access
+from annotations.accounts.resets import announce, revoke_access
 from annotations.studies import audit
 
 
