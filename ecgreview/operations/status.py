@@ -37,8 +37,13 @@ _FAULTS: dict[str, str] = {
     Fault.TIMEOUT: "The provider took too long to reply.",
     Fault.MALFORMED: "The provider’s reply was garbled.",
     Fault.REJECTED: "The request was rejected. The run’s page tells its lead why.",
+    Fault.FLAGGED: "A gateway’s moderation stopped the prompt.",
+    Fault.BROKEN_OFF: "The provider interrupted its reply.",
+    Fault.SUSPENDED: "The provider has switched the account off.",
+    Fault.TRUNCATED: "The model’s context is too small for the prompt. The run’s page tells its lead what to do.",
     Fault.UNUSABLE: "A judge’s reply could not be used.",
     Fault.FORBIDDEN: "The study no longer allows the model.",
+    Fault.WITHHELD: "A case was not sent, for example because it had been excluded.",
     Fault.OUTAGE: "The file store was full or out of reach.",
 }
 LITTLE_ROOM = 2**30

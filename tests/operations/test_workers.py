@@ -14,6 +14,8 @@ from annotations.work.models import Failure, Worker
 from ecgreview.cli.console import working
 from ecgreview.imports.models import Batch
 from ecgreview.operations import presence
+from ecgreview.operations.status import recent_failures
+from evaluations.llm.messages import Fault
 from evaluations.runs.catalogue import save_model
 from evaluations.runs.models import Model
 from tests import factories
@@ -153,3 +155,12 @@ def test_a_lost_broker_and_a_broken_file_store_are_shown(page, settings):
     assert "Redis at 127.0.0.1 Redis does not answer" in words
     assert "The file store cannot be used" in words
     assert "hunter2" not in words
+
+
+def test_every_fault_of_a_call_is_told_in_words(db):
+    Failure.objects.bulk_create(Failure(work="call", cause=fault) for fault in Fault)
+
+    causes = {failures.cause for failures in recent_failures()}
+
+    assert len(causes) == len(Fault)
+    assert not [cause for cause in causes if "unexpected" in cause]
