@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 from evaluations.llm import faults
 from evaluations.llm.compatible import Compatible, OpenAIChat, request_body
-from evaluations.llm.endings import check_reached_model
 from evaluations.llm.fields import settings_in
 from evaluations.llm.messages import Endpoint, Provider, Reply, RequestSettings, Turn
 from evaluations.llm.outlines import outline_of, using_sdks
@@ -21,9 +20,7 @@ def ask(endpoint: Endpoint, turns: Sequence[Turn], settings: RequestSettings) ->
     """Make exactly one request. Anything the model says is a Reply; every failure is a CallError."""
     faults.check(endpoint)
     try:
-        reply = _connection(endpoint).ask(turns, settings)
-        check_reached_model(reply)
-        return reply
+        return _connection(endpoint).ask(turns, settings)
     except Exception as error:
         # The SDKs raise errors of every type on a strange reply. None is chained, as it may quote the key.
         raise faults.explain(error, endpoint) from None

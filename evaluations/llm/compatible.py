@@ -17,7 +17,7 @@ from evaluations.llm.faults import StatusError, raise_reported
 from evaluations.llm.fields import encoded, merged, settings_in
 from evaluations.llm.messages import Endpoint, Fault, Finish, Image, Provider, Reply, RequestSettings, Turn
 from evaluations.llm.outlines import outline_of
-from evaluations.llm.providers import address, detail_for_image, openai_effort
+from evaluations.llm.providers import AZURE, address, detail_for_image, openai_effort
 
 
 class Compatible:
@@ -73,7 +73,17 @@ class OpenAIChat(Compatible):
         else:
             # These include any from the environment, such as the organisation, which are meant for OpenAI alone.
             headers = outline.headers | {"authorization": f"Bearer {endpoint.key}"}
-        return self._exchange(outline.url, headers, body, turns, settings)
+        try:
+            return self._exchange(outline.url, headers, body, turns, settings)
+        except StatusError as error:
+            if endpoint.provider in AZURE and error.status_code == 400 and _code_of(error.body) == "content_filter":
+                return Reply("", Finish.REFUSED, settings_sent=settings_in(body))
+            raise
+
+
+def _code_of(body: object) -> object:
+    error = body.get("error") if isinstance(body, dict) else None
+    return error.get("code") if isinstance(error, dict) else None
 
 
 def request_body(endpoint: Endpoint, turns: Sequence[Turn], settings: RequestSettings) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
-from evaluations.llm.messages import Endpoint, Fault, Finish, Reply, RequestSettings, Turn
+from evaluations.llm.messages import Endpoint, Fault, Finish, RequestSettings, Turn
 
 _WORDS = {
     Finish.COMPLETE: "complete completed stop stop_sequence end_turn eos eos_token",
@@ -44,17 +44,9 @@ class BadEnding(Exception):
 def finish_of(ending: object, tokens: tuple[int, int]) -> Finish:
     # Gemini's compatible endpoint gives its own reason after a colon, as in "content_filter: OTHER".
     word = str(ending).rpartition(":")[2].strip().lower()
-    if word == "guardrail_intervened" and not tokens[1]:  # Its text is the guardrail's own.
-        raise BadEnding(Fault.FLAGGED, word, tokens)
     if word in FINISHES:
         return FINISHES[word]
     raise BadEnding(Fault.SUSPENDED if word == _ACCOUNT_OFF else Fault.BROKEN_OFF, str(ending or ""), tokens)
-
-
-def check_reached_model(reply: Reply) -> None:
-    """Raise for a filtered reply of which the model wrote nothing, as when a provider reports that as an error."""
-    if reply.finish == Finish.REFUSED and not (reply.text or reply.reasoning or reply.output_tokens):
-        raise BadEnding(Fault.FLAGGED, "", (reply.input_tokens, 0))
 
 
 def finish_of_completion(completion: dict[str, Any], endpoint: Endpoint, max_tokens: object) -> Finish:

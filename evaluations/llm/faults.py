@@ -52,7 +52,7 @@ _NO_CREDIT = re.compile(
 )
 # Alibaba's limit of tokens a minute has the same code as an empty account at OpenAI.
 _ALIBABA = re.compile(r"aliyun|alibaba|dashscope|qwen|allocated quota|token-limit|per.minute|\bTPM\b", re.I)
-_STATUS_OF_CODE = {"rate_limit_exceeded": 429, "insufficient_quota": 429, "server_error": 500, "content_filter": 400}
+_STATUS_OF_CODE = {"rate_limit_exceeded": 429, "insufficient_quota": 429, "server_error": 500}
 _STATUS_OF_MINIMAX_CODE = {1002: 429, 1004: 401, 1008: 402, 1039: 429, 2049: 401}
 _GATEWAY_LOST_REPLY = (502, 504, 524)
 _CONNECTION_DROPPED = ("ReadError", "RemoteProtocolError", "ConnectionClosedError")

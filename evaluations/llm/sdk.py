@@ -20,9 +20,9 @@ from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.settings import ModelSettings
 
 from evaluations.llm import clouds, network
-from evaluations.llm.endings import BadEnding, finish_of
+from evaluations.llm.endings import finish_of
 from evaluations.llm.fields import encoded, merged, settings_in
-from evaluations.llm.messages import Endpoint, Fault, Provider, Reply, RequestSettings, Turn
+from evaluations.llm.messages import Endpoint, Provider, Reply, RequestSettings, Turn
 from evaluations.llm.outlines import Outline
 from evaluations.llm.providers import (
     address,
@@ -143,9 +143,7 @@ def _messages(endpoint: Endpoint, turns: Sequence[Turn], system: str) -> Iterato
 def _reply(response: ModelResponse, settings_sent: dict[str, Any]) -> Reply:
     details, usage = response.provider_details or {}, response.usage
     # The provider's own word comes first: pydantic-ai files an account that is switched off under refusals.
-    ending = details.get("finish_reason") or response.finish_reason
-    if details.get("block_reason"):  # Gemini stopped the prompt, for a reason that may be only OTHER.
-        raise BadEnding(Fault.FLAGGED, details["block_reason"], (usage.input_tokens, 0))
+    ending = details.get("finish_reason") or details.get("block_reason") or response.finish_reason
     if not (response.parts or ending or usage.input_tokens):
         raise ValueError("no content")
     text = "".join(part.content for part in response.parts if isinstance(part, TextPart))

@@ -127,10 +127,9 @@ def test_half_an_emoji_does_not_cost_the_reply(server, endpoint):
 
 
 @only(Provider.GOOGLE)
-@pytest.mark.parametrize("reason", ["PROHIBITED_CONTENT", "OTHER"])
-def test_a_prompt_that_gemini_blocks_never_reached_the_model(server, endpoint, reason):
-    server.reply = Raw({"promptFeedback": {"blockReason": reason}})
-    assert failure(endpoint).kind == Fault.FLAGGED
+def test_a_prompt_that_gemini_blocks_is_a_refusal(server, endpoint):
+    server.reply = Raw({"promptFeedback": {"blockReason": "PROHIBITED_CONTENT"}})
+    assert call(endpoint).finish == Finish.REFUSED
 
 
 def test_settings_are_recorded_in_the_providers_words(endpoint):
@@ -236,9 +235,9 @@ def test_any_address_of_an_azure_resource_will_do(server, endpoint, monkeypatch,
 
 
 @only(Provider.AZURE)
-def test_a_prompt_that_azure_filters_never_reached_the_model(server, endpoint):
+def test_a_prompt_that_azure_filters_is_a_refusal(server, endpoint):
     server.reply = Raw({"error": {"code": "content_filter", "message": "The prompt was filtered."}}, 400)
-    assert failure(endpoint).kind == Fault.FLAGGED
+    assert call(endpoint).finish == Finish.REFUSED
 
 
 def test_a_long_complaint_is_shortened_to_one_line(server, endpoint):

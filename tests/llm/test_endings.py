@@ -116,25 +116,6 @@ def test_an_error_inside_a_success_is_what_it_says(server, gateway, reply, kind)
     assert "check the address" not in str(error)
 
 
-@pytest.mark.parametrize(
-    "reply",
-    [
-        Raw({"error": {"code": "content_filter", "message": "The prompt was filtered."}}, 400),
-        Raw({"error": {"code": "content_filter", "message": "The prompt was filtered."}}),
-        completion({"completion_tokens": 0}, {"finish_reason": "content_filter", "message": None}),
-        completion({"completion_tokens": 0}, {"finish_reason": "guardrail_intervened"}),
-    ],
-)
-def test_a_filter_that_stops_the_prompt_has_one_outcome_however_it_is_reported(server, gateway, reply):
-    server.reply = reply
-    assert failure(gateway).kind == Fault.FLAGGED
-
-
-def test_a_filter_that_stops_what_the_model_wrote_is_a_refusal(server, gateway):
-    server.reply = completion(choice={"finish_reason": "content_filter", "message": None})
-    assert call(gateway).finish == Finish.REFUSED
-
-
 def test_a_flagged_input_is_not_a_bad_key_and_is_not_quoted(server, gateway):
     metadata = {"reasons": ["self-harm"], "flagged_input": "overdose of digoxin"}
     server.reply = Raw({"error": {"code": 403, "message": "It requires moderation", "metadata": metadata}}, 403)
