@@ -40,11 +40,10 @@ _FILE = re.compile(r"files/(?P<start>[0-9a-f]{2})/(?P=start)[0-9a-f]{62}")
 _SEAL = b"ecgreview backup, sha256 "
 _DIGITS = 64
 _CHUNK = 2**20
+_MARK = ".backup-lock"
 
 Migration = tuple[str, str]
 Progress = Callable[[int, int], None]
-
-_MARK = ".backup-lock"
 
 
 class TableHeader(BaseModel):

@@ -27,12 +27,11 @@ from annotations.studies.models import Task
 from annotations.tables.names import clean
 from ecgreview.imports.entries import Addition, Stored, Upload, try_each
 
-_LONGEST_KEY = 200
-
 ERASED = "This case was erased, so it is not imported again."
 AWAITING_FILE = "Its ECG or picture has not been imported yet."
 IDENTIFYING = "may identify the patient"
 
+_LONGEST_KEY = 200
 _COMPLETED = ["patient", "context", "metadata", "exclusion", "provisional"]
 _WORDING = ["question", "verbatim", "context", "options", "turns"]
 _LEADS_OWN_FACTS = {"tags"}

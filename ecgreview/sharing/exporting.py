@@ -39,7 +39,6 @@ from evaluations.runs.conditions.catalogue import BUILT_IN, conditions_of
 from evaluations.runs.library import documents_of
 
 _MOST_QUOTED = 5
-
 _BATCH = 500
 
 
