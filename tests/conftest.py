@@ -6,8 +6,7 @@ from uuid import uuid4
 import pytest
 from django.core.cache import cache
 from django.db import connection
-from django.db.backends.base.operations import BaseDatabaseOperations
-from django.test import Client
+from django.test import Client, TransactionTestCase
 
 import ecgreview.celery  # noqa: F401
 from ecgreview.operations import presence
@@ -36,16 +35,19 @@ def django_db_keepdb():
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _the_audit_log_may_be_emptied_between_tests():
+def _tables_are_emptied_after_commits():
+    """In place of Django's flush, which the audit log would refuse, and which takes PostgreSQL a second."""
     triggers = import_module("annotations.studies.migrations.0002_append_only_audit")
-    flush = BaseDatabaseOperations.execute_sql_flush
+    filled_by_migrating = {"auth_permission", "django_content_type"}
 
-    def unguarded(self, statements):
-        vendor = self.connection.vendor
-        flush(self, [*triggers.UNGUARD[vendor], *statements, *triggers.GUARD[vendor]])
+    def empty(test):
+        tables = set(connection.introspection.django_table_names()) - filled_by_migrating
+        deletions = [f"DELETE FROM {table}" for table in sorted(tables)]
+        vendor = connection.vendor
+        connection.ops.execute_sql_flush([*triggers.UNGUARD[vendor], *deletions, *triggers.GUARD[vendor]])
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(BaseDatabaseOperations, "execute_sql_flush", unguarded)
+        patch.setattr(TransactionTestCase, "_fixture_teardown", empty)
         yield
 
 

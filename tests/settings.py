@@ -22,6 +22,7 @@ if not os.environ["DATABASE_URL"]:
     # Shows up whatever relies on an order of rows that PostgreSQL would not keep.
     DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA reverse_unordered_selects=ON"
     DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
+    DATABASES["default"]["OPTIONS"]["cached_statements"] = 5000  # One test's statements mostly serve the next.
 DATABASES["default"]["CONN_MAX_AGE"] = 0
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 IDLE_MINUTES = 0  # Its write, once a minute, would upset a count of queries. The tests of it turn it on.

@@ -7,7 +7,8 @@ it. Rows that a test writes itself raise every study's revision, on either datab
 import re
 import secrets
 import sys
-from contextlib import suppress
+import threading
+from contextlib import contextmanager, suppress
 from functools import cache
 from itertools import count
 from pathlib import Path
@@ -16,6 +17,7 @@ from sqlite3 import OperationalError
 import pytest
 from django.apps import apps
 from django.db import connection
+from django.db.backends.signals import connection_created
 
 _ROOT = Path(__file__).parents[2]
 _PRODUCT = tuple(f"{_ROOT / package}/" for package in ("annotations", "ecgreview", "evaluations"))
@@ -70,6 +72,7 @@ class Oracle:
 
     def __init__(self):
         self.step, self._frame, self._numbers = None, None, count(1)
+        self._is_testing = False
 
     def __call__(self, execute, sql, params, many, context):
         if write := _WRITE.match(sql):
@@ -87,11 +90,25 @@ class Oracle:
             self.step = f"{name} (step {next(self._numbers)})" if name and name not in PARTS_OF_STEPS else None
             self._frame = outermost
 
-    def watch(self):
-        database = connection.connection
-        database.create_function("step", 0, lambda: self.step)
-        for statement in _triggers():
-            database.execute(statement)
+    def watch(self, connection, **_):
+        """Make the triggers as the tests' connection opens. In a transaction, they would slow down every rollback."""
+        is_of_tests = threading.current_thread() is threading.main_thread() and not self._is_testing
+        if connection.vendor == "sqlite" and is_of_tests:
+            connection.connection.create_function("step", 0, lambda: self.step)
+            for statement in _triggers():
+                connection.connection.execute(statement)
+
+    @contextmanager
+    def testing(self):
+        connection.ensure_connection()
+        if connection.vendor == "sqlite":
+            connection.connection.execute("DELETE FROM changed")  # Fails if the connection is not watched.
+        self._is_testing = True
+        try:
+            with connection.execute_wrapper(self):
+                yield
+        finally:
+            self.step, self._frame, self._is_testing = None, None, False
 
     def missed(self):
         """What was changed without a rise since this was last asked, each with its step."""
@@ -101,6 +118,9 @@ class Oracle:
                 found = database.execute(_MISSED).fetchall()
                 database.execute("DELETE FROM changed")
         return found
+
+
+_ORACLE = Oracle()
 
 
 @cache
@@ -137,24 +157,28 @@ def _triggers():
 
 def raise_every_study():
     """Past Django, so that no count of queries sees it."""
-    connection.connection.execute(
+    connection.create_cursor().execute(
         "INSERT INTO results_taskrevision (task_id, grades, answers, shared, reset) "
-        f"SELECT id, 0, 0, {secrets.randbits(62)}, 0 FROM studies_task WHERE true "
-        "ON CONFLICT (task_id) DO UPDATE SET shared = excluded.shared"
+        "SELECT id, 0, 0, %s, 0 FROM studies_task WHERE true "
+        "ON CONFLICT (task_id) DO UPDATE SET shared = excluded.shared",
+        [secrets.randbits(62)],
     )
+
+
+@pytest.fixture(scope="session")
+def django_db_setup(django_db_setup, django_db_blocker):
+    with django_db_blocker.unblock():
+        connection.close()
+    connection_created.connect(_ORACLE.watch)
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item):
     if not ({"db", "transactional_db"} & set(item.fixturenames) or item.get_closest_marker("django_db")):
         return (yield)
-    item.oracle = oracle = Oracle()
-    connection.ensure_connection()
-    if connection.vendor == "sqlite":
-        oracle.watch()
-    with connection.execute_wrapper(oracle):
+    item.oracle = _ORACLE
+    with _ORACLE.testing():
         result = yield
-    oracle.step = None
     if connection.vendor == "sqlite":
-        assert not (missed := oracle.missed()), f"No revision rose, so call `items_changed`: {missed}"
+        assert not (missed := _ORACLE.missed()), f"No revision rose, so call `items_changed`: {missed}"
     return result
