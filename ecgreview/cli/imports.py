@@ -78,7 +78,6 @@ def cases(
 
 @import_commands.command()
 def references(
-    context: typer.Context,
     study: StudyName,
     file: Table,
     task: Task = None,
@@ -87,7 +86,7 @@ def references(
     report: Report = None,
 ) -> None:
     """Import agreed answers."""
-    _import(study, str(context.info_name), file, report, sheet, column, tasks=(task,) if task else ())
+    _import(study, "references", file, report, sheet, column, tasks=(task,) if task else ())
 
 
 @import_commands.command()
@@ -118,7 +117,17 @@ def responses(
     _import(study, "responses", file, report, sheet, column, tasks=(task,) if task else (), model=model)
 
 
-import_commands.command("grades", help="Import grades of responses.")(references)  # It has the same options.
+@import_commands.command()
+def grades(
+    study: StudyName,
+    file: Table,
+    task: Task = None,
+    sheet: Sheets = None,
+    column: Columns = None,
+    report: Report = None,
+) -> None:
+    """Import grades of responses."""
+    _import(study, "grades", file, report, sheet, column, tasks=(task,) if task else ())
 
 
 @import_commands.command()
