@@ -64,6 +64,15 @@ class RequestSettings:
     extra: dict[str, Any] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class Outline:
+    """A request as an SDK words it, ending in a dummy question. Outlines are shared, so none may be changed."""
+
+    body: dict[str, Any]
+    url: str = ""
+    headers: dict[str, str] = field(default_factory=dict, repr=False)
+
+
 class Finish(StrEnum):
     COMPLETE = "complete"
     CUT_OFF = "cut_off"

@@ -2,26 +2,17 @@
 
 import json
 import threading
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from evaluations.llm.messages import Endpoint, RequestSettings
+from evaluations.llm.messages import Endpoint, Outline, RequestSettings
 
 if TYPE_CHECKING:
     from evaluations.llm.sdk import SdkConnection
 
 using_sdks = threading.Lock()
 """Threads that import an SDK at the same moment can see it half loaded."""
-
-
-@dataclass(frozen=True)
-class Outline:
-    """Its last message is a dummy question. Outlines are shared, so nothing in one may be changed."""
-
-    body: dict[str, Any]
-    url: str = ""
-    headers: dict[str, str] = field(default_factory=dict, repr=False)
 
 
 def outline_of(endpoint: Endpoint, settings: RequestSettings) -> Outline:

@@ -22,8 +22,7 @@ from pydantic_ai.settings import ModelSettings
 from evaluations.llm import clouds, network
 from evaluations.llm.endings import finish_of
 from evaluations.llm.fields import encoded, merged, settings_in
-from evaluations.llm.messages import Endpoint, Provider, Reply, RequestSettings, Turn
-from evaluations.llm.outlines import Outline
+from evaluations.llm.messages import Endpoint, Outline, Provider, Reply, RequestSettings, Turn
 from evaluations.llm.providers import (
     address,
     bedrock_model,
