@@ -29,15 +29,23 @@ def unseen(heading: str) -> Column:
 
 
 @register.simple_block_tag
-def table(content: str, *headings: str | Column, caption: str, css_class: str = "", scrolls: bool = True) -> str:
+def table(
+    content: str,
+    *headings: str | Column,
+    caption: str,
+    css_class: str = "",
+    scrolls: bool = True,
+    label: str | None = None,
+) -> str:
     """`{% table "Case" "Reads"|numeric caption="Cases" %}<tr>…</tr>{% endtable %}`.
 
     With headings, the block holds the rows. Without, it holds the table's own `thead` and `tbody` elements.
-    The caption is for screen readers. A table that `scrolls` does so sideways where it is too wide, also by keyboard.
+    The caption is for screen readers. With a `label`, such as "Table 2" or a blank one, it is shown after that label.
+    A table that `scrolls` does so sideways where it is too wide, also by keyboard.
     """
     columns = [each if isinstance(each, Column) else Column(each) for each in headings]
     context = {"content": content, "columns": columns, "caption": caption, "css_class": css_class, "scrolls": scrolls}
-    return render_to_string("components/table.html", context)
+    return render_to_string("components/table.html", context | {"label": label})
 
 
 class Renderer(TemplatesSetting):

@@ -28,3 +28,13 @@ def test_text_stays_text_in_every_part_of_a_table():
     name = '<b>"x" & y</b>'
     box = rendered("{% table name name|numeric caption=name %}<tr><td>{{ name }}</td></tr>{% endtable %}", name=name)
     assert [box.get("aria-label"), *filter(str.strip, box.itertext())] == [name] * 5
+
+
+def test_a_table_with_a_label_shows_its_caption():
+    source = '{% table caption="Tasks" label=label scrolls=False %}<tbody/>{% endtable %}'
+    captions = [rendered(source, label=label).find("caption") for label in ("Table 2", "", None)]
+    assert [("".join(each.itertext()), each.get("class")) for each in captions] == [
+        ("Table 2. Tasks", None),
+        ("Tasks", None),
+        ("Tasks", "visually-hidden"),
+    ]
