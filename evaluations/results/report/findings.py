@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from annotations.studies.definitions import spell_out
 from annotations.studies.models import Field, Study
@@ -33,14 +33,16 @@ from evaluations.results.report.document import (
 from evaluations.results.report.sealing import Seals
 from evaluations.results.scoring.agreement import Agreement, compute_agreement
 from evaluations.results.scoring.clinicians import few_clinicians, still_answering
+from evaluations.results.scoring.combined import cached_scoring
 from evaluations.results.scoring.comparisons import Results, compute_results
-from evaluations.results.scoring.evidence import OUTSTANDING, Evidence, Status
+from evaluations.results.scoring.evidence import OUTSTANDING, Evidence, Replies, Status
 from evaluations.results.scoring.graders import compute_graders
 from evaluations.results.scoring.judging import GRADER, JUDGE, validate
 from evaluations.results.scoring.measures import ALL_LABELS, Source
+from evaluations.results.scoring.plans import ScoringPlan, plan_task
 from evaluations.results.scoring.ranking import LEAST_SHARED, MOST_LACKING, leaderboards, leading_source
 from evaluations.results.scoring.scope import Scope, Splits, split_note, subgroups_of
-from evaluations.results.scoring.scores import FALLBACK, SCORE, compute_scores
+from evaluations.results.scoring.scores import FALLBACK, SCORE, Score, compute_scores
 from evaluations.results.summary import summarise
 from evaluations.runs.models import CLEAN
 from evaluations.stats.intervals import FEW_PATIENTS, TOO_FEW_PATIENTS, TOO_FEW_POSITIVES, Intervals
@@ -211,7 +213,7 @@ def _subgroups(study: Study, scope: Scope) -> Iterator[Block]:
             continue
         cells: dict[tuple[str, str], dict[int, str]] = defaultdict(dict)
         for n, group in enumerate(groups):
-            for source, standings in leaderboards(derived_now(study, scope.narrowed_to(group), compute_scores)).items():
+            for source, standings in leaderboards(derived_now(study, scope.narrowed_to(group), primary_scores)).items():
                 for each in standings:
                     if each.overall and each.overall.value is not None:
                         graded = "" if source == Source.REFERENCE else source_name(source)
@@ -222,6 +224,19 @@ def _subgroups(study: Study, scope: Scope) -> Iterator[Block]:
         tables += table(f"Overall score by {spell_out(key).lower()}", columns, rows, 2, note)
     if tables:
         yield from [Heading(text="Scores by subgroup"), *tables]
+
+
+def primary_scores(evidence: Evidence) -> list[Score]:
+    """The tasks' scores and their means, as `compute_scores` has them, without the work on all the other metrics."""
+    plans = {plan.replies: plan for plan in (cached_scoring(each, _primary_plan, evidence) for each in evidence.tasks)}
+    found = compute_scores(replace(evidence, all_tasks=list(plans), plans=plans))
+    return [score for score in found if score.key.metric == SCORE]
+
+
+def _primary_plan(evidence: Evidence, replies: Replies) -> ScoringPlan:
+    copy = replace(replies)  # It has none of the original's cached scores.
+    primaries = [replace(each, replies=copy) for each in plan_task(evidence, replies).primaries]
+    return ScoringPlan(copy, [measure for each in primaries for measure in each.measures], primaries)
 
 
 def _figures(study: Study, scope: Scope, results: Results, seals: Seals) -> Iterator[ReportFigure]:

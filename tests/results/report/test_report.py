@@ -8,8 +8,12 @@ from annotations.cases.models import Exposure
 from annotations.studies.membership import set_roles
 from annotations.studies.models import Role
 from ecgreview.erasure import erase_case
+from evaluations.results.derived import derived_now
+from evaluations.results.report.findings import primary_scores
 from evaluations.results.report.snapshots import contents_of, freeze
 from evaluations.results.report.writing import as_file
+from evaluations.results.scoring.scope import EVERYTHING
+from evaluations.results.scoring.scores import SCORE, compute_scores
 from evaluations.runs.models.manual import Paste
 from tests import factories
 from tests.encoders import probing
@@ -18,6 +22,7 @@ from tests.model_server import MODEL_VERSION
 from tests.results import studies
 from tests.results.rated import Rated
 from tests.results.report.reading import report_of, rows, words
+from tests.results.rich_study import rich_study
 from tests.results.studies import treat_as_large
 from tests.runs.manual import manual_run, paste
 from tests.runs.running import started, work
@@ -187,3 +192,10 @@ def test_no_request_waits_for_the_report_of_a_large_study(study, cast, client_of
     assert "Writing the report" in client.get(address).text
     work()
     assert "There are no scores yet" in client.get(address).text
+
+
+def test_the_primary_scores_alone_are_those_of_the_whole_table_of_scores(db):
+    study = rich_study(16, {"ada": 0.9}, repeats=1)
+    alone, whole = (derived_now(study, EVERYTHING, compute) for compute in (primary_scores, compute_scores))
+    assert alone == [score for score in whole if score.key.metric == SCORE]
+    assert {score.key.source for score in alone if score.interval} == {"reference", "human", "judge", "combined"}
