@@ -11,7 +11,6 @@ from evaluations.results.figures.material import (
     UNDEFINED,
     FigureOutline,
     Material,
-    Scores,
     Wanted,
     axis_of,
     best_first,
@@ -21,6 +20,7 @@ from evaluations.results.figures.material import (
     written,
 )
 from evaluations.results.glossary import POINTS, Scale, p_value
+from evaluations.results.lookup import Scores
 from evaluations.results.scoring.comparisons import Comparison, Conclusion, compute_results
 from evaluations.results.scoring.evidence import NON_ANSWERS, Entrant
 from evaluations.results.scoring.ranking import ON_SHARED_ITEMS

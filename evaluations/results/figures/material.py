@@ -12,19 +12,19 @@ from annotations.studies.models import Field, Study, Task
 from evaluations.results.derived import derived, derived_now
 from evaluations.results.figures.charts import Axis, Mark, Plot, Value
 from evaluations.results.glossary import PERCENT, POINTS, Scale, Term, on_few_labels, source_name, term
+from evaluations.results.lookup import ScoreAddress, ScoreIndex, Scores, any_value
 from evaluations.results.scoring.comparisons import Results, compute_results
 from evaluations.results.scoring.evidence import Entrant
 from evaluations.results.scoring.graded import ERROR_RATE, SAFETY_RATES
 from evaluations.results.scoring.measures import ALL_LABELS, Source
 from evaluations.results.scoring.outdated import why_outdated
-from evaluations.results.scoring.ranking import Placing, leading_source
+from evaluations.results.scoring.ranking import leading_source
 from evaluations.results.scoring.scope import Scope, split_note
-from evaluations.results.scoring.scores import ITEM_WEIGHTED, SCORE, Key, Score
+from evaluations.results.scoring.scores import ITEM_WEIGHTED, SCORE, Score
 from evaluations.runs.models import CLEAN, Model, Run
 from evaluations.stats.intervals import FEW_PATIENTS, Interval, Intervals
 
 T = TypeVar("T")
-Scores = dict[Entrant, Score]
 # A mean of the closed tasks alone is the last resort, because it leaves out those that a judge has graded.
 _SOURCES = sorted(Source, key=lambda source: source == Source.REFERENCE)
 _BEST_AT_ZERO = (
@@ -73,12 +73,13 @@ class NothingToDraw(Exception):
     """The scores promised a figure, but what lies under them has none."""
 
 
-class Material:
+class Material(ScoreIndex):
     def __init__(self, study: Study, scope: Scope, results: Results | None = None, *, wait: bool = False) -> None:
         self.study, self.scope, self.wait = study, scope, wait
         self.stale = False
         self.results = results or self.get(compute_results)
         self.tasks = {task.slug: task for task in self.results.tasks}
+        super().__init__(self.results.scores, self.results.placings)
 
     def get(self, compute: Callable[..., T], *args: Any, scope: Scope | None = None) -> T:
         if self.wait:
@@ -90,19 +91,16 @@ class Material:
         return latest.value
 
     def scores(self, wanted: Wanted, metric: str, source: str) -> Scores:
-        found = self._index.get((wanted.task, wanted.field, wanted.label, metric), {}).get(source, {})
+        found = self.at(ScoreAddress(wanted.task, wanted.field, wanted.label, metric, source))
         return {entrant: score for entrant, score in found.items() if wanted.shows(entrant)}
 
     def find(self, wanted: Wanted, metric: str) -> Scores:
         """From the source asked for, or else the first that has a value. Empty unless some model has one."""
         for name in (metric, metric + ALL_LABELS):
             for source in (wanted.source, Source.REFERENCE) if wanted.source else self.sources:
-                if _has_a_value(found := self.scores(wanted, name, source)):
+                if any_value((found := self.scores(wanted, name, source)).values()):
                     return found
         return {}
-
-    def placings(self, scores: Scores) -> dict[Entrant, Placing]:
-        return {entrant: self._placings[score.key] for entrant, score in scores.items()}
 
     def by_rank(self, scores: Scores) -> Scores:
         """Of a task's score or the overall one. Those without a rank come last."""
@@ -112,7 +110,7 @@ class Material:
     def one_source(self, wanted: Wanted) -> Wanted:
         """For a figure of several tasks, which must not take people's grades for one and a judge's for another."""
         tasks = [one for _, one in self.each_task(wanted._replace(field="", label=""))]
-        scored = (s for s in self.sources for one in tasks if _has_a_value(self.scores(one, SCORE, s)))
+        scored = (s for s in self.sources for one in tasks if any_value(self.scores(one, SCORE, s).values()))
         return wanted._replace(source=wanted.source or next(scored, Source.REFERENCE))
 
     def headline(self, wanted: Wanted) -> Scores:
@@ -172,8 +170,7 @@ class Material:
 
     def of_dimension(self, wanted: Wanted, dimension: str) -> Scores:
         """With the grades of the source asked for, or else of its closed tasks alone."""
-        by_source = self._dimensions.get(dimension, {})
-        found = by_source.get(wanted.source) or by_source.get(Source.REFERENCE, {})
+        found = self.graded(ScoreAddress(dimension=dimension), wanted.source)
         return {entrant: score for entrant, score in found.items() if wanted.shows(entrant)}
 
     def term_of(self, scores: Scores) -> Term:
@@ -242,10 +239,6 @@ class Material:
         return sorted(_SOURCES, key=lambda source: source != leading)
 
     @cached_property
-    def _placings(self) -> dict[Key, Placing]:
-        return {placing.key: placing for placing in self.results.placings}
-
-    @cached_property
     def _runs(self) -> list[tuple[str, str, str]]:
         """In the order of starting, so that neither a filter nor a new model changes another's mark."""
         runs = Run.objects.answering().filter(study=self.study, trial=False).order_by("pk")
@@ -255,22 +248,6 @@ class Material:
     def _conditions(self) -> dict[str, int]:
         used = sorted(dict.fromkeys(run[1] for run in self._runs), key=lambda condition: condition != CLEAN)
         return {condition: n for n, condition in enumerate(used)}
-
-    @cached_property
-    def _dimensions(self) -> dict[str, dict[str, Scores]]:
-        found: dict[str, dict[str, Scores]] = defaultdict(lambda: defaultdict(dict))
-        for score in self.results.scores:
-            if (key := score.key).dimension and not key.task and key.metric == SCORE:
-                found[key.dimension][key.source][key.entrant] = score
-        return found
-
-    @cached_property
-    def _index(self) -> dict[tuple[str, str, str, str], dict[str, Scores]]:
-        index: dict[tuple[str, str, str, str], dict[str, Scores]] = defaultdict(lambda: defaultdict(dict))
-        for score in self.results.scores:
-            if (key := score.key).task or not key.dimension:
-                index[key.task, key.field, key.label, key.metric][key.source][key.entrant] = score
-        return index
 
 
 def label_title(field: Field, label: str) -> str:
@@ -283,10 +260,6 @@ def best_first(scores: Scores) -> Scores:
         return value is None, abs(value or 0) if metric in _BEST_AT_ZERO else -(value or 0), entrant
 
     return {entrant: scores[entrant] for entrant in sorted(scores, key=place)}
-
-
-def _has_a_value(scores: Scores) -> bool:
-    return any(score.value is not None for score in scores.values())
 
 
 def axis_of(metric: Term) -> Axis:

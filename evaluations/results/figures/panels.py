@@ -10,7 +10,6 @@ from evaluations.results.figures.material import (
     FigureOutline,
     Material,
     NothingToDraw,
-    Scores,
     Wanted,
     axis_of,
     best_first,
@@ -22,6 +21,7 @@ from evaluations.results.figures.material import (
     written,
 )
 from evaluations.results.glossary import POINTS, SHARE
+from evaluations.results.lookup import Scores
 from evaluations.results.scoring.costs import compute_costs
 from evaluations.results.scoring.curves import Curve, curves
 from evaluations.results.scoring.evidence import Entrant

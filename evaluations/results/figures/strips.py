@@ -10,7 +10,6 @@ from evaluations.results.figures.charts import Axis, Dot, Strip, StripRow, Strip
 from evaluations.results.figures.material import (
     FigureOutline,
     Material,
-    Scores,
     Wanted,
     axis_of,
     listed,
@@ -21,6 +20,7 @@ from evaluations.results.figures.material import (
 )
 from evaluations.results.figures.panels import LeftOut
 from evaluations.results.glossary import POINTS, Scale, many
+from evaluations.results.lookup import Scores
 from evaluations.results.scoring.evidence import Entrant
 from evaluations.results.scoring.measures import Source
 from evaluations.results.scoring.scores import Score

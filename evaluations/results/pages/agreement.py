@@ -1,6 +1,5 @@
 """The pages of agreement among readers and graders, and of readers against the reference."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import TypeVar
@@ -12,6 +11,7 @@ from annotations.studies.definitions import Kind
 from annotations.studies.models import Field
 from evaluations.results.glossary import OF_PANELS, Term, many, term, title_of
 from evaluations.results.grids import Cell, Grid, ResultRow, figure
+from evaluations.results.lookup import grouped
 from evaluations.results.pages.frame import Frame, ResultsRequest, results_page
 from evaluations.results.scoring.agreement import (
     EVERYONE,
@@ -24,8 +24,6 @@ from evaluations.results.scoring.agreement import (
 from evaluations.results.scoring.evidence import Entrant
 from evaluations.results.scoring.measures import ALL_LABELS
 
-K = TypeVar("K")
-V = TypeVar("V")
 F = TypeVar("F", Agreement, ReaderScore)
 _COMMONEST = 4
 
@@ -36,7 +34,7 @@ def agreement(request: ResultsRequest) -> HttpResponse:
     panels = [each for each in frame.get(compute_agreement) or () if each.raters == EVERYONE and not each.label]
     reader_scores = [each for each in frame.get(score_readers) or () if not each.label]
     against_reference = [
-        (asked, _against_reference(frame, own)) for asked, own in _grouped(reader_scores, lambda e: e.field).items()
+        (asked, _against_reference(frame, own)) for asked, own in grouped(reader_scores, lambda e: e.field).items()
     ]
     context = {
         "readers": _of_fields(frame, [each for each in panels if not each.field.is_text]),
@@ -55,7 +53,7 @@ def field(request: ResultsRequest, field_id: int) -> HttpResponse:
     found = [each for each in frame.get(compute_agreement) or () if each.field == shown]
     reader_scores = [each for each in frame.get(score_readers) or () if each.field == shown and each.label]
     tables = [
-        *(table for kind in _grouped(found, _is_numeric).values() for table in _details(kind)),
+        *(table for kind in grouped(found, _is_numeric).values() for table in _details(kind)),
         _by_label(
             "F1 against the reference, label by label",
             [each for each in reader_scores if each.metric == "f1" and _shows(frame, each.entrant)],
@@ -69,9 +67,9 @@ def field(request: ResultsRequest, field_id: int) -> HttpResponse:
 
 def _of_fields(frame: Frame, panels: list[Agreement]) -> list[Grid]:
     tables = []
-    for numeric, kind in sorted(_grouped(panels, _is_numeric).items()):
+    for numeric, kind in sorted(grouped(panels, _is_numeric).items()):
         columns, rows = _columns(kind), []
-        for asked, own in _grouped(kind, lambda each: each.field).items():
+        for asked, own in grouped(kind, lambda each: each.field).items():
             part = (", marks" if numeric else ", key points") if asked.is_text else ""
             url = frame.url("raters:field", str(asked.pk))
             rows.append(replace(_row(title_of(asked) + part, own, columns), url=url))
@@ -83,8 +81,8 @@ def _details(found: list[Agreement]) -> Iterator[Grid]:
     of = (" on marks" if _is_numeric(found[0]) else " on key points") if found[0].field.is_text else ""
     panel, pairs = ([each for each in found if (each.raters == EVERYONE) == whole] for whole in (True, False))
     for title, head, groups in (
-        (f"The whole panel{of}", "", _grouped(panel, lambda each: each.label or "Overall")),
-        (f"Each pair{of}", "Pair", _grouped((each for each in pairs if not each.label), _pair)),
+        (f"The whole panel{of}", "", grouped(panel, lambda each: each.label or "Overall")),
+        (f"Each pair{of}", "Pair", grouped((each for each in pairs if not each.label), _pair)),
     ):
         columns = _columns(each for own in groups.values() for each in own)
         rows = [_row(name, own, columns) for name, own in groups.items()]
@@ -138,7 +136,7 @@ def _against_reference(frame: Frame, found: list[ReaderScore]) -> Grid:
         present -= {"sensitivity", "specificity"}
     columns = {metric: term(metric, asked.task) for metric in METRICS if metric in present}
     rows = []
-    for entrant, own in _grouped(found, lambda each: each.entrant).items():
+    for entrant, own in grouped(found, lambda each: each.entrant).items():
         if _shows(frame, entrant):
             (cells, remark), helped = _cells(own, columns), own[0].helped
             role = f"Reader; helped make the reference of {many(helped, 'case')}" if helped else "Reader"
@@ -155,7 +153,7 @@ def _against_reference(frame: Frame, found: list[ReaderScore]) -> Grid:
 def _by_label(title: str, found: Sequence[F], column_of: Callable[[F], str], named: Term) -> Grid:
     names = list(dict.fromkeys(map(column_of, found)))
     rows = []
-    for label, own in _grouped(found, lambda each: each.label).items():
+    for label, own in grouped(found, lambda each: each.label).items():
         by_name = {column_of(each): each for each in own}
         rows.append(ResultRow(label, [_cell(by_name.get(name), named) for name in names]))
     return Grid("Label", [Term(name, named.scale) for name in names], rows, title)
@@ -172,13 +170,6 @@ def _pair(each: Agreement) -> str:
 
 def _is_numeric(each: Agreement) -> bool:
     return each.given is None
-
-
-def _grouped(found: Iterable[V], key: Callable[[V], K]) -> dict[K, list[V]]:
-    groups = defaultdict(list)
-    for each in found:
-        groups[key(each)].append(each)
-    return groups
 
 
 def _shows(frame: Frame, entrant: Entrant) -> bool:

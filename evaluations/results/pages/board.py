@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import inf
-from typing import NamedTuple
 
 from annotations.studies.models import Field, Task
 from evaluations.results import grids
@@ -23,26 +22,14 @@ from evaluations.results.glossary import (
     with_names,
 )
 from evaluations.results.grids import Bar, Cell, Grid, ResultColumn, ResultRow, figure
+from evaluations.results.lookup import ScoreAddress, ScoreIndex, Scores, any_value
 from evaluations.results.pages.frame import Frame, Link
 from evaluations.results.scoring.clinicians import Workload
 from evaluations.results.scoring.comparisons import Comparison, Conclusion
 from evaluations.results.scoring.evidence import Entrant
 from evaluations.results.scoring.measures import ALL_LABELS, MAJORITY_VOTE, Source
-from evaluations.results.scoring.ranking import Placing
 from evaluations.results.scoring.scores import FALLBACK, SCORE, Score
 from evaluations.runs.models import CLEAN, Model
-
-
-class ScoreAddress(NamedTuple):
-    """Where a score lies, for any model. A blank part is the mean over it."""
-
-    task: str = ""
-    field: str = ""
-    label: str = ""
-    metric: str = SCORE
-    source: Source = Source.REFERENCE
-    dimension: str = ""
-    """Only for a mean over a dimension's tasks."""
 
 
 @dataclass(frozen=True)
@@ -61,35 +48,26 @@ class DifferenceRow:
     one_person: bool
 
 
-class Board:
+class Board(ScoreIndex):
     def __init__(self, frame: Frame) -> None:
         results, self.frame = frame.results, frame
         self.tasks: list[Task] = results.tasks if results else []
         self.comparisons: list[Comparison] = results.comparisons if results else []
         parts: dict[str, Sequence[Task | Field]] = {task.slug: task.field_list for task in self.tasks}
         parts[""] = self.tasks
-        self._placings = {
-            each.key: replace(each, reason=with_names(each.reason, parts[each.key.task])) if each.reason else each
+        scores = (
+            replace(each, note=with_names(each.note, parts[each.key.task])) if ": " in each.note else each
+            for each in (results.scores if results else ())
+        )
+        placings = (
+            replace(each, reason=with_names(each.reason, parts[each.key.task])) if each.reason else each
             for each in (results.placings if results else ())
-        }
-        self.found: dict[ScoreAddress, dict[Entrant, Score]] = {}
-        for score in results.scores if results else ():
-            model, condition, dimension, task, field, label, metric, source = score.key
-            place = ScoreAddress(task, field, label, metric, source, "" if task else dimension)
-            if ": " in score.note:
-                score = replace(score, note=with_names(score.note, parts[task]))
-            self.found.setdefault(place, {})[Entrant(model, condition)] = score
+        )
+        super().__init__(scores, placings)
 
-    def at(self, place: ScoreAddress) -> dict[Entrant, Score]:
-        return self.found.get(place, {})
-
-    def headline(self, task: str = "", dimension: str = "", metric: str = SCORE) -> dict[Entrant, Score]:
+    def headline(self, task: str = "", dimension: str = "", metric: str = SCORE) -> Scores:
         """A task's score or a wider mean: with the page's grades, or else of closed fields alone."""
-        place = ScoreAddress(task, metric=metric, dimension=dimension)
-        return self.at(place._replace(source=self.frame.source)) or self.at(place)
-
-    def placings(self, scores: dict[Entrant, Score]) -> dict[Entrant, Placing]:
-        return {entrant: self._placings[score.key] for entrant, score in scores.items()}
+        return self.graded(ScoreAddress(task, metric=metric, dimension=dimension), self.frame.source)
 
     @cached_property
     def everyone(self) -> list[Entrant]:
@@ -128,9 +106,9 @@ class Board:
         return [Source.REFERENCE, chosen] if chosen else list(Source)
 
     def has_a_score(self, task: str) -> bool:
-        return any(score.value is not None for score in self.headline(task).values())
+        return any_value(self.headline(task).values())
 
-    def grades_in(self, scores: dict[Entrant, Score]) -> str:
+    def grades_in(self, scores: Scores) -> str:
         """Whose grades these scores rest on. Blank if on nobody's."""
         source = next((score.key.source for score in scores.values()), Source.REFERENCE)
         return "" if source == Source.REFERENCE else source_name(source)
@@ -170,7 +148,7 @@ class Board:
     def with_a_value(self, place: ScoreAddress) -> str:
         """The metric, or its mean over all labels if only that has a value."""
         for metric in (place.metric, place.metric + ALL_LABELS):
-            if any(score.value is not None for score in self.at(place._replace(metric=metric)).values()):
+            if any_value(self.at(place._replace(metric=metric)).values()):
                 return metric
         return place.metric
 

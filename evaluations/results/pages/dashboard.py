@@ -10,13 +10,14 @@ from django.shortcuts import render
 from annotations.reads.models import Reference
 from evaluations.results.glossary import BY_ITEM, OVERALL, POINTS, term
 from evaluations.results.grids import Cell, Grid, ResultColumn, ResultRow, cell, why_withheld
+from evaluations.results.lookup import Scores
 from evaluations.results.pages.board import Board, remarks_on
 from evaluations.results.pages.frame import ResultsRequest, results_page
 from evaluations.results.pages.planned import planned_analysis, planned_context
 from evaluations.results.scoring.comparisons import Comparison, Conclusion
 from evaluations.results.scoring.evidence import Entrant
 from evaluations.results.scoring.ranking import Placing
-from evaluations.results.scoring.scores import ITEM_WEIGHTED, Score
+from evaluations.results.scoring.scores import ITEM_WEIGHTED
 from evaluations.results.summary import summarise
 from evaluations.runs.models import CLEAN
 
@@ -106,7 +107,7 @@ def tasks(request: ResultsRequest) -> HttpResponse:
     return render(request, "results/tasks.html", context)
 
 
-def headline_rows(board: Board) -> list[tuple[ResultRow, dict[Entrant, Score]]]:
+def headline_rows(board: Board) -> list[tuple[ResultRow, Scores]]:
     """A heading for each task, each dimension of several tasks and the whole, with the scores that go under it."""
     rows = []
     for dimension in [*board.dimensions, ""]:
@@ -123,7 +124,7 @@ def headline_rows(board: Board) -> list[tuple[ResultRow, dict[Entrant, Score]]]:
     return rows
 
 
-def _columns(board: Board) -> list[tuple[ResultColumn, dict[Entrant, Score]]]:
+def _columns(board: Board) -> list[tuple[ResultColumn, Scores]]:
     if len(board.tasks) == 1:
         [task] = board.tasks
         return [(board.task_column(task), board.headline(task.slug))]
@@ -157,7 +158,7 @@ def _standings(
     board: Board,
     entrants: list[Entrant],
     shared: dict[Entrant, Cell],
-    columns: list[dict[Entrant, Score]],
+    columns: list[Scores],
     pairs: list[Comparison],
 ) -> list[RankedRow]:
     overall, others, tested = columns[0], defaultdict(list), set()

@@ -7,7 +7,8 @@ from annotations.studies.definitions import Kind
 from annotations.studies.models import Field, Task
 from evaluations.results.glossary import source_name
 from evaluations.results.grids import Cell, Grid, ResultColumn, ResultRow, shade_of
-from evaluations.results.pages.board import Board, ScoreAddress, plain_term
+from evaluations.results.lookup import ScoreAddress, any_value
+from evaluations.results.pages.board import Board, plain_term
 from evaluations.results.scoring.curves import NO_ANSWER, Confusion, confusions
 from evaluations.results.scoring.evidence import Entrant
 from evaluations.results.scoring.measures import ALL_LABELS, MAJORITY_VOTE, Source
@@ -77,7 +78,7 @@ def label_rows(board: Board, task: Task, field: Field, entrants: Sequence[Entran
     for place, scores in board.found.items():
         if place.label and (place.task, place.field, place.metric) == (task.slug, field.slug, "f1"):
             own = [scores[entrant] for entrant in entrants if entrant in scores]
-            if any(score.value is not None for score in own):
+            if any_value(own):
                 fullest = max(own, key=lambda score: score.positives or 0)
                 caption = f"In {fullest.positives or 0:,} of {fullest.counts.cases:,} cases"
                 tag = "Too few cases" if "support" in fullest.note else ""

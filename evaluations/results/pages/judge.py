@@ -18,6 +18,7 @@ from evaluations.grading.judge.plans import bias_warning
 from evaluations.grading.pages.revealing import reveal
 from evaluations.results.glossary import OF_JUDGES, POINTS, Term, many, title_of
 from evaluations.results.grids import Cell, Grid, ResultRow, cell, figure
+from evaluations.results.lookup import ScoreAddress, ScoreIndex, grouped
 from evaluations.results.pages.frame import Frame, ResultsRequest, choose_task, results_page
 from evaluations.results.scoring.combined import IMPORTED, UNLIKE
 from evaluations.results.scoring.judging import (
@@ -156,16 +157,11 @@ def _checks(frame: Frame, checks: list[Check], task: Task | None) -> Grid:
 
 def _estimates(frame: Frame, task: Task | None) -> Grid:
     """A task's score, or the overall one."""
-    found = {
-        (score.key.entrant, score.key.source): score
-        for score in frame.headlines
-        if (score.key.task == task.slug if task else not (score.key.task or score.key.dimension))
-        and score.key.source in _ESTIMATES
-        and frame.filters.shows(score.key.entrant)
-    }
+    index = ScoreIndex(frame.headlines)
+    columns = [index.at(ScoreAddress(task.slug if task else "", source=source)) for source in _ESTIMATES]
     rows = []
-    for entrant in sorted({entrant for entrant, _ in found}):
-        scores = [found.get((entrant, source)) for source in _ESTIMATES]
+    for entrant in sorted({entrant for column in columns for entrant in column if frame.filters.shows(entrant)}):
+        scores = [column.get(entrant) for column in columns]
         cells = [cell(s, POINTS, frame.behind(s.key)) if s else Cell() for s in scores]
         rows.append(ResultRow(entrant.title, cells))
     return Grid("Model", list(_ESTIMATES.values()), rows)
@@ -180,8 +176,7 @@ def _suggested_width(samples: list[SampleSize]) -> float:
 def _merged(needs: list[Need]) -> list[Need]:
     """One row for a task in which every model stands alike."""
     merged: list[Need] = []
-    for task in dict.fromkeys(need.task for need in needs):
-        own = [need for need in needs if need.task == task]
+    for own in grouped(needs, lambda need: need.task).values():
         alike = {need._replace(name=f"All {len(own)} models") for need in own}
         merged += alike if len(alike) == 1 < len(own) else own
     return merged

@@ -9,8 +9,9 @@ from django.shortcuts import render
 from annotations.studies.models import Field, Task
 from evaluations.results.glossary import BY_ITEM, VOTING, Term, many, term
 from evaluations.results.grids import Cell, Grid, ResultColumn, ResultRow
+from evaluations.results.lookup import ScoreAddress
 from evaluations.results.pages import fields
-from evaluations.results.pages.board import Board, ScoreAddress, plain_term, remarks_on
+from evaluations.results.pages.board import Board, plain_term, remarks_on
 from evaluations.results.pages.dashboard import headline_rows
 from evaluations.results.pages.frame import Link, ResultsRequest, results_page
 from evaluations.results.scoring.evidence import Entrant

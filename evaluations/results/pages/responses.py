@@ -17,7 +17,8 @@ from annotations.studies.models import Field
 from evaluations.grading.pages.revealing import reveal
 from evaluations.results.glossary import BY_ITEM, OVERALL, PERCENT, SHARE, STATUS_WORDS, source_name, term
 from evaluations.results.grids import cell
-from evaluations.results.pages.board import Board, ScoreAddress
+from evaluations.results.lookup import address_of
+from evaluations.results.pages.board import Board
 from evaluations.results.pages.frame import KEY_PARAMETERS, ResultsRequest, results_page
 from evaluations.results.scoring.behind import Contribution, ListedReply, entries, verdict_of
 from evaluations.results.scoring.evidence import Status
@@ -126,8 +127,7 @@ def _heading(board: Board, key: Key) -> dict[str, Any]:
     task = next((each for each in board.tasks if each.slug == key.task), None)
     field = next((each for each in task.field_list if each.slug == key.field), None) if task else None
     metric = term(key.metric, task) if task else BY_ITEM if key.metric == ITEM_WEIGHTED else OVERALL
-    place = ScoreAddress(key.task, key.field, key.label, key.metric, key.source, "" if key.task else key.dimension)
-    score = board.at(place).get(key.entrant)
+    score = board.at(address_of(key)).get(key.entrant)
     titles = {option.value: option.title for option in field.options} if field else {}
     query = board.frame.request.GET
     return {

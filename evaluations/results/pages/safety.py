@@ -10,7 +10,8 @@ from annotations.studies.models import Field
 from evaluations.grading.models import Grade
 from evaluations.results.glossary import PERCENT, source_name, term, title_of
 from evaluations.results.grids import Cell, Grid, ResultColumn
-from evaluations.results.pages.board import Board, ScoreAddress, remarks_on
+from evaluations.results.lookup import ScoreAddress
+from evaluations.results.pages.board import Board, remarks_on
 from evaluations.results.pages.frame import ResultsRequest, choose_task, results_page
 from evaluations.results.pages.reviews import tally
 from evaluations.results.scoring.evidence import Entrant, Status

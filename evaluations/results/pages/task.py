@@ -12,8 +12,9 @@ from annotations.studies.models import Field, Task
 from evaluations.results.descriptions import findings_table
 from evaluations.results.glossary import source_name, term
 from evaluations.results.grids import Grid, ResultColumn
+from evaluations.results.lookup import ScoreAddress
 from evaluations.results.pages import fields
-from evaluations.results.pages.board import Board, DifferenceRow, ScoreAddress
+from evaluations.results.pages.board import Board, DifferenceRow
 from evaluations.results.pages.frame import GRADED, Link, ResultsRequest, results_page
 from evaluations.results.scoring.measures import Source
 from evaluations.results.scoring.prevalence import reference_findings

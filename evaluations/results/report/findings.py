@@ -12,6 +12,7 @@ from evaluations.results.figures.catalogue import chart_now, study_charts
 from evaluations.results.figures.charts import Chart
 from evaluations.results.figures.material import Wanted
 from evaluations.results.glossary import OF_JUDGES, OF_PANELS, in_words, many, source_name
+from evaluations.results.lookup import any_value
 from evaluations.results.planning.analysis import analyse
 from evaluations.results.report import clinicians, headlines, planned, scores
 from evaluations.results.report.document import (
@@ -86,7 +87,7 @@ def find(evidence: Evidence) -> Findings:
     study, scope = evidence.study, evidence.scope
     results, seals = derived_now(study, scope, compute_results), Seals(study)
     figures = list(_figures(study, scope, results, seals))
-    is_scored = any(score.value is not None for score in results.scores)
+    is_scored = any_value(results.scores)
     appendices: dict[str, list[Block]] = {
         "results by task": [prose(_WITH_INTERVALS), *scores.task_scores(results, seals)] * is_scored,
         "results by label": list(scores.two_by_two(study, scope, results)),
@@ -119,7 +120,7 @@ def _results(
         yield section("Exploratory results")
     yield from _agreement(study, scope, seals)
     yield Heading(text="Overall performance")
-    if not any(score.value is not None for score in results.scores):
+    if not any_value(results.scores):
         yield prose("There are no scores yet.")
         return
     main = headlines.Headlines(results, seals, scope, answering)

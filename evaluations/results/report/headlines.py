@@ -9,6 +9,7 @@ from annotations.studies.models import Study, Task
 from evaluations.results.derived import derived_now
 from evaluations.results.descriptions import Description, findings_table, most_missed, patients_table
 from evaluations.results.glossary import POINTS, SIGNED, Scale, in_words, many, source_name, term, title_of
+from evaluations.results.lookup import ScoreAddress, ScoreIndex, any_value
 from evaluations.results.report.document import (
     CITE,
     Block,
@@ -85,38 +86,33 @@ class Headlines:
     def __init__(self, results: Results, seals: Seals, scope: Scope, answering: Collection[str]) -> None:
         self.results, self.seals = results, seals
         boards, leading = leaderboards(results.scores, results.placings), leading_source(results.scores)
-        self.source = min(boards, key=lambda s: (not any(_has_value(e.overall) for e in boards[s]), s != leading))
+        self.source = min(boards, key=lambda s: (not any_value(e.overall for e in boards[s]), s != leading))
         self.standings = boards[self.source]
         self.grades = leading if self.source == Source.REFERENCE else self.source
         self.summary = summarise(results, scope, self.grades, answering=answering)
         self.condition = self.standings[0].entrant.condition
         self.rivals = [each for each in self.standings if each.entrant.condition == self.condition]
-        self._scores = {
-            (key.entrant, key.task, key.field, key.metric, key.source): score
-            for score in results.scores
-            if (key := score.key).task and not key.label
-        }
+        self.index = ScoreIndex(results.scores)
 
     def _find(self, entrant: Entrant, line: _Line, grades: Source | None = None) -> Score | None:
-        place = entrant, line.task.slug, line.field, line.metric
-        return self._scores.get((*place, grades or self.grades)) or self._scores.get((*place, Source.REFERENCE))
+        place = ScoreAddress(line.task.slug, line.field, metric=line.metric)
+        return self.index.graded(place, grades or self.grades).get(entrant)
 
     def _of(self, line: _Line, grades: Source | None = None) -> list[Score]:
         found = (self._find(each.entrant, line, grades) for each in self.rivals)
-        return [score for score in found if score and _has_value(score)]
+        return [score for score in found if score and score.value is not None]
 
     def overall(self) -> Iterator[Block]:
-        scored = [each for each in self.rivals if _has_value(each.overall)]
-        if not scored:
+        values = [value for each in self.rivals if each.overall and (value := each.overall.value) is not None]
+        if not values:
             yield prose(f"No model has an overall score yet{CITE}.")
             return
-        values = [value for each in scored if each.overall and (value := each.overall.value) is not None]
         basis = "" if self.source == Source.REFERENCE else f", with texts {_graded(self.source)}"
         where = (
             f"Under the condition {self.condition}, overall" if len(self.rivals) < len(self.standings) else "Overall"
         )
         low, high = POINTS.write(min(values)), POINTS.write(max(values))
-        spread = f"scores ranged from {low} to {high}" if len(scored) > 1 else f"performance was {low}"
+        spread = f"scores ranged from {low} to {high}" if len(values) > 1 else f"performance was {low}"
         yield prose(self.summary.lead.paragraph)
         yield prose(f"{where} {spread} out of 100{basis}{CITE}.", self._first_two(), self._non_answers())
 
@@ -284,10 +280,6 @@ class Headlines:
 
 def _graded(source: Source) -> str:
     return "graded by people and a judge model combined" if source == Source.COMBINED else source_name(source).lower()
-
-
-def _has_value(score: Score | None) -> bool:
-    return score is not None and score.value is not None
 
 
 def _number(score: Score) -> float:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from annotations.studies.models import Study
 from evaluations.results.glossary import POINTS, SIGNED, Scale, many, p_value
+from evaluations.results.lookup import any_value
 from evaluations.results.planning.analysis import EXPLORATORY, Analysis, lacking
 from evaluations.results.planning.protocol import history, terms_of
 from evaluations.results.report.document import (
@@ -37,7 +38,7 @@ def results(analysis: Analysis, answer: str) -> Iterator[Block]:
     yield Heading(text="Planned analysis")
     yield prose(
         analysis.outcome and f"The primary outcome was fixed in the protocol{CITE}. {analysis.outcome}",
-        answer if any(score.value is not None for score in analysis.scores) else "",
+        answer if any_value(analysis.scores) else "",
         analysis.stopping,
         *analysis.warnings,
     )

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import product
 from math import ceil
 
 from annotations.studies.models import Study, Task
@@ -18,11 +19,12 @@ from evaluations.results.glossary import (
     term,
     title_of,
 )
+from evaluations.results.lookup import ScoreAddress, ScoreIndex, Scores, any_value, grouped
 from evaluations.results.report.document import Block, Footnotes, Heading, estimate, in_main_text, name_of, prose, table
 from evaluations.results.report.sealing import Seals
 from evaluations.results.scoring.comparisons import Results
 from evaluations.results.scoring.curves import confusions
-from evaluations.results.scoring.evidence import ATTEMPTS, NON_ANSWERS, Entrant, Status
+from evaluations.results.scoring.evidence import ATTEMPTS, NON_ANSWERS, Status
 from evaluations.results.scoring.graded import CATEGORY_RECALL, ERROR_RATE
 from evaluations.results.scoring.graders import ALL_MODELS, DIFFERENT_GRADERS, Graded
 from evaluations.results.scoring.measures import ALL_LABELS, MAJORITY_VOTE, Source
@@ -69,7 +71,7 @@ def overall_scores(results: Results, seals: Seals, main: Source) -> Iterator[Blo
         columns = ["Model", "Rank", "On shared items", "Overall", "Item-weighted", *dimensions, _COUNTS]
         note = "Out of 100, with 95% intervals. Ranks are within a condition, and are no test of a difference."
         note = " ".join([note, *[ON_SHARED_ITEMS] * any(each.shared for each in standings), *on_few_labels(results)])
-        if any(each.overall and each.overall.value is not None for each in standings):
+        if any_value(each.overall for each in standings):
             made = table(f"Overall scores: {source_name(source).lower()}", columns, rows, note=cells.after(note))
             yield from in_main_text(made) if source == main else made
 
@@ -111,22 +113,20 @@ def graders(results: Results, found: Sequence[Graded]) -> Iterator[Block]:
 
 
 def task_scores(results: Results, seals: Seals) -> Iterator[Block]:
-    grouped: dict[tuple[str, str, Source], list[Score]] = defaultdict(list)
-    for score in results.scores:
-        if not score.key.label or score.key.metric in _BY_LABEL:
-            grouped[score.key.task, score.key.field, score.key.source].append(score)
+    shown = (score for score in results.scores if not score.key.label or score.key.metric in _BY_LABEL)
+    by_field = grouped(shown, lambda score: (score.key.task, score.key.field, score.key.source))
     for task in results.tasks:
         blocks: list[Block] = []
         for source in Source:
             by = "" if source == Source.REFERENCE else f", {source_name(source).lower()}"
-            own = [score for score in grouped[task.slug, "", source] if score.key.metric == SCORE]
+            own = [score for score in by_field[task.slug, "", source] if score.key.metric == SCORE]
             # Until people have graded enough, a combined score has nothing that its two parts do not say.
-            if source != Source.COMBINED or any(score.value is not None for score in own):
+            if source != Source.COMBINED or any_value(own):
                 blocks += _score(f"{task.name}: score{by}", task, own, Cells(seals))
             for field in task.field_list:
                 name = "metrics" if len(task.field_list) == 1 else field.name
                 title = f"{task.name}: {name}{f' ({field.unit})' if field.unit else ''}{by}"
-                blocks += _metrics(title, task, grouped[task.slug, field.slug, source], seals)
+                blocks += _metrics(title, task, by_field[task.slug, field.slug, source], seals)
         yield from [Heading(text=task.name), *(blocks or [prose("It has no score yet.")])]
 
 
@@ -147,8 +147,8 @@ def _score(title: str, task: Task, scores: Sequence[Score], cells: Cells) -> lis
 
 def _metrics(title: str, task: Task, scores: Sequence[Score], seals: Seals) -> Iterator[Block]:
     """Metrics by models. One that no model has is left out, and so is an all-label mean that adds nothing."""
-    found: dict[str, dict[Entrant, Score]] = defaultdict(dict)
-    labelled: dict[tuple[str, str], dict[Entrant, Score]] = defaultdict(dict)
+    found: dict[str, Scores] = defaultdict(dict)
+    labelled: dict[tuple[str, str], Scores] = defaultdict(dict)
     for score in scores:
         key = score.key
         (labelled[key.metric, key.label] if key.label else found[key.metric])[key.entrant] = score
@@ -167,7 +167,7 @@ def _metrics(title: str, task: Task, scores: Sequence[Score], seals: Seals) -> I
     named += [
         (Term(f"{_BY_LABEL[metric]}: {label}", term(metric, task).scale), row)
         for (metric, label), row in labelled.items()
-        if any(score.value is not None for score in row.values())
+        if any_value(row.values())
     ]
     entrants = sorted({entrant for row in shown.values() for entrant in row})
     parts = ceil(len(entrants) / _MOST_MODELS_ACROSS)
@@ -188,24 +188,15 @@ def definitions(results: Results) -> list[Block]:
 
 def two_by_two(study: Study, scope: Scope, results: Results) -> Iterator[Block]:
     """For the task's own labels that some reference has. Options that items bring are not diagnoses."""
-    found = {(s.key.task, s.key.field, s.key.label, s.key.metric, s.key.entrant): s for s in results.scores}
+    index = ScoreIndex(results.scores)
     for task in results.tasks:
         for field in (field for field in task.field_list if field.options):
-            matrices = derived_now(study, scope, confusions, task.slug, field.slug)
-            rows = [
-                [
-                    option.title,
-                    name_of(each.entrant),
-                    *(f"{n:,}" for n in counts),
-                    *(
-                        written(found.get((task.slug, field.slug, option.value, m, each.entrant)), PERCENT)
-                        for m in _OF_A_LABEL
-                    ),
-                ]
-                for option in field.options
-                for each in matrices
-                if (counts := each.labels.get(option.value)) and counts[0] + counts[2]
-            ]
+            matrices, rows = derived_now(study, scope, confusions, task.slug, field.slug), []
+            for option, each in product(field.options, matrices):
+                if (counts := each.labels.get(option.value)) and counts[0] + counts[2]:
+                    places = (ScoreAddress(task.slug, field.slug, option.value, metric) for metric in _OF_A_LABEL)
+                    rates = (written(index.at(place).get(each.entrant), PERCENT) for place in places)
+                    rows.append([option.title, name_of(each.entrant), *(f"{n:,}" for n in counts), *rates])
             people = " Each clinician’s answer counts too." * bool(results.workloads)
             columns = ["Label", "Model", "TP", "FP", "FN", "TN", *(term(metric, task).name for metric in _OF_A_LABEL)]
             note = (
