@@ -1,9 +1,9 @@
-"""The tables of what models said, and of how it was graded. docs/reference/tables.md describes their columns."""
+"""The tables of what models said or proposed, and of its grading. docs/reference/tables.md describes their columns."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
-from django.db.models import F, Max, QuerySet, Sum
+from django.db.models import F, Max, QuerySet, Sum, prefetch_related_objects
 
 from annotations.reads.models import ListedPoint
 from annotations.studies.design import find_tasks
@@ -11,8 +11,11 @@ from annotations.studies.models import Study, Task
 from annotations.tables.cells import trim
 from annotations.tables.names import fold
 from evaluations.clinicians.models import Authorship
+from evaluations.drafting.models import DraftedPoint
+from evaluations.grading import drift
 from evaluations.grading.judge.models import Judge
-from evaluations.grading.models import Grade, Verdict
+from evaluations.grading.models import Grade, RepeatGrade, Verdict
+from evaluations.grading.sample import sampled_items
 from evaluations.llm.messages import Finish
 from evaluations.results.exports.cells import (
     Chunks,
@@ -47,6 +50,20 @@ CALL_COLUMNS = (_RESOLVED, *_OVER_TURNS, *_RATE_COLUMNS)
 CLINICIAN_COLUMNS = ("group", "person", "assisted", "seconds", "adviser", "adviser_condition")
 """In a study with groups. Where a field has taken one of these names, the column's begins with `CLINICIAN_PREFIX`."""
 CLINICIAN_PREFIX = "clinician_"
+_REPEAT_COLUMNS = [
+    *(*ITEM_COLUMNS, "model", "condition", "repeat", "field", "grader", "first_grader", "graded_at", "first_graded_at"),
+    *("key_point", "verdict", "first_verdict", "quote", "recall", "first_recall", "mark", "first_mark", "marks"),
+    *("harm", "first_harm", "harm_severity", "error_tags", "preference_rank", "blind", "model_recognised", "comment"),
+]
+_OF_PROPOSALS = {
+    "field": "request__field__slug",
+    "expert": "request__member__name",
+    "model": "request__call__model__name",
+    "drafted_as": "text",
+    "passage": "passage",
+    "category": "category",
+    "decision": "decision",
+}
 
 
 def responses(study: Study, chunks: Chunks | None = None, split: Splits = Splits.TEST) -> Contents:
@@ -177,16 +194,97 @@ def _response_name(response: Response) -> tuple[str, str, int]:
 def _grade_cells(grade: Grade, marks: Mapping[str, str]) -> dict[str, object]:
     return {
         **{marks[fold(slug)]: mark for slug, mark in grade.marks.items()},
-        **dict(zip(_NAME_COLUMNS, _response_name(grade.response), strict=True)),
-        "field": grade.field.slug,
+        **_assessment_cells(grade, grade),
         "source": grade.source,
-        "harm": grade.harm,
-        "harm_severity": grade.severity,
         "harm_optional": grade.harm_optional,
-        "error_tags": labels_cell(grade.tags) if grade.tags else "",
         "error_tags_asked": grade.tags_asked,
-        "preference_rank": grade.rank,
-        "blind": grade.blind,
-        "model_recognised": grade.recognised,
-        "comment": trim(grade.comment),
     }
+
+
+def _assessment_cells(given: Grade | RepeatGrade, first: Grade) -> dict[str, object]:
+    """What a grade and a repeat of it both have."""
+    return {
+        **dict(zip(_NAME_COLUMNS, _response_name(first.response), strict=True)),
+        "field": first.field.slug,
+        "harm": given.harm,
+        "harm_severity": given.severity,
+        "error_tags": labels_cell(given.tags) if given.tags else "",
+        "preference_rank": given.rank,
+        "blind": given.blind,
+        "model_recognised": given.recognised,
+        "comment": trim(given.comment),
+    }
+
+
+def has_repeats(study: Study) -> bool:
+    return drift.repeats_of(study).exists()
+
+
+def repeat_grades(study: Study) -> Contents:
+    def fetch(ids: list[int]) -> Iterator[tuple[int, Row]]:
+        found = drift.compare(drift.repeats_of(study).filter(sheet__item__case__in=ids))
+        prefetch_related_objects([each.repeat.original for each in found], "grader", "response__run__model")
+        for each in found:
+            cells = _repeat_cells(each)
+            verdicts: list[dict[str, object]] = [
+                {"key_point": trim(p.text), "verdict": p.again, "first_verdict": p.first, "quote": trim(p.quote)}
+                for p in each.points
+            ]
+            for verdict in verdicts or [{}]:
+                yield each.repeat.sheet.item_id, cells | verdict
+
+    return _REPEAT_COLUMNS, _rows(study, fetch)
+
+
+def _repeat_cells(comparison: drift.RepeatComparison) -> dict[str, object]:
+    repeat, first = comparison.repeat, comparison.repeat.original
+    return {
+        **_assessment_cells(repeat, first),
+        "grader": repeat.grader.name,
+        "first_grader": first.grader and first.grader.name,
+        "graded_at": repeat.submitted_at,
+        "first_graded_at": first.submitted_at,
+        **dict(zip(("first_recall", "recall"), comparison.recall or (), strict=False)),
+        **dict(zip(("first_mark", "mark"), comparison.mark or (), strict=False)),
+        "marks": json_cell(repeat.marks),
+        "first_harm": first.harm,
+    }
+
+
+def has_sample(study: Study) -> bool:
+    return study.waves.exists()
+
+
+def sample(study: Study) -> Contents:
+    numbers = {pk: n for n, pk in enumerate(study.waves.order_by("pk").values_list("pk", flat=True), 1)}
+
+    def fetch(ids: list[int]) -> Iterator[tuple[int, Row]]:
+        drawn = sampled_items(study).filter(case__in=ids, sampled__wave__in=list(numbers))
+        for item, wave, place in drawn.values_list("pk", "sampled__wave", "sampled__place"):
+            yield item, {"wave": numbers[wave], "place": place}
+
+    return [*ITEM_COLUMNS, "wave", "place"], _rows(study, fetch)
+
+
+def has_drafted_points(study: Study) -> bool:
+    return DraftedPoint.objects.filter(request__member__study=study).exists()
+
+
+def drafted_points(study: Study) -> Contents:
+    def fetch(ids: list[int]) -> Iterator[tuple[int, Row]]:
+        listed = ListedPoint.objects.filter(reference__item__case__in=ids, reference__is_current=True)
+        kept: dict[tuple[int, str], list[str]] = {}
+        wordings = listed.exclude(drafted_as="").values_list("reference__item", "drafted_as", "key_point__text")
+        for item, drafted_as, text in wordings:
+            kept.setdefault((item, drafted_as), []).append(text)
+        proposed = DraftedPoint.objects.filter(request__item__case__in=ids)
+        for item, *cells in proposed.values_list("request__item", *_OF_PROPOSALS.values()):
+            row = dict(zip(_OF_PROPOSALS, cells, strict=True))
+            accepted = row["decision"] == DraftedPoint.Decision.ACCEPTED
+            yield item, row | {"in_reference": "\n".join(kept.get((item, row["drafted_as"]), ())) if accepted else ""}
+
+    return [*ITEM_COLUMNS, *_OF_PROPOSALS, "in_reference"], _rows(study, fetch)
+
+
+def _rows(study: Study, fetch: Callable[[list[int]], Iterator[tuple[int, Row]]]) -> Iterator[Row]:
+    return ({**row, **names} for names, _, row in by_item(case_chunks(study), find_tasks(study, ()), fetch))

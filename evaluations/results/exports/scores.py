@@ -275,11 +275,10 @@ def areas(study: Study, scope: Scope = EVERYTHING) -> Table:
             verdicts = "; ".join(f"{pair.second.entrant.model}: {pair.verdict}" for pair in floors)
             for label, metric in wanted:
                 score = board.score(entry, metric, label)
-                limits = score.interval if score else None
                 positives, cases = support.get(label, (None, score.counts.cases if score else 0))
-                cells = (
+                row = (
                     *(*entry.entrant, entry.percent, field.task.slug, field.slug, label, metric),
-                    *(score and score.value, limits and limits.low, limits and limits.high),
+                    *(score and score.value, *_limits(score.interval if score else None)),
                     *(positives / cases if positives is not None and cases else None, positives, cases),
                     score and score.counts.patients,
                     sum(label not in fit.undefined for fit in entry.fits),
@@ -287,8 +286,8 @@ def areas(study: Study, scope: Scope = EVERYTHING) -> Table:
                     entry.why_undefined(label) or (score and score.note),
                     why_outdated(results.outdated, entry.entrant, field.task.slug),
                 )
-                rows.append(dict(zip(columns, cells, strict=True)))
-    return columns, rows
+                rows.append(row)
+    return _table(columns, rows)
 
 
 def fits(study: Study, scope: Scope = EVERYTHING) -> Table:
@@ -309,7 +308,7 @@ def fits(study: Study, scope: Scope = EVERYTHING) -> Table:
         for option in field.options
         if not option.retired
     ]
-    return columns, [dict(zip(columns, row, strict=True)) for row in rows]
+    return _table(columns, rows)
 
 
 SCORE_TABLES: dict[str, Callable[[Study, Scope], Table]] = {

@@ -19,7 +19,7 @@ from annotations.tables.writer import csv_chunks
 from annotations.tables.xlsx import LONG_TEXT_COLUMNS, LONG_TEXTS, Worksheet, workbook_chunks
 from evaluations.encoders.models import Fit
 from evaluations.grading.models import Grade
-from evaluations.results.exports import drafted, effort, records, repeats, replies, sample
+from evaluations.results.exports import effort, records, replies
 from evaluations.results.scoring.revisions import one_moment
 from evaluations.results.scoring.scope import EVERYTHING, Scope
 from evaluations.runs.models import Response
@@ -125,20 +125,20 @@ RECORDS = (
     Export(
         "grades", "Each verdict on a key point, with the grader's marks.", replies.grades, NAMED_ANSWERS, by_split=True
     ),
-    Export("sample", "The items that were drawn for people to grade.", sample.items, applies=sample.is_drawn),
+    Export("sample", "The items that were drawn for people to grade.", replies.sample, applies=replies.has_sample),
     Export(
         "repeat-grades",
         "Drift: grades of replies that were shown again, each beside the first. They count in no score.",
-        repeats.repeat_grades,
+        replies.repeat_grades,
         NAMED_ANSWERS,
-        applies=repeats.has_repeats,
+        applies=replies.has_repeats,
     ),
     Export(
         "drafted-points",
         "Each key point that a model proposed, with its passage and what became of it.",
-        drafted.points,
+        replies.drafted_points,
         _ANSWERS,
-        applies=drafted.has_any,
+        applies=replies.has_drafted_points,
     ),
     Export("effort", "How much each person did in each role, and their hours.", effort.table, applies=effort.has_any),
     Export("audit", "Who did what and when. It holds no clinical text.", records.audit),
