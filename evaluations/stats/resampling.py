@@ -24,8 +24,11 @@ def bootstrap_weights(strata: Sequence[int]) -> Weights:
 
 @lru_cache(maxsize=1)
 def _drawn(strata: tuple[int, ...]) -> Weights:
-    random = _generator()
-    weights: Weights = np.ones((sum(strata), 1 + DRAWS), _cell_type(sum(strata)))
+    # Unlike that of default_rng, this stream is promised to stay the same in every release of numpy.
+    random = np.random.RandomState(_SEED)
+    # Floats are quicker to multiply by, and bytes take an eighth of the memory.
+    cell_type = float if sum(strata) <= _MOST_PATIENTS_AS_FLOATS else np.uint8
+    weights: Weights = np.ones((sum(strata), 1 + DRAWS), cell_type)
     for size, end in zip(strata, accumulate(strata), strict=True):
         for first in range(1, 1 + DRAWS, _BATCH):
             drawn = random.randint(size, size=(size, _BATCH), dtype=np.int32) * _BATCH + np.arange(_BATCH)
@@ -33,13 +36,3 @@ def _drawn(strata: tuple[int, ...]) -> Weights:
             weights[end - size : end, first : first + _BATCH] = counts.reshape(drawn.shape)
     weights.flags.writeable = False
     return weights
-
-
-def _cell_type(patients: int) -> type:
-    """Floats are quicker to multiply by, and bytes take an eighth of the memory."""
-    return float if patients <= _MOST_PATIENTS_AS_FLOATS else np.uint8
-
-
-def _generator() -> np.random.RandomState:
-    # Unlike that of default_rng, this stream is promised to stay the same in every release of numpy.
-    return np.random.RandomState(_SEED)

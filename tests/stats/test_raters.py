@@ -9,12 +9,12 @@ from scipy import stats
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
+from evaluations.stats.agreement import verdict_agreement
 from evaluations.stats.bradley_terry import RIDGE, Wins, groups, ranks, ratings
 from evaluations.stats.comparisons import Difference
 from evaluations.stats.intervals import Interval
 from evaluations.stats.prediction_powered import Powered
 from evaluations.stats.samples import Sample
-from evaluations.stats.verdicts import verdict_agreement
 from tests.stats.test_formulas import PATIENT, N, drawn, for_many_seeds
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning:evaluations")

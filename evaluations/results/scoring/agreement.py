@@ -29,12 +29,11 @@ from evaluations.results.scoring.measures import (
     positions,
     vocabulary,
 )
-from evaluations.stats.agreement import cohen_kappa, one_way_icc, panel_kappas, two_way_icc
+from evaluations.stats.agreement import cohen_kappa, one_way_icc, panel_kappas, raw_agreement, two_way_icc
 from evaluations.stats.estimates import Estimate, Figures, Formula
 from evaluations.stats.intervals import TOO_FEW_PATIENTS, TOO_FEW_POSITIVES, Interval, Intervals, Withheld
 from evaluations.stats.means import limits_of_agreement
 from evaluations.stats.samples import Floats, Ints, Sample
-from evaluations.stats.verdicts import raw_agreement
 
 _Rated = list[tuple[ReferencedItem, dict[str, Any]]]
 """Items, each with what each reader said of it."""

@@ -21,11 +21,10 @@ from evaluations.results.scoring.grades import CODES, COVERED, Earned, Grades, t
 from evaluations.results.scoring.measures import Source, distinct
 from evaluations.results.scoring.plans import plan_task
 from evaluations.stats import means
-from evaluations.stats.agreement import two_way_icc
+from evaluations.stats.agreement import two_way_icc, verdict_agreement
 from evaluations.stats.intervals import Interval, Intervals
 from evaluations.stats.prediction_powered import Powered
 from evaluations.stats.samples import Bools, Floats, Sample
-from evaluations.stats.verdicts import verdict_agreement
 
 JUDGE, PEOPLE, GRADER = "judge", "people", "grader"
 NOT_GIVEN = "Not given by both."
