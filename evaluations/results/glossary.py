@@ -1,7 +1,7 @@
 """How each metric is named, explained and written on a page."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from annotations.studies.definitions import spell_out
@@ -234,6 +234,16 @@ def in_words(counts: Mapping[Status, int], statuses: Iterable[Status]) -> str:
 
 def many(n: int, noun: str, plural: str = "") -> str:
     return f"{n:,} {noun if n == 1 else plural or noun + 's'}"
+
+
+def amount(replies: float) -> str:
+    """Of replies, where two graders who differ count a half each."""
+    return f"{replies:,.1f}".removesuffix(".0")
+
+
+def span(counts: Collection[int]) -> str:
+    """As in "12 to 15", or "12" if they are all the same."""
+    return " to ".join(f"{n:,}" for n in sorted({min(counts, default=0), max(counts, default=0)}))
 
 
 def p_value(p: float | None, absent: str = "–") -> str:

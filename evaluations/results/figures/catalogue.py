@@ -6,7 +6,7 @@ from annotations.studies.definitions import Kind
 from annotations.studies.models import Study
 from evaluations.results.figures import design, forests, heat_maps, panels, strips
 from evaluations.results.figures.charts import Chart
-from evaluations.results.figures.material import FigureOutline, Material, NothingToDraw, Wanted
+from evaluations.results.figures.material import FigureOutline, Material, Wanted
 from evaluations.results.scoring.measures import Source
 from evaluations.results.scoring.revisions import one_moment
 from evaluations.results.scoring.scope import EVERYTHING, Scope
@@ -50,22 +50,16 @@ _OF_ONE_SOURCE = ("dimensions", "task_ranges", "ranks", "heat_map", "gap", "robu
 _HEADLINES: dict[str, str] = {Kind.CHOICE: "accuracy", Kind.LABELS: "f1", Kind.NUMBER: "mae"}
 
 
-def subtitle_of(outline: FigureOutline) -> str:
-    return " · ".join(outline.subject)
-
-
 def chart_of(material: Material, wanted: Wanted) -> Chart | None:
     """None where the figure does not apply, or no model has a value for it."""
     if not (outline := FIGURES[wanted.name](material, wanted)):
         return None
-    try:
-        plot = outline.plot() if callable(outline.plot) else outline.plot
-    except NothingToDraw:
+    if (plot := outline.plot() if callable(outline.plot) else outline.plot) is None:
         return None
     warnings = ["Simulated"] * material.study.simulated + ["Out of date"] * material.stale
     return Chart(
         title=outline.title,
-        subtitle=subtitle_of(outline),
+        subtitle=outline.subtitle,
         caption=outline.caption,
         plot=plot,
         warnings=warnings,

@@ -72,11 +72,7 @@ class Forest(_Plain):
     notes: list[str] = []
 
     def describe(self) -> list[str]:
-        return [
-            f"{group.title}{', ' * bool(group.title)}{row.name}: {row.text}"
-            for group in self.groups
-            for row in group.rows
-        ]
+        return [_in_words(group.title, row) for group in self.groups for row in group.rows]
 
     def table(self) -> list[Row]:
         headings = [heading.replace("-\n", "-").replace("\n", " ") for heading in self.columns[1:]]
@@ -151,11 +147,7 @@ class Panels(_Plain):
     notes: list[str] = []
 
     def describe(self) -> list[str]:
-        return [
-            f"{panel.title}{', ' * bool(panel.title)}{series.name}: {series.text}"
-            for panel in self.panels
-            for series in panel.series
-        ]
+        return [_in_words(panel.title, series) for panel in self.panels for series in panel.series]
 
     def table(self) -> list[Row]:
         return [
@@ -206,11 +198,7 @@ class Strips(_Plain):
     notes: list[str] = []
 
     def describe(self) -> list[str]:
-        return [
-            f"{panel.title}{', ' * bool(panel.title)}{row.name}: {row.text}"
-            for panel in self.panels
-            for row in panel.rows
-        ]
+        return [_in_words(panel.title, row) for panel in self.panels for row in panel.rows]
 
     def table(self) -> list[Row]:
         rows: list[Row] = []
@@ -278,6 +266,10 @@ class Chart(_Plain):
     @property
     def alt(self) -> str:
         return alt_text(self.title, self.subtitle, self.plot.describe())
+
+
+def _in_words(title: str, row: ForestRow | Series | StripRow) -> str:
+    return f"{title}{', ' * bool(title)}{row.name}: {row.text}"
 
 
 def _unwritten(text: str) -> str | float:

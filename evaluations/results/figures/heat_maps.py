@@ -6,7 +6,6 @@ from evaluations.results.figures.charts import Axis, GridRow, HeatCell, HeatMap
 from evaluations.results.figures.material import (
     FigureOutline,
     Material,
-    NothingToDraw,
     Wanted,
     best_first,
     label_title,
@@ -65,11 +64,11 @@ def confusion(material: Material, wanted: Wanted) -> FigureOutline | None:
         return None
     score = min(scores, key=lambda each: each.key.condition != CLEAN)
 
-    def plot() -> HeatMap:
+    def plot() -> HeatMap | None:
         found = material.get(confusions, wanted.task, wanted.field)
         counts = next((each for each in found if each.entrant == score.key.entrant), None)
         if counts is None or not counts.options:
-            raise NothingToDraw
+            return None
         titles = {option: label_title(field, option) for option in counts.options}
         notes = [
             f"Counts are responses, so each repeat counts: {sample_size([score])}.",

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 from annotations.studies.models import Field, Study, Task
 from evaluations.results.derived import derived, derived_now
 from evaluations.results.figures.charts import Axis, Mark, Plot, Value
-from evaluations.results.glossary import PERCENT, POINTS, Scale, Term, on_few_labels, source_name, term
+from evaluations.results.glossary import PERCENT, POINTS, Scale, Term, on_few_labels, source_name, span, term
 from evaluations.results.lookup import ScoreAddress, ScoreIndex, Scores, any_value
 from evaluations.results.scoring.comparisons import Results, compute_results
 from evaluations.results.scoring.evidence import Entrant
@@ -61,16 +61,19 @@ class FigureOutline:
     title: str
     subject: list[str]
     caption: str
-    plot: Plot | Callable[[], Plot]
-    """A function where it takes more than the scores, so that only the request for the image waits for it."""
+    plot: Plot | Callable[[], Plot | None]
+    """A function where it takes more than the scores, so that only the request for the image waits for it.
+
+    That returns None where the scores promised a figure, but what lies under them has none.
+    """
+
+    @property
+    def subtitle(self) -> str:
+        return " · ".join(self.subject)
 
 
 class NotReady(Exception):
     """A worker is computing what the figure needs, for the first time."""
-
-
-class NothingToDraw(Exception):
-    """The scores promised a figure, but what lies under them has none."""
 
 
 class Material(ScoreIndex):
@@ -289,7 +292,7 @@ def why_undefined(score: Score | None) -> str:
 
 def sample_size(scores: Iterable[Score]) -> str:
     counts = [score.counts for score in scores if score.value is not None]
-    cases, patients = (_range([getattr(each, name) for each in counts]) for name in ("cases", "patients"))
+    cases, patients = (span([getattr(each, name) for each in counts]) for name in ("cases", "patients"))
     return f"{cases} case{'s' * (cases != '1')} of {patients} patient{'s' * (patients != '1')}"
 
 
@@ -297,8 +300,3 @@ def listed(names: Iterable[str]) -> str:
     distinct = list(dict.fromkeys(names))
     more = len(distinct) - _MOST_NAMED
     return ", ".join(distinct[:_MOST_NAMED]) + f" and {more} more" if more > 1 else ", ".join(distinct)
-
-
-def _range(counts: list[int]) -> str:
-    low, high = min(counts, default=0), max(counts, default=0)
-    return f"{low:,}" if low == high else f"{low:,} to {high:,}"

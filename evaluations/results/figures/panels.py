@@ -9,7 +9,6 @@ from evaluations.results.figures.charts import Axis, Panel, Panels, Series, Valu
 from evaluations.results.figures.material import (
     FigureOutline,
     Material,
-    NothingToDraw,
     Wanted,
     axis_of,
     best_first,
@@ -94,7 +93,7 @@ def cost(material: Material, wanted: Wanted) -> FigureOutline | None:
         return None
     metric = material.term_of(scores)
 
-    def plot() -> Panels:
+    def plot() -> Panels | None:
         costs = {
             entrant: spent.per_thousand
             for (entrant, task), spent in material.get(compute_costs).items()
@@ -110,7 +109,7 @@ def cost(material: Material, wanted: Wanted) -> FigureOutline | None:
             else:
                 left_out.add(name, "The cost is not known for all responses." if value else why_undefined(score))
         if not series:
-            raise NothingToDraw
+            return None
         amounts = [each.points[0][0].number for each in series]
         log = 0 < min(amounts) * _WIDEST_LINEAR < max(amounts)
         title = "Cost of 1,000 responses (US dollars" + (", logarithmic)" if log else ")")
@@ -238,7 +237,7 @@ def _by_label(
     if not (field and areas):
         return None
 
-    def plot() -> Panels:
+    def plot() -> Panels | None:
         by_label: dict[str, dict[Entrant, Curve]] = defaultdict(dict)
         for curve in material.get(curves, wanted.task, wanted.field, wanted.label):
             if wanted.shows(curve.entrant):
@@ -260,7 +259,7 @@ def _by_label(
                 heading = f"{label_title(field, label)} ({positives:,} positive)"
                 panels.append(panel(heading, list(found.values()), series))
         if not panels:
-            raise NothingToDraw
+            return None
         shown = {score.key.entrant for score in drawn}
         notes = [f"{sample_size(drawn)}." + " The dashed line is chance." * any(each.guide for each in panels)]
         notes[0] += f" In brackets: {material.interval_method}." * (len(panels) == 1)

@@ -16,7 +16,6 @@ from evaluations.results.glossary import (
     Term,
     effect_scale,
     on_few_labels,
-    p_value,
     source_name,
     term,
     with_names,
@@ -25,7 +24,7 @@ from evaluations.results.grids import Bar, Cell, Grid, ResultColumn, ResultRow, 
 from evaluations.results.lookup import ScoreAddress, ScoreIndex, Scores, any_value
 from evaluations.results.pages.frame import Frame, Link
 from evaluations.results.scoring.clinicians import Workload
-from evaluations.results.scoring.comparisons import Comparison, Conclusion
+from evaluations.results.scoring.comparisons import Comparison
 from evaluations.results.scoring.evidence import Entrant
 from evaluations.results.scoring.measures import ALL_LABELS, MAJORITY_VOTE, Source
 from evaluations.results.scoring.scores import FALLBACK, SCORE, Score
@@ -34,18 +33,11 @@ from evaluations.runs.models import CLEAN, Model
 
 @dataclass(frozen=True)
 class DifferenceRow:
+    test: Comparison
     first: ResultRow
     second: ResultRow
     cell: Cell
-    p: str
-    p_holm: str
-    cases: int
-    verdict: str
-    kind: Conclusion
-    is_real: bool
     is_interim: bool
-    different_graders: bool
-    one_person: bool
 
 
 class Board(ScoreIndex):
@@ -162,8 +154,7 @@ class Board(ScoreIndex):
                 basis = self.at(place._replace(metric=SCORE)).get(entrant) or max(own, key=lambda s: s.counts.responses)
                 rows.append(self.row(entrant, cells, basis, task.slug))
                 shown += own
-        heads = [ResultColumn(each.name, each.meaning) for each, _ in columns]
-        return [Grid("Model", heads, rows, title, remarks_on(shown))] if rows else []
+        return [Grid("Model", [each for each, _ in columns], rows, title, remarks_on(shown))] if rows else []
 
     def on_few_labels(self) -> list[str]:
         return on_few_labels(self.frame.results) if self.frame.results else []
@@ -195,18 +186,11 @@ class Board(ScoreIndex):
         reach = max((abs(place) for each in comparisons for place in _places(each)), default=0) or 1
         return [
             DifferenceRow(
+                each,
                 self.row(each.first, [], task=each.task),
                 self.row(each.second, [], task=each.task),
                 self._difference_cell(each, effect_scale(scale), reach),
-                p_value(each.p),
-                p_value(each.p_holm),
-                each.cases,
-                each.verdict_in_words,
-                each.verdict,
-                each.is_significant,
                 each.interim or not self.frame.answering.keys().isdisjoint((each.first.model, each.second.model)),
-                each.different_graders,
-                each.one_person,
             )
             for each in comparisons
         ]

@@ -83,7 +83,7 @@ def cost(request: ResultsRequest) -> HttpResponse:
         "tasks": links,
         "has_costs": bool(costs),
         "grades": board.grades_in(scores),
-        "grid": Grid("Model", [ResultColumn(metric.name, metric.meaning), *_COLUMNS], rows),
+        "grid": Grid("Model", [metric, *_COLUMNS], rows),
         "uncalled": list(dict.fromkeys(e.model for e in models if e in scores and (e, slug) not in costs)),
     }
     return render(request, "results/cost.html", context)

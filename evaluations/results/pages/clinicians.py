@@ -7,7 +7,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from evaluations.clinicians.models import Group
-from evaluations.results.glossary import OF_ASSISTANCE, OVERALL, Term, effect_scale, many, p_value, term
+from evaluations.results.glossary import OF_ASSISTANCE, OVERALL, Term, effect_scale, many, p_value, span, term
 from evaluations.results.grids import Cell, Grid, ResultColumn, ResultRow, figure
 from evaluations.results.pages.board import Board
 from evaluations.results.pages.frame import ResultsRequest, results_page
@@ -71,7 +71,7 @@ def clinicians(request: ResultsRequest) -> HttpResponse:
         "task": task,
         "tasks": links,
         "grades": board.grades_in(board.headline(slug)),
-        "grid": Grid("Group", [ResultColumn(metric.name, metric.meaning), *_COLUMNS], rows),
+        "grid": Grid("Group", [metric, *_COLUMNS], rows),
         "cautions": few_clinicians(shown),
         "differences": board.difference_rows(pairs),
         "advised": [
@@ -104,7 +104,7 @@ def _row(board: Board, work: Workload, pairs: Sequence[Comparison]) -> ResultRow
         board.cell(score),
         Cell(place),
         Cell(f"{work.clinicians:,}"),
-        Cell(" to ".join(f"{n:,}" for n in dict.fromkeys(work.cases_each))),
+        Cell(span(work.cases_each)),
         figure(work.mean_seconds, work.interval, _TIME.scale, "Not timed" * (work.mean_seconds is None)),
         figure(work.median_seconds, None, _TIME.scale),
     ]

@@ -8,14 +8,17 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from annotations.reads.models import Reference
-from evaluations.results.glossary import BY_ITEM, OVERALL, POINTS, term
-from evaluations.results.grids import Cell, Grid, ResultColumn, ResultRow, cell, why_withheld
+from annotations.studies.models import Study
+from evaluations.results.glossary import BY_ITEM, OVERALL, POINTS, SIGNED, term
+from evaluations.results.grids import Cell, Grid, ResultColumn, ResultRow, cell, figure, why_withheld
 from evaluations.results.lookup import Scores
 from evaluations.results.pages.board import Board, remarks_on
 from evaluations.results.pages.frame import ResultsRequest, results_page
-from evaluations.results.pages.planned import planned_analysis, planned_context
+from evaluations.results.planning.analysis import EXPLORATORY, Analysis, analyse, lacking
+from evaluations.results.planning.protocol import history
 from evaluations.results.scoring.comparisons import Comparison, Conclusion
 from evaluations.results.scoring.evidence import Entrant
+from evaluations.results.scoring.outcome import is_as_planned
 from evaluations.results.scoring.ranking import Placing
 from evaluations.results.scoring.scores import ITEM_WEIGHTED
 from evaluations.results.summary import summarise
@@ -56,7 +59,8 @@ def dashboard(request: ResultsRequest) -> HttpResponse:
     sources = results.reference_sources if results else {}
     remarks = remarks_on([overall[entrant] for entrant in board.entrants if entrant in overall])
     shown = (scores.get(entrant) for _, scores in columns for entrant in board.entrants)
-    frame, analysis = request.frame, planned_analysis(request.frame)
+    frame = request.frame
+    analysis = frame.get(analyse) if frame.has_protocol and is_as_planned(frame.scope) else None
     reasons = Counter(placings[entrant].reason for entrant in board.entrants if entrant in placings)
     heads = [_SHARED] * bool(shared) + [column for column, _ in columns]
     of_tasks = [term(task.primary_metric, task) for task in board.tasks if board.task_column(task) in heads]
@@ -77,8 +81,23 @@ def dashboard(request: ResultsRequest) -> HttpResponse:
         "withheld": why_withheld(map(board.cell, shown), remarks),
         "differences": board.difference_rows(pairs),
         "references": [(Reference.Source(source).label, n) for source, n in sources.items()],
+        "analysis": analysis,
+        "protocol": analysis and _planned(frame.study, analysis),
     }
-    return render(request, "results/dashboard.html", context | planned_context(frame, analysis))
+    return render(request, "results/dashboard.html", context)
+
+
+def _planned(study: Study, analysis: Analysis) -> dict[str, object]:
+    steps = history(study)
+    return {
+        "first": steps[0].version,
+        "amendments": len(steps) - 1,
+        "late": [step for step in steps if step.version.n_replies],
+        "comparisons": [(each, figure(each.difference, each.interval, SIGNED)) for each in analysis.comparisons],
+        "has_margin": any(each.margin for each in analysis.comparisons),
+        "scores": [(score, cell(score, POINTS), lacking(score)) for score in analysis.scores],
+        "exploratory": EXPLORATORY,
+    }
 
 
 @results_page

@@ -8,7 +8,7 @@ from annotations.studies.models import Field, Task
 from evaluations.results.glossary import source_name
 from evaluations.results.grids import Cell, Grid, ResultColumn, ResultRow, shade_of
 from evaluations.results.lookup import ScoreAddress, any_value
-from evaluations.results.pages.board import Board, plain_term
+from evaluations.results.pages.board import Board
 from evaluations.results.scoring.curves import NO_ANSWER, Confusion, confusions
 from evaluations.results.scoring.evidence import Entrant
 from evaluations.results.scoring.measures import ALL_LABELS, MAJORITY_VOTE, Source
@@ -130,10 +130,6 @@ def _counts(board: Board, key: Key, confusion: Confusion, truth: str, answers: l
         else Cell("0", hint="Right" if answer == truth else "Wrong")
         for answer, n in zip(answers, counts, strict=True)
     ]
-
-
-def label_columns(task: Task, metrics: Sequence[str]) -> list[ResultColumn]:
-    return [ResultColumn(each.name, each.meaning) for each in (plain_term(metric, task) for metric in metrics)]
 
 
 def _titles(field: Field) -> dict[str, str]:

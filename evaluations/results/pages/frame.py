@@ -1,7 +1,7 @@
 """What every page of results shares: its filters, its links, and the knowledge of how fresh its figures are."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -30,7 +30,6 @@ from evaluations.results.scoring.clinicians import still_answering
 from evaluations.results.scoring.comparisons import Results
 from evaluations.results.scoring.evidence import OUTSTANDING, Entrant, Evidence, Status
 from evaluations.results.scoring.measures import Source
-from evaluations.results.scoring.outcome import is_as_planned
 from evaluations.results.scoring.outdated import OutdatedScore
 from evaluations.results.scoring.ranking import leading_source
 from evaluations.results.scoring.revisions import one_moment
@@ -244,10 +243,6 @@ class Frame:
     def has_protocol(self) -> bool:
         return self.study.protocol_versions.in_force() is not None
 
-    @property
-    def is_as_planned(self) -> bool:
-        return is_as_planned(self.scope)
-
     @cached_property
     def split_note(self) -> str:
         return split_note(self.study, self.scope)
@@ -343,12 +338,17 @@ class ResultsRequest(StudyRequest):
     frame: Frame
 
 
+def reveal_cases(request: StudyRequest, ids: Collection[int]) -> HttpResponse | None:
+    """For a page that shows these cases' answers with the models' names."""
+    return reveal(request, request.study.cases.filter(pk__in=ids), list(Exposure.Kind))
+
+
 def reveal_small(
     request: StudyRequest, scope: Scope, sizes: Mapping[Subgroup, int] | None = None
 ) -> HttpResponse | None:
     """Figures end nobody's blindness, unless they rest on so few cases that each one's answers show through."""
     few = in_small_groups(request.study, scope, sizes)
-    return reveal(request, request.study.cases.filter(pk__in=few), list(Exposure.Kind)) if few else None
+    return reveal_cases(request, few) if few else None
 
 
 def results_page(view: View) -> View:

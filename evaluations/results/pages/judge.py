@@ -10,16 +10,14 @@ from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from annotations.cases.models import Exposure
 from annotations.reads.models import KeyPoint
 from annotations.studies.models import Task
 from evaluations.grading.judge.models import Judge
 from evaluations.grading.judge.plans import bias_warning
-from evaluations.grading.pages.revealing import reveal
 from evaluations.results.glossary import OF_JUDGES, POINTS, Term, many, title_of
 from evaluations.results.grids import Cell, Grid, ResultRow, cell, figure
 from evaluations.results.lookup import ScoreAddress, ScoreIndex, grouped
-from evaluations.results.pages.frame import Frame, ResultsRequest, choose_task, results_page
+from evaluations.results.pages.frame import Frame, ResultsRequest, choose_task, results_page, reveal_cases
 from evaluations.results.scoring.combined import IMPORTED, UNLIKE
 from evaluations.results.scoring.judging import (
     GRADER,
@@ -103,10 +101,9 @@ def differences(request: ResultsRequest) -> HttpResponse:
     found = frame.get(disagreements, task.slug if task else "") or []
     found = [each for each in found if frame.filters.shows(each.entrant) and model in ("", each.entrant.title)]
     page = Paginator(found, _PER_PAGE).get_page(request.GET.get("page"))
-    cases = request.study.cases.filter(pk__in=[each.case for each in page])
-    if warning := reveal(request, cases, list(Exposure.Kind)):
+    keys = dict(request.study.cases.filter(pk__in=[each.case for each in page]).values_list("pk", "key"))
+    if warning := reveal_cases(request, list(keys)):
         return warning
-    keys = dict(cases.values_list("pk", "key"))
     points = KeyPoint.objects.in_bulk([pk for each in page for pk, *_ in each.points])
     rows = [
         {"of": each, "case": keys[each.case], "model": each.entrant.title, "matters": list(_matters(each, points))}

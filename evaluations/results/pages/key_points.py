@@ -8,15 +8,13 @@ from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 
-from annotations.cases.models import Exposure
 from annotations.reads.models import KeyPoint
 from annotations.studies.models import Task
 from evaluations.drafting.origins import bias_warning
-from evaluations.grading.pages.revealing import reveal
-from evaluations.results.glossary import source_name, title_of
+from evaluations.results.glossary import amount, source_name, title_of
 from evaluations.results.grids import Grid, ResultColumn
 from evaluations.results.pages.board import Board
-from evaluations.results.pages.frame import Frame, Link, ResultsRequest, choose_task, results_page
+from evaluations.results.pages.frame import Frame, Link, ResultsRequest, choose_task, results_page, reveal_cases
 from evaluations.results.scoring.graded import CATEGORY_RECALL
 from evaluations.results.scoring.key_points import Outcomes, PointCounts, outcomes
 from evaluations.results.scoring.measures import Source
@@ -61,7 +59,7 @@ def key_points(request: ResultsRequest) -> HttpResponse:
     tally = found.worst_first()
     page = Paginator(range(len(tally.wordings)), _PER_PAGE).get_page(request.GET.get("page"))
     listed = found.where(np.isin(found["wording"], tally.wordings[list(page)]))
-    if warning := reveal(request, request.study.cases.filter(pk__in=set(listed["case"].tolist())), list(Exposure.Kind)):
+    if warning := reveal_cases(request, set(listed["case"].tolist())):
         return warning
     points = KeyPoint.objects.select_related("field__task").in_bulk(set(listed["wording"].tolist()))
     models = np.unique(found["entrant"]).tolist()
@@ -98,10 +96,10 @@ def key_point(request: ResultsRequest, point_id: int) -> HttpResponse:
         names = (found.entrants[n].title for n in own["entrant"].tolist())
         rows = list(zip(own["response"].tolist(), own["case"].tolist(), names, shares, strict=True))
     page = Paginator(rows, 2 * _PER_PAGE).get_page(request.GET.get("page"))
-    cases = request.study.cases.filter(pk__in={point.item.case_id, *(case for _, case, *_ in page)})
-    if warning := reveal(request, cases, list(Exposure.Kind)):
+    cases = {point.item.case_id, *(case for _, case, *_ in page)}
+    keys = dict(request.study.cases.filter(pk__in=cases).values_list("pk", "key"))
+    if warning := reveal_cases(request, list(keys)):
         return warning
-    keys = dict(cases.values_list("pk", "key"))
     shown = [
         (response, keys[case], name, _verdict(point, *shares)) for response, case, name, shares in page if case in keys
     ]
@@ -150,20 +148,16 @@ def _row(
         url = frame.url("raters:key_point", str(point.pk), model=model, kind=kind)
         successes = max(graded - faults, 0)
         percent = round(100 * successes / (graded or 1))
-        return SuccessRate(_amount(successes), int(graded), percent, int(unanswered), url) if graded else None
+        return SuccessRate(amount(successes), int(graded), percent, int(unanswered), url) if graded else None
 
     return {
         "point": point,
         "critical": own["critical"].any(),
         "cases": len(np.unique(own["case"])),
         "all": share(tally.faults.sum(), tally.graded.sum(), tally.unanswered.sum()),
-        "contradicted": _amount(tally.contradicted.sum()),
+        "contradicted": amount(tally.contradicted.sum()),
         "models": [share(tally.faults[n], tally.graded[n], tally.unanswered[n], own.entrants[n].title) for n in models],
     }
-
-
-def _amount(responses: float) -> str:
-    return f"{responses:,.1f}".removesuffix(".0")
 
 
 def _verdict(point: KeyPoint, fault: float, contradicted: float, unanswered: float) -> tuple[str, str]:

@@ -131,6 +131,6 @@ def _labels(board: Board, task: Task, field: Field, entrant: Entrant) -> list[Gr
             rows.append(replace(row, cells=cells))
         if shown:
             counted = [] if voted else [ResultColumn(words, caption=kind) for kind, words in _TWO_BY_TWO.items()]
-            columns = fields.label_columns(task, shown)
-            grids.append(Grid("Label", counted + columns, rows, note=VOTING * voted))
+            columns = [plain_term(metric, task) for metric in shown]
+            grids.append(Grid("Label", [*counted, *columns], rows, note=VOTING * voted))
     return grids

@@ -56,15 +56,23 @@ def live(request: StudyRequest) -> HttpResponseBase:
 
 
 @member_required(Role.LEAD)
-def live_manuscript(request: StudyRequest) -> HttpResponseBase:
-    scope = Scope.from_query(request.GET)
+def download_manuscript(request: StudyRequest, snapshot_id: int | None = None) -> HttpResponseBase:
+    """The page that waits names its edition, so that work which goes on meanwhile does not start it anew."""
+    snapshot = None if snapshot_id is None else get_object_or_404(Snapshot, study=request.study, pk=snapshot_id)
+    scope = EVERYTHING if snapshot else Scope.from_query(request.GET)
     require_whole_study(scope)
-    return _give_manuscript(request, None, scope)
-
-
-@member_required(Role.LEAD)
-def frozen_manuscript(request: StudyRequest, snapshot_id: int) -> HttpResponseBase:
-    return _give_manuscript(request, get_object_or_404(Snapshot, study=request.study, pk=snapshot_id))
+    study, edition = request.study, request.GET.get("edition") or manuscript.edition_of(request.study, snapshot)
+    prepared = derived_later(study, scope, manuscript.prepare, snapshot.pk if snapshot else None, edition)
+    address = f"{request.path}?{urlencode([*scope.parameters, ('edition', edition)])}"
+    if prepared is None or "waiting" in request.GET:
+        page = render(request, "results/report/manuscript.html", {"download": address if prepared else ""})
+        page["Refresh"] = f"0; url={address}" if prepared else f"3; url={address}&waiting=1"
+        return page
+    if warning := reveal(request, Seals(study).cases_quoted(prepared.key_points), ANSWERS):
+        return warning
+    manuscript.record_export(study, snapshot, request.user)
+    file_name = scope.file_name(f"{_stem(request, snapshot)}-manuscript", "zip")
+    return attachment([prepared.archive], file_name, manuscript.MEDIA_TYPE)
 
 
 @member_required(Role.LEAD)
@@ -96,22 +104,6 @@ def frozen_table(request: StudyRequest, snapshot_id: int, table: str = WORKBOOK)
     if table == WORKBOOK:
         return attachment(chunks, f"{_stem(request, snapshot)}.xlsx", MEDIA_TYPE)
     return attachment(chunks, f"{_stem(request, snapshot)}-{table}.csv", CSV)
-
-
-def _give_manuscript(request: StudyRequest, snapshot: Snapshot | None, scope: Scope = EVERYTHING) -> HttpResponseBase:
-    """The page that waits names its edition, so that work which goes on meanwhile does not start it anew."""
-    study, edition = request.study, request.GET.get("edition") or manuscript.edition_of(request.study, snapshot)
-    prepared = derived_later(study, scope, manuscript.prepare, snapshot.pk if snapshot else None, edition)
-    address = f"{request.path}?{urlencode([*scope.parameters, ('edition', edition)])}"
-    if prepared is None or "waiting" in request.GET:
-        page = render(request, "results/report/manuscript.html", {"download": address if prepared else ""})
-        page["Refresh"] = f"0; url={address}" if prepared else f"3; url={address}&waiting=1"
-        return page
-    if warning := reveal(request, Seals(study).cases_quoted(prepared.key_points), ANSWERS):
-        return warning
-    manuscript.record_export(study, snapshot, request.user)
-    file_name = scope.file_name(f"{_stem(request, snapshot)}-manuscript", "zip")
-    return attachment([prepared.archive], file_name, manuscript.MEDIA_TYPE)
 
 
 def _give(

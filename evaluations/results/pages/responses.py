@@ -9,17 +9,16 @@ from django.core.paginator import Paginator
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import render
 
-from annotations.cases.models import Exposure, Item
+from annotations.cases.models import Item
 from annotations.errors import Refusal
 from annotations.reads.models import Reference
 from annotations.reads.templatetags.answers import field_value
 from annotations.studies.models import Field
-from evaluations.grading.pages.revealing import reveal
 from evaluations.results.glossary import BY_ITEM, OVERALL, PERCENT, SHARE, STATUS_WORDS, source_name, term
 from evaluations.results.grids import cell
 from evaluations.results.lookup import address_of
 from evaluations.results.pages.board import Board
-from evaluations.results.pages.frame import KEY_PARAMETERS, ResultsRequest, results_page
+from evaluations.results.pages.frame import KEY_PARAMETERS, ResultsRequest, results_page, reveal_cases
 from evaluations.results.scoring.behind import Contribution, ListedReply, entries, verdict_of
 from evaluations.results.scoring.evidence import Status
 from evaluations.results.scoring.measures import MAJORITY_VOTE, Source
@@ -88,7 +87,7 @@ def responses(request: ResultsRequest) -> HttpResponse:
     page = Paginator(listed, PER_PAGE).get_page(query.get("page"))
     # That a case which was sought is not among the wrong answers gives it away too.
     cases = {entry.part.case for entry in page} | (sought if len(sought) <= PER_PAGE else set())
-    if warning := reveal(request, request.study.cases.filter(pk__in=cases), list(Exposure.Kind)):
+    if warning := reveal_cases(request, cases):
         return warning
     context = _heading(board, key) | {
         "board": board,

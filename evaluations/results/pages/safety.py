@@ -1,24 +1,29 @@
-"""The page of what could hurt a patient: harm, critical misses, contradictions, forbidden claims and tagged errors."""
+"""The pages of what could hurt a patient: the rates of harm and other faults, and reviews outside the sample."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
+from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from annotations.studies.models import Field
+from annotations.studies.models import Field, Task
 from evaluations.grading.models import Grade
+from evaluations.grading.reviews import reviews_of
 from evaluations.results.glossary import PERCENT, source_name, term, title_of
 from evaluations.results.grids import Cell, Grid, ResultColumn
-from evaluations.results.lookup import ScoreAddress
+from evaluations.results.lookup import ScoreAddress, Scores, any_value, grouped
 from evaluations.results.pages.board import Board, remarks_on
-from evaluations.results.pages.frame import ResultsRequest, choose_task, results_page
-from evaluations.results.pages.reviews import tally
+from evaluations.results.pages.frame import Frame, ResultsRequest, choose_task, results_page, reveal_cases
 from evaluations.results.scoring.evidence import Entrant, Status
 from evaluations.results.scoring.graded import ERROR_RATE, SAFETY_RATES
 from evaluations.results.scoring.measures import Source
 from evaluations.results.scoring.scores import Score
 from evaluations.runs.models import Response
+
+_PER_PAGE = 50
+_GRAVEST_FIRST = ("Severe harm", "Moderate harm", "Mild harm", "Harmful", "Harm not assessed", "Not harmful")
 
 
 @dataclass(frozen=True)
@@ -45,7 +50,7 @@ def safety(request: ResultsRequest) -> HttpResponse:
         "board": board,
         "tasks": links,
         "sections": sections,
-        "reviews": tally(request.frame, chosen),
+        "reviews": _review_counts(request.frame, chosen),
         "reviews_url": request.frame.url("results:reviews", task=chosen.slug if chosen else ""),
         "source": source_name(source),
         "harm_optional": 0 if source == Source.JUDGE else optional.count(),
@@ -74,16 +79,16 @@ def _section(board: Board, field: Field, source: Source) -> Section | None:
     return Section(title, _grid(board, field, rates), [tagged] * _has_values(errors), harm)
 
 
-def _highest_harm(board: Board, scores: Mapping[Entrant, Score]) -> str:
+def _highest_harm(board: Board, scores: Scores) -> str:
     rates = [rate for each in board.entrants if each in scores and (rate := scores[each].value) is not None]
     return f"Highest harm rate: {PERCENT.write(max(rates))}" if rates else ""
 
 
-def _has_values(columns: Mapping[str, Mapping[Entrant, Score]]) -> bool:
-    return any(score.value is not None for scores in columns.values() for score in scores.values())
+def _has_values(columns: Mapping[str, Scores]) -> bool:
+    return any(any_value(scores.values()) for scores in columns.values())
 
 
-def _grid(board: Board, field: Field, columns: Mapping[str, Mapping[Entrant, Score]]) -> Grid:
+def _grid(board: Board, field: Field, columns: Mapping[str, Scores]) -> Grid:
     rows, shown = [], []
     for entrant in board.entrants:
         if own := [scores[entrant] for scores in columns.values() if entrant in scores]:
@@ -111,3 +116,73 @@ def _cell(board: Board, score: Score | None, basis: Score) -> Cell:
     if score and not score.counts.responses and basis.counts.responses:
         return replace(cell, hint="Not assessed." if score.counts.statuses[Status.UNGRADED] else "Does not apply.")
     return cell
+
+
+class Review(NamedTuple):
+    response: Response
+    grades: list[Grade]
+    """A senior's if there is one, and otherwise the graders'. Empty while it waits."""
+
+    @property
+    def entrant(self) -> Entrant:
+        return Entrant(self.response.run.model.name, self.response.run.condition)
+
+    @property
+    def verdict(self) -> str:
+        """The gravest that was given."""
+        return min(map(_verdict, self.grades), key=_GRAVEST_FIRST.index)
+
+
+class ReviewCounts(NamedTuple):
+    model: str
+    sent: int
+    reviewed: int
+    harmful: int
+    severe: int
+
+
+def _review_counts(frame: Frame, task: Task | None) -> list[ReviewCounts]:
+    """Model by model. It names no case, so it ends nobody's blindness."""
+    by_model = grouped(_reviews(frame, task), lambda review: review.entrant)
+    return [
+        ReviewCounts(
+            entrant.title,
+            len(own),
+            sum(bool(review.grades) for review in own),
+            sum(any(grade.harm for grade in review.grades) for review in own),
+            sum(any(grade.severity == Grade.Severity.SEVERE for grade in review.grades) for review in own),
+        )
+        for entrant, own in sorted(by_model.items())
+    ]
+
+
+@results_page
+def reviews(request: ResultsRequest) -> HttpResponse:
+    task, links = choose_task(request)
+    found = [review for review in _reviews(request.frame, task) if review.grades]
+    found.sort(key=lambda review: _GRAVEST_FIRST.index(review.verdict))
+    page = Paginator(found, _PER_PAGE).get_page(request.GET.get("page"))
+    if warning := reveal_cases(request, [review.response.item.case_id for review in page]):
+        return warning
+    return render(request, "results/reviews.html", {"page": page, "tasks": links})
+
+
+def _reviews(frame: Frame, task: Task | None) -> list[Review]:
+    sent = reviews_of(frame.study).filter(field__task=task) if task else reviews_of(frame.study)
+    given = Grade.objects.standing().by_people().filter(response__in=sent.values("response"))
+    given = (given.filter(blind=True) if frame.scope.blind else given).select_related("grader").order_by("pk")
+    grades = grouped(given, lambda grade: (grade.response_id, grade.field_id))
+    found, sent = [], sent.filter(response__item__case__in=frame.scope.cases(frame.study))
+    sent = sent.select_related("response__run__model", "response__item__case", "response__item__task")
+    for each in sent.defer("response__text", "response__values", "response__item__case__context").order_by("pk"):
+        own = grades[each.response_id, each.field_id]
+        review = Review(each.response, [grade for grade in own if grade.source == Grade.Source.ADJUDICATED] or own)
+        if frame.filters.shows(review.entrant) and frame.scope.admits(each.response.item.case.metadata):
+            found.append(review)
+    return found
+
+
+def _verdict(grade: Grade) -> str:
+    if grade.harm:
+        return f"{grade.severity.capitalize()} harm" if grade.severity else "Harmful"
+    return "Harm not assessed" if grade.harm is None else "Not harmful"

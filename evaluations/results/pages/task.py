@@ -1,6 +1,6 @@
 """One task: every model's headline, and then one field at a time down to its labels."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +12,7 @@ from annotations.studies.models import Field, Task
 from evaluations.results.descriptions import findings_table
 from evaluations.results.glossary import source_name, term
 from evaluations.results.grids import Grid, ResultColumn
-from evaluations.results.lookup import ScoreAddress
+from evaluations.results.lookup import ScoreAddress, grouped
 from evaluations.results.pages import fields
 from evaluations.results.pages.board import Board, DifferenceRow
 from evaluations.results.pages.frame import GRADED, Link, ResultsRequest, results_page
@@ -156,9 +156,8 @@ def _labels(board: Board, task: Task, field: Field, metric: str) -> Grid:
 
 def _exploratory(board: Board, task: Task, field: Field) -> dict[str, list[DifferenceRow]]:
     """The comparisons of one field, under the name of their metric."""
-    source, found = board.frame.source if field.is_text else Source.REFERENCE, defaultdict(list)
-    for each in board.comparisons:
-        if (each.task, each.field, each.source) == (task.slug, field.slug, source):
-            found[term(each.metric, task)].append(each)
+    place = task.slug, field.slug, board.frame.source if field.is_text else Source.REFERENCE
+    own = (each for each in board.comparisons if (each.task, each.field, each.source) == place)
+    found = grouped(own, lambda each: term(each.metric, task))
     pairs = {metric: board.between_models(of_metric) for metric, of_metric in found.items()}
     return {metric.name: board.difference_rows(shown, metric.scale) for metric, shown in pairs.items() if shown}

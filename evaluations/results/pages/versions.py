@@ -11,12 +11,10 @@ from django.urls import reverse
 from django.utils.formats import date_format
 from django.utils.timezone import localtime
 
-from annotations.cases.models import Exposure
 from annotations.studies.models import Task
-from evaluations.grading.pages.revealing import reveal
 from evaluations.results.glossary import POINTS, effect_scale, p_value
 from evaluations.results.grids import Cell, Grid, ResultColumn, ResultRow, cell, figure
-from evaluations.results.pages.frame import Frame, Link, ResultsRequest, results_page
+from evaluations.results.pages.frame import Frame, Link, ResultsRequest, results_page, reveal_cases
 from evaluations.results.scoring.comparisons import ALPHA, Comparison
 from evaluations.results.scoring.measures import Source
 from evaluations.results.scoring.scores import Score
@@ -74,10 +72,10 @@ def changed(request: ResultsRequest) -> HttpResponse:
     wanted = request.GET.get("task"), request.GET.get("field"), request.GET.get("change") != "lost"
     listed = [each for each in (found.changes if found else []) if (each.task, each.field, each.is_gain) == wanted]
     page = Paginator(listed, _PER_PAGE).get_page(request.GET.get("page"))
-    cases = request.study.cases.filter(pk__in=[each.case for each in page])
-    if warning := reveal(request, cases, list(Exposure.Kind)):
+    keys = dict(request.study.cases.filter(pk__in=[each.case for each in page]).values_list("pk", "key"))
+    if warning := reveal_cases(request, list(keys)):
         return warning
-    keys, task = dict(cases.values_list("pk", "key")), request.study.tasks.filter(slug=wanted[0]).first()
+    task = request.study.tasks.filter(slug=wanted[0]).first()
     context = {
         "earlier": earlier,
         "later": later,

@@ -7,7 +7,7 @@ from django.db.models import Max, Min
 from annotations.studies.models import Study
 from evaluations.clinicians.models import Clinician, Group
 from evaluations.results.derived import derived_now
-from evaluations.results.glossary import OF_ASSISTANCE, POINTS, Term, effect_scale, many, p_value, source_name
+from evaluations.results.glossary import OF_ASSISTANCE, POINTS, Term, effect_scale, many, p_value, source_name, span
 from evaluations.results.report import people
 from evaluations.results.report.document import (
     CITE,
@@ -91,7 +91,7 @@ def findings(study: Study, scope: Scope, results: Results) -> Iterator[Block]:
     rows = (
         [
             *(name_of(each.entrant), f"{each.clinicians:,}", f"{each.cases:,}"),
-            " to ".join(f"{n:,}" for n in dict.fromkeys(each.cases_each)),
+            span(each.cases_each),
             "" if each.mean_seconds is None else estimate(each.mean_seconds, each.interval, time.scale),
             "" if each.median_seconds is None else time.scale.write(each.median_seconds),
         ]

@@ -2,13 +2,12 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from math import ceil
 from typing import NamedTuple
 
 from annotations.studies.models import Study, Task
 from evaluations.results.derived import derived_now
 from evaluations.results.descriptions import Description, findings_table, most_missed, patients_table
-from evaluations.results.glossary import POINTS, SIGNED, Scale, in_words, many, source_name, term, title_of
+from evaluations.results.glossary import POINTS, SIGNED, Scale, amount, in_words, many, source_name, term, title_of
 from evaluations.results.lookup import ScoreAddress, ScoreIndex, any_value
 from evaluations.results.report.document import (
     CITE,
@@ -25,7 +24,7 @@ from evaluations.results.report.document import (
     table,
     were,
 )
-from evaluations.results.report.scores import Cells
+from evaluations.results.report.scores import wide_table
 from evaluations.results.report.sealing import KEY_POINT, METADATA, Seals
 from evaluations.results.scoring.comparisons import Comparison, Results
 from evaluations.results.scoring.evidence import NON_ANSWERS, Entrant, Status
@@ -38,7 +37,7 @@ from evaluations.results.scoring.scores import SCORE, Score
 from evaluations.results.summary import summarise
 
 MOST_MISSED = 10
-_MOST_ACROSS, _MOST_MAIN_ROWS = 7, 30
+_MOST_MAIN_ROWS = 30
 _OF_FIELDS = ("accuracy", "within_tolerance", "key_point_recall")
 
 
@@ -191,6 +190,8 @@ class Headlines:
 
     def _across(self, title: str, corner: str, lines: Sequence[_Line], note: str) -> Iterator[Block]:
         """The longer of the two lists runs down the page."""
+        if not lines:
+            return
         entrants = [each.entrant for each in self.rivals]
         grid = [[(self._find(entrant, line), line.scale) for entrant in entrants] for line in lines]
         down, across = [line.name for line in lines], list(map(name_of, entrants))
@@ -200,13 +201,8 @@ class Headlines:
         note = " ".join(
             [note, "With 95% intervals.", *(f"Texts were {_graded(source)}." for source in sources)]
         ).strip()
-        parts = ceil(len(across) / _MOST_ACROSS)
-        for part in range(parts):
-            some, cells = slice(part * len(across) // parts, (part + 1) * len(across) // parts), Cells(self.seals)
-            rows = [[name, *(cells.of(*each) for each in row[some])] for name, row in zip(down, grid, strict=True)]
-            yield from in_main_text(
-                table(title + ", continued" * bool(part), [corner, *across[some]], rows, note=cells.after(note))
-            )
+        rows = list(zip(down, grid, strict=True))
+        yield from in_main_text(wide_table(title, [corner, *across], rows, self.seals, note))
 
     def texts(self, study: Study, scope: Scope) -> Iterator[Block]:
         quality = [
@@ -237,8 +233,8 @@ class Headlines:
             [
                 self.seals.seal(each.point.text, KEY_POINT) + "\ncritical" * each.critical,
                 title_of(each.point.field) if len(each.point.field.task.field_list) > 1 else each.point.field.task.name,
-                *(f"{each.cases:,}", f"{each.replies:,}", _amount(each.missed), f"{each.percent:.1f}%"),
-                _amount(each.contradicted),
+                *(f"{each.cases:,}", f"{each.replies:,}", amount(each.missed), f"{each.percent:.1f}%"),
+                amount(each.contradicted),
             ]
             for each in missed
         ]
@@ -248,7 +244,7 @@ class Headlines:
         )
         columns = ["Key point", "Task", "Cases", "Replies", "Missed", "Share missed", "Contradicted"]
         yield prose(
-            f"The key point missed most often was lacking from {_amount(missed[0].missed)} of "
+            f"The key point missed most often was lacking from {amount(missed[0].missed)} of "
             f"{many(missed[0].replies, 'reply', 'replies')}{CITE}."
         )
         yield from in_main_text(table("The most missed key points", columns, rows, 2, note))
@@ -288,7 +284,3 @@ def _number(score: Score) -> float:
 
 def _are_equal(first: Score, second: Score) -> bool:
     return round(_number(first) - _number(second), 9) == 0
-
-
-def _amount(replies: float) -> str:
-    return f"{replies:,.1f}".removesuffix(".0")

@@ -18,12 +18,12 @@ from evaluations.results.exports.tables import DICTIONARY
 from evaluations.results.figures import journal
 from evaluations.results.models import Snapshot
 from evaluations.results.report.arranging import arrange_first_format
-from evaluations.results.report.document import NOTHING, SIMULATED, Block, Flow, Report, ReportFigure, ReportTable
+from evaluations.results.report.document import NOTHING, SIMULATED, Flow, Report, ReportFigure, ReportTable
 from evaluations.results.report.findings import NO_FINDINGS
 from evaluations.results.report.sealing import Seals, key_points_in
 from evaluations.results.report.snapshots import Frozen, document_of, take_moment, unsealed
 from evaluations.results.report.tripod import checklist
-from evaluations.results.report.word import WordFile, WordImage
+from evaluations.results.report.word import WordFile
 from evaluations.results.report.writing import write_report
 from evaluations.results.scoring.evidence import Evidence
 from evaluations.results.scoring.revisions import current_revision
@@ -97,10 +97,9 @@ def _files(frozen: Frozen, snapshot: Snapshot | None) -> Iterator[tuple[str, byt
     for picture in (block for block in blocks if isinstance(block, ReportFigure)):
         yield f"figures/{picture.label}.svg", picture.svg.encode()
         if picture.chart:
-            drawn = journal.artwork(picture.chart, ["pdf", "png"])
+            images[picture.label] = drawn = journal.artwork(picture.chart, ["pdf", "png"])
             yield from ((f"figures/{picture.label}.{extension}", image) for extension, image in drawn.files.items())
             yield f"tables/{picture.label}.csv", _csv(journal.table(picture.chart), report)
-            images[picture.label] = WordImage(drawn.files["png"], drawn.width_mm, drawn.height_mm)
             if drawn.lacking:
                 notes.append(f"{picture.label} has boxes in place of {drawn.lacking}: the server has no font for them.")
     for table in (block for block in blocks if isinstance(block, ReportTable | Flow)):
@@ -108,29 +107,15 @@ def _files(frozen: Frozen, snapshot: Snapshot | None) -> Iterator[tuple[str, byt
     for sheet in _without_people(frozen.sheets):
         yield f"tables/{sheet.name}.csv", b"".join(csv_chunks(sheet.columns, sheet.rows, excel=True))
     about = _about(report, snapshot)
-    yield "manuscript.docx", _word(report, report.title, about, notes, blocks, images)
-    yield "tripod-llm.docx", _word(report, f"TRIPOD-LLM checklist: {report.title}", about, [], [*checklist(blocks)], {})
+    yield "manuscript.docx", WordFile(report, report.title, about, notes).write(blocks, images)
+    title = f"TRIPOD-LLM checklist: {report.title}"
+    yield "tripod-llm.docx", WordFile(report, title, about).write(list(checklist(blocks)), {})
 
 
 def _about(report: Report, snapshot: Snapshot | None) -> str:
     origin = f"the snapshot “{snapshot.name}”, frozen" if snapshot else "the live results, as they stood"
     at = timezone.localtime(report.written_at)
     return f"Written by ecgreview {report.version} from {origin} on {at.day} {at:%B %Y at %H:%M %Z}."
-
-
-def _word(
-    report: Report,
-    title: str,
-    about: str,
-    notes: Sequence[str],
-    blocks: Sequence[Block],
-    images: Mapping[str, WordImage],
-) -> bytes:
-    file = WordFile(report, title, about)
-    for note in notes:
-        file.mark(f"[Note to the authors: {note}]")
-    file.write(blocks, images)
-    return file.as_bytes()
 
 
 def _without_people(sheets: Mapping[str, Worksheet]) -> Iterator[Worksheet]:

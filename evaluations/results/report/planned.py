@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from annotations.studies.models import Study
-from evaluations.results.glossary import POINTS, SIGNED, Scale, many, p_value
+from evaluations.results.glossary import POINTS, SIGNED, many, p_value
 from evaluations.results.lookup import any_value
 from evaluations.results.planning.analysis import EXPLORATORY, Analysis, lacking
 from evaluations.results.planning.protocol import history, terms_of
@@ -62,7 +62,7 @@ def results(analysis: Analysis, answer: str) -> Iterator[Block]:
         [
             name_of(each.first),
             name_of(each.second),
-            estimate(each.difference, each.interval, Scale("+z.1f")),
+            estimate(each.difference, each.interval, SIGNED),
             f"{each.margin:g}" if each.margin else "",
             p_value(each.p, ""),
             p_value(each.p_holm, ""),

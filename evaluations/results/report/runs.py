@@ -11,7 +11,7 @@ from annotations.studies.models import Study, Task
 from evaluations.encoders.models import Fit
 from evaluations.grading.judge.models import Judge
 from evaluations.grading.models import Grade
-from evaluations.results.glossary import many
+from evaluations.results.glossary import many, span
 from evaluations.results.report.document import (
     CITE,
     Block,
@@ -24,9 +24,11 @@ from evaluations.results.report.document import (
     table,
     were,
 )
-from evaluations.results.report.given import given_to_models
 from evaluations.results.scoring.evidence import Entrant
+from evaluations.runs.conditions.sizes import size_differences
+from evaluations.runs.library import FrozenDocument
 from evaluations.runs.models import Call, Model, Response, Run, RunTask
+from evaluations.runs.models.library import GivenExample
 from evaluations.runs.models.manual import Correction, Paste
 from evaluations.runs.models.runs import Options
 from evaluations.runs.plans import Selection
@@ -100,7 +102,7 @@ def models_asked(study: Study, runs: Sequence[CountingRun]) -> Iterator[Block]:
         yield ToAdd(text="Why runs were repeated, and how those that count were chosen.")
     yield from _encoders(runs)
     yield from _conditions(prompted)
-    yield from given_to_models(study, [(each.run, each.setup) for each in prompted])
+    yield from _given(study, prompted)
     called = (each for each in prompted if each.run.model.kind == Model.Kind.LANGUAGE)
     rows = ([name_of(each.entrant), *usage(each.calls)] for each in called)
     yield from table("Tokens, time and cost", ["Model", *USAGE_COLUMNS], rows, note=USAGE_NOTE)
@@ -172,13 +174,38 @@ def _conditions(prompted: Sequence[CountingRun]) -> list[Block]:
     return table("Conditions", ["Condition", "What the model was shown", "Metadata", "Models"], rows, 4, note)
 
 
+def _given(study: Study, prompted: Sequence[CountingRun]) -> Iterator[Block]:
+    """What models were given besides the question: solved examples, the library, and images of which size."""
+    if differences := size_differences(study):
+        yield prose("The models did not all get the same images.", *map(str, differences))
+    if with_examples := [each.run for each in prompted if each.setup.condition.examples]:
+        given = GivenExample.objects.filter(example__run__in=with_examples)
+        cases = given.aggregate(n=Count("example__item__case", distinct=True))["n"]
+        yield prose(
+            "Solved examples were drawn at random from the training split, fullest references first, and fixed when "
+            "each run began. They went before the question as earlier turns, each with its images and its reference "
+            f"as the answer, and were never of the asked patient. They came from {many(cases, 'training case')}, "
+            "not counting any erased since.",
+        )
+    users: dict[FrozenDocument, list[str]] = defaultdict(list)
+    for each in prompted:
+        for document in each.setup.library:
+            users[document].append(f"{each.entrant.model} ({each.entrant.condition})")
+    rows = ([document.name, document.sha256[:16], listing(dict.fromkeys(names))] for document, names in users.items())
+    note = (
+        "Documents were cut into passages of up to about 180 words, and ranked by BM25 against the case’s text and "
+        "the question. The image played no part in the search."
+    )
+    yield from table("The library", ["Document", "SHA-256 of its text", "Searched for"], rows, 3, note)
+
+
 def _encoders(runs: Sequence[CountingRun]) -> list[Block]:
     rows = []
     for each in runs:
         fits = list(Fit.objects.filter(run=each.run, field__task__in=each.prompts).select_related("probe__embeddings"))
         if fits:
             probe, sizes = fits[0].probe, [(fit.training_cases, fit.validation_cases) for fit in fits]
-            spans = (" to ".join(f"{n:,}" for n in sorted({min(ns), max(ns)})) for ns in zip(*sizes, strict=True))
+            spans = map(span, zip(*sizes, strict=True))
             origin = f"{probe.embeddings.get_source_display()}\n{probe.embeddings.weights_sha256[:16]}".strip()
             rows.append([name_of(each.entrant), probe.get_method_display(), origin, str(probe.seed), *spans])
     columns = ["Encoder", "Method", "Embeddings", "Seed", "Training cases", "Validation cases"]

@@ -10,6 +10,7 @@ from evaluations.results.derived import derived_now
 from evaluations.results.glossary import (
     PERCENT,
     POINTS,
+    SIGNED,
     Scale,
     Term,
     in_words,
@@ -33,9 +34,10 @@ from evaluations.results.scoring.scope import Scope
 from evaluations.results.scoring.scores import SCORE, Score
 
 _BY_LABEL = {CATEGORY_RECALL: "Key-point recall", ERROR_RATE: "Error rate"}
-_MOST_MODELS_ACROSS = 7
+_MOST_ACROSS = 7
 _OF_A_LABEL = ("sensitivity", "specificity", "ppv", "npv")
 _COUNTS = "Patients\n/ cases / responses"
+_Row = tuple[str, Sequence[tuple[Score | None, Scale]]]
 
 
 def written(score: Score | None, scale: Scale = POINTS) -> str:
@@ -49,6 +51,18 @@ class Cells(Footnotes):
 
     def of(self, score: Score | None, scale: Scale = POINTS) -> str:
         return self.add(written(score, scale), self.seals.note(score.note)) if score else ""
+
+
+def wide_table(
+    title: str, headings: Sequence[str], rows: Sequence[_Row], seals: Seals, note: str = ""
+) -> Iterator[Block]:
+    """It is continued in further tables where it has too many columns for the page."""
+    corner, *across = headings
+    parts = ceil(len(across) / _MOST_ACROSS)
+    for part in range(parts):
+        some, cells = slice(part * len(across) // parts, (part + 1) * len(across) // parts), Cells(seals)
+        shown = [[name, *(cells.of(*each) for each in row[some])] for name, row in rows]
+        yield from table(title + ", continued" * bool(part), [corner, *across[some]], shown, note=cells.after(note))
 
 
 def overall_scores(results: Results, seals: Seals, main: Source) -> Iterator[Block]:
@@ -80,7 +94,7 @@ def differences(results: Results) -> Iterator[Block]:
     by_source = defaultdict(list)
     for each in results.comparisons:
         if not (each.task or each.field):
-            difference = estimate(each.difference, each.interval, Scale("+z.1f"))
+            difference = estimate(each.difference, each.interval, SIGNED)
             cells = [difference, p_value(each.p, ""), p_value(each.p_holm, ""), f"{each.cases:,}", "yes" * each.interim]
             cells.append(each.verdict_in_words.replace("First", "A") + "\none clinician" * each.one_person)
             cells.append("different" * each.different_graders)
@@ -170,11 +184,8 @@ def _metrics(title: str, task: Task, scores: Sequence[Score], seals: Seals) -> I
         if any_value(row.values())
     ]
     entrants = sorted({entrant for row in shown.values() for entrant in row})
-    parts = ceil(len(entrants) / _MOST_MODELS_ACROSS)
-    for part in range(parts):
-        some, cells = entrants[part * len(entrants) // parts : (part + 1) * len(entrants) // parts], Cells(seals)
-        rows = [[each.name, *(cells.of(row.get(entrant), each.scale) for entrant in some)] for each, row in named]
-        yield from table(title + ", continued" * bool(part), ["Metric", *map(name_of, some)], rows, note=cells.after())
+    rows = [(each.name, [(row.get(entrant), each.scale) for entrant in entrants]) for each, row in named]
+    yield from wide_table(title, ["Metric", *map(name_of, entrants)], rows, seals)
 
 
 def definitions(results: Results) -> list[Block]:

@@ -96,7 +96,13 @@ def freeze(study: Study, name: str, actor: User | None, scope: Scope = EVERYTHIN
         interim=moment.interim,
         frozen_by=actor,
     )
-    return _store(snapshot)
+    try:
+        with transaction.atomic():
+            snapshot.save()
+            audit.record(study, actor, "snapshot.frozen", snapshot)
+    except IntegrityError:
+        raise _taken(name) from None
+    return snapshot
 
 
 def check_name(study: Study, name: str) -> str:
@@ -110,16 +116,6 @@ def check_name(study: Study, name: str) -> str:
 
 def _taken(name: str) -> Refusal:
     return Refusal(f"There is already a snapshot named “{name}”, and a snapshot is never replaced.")
-
-
-def _store(snapshot: Snapshot) -> Snapshot:
-    try:
-        with transaction.atomic():
-            snapshot.save()
-            audit.record(snapshot.study, snapshot.frozen_by, "snapshot.frozen", snapshot)
-    except IntegrityError:
-        raise _taken(snapshot.name) from None
-    return snapshot
 
 
 def find_snapshot(study: Study, name: str) -> Snapshot:

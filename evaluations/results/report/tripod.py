@@ -114,7 +114,7 @@ SECTIONS = {
         ChecklistItem(
             "7d",
             "Who judged the replies, with what instructions, and how well they agreed.",
-            ("Graders are averaged", "The grader(s’|’s) (specialt|experience)", "Among graders"),
+            ("The grader(s’|’s) (specialt|experience)", "Among graders"),
             "The graders’ demographics, and their agreement unless it is given.",
             ("The graders’", "imported grades"),
         ),

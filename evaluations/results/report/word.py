@@ -17,6 +17,7 @@ from docx.shared import Mm, Pt, RGBColor
 from docx.table import _Cell
 from docx.text.paragraph import Paragraph as WordParagraph
 
+from evaluations.results.figures.journal import Artwork
 from evaluations.results.report.document import (
     SIMULATED,
     Block,
@@ -72,14 +73,8 @@ _STYLES = {
 }
 
 
-class WordImage(NamedTuple):
-    png: bytes
-    width_mm: float
-    height_mm: float
-
-
 class WordFile:
-    def __init__(self, report: Report, title: str, about: str) -> None:
+    def __init__(self, report: Report, title: str, about: str, notes: Sequence[str] = ()) -> None:
         self.document = docx.Document()
         self._define_styles()
         self._ids = {name: self.document.styles[name].style_id for name in _STYLES}
@@ -96,6 +91,8 @@ class WordFile:
         page.footer.paragraphs[0]._p.append(_xml("fldSimple", 'w:instr="PAGE"', "<w:r><w:t>1</w:t></w:r>"))
         self._add(title, "Title")
         self._add(about, "Legend")
+        for note in notes:
+            self._mark(f"[Note to the authors: {note}]")
 
     def _define_styles(self) -> None:
         styles = self.document.styles
@@ -116,7 +113,7 @@ class WordFile:
         styles["Table number"].paragraph_format.alignment = WD_ALIGN_PARAGRAPH.RIGHT
         styles["Prompt"].paragraph_format.left_indent = Mm(5)
 
-    def write(self, blocks: Sequence[Block], images: Mapping[str, WordImage]) -> None:
+    def write(self, blocks: Sequence[Block], images: Mapping[str, Artwork]) -> bytes:
         """The main figures are files apart, so only their legends are here, after the main text."""
         legends = [block for block in blocks if isinstance(block, ReportFigure) and block.main]
         rest = [block for block in blocks if not (isinstance(block, ReportFigure) and block.main)]
@@ -134,7 +131,7 @@ class WordFile:
                 case Paragraph():
                     self._add(block.text, "Normal")
                 case ToAdd():
-                    self.mark(f"[Authors to add: {block.text}]")
+                    self._mark(f"[Authors to add: {block.text}]")
                 case Quotation():
                     self._add(block.title, "Caption")
                     self._add(block.text, "Prompt")
@@ -144,14 +141,12 @@ class WordFile:
                     self._table(block)
                 case ReportFigure():
                     self._picture(block, None if block.main else images.get(block.label))
-
-    def mark(self, text: str) -> None:
-        """For the authors, who delete it before they submit."""
-        self._add(text, "Authors to add").runs[0].font.highlight_color = WD_COLOR_INDEX.YELLOW
-
-    def as_bytes(self) -> bytes:
         self.document.save(file := io.BytesIO())
         return file.getvalue()
+
+    def _mark(self, text: str) -> None:
+        """For the authors, who delete it before they submit."""
+        self._add(text, "Authors to add").runs[0].font.highlight_color = WD_COLOR_INDEX.YELLOW
 
     def _add(self, text: str, style: str) -> WordParagraph:
         return self.document.add_paragraph(_plain(text), style)
@@ -165,13 +160,13 @@ class WordFile:
         page.page_width, page.page_height = map(Mm, sorted(_PAGE_MM, reverse=landscape))
         return True
 
-    def _picture(self, picture: ReportFigure, image: WordImage | None) -> None:
+    def _picture(self, picture: ReportFigure, image: Artwork | None) -> None:
         self._add(f"{picture.label}. {picture.title}".strip(), "Caption")
         if image:
             scale = min(1, (_PAGE_MM[0] - 2 * _MARGIN_MM) / image.width_mm, _TALLEST_PICTURE_MM / image.height_mm)
             holder = self._add("", "Legend")
             holder.paragraph_format.keep_with_next = True
-            shape = holder.add_run().add_picture(io.BytesIO(image.png), width=Mm(image.width_mm * scale))
+            shape = holder.add_run().add_picture(io.BytesIO(image.files["png"]), width=Mm(image.width_mm * scale))
             shape._inline.docPr.set("descr", _plain(picture.alt))
         self._add(picture.caption, "Legend")
 

@@ -6,14 +6,16 @@ from django.template import RequestContext
 from django.template.loader import render_to_string
 from django.urls import reverse
 
-from evaluations.results.figures.catalogue import FIGURES, subtitle_of
+from evaluations.results.figures.catalogue import FIGURES
 from evaluations.results.figures.charts import alt_text
 from evaluations.results.figures.drawing.images import MEDIA_TYPES
 from evaluations.results.figures.material import Material, NotReady, Wanted
+from evaluations.results.glossary import p_value
 from evaluations.results.pages.frame import Filters
 from evaluations.results.templatetags.once import once
 
 register = template.Library()
+register.filter(p_value)
 
 
 @register.simple_tag(takes_context=True)
@@ -39,5 +41,5 @@ def figure(context: RequestContext, name: str, fold: Literal["", "open", "closed
     query = urlencode([*own.items(), *filters.scope.parameters])
     urls = {each: f"{reverse('figures:image', args=[request.study.slug, name, each])}?{query}" for each in MEDIA_TYPES}
     values = [] if callable(outline.plot) else outline.plot.describe()
-    shown = {"outline": outline, "alt": alt_text(outline.title, subtitle_of(outline), values), "urls": urls}
+    shown = {"outline": outline, "alt": alt_text(outline.title, outline.subtitle, values), "urls": urls}
     return render_to_string("results/figure.html", shown | {"caption": once(context, outline.caption), "fold": fold})
