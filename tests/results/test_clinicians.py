@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from annotations.studies.definitions import Protocol
 from annotations.studies.models import Role
 from benchmarks.validity.clinicians import CASES, READERS, group_estimate
 from benchmarks.validity.simulation import generator
 from evaluations.clinicians.groups import set_open, setup_of
+from evaluations.results.planning.protocol import lock_protocol
 from evaluations.results.scoring.scores import ONE_PERSON
 from evaluations.stats.comparisons import compare
 from evaluations.stats.intervals import Intervals
@@ -267,3 +269,19 @@ def test_the_dictionary_explains_every_column_and_figure(revised):
     assert [row for row in entries if not row["meaning"]] == []
     explained = {row["value"] for row in entries if (row["table"], row["column"]) == ("assistance", "metric")}
     assert {row["metric"] for row in table(revised[0], "assistance")} == explained - {""}
+
+
+@pytest.mark.parametrize(("people", "is_warned"), [(["Ann"], True), (["Ann", "Bob"], False)])
+def test_a_planned_comparison_with_one_clinician_says_so(read, people, is_warned):
+    study, asked = picking(10)
+    answers("net", asked, picks("nnnnyyyyyy"))
+    group = factories.group(study)
+    for who in people:
+        group_answers(group, who, asked, picks("yyynnyyyyy"))
+    lock_protocol(study, None, Protocol(comparisons=[{"first": "net", "second": group.name}]))
+
+    [planned] = rows(report_of(study), "Planned comparisons")
+    card = read(study).client.get(f"/studies/{study.slug}/results/").text.partition("Planned comparisons")[2]
+
+    assert ("one clinician" in str(planned)) == is_warned
+    assert ("One clinician</span>" in card.partition("</section>")[0]) == is_warned

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from annotations.studies.definitions import spell_out
 from annotations.studies.models import Field, Study
@@ -34,16 +34,14 @@ from evaluations.results.report.document import (
 from evaluations.results.report.sealing import Seals
 from evaluations.results.scoring.agreement import Agreement, compute_agreement
 from evaluations.results.scoring.clinicians import few_clinicians, still_answering
-from evaluations.results.scoring.combined import cached_scoring
 from evaluations.results.scoring.comparisons import Results, compute_results
-from evaluations.results.scoring.evidence import OUTSTANDING, Evidence, Replies, Status
+from evaluations.results.scoring.evidence import OUTSTANDING, Evidence, Status
 from evaluations.results.scoring.graders import compute_graders
 from evaluations.results.scoring.judging import GRADER, JUDGE, validate
 from evaluations.results.scoring.measures import ALL_LABELS, Source
-from evaluations.results.scoring.plans import ScoringPlan, plan_task
 from evaluations.results.scoring.ranking import LEAST_SHARED, MOST_LACKING, leaderboards, leading_source
 from evaluations.results.scoring.scope import Scope, Splits, split_note, subgroups_of
-from evaluations.results.scoring.scores import FALLBACK, SCORE, Score, compute_scores
+from evaluations.results.scoring.scores import FALLBACK, SCORE, primary_scores
 from evaluations.results.summary import summarise
 from evaluations.runs.models import CLEAN
 from evaluations.stats.intervals import FEW_PATIENTS, TOO_FEW_PATIENTS, TOO_FEW_POSITIVES, Intervals
@@ -225,19 +223,6 @@ def _subgroups(study: Study, scope: Scope) -> Iterator[Block]:
         tables += table(f"Overall score by {spell_out(key).lower()}", columns, rows, 2, note)
     if tables:
         yield from [Heading(text="Scores by subgroup"), *tables]
-
-
-def primary_scores(evidence: Evidence) -> list[Score]:
-    """The tasks' scores and their means, as `compute_scores` has them, without the work on all the other metrics."""
-    plans = {plan.replies: plan for plan in (cached_scoring(each, _primary_plan, evidence) for each in evidence.tasks)}
-    found = compute_scores(replace(evidence, all_tasks=list(plans), plans=plans))
-    return [score for score in found if score.key.metric == SCORE]
-
-
-def _primary_plan(evidence: Evidence, replies: Replies) -> ScoringPlan:
-    copy = replace(replies)  # It has none of the original's cached scores.
-    primaries = [replace(each, replies=copy) for each in plan_task(evidence, replies).primaries]
-    return ScoringPlan(copy, [measure for each in primaries for measure in each.measures], primaries)
 
 
 def _figures(study: Study, scope: Scope, results: Results, seals: Seals) -> Iterator[ReportFigure]:

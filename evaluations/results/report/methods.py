@@ -267,7 +267,7 @@ def case_flow(study: Study, seals: Seals) -> Iterator[Block]:
         return [f"{n:,} {why}" for n, why in losses if n]
 
     splits = Counter(study.cases.filter(exclusion="").values_list("split", flat=True))
-    fitting = [(splits[split], f"set aside for encoders, in the {split.value} split") for split in Case.FOR_FITTING]
+    fitting = [(splits[split], f"set aside for development, in the {split.value} split") for split in Case.FOR_FITTING]
     unasked = splits.total() - sum(n for n, _ in fitting) - len(patients)
     early = [(erased, "erased"), *_exclusions(study, seals), *fitting, (unasked, "with no item, or none accepted yet")]
     excluded = study.cases.exclude(exclusion="").count()

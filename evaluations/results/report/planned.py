@@ -20,6 +20,7 @@ from evaluations.results.report.document import (
     table,
 )
 from evaluations.results.scoring.comparisons import Comparison
+from evaluations.results.scoring.scores import ONE_PERSON
 
 
 def protocol(study: Study) -> Iterator[Block]:
@@ -68,7 +69,7 @@ def results(analysis: Analysis, answer: str) -> Iterator[Block]:
             p_value(each.p_holm, ""),
             f"{each.cases:,}",
             "yes" * each.interim,
-            each.verdict_in_words.replace("First", "A"),
+            each.verdict_in_words.replace("First", "A") + "\none clinician" * each.one_person,
             "different" * each.different_graders,
         ]
         for each in analysis.comparisons
@@ -89,5 +90,5 @@ def _in_words(pair: Comparison) -> str:
     margin = f", with a margin of {pair.margin:g}" if pair.margin else ""
     return (
         f"{pair.first.title} minus {pair.second.title} was {in_prose(pair.difference, pair.interval, SIGNED)}"
-        f"{margin}{test}{' (interim)' * pair.interim}."
+        f"{margin}{test}{' (interim)' * pair.interim}.{f' {ONE_PERSON}' * pair.one_person}"
     )

@@ -132,6 +132,13 @@ def compute_scores(evidence: Evidence) -> list[Score]:
     return sorted(wider + [score for scores, _ in tasks for score in scores], key=lambda score: score.key.entrant)
 
 
+def primary_scores(evidence: Evidence) -> list[Score]:
+    """The tasks' scores and their means, as `compute_scores` has them, without the work on all the other metrics."""
+    plans = {plan.replies: plan for plan in (cached_scoring(each, _primary_plan, evidence) for each in evidence.tasks)}
+    found = compute_scores(replace(evidence, all_tasks=list(plans), plans=plans))
+    return [score for score in found if score.key.metric == SCORE]
+
+
 def weighted_scores(
     evidence: Evidence, weights: Mapping[tuple[str, Source], float], metric: str, source: Source
 ) -> list[Score]:
@@ -144,6 +151,12 @@ def weighted_scores(
         _, mean = next(_means_of_tasks(parts, (), list(weights.values())))
         scores.append(_finish(Key(*entrant, "", "", "", "", metric, source), mean, Intervals.CLUSTERED))
     return scores
+
+
+def _primary_plan(evidence: Evidence, replies: Replies) -> ScoringPlan:
+    copy = replace(replies)  # It has none of the original's cached scores.
+    primaries = [replace(each, replies=copy) for each in plan_task(evidence, replies).primaries]
+    return ScoringPlan(copy, [measure for each in primaries for measure in each.measures], primaries)
 
 
 def _score_task(evidence: Evidence, replies: Replies) -> tuple[list[Score], list[_TaskScore]]:

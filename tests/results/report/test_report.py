@@ -9,11 +9,10 @@ from annotations.studies.membership import set_roles
 from annotations.studies.models import Role
 from ecgreview.erasure import erase_case
 from evaluations.results.derived import derived_now
-from evaluations.results.report.findings import primary_scores
 from evaluations.results.report.snapshots import contents_of, freeze
 from evaluations.results.report.writing import as_file
 from evaluations.results.scoring.scope import EVERYTHING
-from evaluations.results.scoring.scores import SCORE, compute_scores
+from evaluations.results.scoring.scores import SCORE, compute_scores, primary_scores
 from evaluations.runs.models.manual import Paste
 from tests import factories
 from tests.encoders import probing
@@ -51,7 +50,7 @@ def test_every_case_is_accounted_for_in_the_flow(study):
             "9 cases entered",
             "1 erased",
             "2 excluded: Paced",
-            "1 set aside for encoders, in the train split",
+            "1 set aside for development, in the train split",
             "1 with no item, or none accepted yet",
         ),
         ("4 cases included (3 patients)", "1 without a reference"),
@@ -161,7 +160,7 @@ def test_probes_are_described_and_their_tables_are_frozen(db):
         (row["Method"], row["Training cases"], row["Validation cases"]) for row in rows(frozen.report, "Encoders")
     }
     assert fitted == {("Linear probe", "80", "30")}
-    assert "80 set aside for encoders, in the train split" in words(frozen.report)
+    assert "80 set aside for development, in the train split" in words(frozen.report)
     assert {"encoders", "encoder-fits"} <= frozen.tables.keys()
     assert all(row["meaning"] for row in frozen.sheets["dictionary"].rows)
 
