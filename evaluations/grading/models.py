@@ -72,6 +72,10 @@ class Sheet(Draft):
                 fields=["member", "settling"], condition=Q(state="open"), name="one_open_sheet_each"
             )
         ]
+        indexes = [
+            models.Index(fields=["member", "item"], name="sheets_of_an_item"),
+            models.Index(fields=["member", "state", "settling"], name="sheets_done"),
+        ]
 
     @cached_property
     def key_points(self) -> list[KeyPoint]:
