@@ -19,7 +19,8 @@ def world_of(slug):
 
 
 def test_no_page_breaks_a_rule_of_accessibility(live_server, new_page, sign_in, client_of):
-    page, axe, faults, checked = new_page(live_server.url), Axe(), [], set()
+    page, faults, checked = new_page(live_server.url), [], set()
+    page.add_init_script(Axe().axe_script)  # `Axe.run` would send it again for each page, and fetch what passed too.
     # Tall, since axe takes a field that happens to lie under a sticky bar for a target too small to hit.
     page.set_viewport_size({"width": 1440, "height": 2400})
     plain = world_of("plain")
@@ -41,7 +42,7 @@ def test_no_page_breaks_a_rule_of_accessibility(live_server, new_page, sign_in, 
         page.goto(url)
         if page.locator("ecg-viewer[data-signal]").count():
             page.locator("ecg-viewer [data-lead]").first.wait_for(state="attached")
-        for violation in axe.run(page, options=RULES).response["violations"]:
+        for violation in page.evaluate("async rules => (await axe.run(rules)).violations", RULES):
             faults += [(name, violation["id"], node["html"][:150]) for node in violation["nodes"]]
         checked.add(name)
     assert faults == []

@@ -4,6 +4,7 @@ import hashlib
 import io
 import random
 import re
+import shutil
 import sqlite3
 import tempfile
 from collections import Counter
@@ -16,6 +17,7 @@ from PIL import Image
 from annotations.ecg import files
 from tests.ecg import writers
 from tests.installation import eventually, installed
+from tests.migrated import migrated_database
 from tests.system.faults import study
 from tests.system.faults.disk import PAGE, Disk
 from tests.system.faults.people import Person, Visitor, exported_reads, ledger_of
@@ -30,6 +32,7 @@ def laptop(tmp_path_factory):
     with installed(tmp_path_factory.mktemp("laptop"), team=False) as site, Provider() as m, Provider() as n:
         home = site.folder / "home"
         disks = SimpleNamespace(home=Disk(home, site.cleanup), store=Disk(home / "files", site.cleanup))
+        shutil.copy(migrated_database(), home / "ecgreview.sqlite3")
         site.providers = {"m": m, "n": n}
         study.set_up(site, {"s": CASES}, site.providers, with_ecgs=True)
         site.disks, site.web = disks, site.start("serve", "--port", 0)
