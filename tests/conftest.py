@@ -22,6 +22,18 @@ def pytest_collection_finish():
     gc.freeze()  # What has been imported stays, so the collector need not look at it again and again.
 
 
+def pytest_runtest_protocol(item, nextitem):
+    """pytest's own, called from a frame so large that CPython sets aside room for all the frames below it.
+
+    CPython otherwise asks the system for each further 16 kB of frames, and gives them back as soon as a call returns.
+    That took a fifth of the time of the tests of routes.
+    """
+    return item.config.pluginmanager.get_plugin("runner").pytest_runtest_protocol(item, nextitem)
+
+
+pytest_runtest_protocol.__code__ = pytest_runtest_protocol.__code__.replace(co_stacksize=2**16)
+
+
 @pytest.fixture(scope="session")
 def django_db_modify_db_settings(django_db_modify_db_settings):
     if not ON_POSTGRES:
