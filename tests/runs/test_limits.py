@@ -122,7 +122,6 @@ def test_the_spending_cap_counts_calls_in_flight_and_can_be_raised(model, run):
         (Raw({"choices": [{"message": {"content": "rhythm: regular"}}]}), 3),
         (HttpError(503), 5),
     ],
-    ids=str,
 )
 def test_the_cap_counts_a_try_that_may_have_been_charged_for(run, server, lost, requests):
     cap(run, 0.35)
