@@ -20,6 +20,7 @@ NO_LABELS = "none"
 LABEL_SEPARATORS = ";|"
 _ENCODER = json.JSONEncoder(ensure_ascii=False, check_circular=False)
 _DEFAULTS = [(name, field.default) for name, field in Point.model_fields.items() if not field.is_required()]
+_NUMBER = re.compile("([0-9]+)")
 CASES_PER_CHUNK = 300
 Chunks = Iterable[dict[int, str]]
 """The key of each case by its id, in order, a few hundred at a time."""
@@ -58,7 +59,7 @@ def points_cell(task: Task, points: Iterable[Mapping[str, Any]]) -> str:
     for point in points:
         cell = {"field": point["field"], "text": trim(point["text"])} if named else {"text": trim(point["text"])}
         for name, default in _DEFAULTS:
-            if point.get(name, default) != default:
+            if name in point and point[name] != default:
                 cell[name] = point[name]
         written.append(cell)
     lines = [point["text"] for point in written if len(point) == 1 and "\n" not in point["text"]]
@@ -85,7 +86,9 @@ def _no_labels_cell(options: Iterable[Option]) -> str:
 
 def natural(key: str) -> tuple[list[str | int], str]:
     """Puts case 9 before case 10."""
-    return [int(part) if n % 2 else part for n, part in enumerate(re.split("([0-9]+)", key))], key
+    parts: list[Any] = _NUMBER.split(key)
+    parts[1::2] = map(int, parts[1::2])
+    return parts, key
 
 
 def case_chunks(study: Study) -> Chunks:

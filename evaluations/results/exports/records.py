@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import starmap
 from operator import itemgetter
 from typing import Any
 
@@ -17,6 +18,7 @@ from annotations.tables.cells import as_text, trim
 from annotations.tables.names import fold
 from evaluations.results.exports.cells import (
     Chunks,
+    ItemRow,
     by_item,
     case_chunks,
     field_columns,
@@ -101,28 +103,28 @@ def reads(study: Study, chunks: Chunks | None = None) -> Contents:
     fields = field_columns(tasks)
 
     as_stored = ("instructions_version", "active_seconds", "blind")
+    as_json = {f"{name}_json": Cast(name, TextField()) for name in ("values", "points", "unknown", "certainty")}
 
     def fetch(ids: list[int]) -> Iterator[tuple[int, Mapping[str, Any]]]:
-        # Plain values, because this is the longest table and a `Read` for each row is slow to build.
-        found = Read.objects.submitted().filter(item__case__in=ids).annotate(written=Cast("points", TextField()))
-        listed = found.values(
-            "reader__name", "item", "values", "written", "unknown", "certainty", "comment", *as_stored
-        )
+        # This is the longest table, and Django is slow both to build a `Read` and to decode JSON.
+        found = Read.objects.submitted().filter(item__case__in=ids)
+        listed = found.values("reader__name", "item", "comment", *as_stored, **as_json)
         return ((read["item"], read) for read in sorted(listed, key=itemgetter("reader__name")))
 
-    rows = (
-        {
-            **value_cells(item, read["values"], fields),
+    def row(names: Row, item: ItemRow, read: Mapping[str, Any]) -> Row:
+        values, points, unknown, certainty = (from_json(read[column]) for column in as_json)
+        return {
+            **value_cells(item, values, fields),
             **names,
             "reader": read["reader__name"],
-            "key_points": points_cell(item.task, from_json(read["written"])),
-            "unknown_labels": json_cell(unticked(read["unknown"], read["values"])),
-            "label_certainty": json_cell(read["certainty"]),
+            "key_points": points_cell(item.task, points),
+            "unknown_labels": json_cell(unknown and unticked(unknown, values)),
+            "label_certainty": json_cell(certainty),
             "reader_comment": trim(read["comment"]),
             **{column: read[column] for column in as_stored},
         }
-        for names, item, read in by_item(chunks or case_chunks(study), tasks, fetch)
-    )
+
+    rows = starmap(row, by_item(chunks or case_chunks(study), tasks, fetch))
     return [*ITEM_COLUMNS, "reader", *fields.values(), *_ANSWER_COLUMNS, "reader_comment", *as_stored], rows
 
 
