@@ -1,6 +1,7 @@
 """Removes the reasoning that model families mark in their text. docs/reference/parsing.md lists the markers."""
 
 import re
+from collections.abc import Iterator
 
 _NAME = r"(?:\w{1,12}:|longcat_)?(?:think|thinking|thoughts?|reasoning|scratchpad)(?::\w{1,20})?"
 _OPENS = (
@@ -22,9 +23,9 @@ _OWN_CLOSES = {"here": r"here(?: is|['’]s) my response:", "##": r"##[ ]final r
 _ORDINARY = "|".join(_OWN_CLOSES.values())
 # Any model may head a part of its answer like this, so it opens reasoning only if something closes it.
 _HEADING = re.compile(rf"\s*+(?:(?!\[THINK\])(?i:\[{_NAME}\])|##|(?i:thinking\.))")
-# How every marker begins. Trying each of them at every letter would take half the time of an import.
-_AHEAD = r"(?=[<\[◁#]|\.\.|here|assistant|\A)"
-_MARKER = re.compile(f"{_AHEAD}(?:(?P<opens>{_OPENS})|(?P<closes>{_CLOSES})|{_ORDINARY})", re.IGNORECASE)
+_MARKER = re.compile(f"(?P<opens>{_OPENS})|(?P<closes>{_CLOSES})|{_ORDINARY}", re.IGNORECASE)
+# Where a marker may begin, besides the text's start. Trying each at every letter would take half the time of an import.
+_BEGINNING = re.compile(r"<|\[|◁|#|\.(?=\.)|h(?=(?i:ere))|H(?=(?i:ere))|a(?=ssistant)")
 _BUDGET_NOTE = re.compile(r"<seed:cot_budget_reflect>[^<]*+</seed:cot_budget_reflect>")
 # What is left round an answer would tell a grader which family wrote it.
 _WRAPPER = re.compile(
@@ -38,7 +39,7 @@ def strip_reasoning(text: str) -> str:
     text = _BUDGET_NOTE.sub("", text)
     kept: list[str] = []
     position, opener, opened_at = 0, "", 0
-    for marker in _MARKER.finditer(text):
+    for marker in _markers(text):
         if marker["opens"]:
             if not opener:
                 kept.append(text[position : marker.start()])
@@ -58,6 +59,14 @@ def strip_reasoning(text: str) -> str:
     elif _HEADING.match(opener):
         kept[-1] += text[opened_at:]
     return "\n".join(filter(None, (_WRAPPER.sub("", part).strip() for part in kept)))
+
+
+def _markers(text: str) -> Iterator[re.Match[str]]:
+    end = 0
+    for start in (0, *(found.start() for found in _BEGINNING.finditer(text))):
+        if start >= end and (marker := _MARKER.match(text, start)):
+            end = marker.end()
+            yield marker
 
 
 def _is_own_close(marker: str, opener: str) -> bool:
