@@ -148,7 +148,7 @@ def an_erased_case(page, work, _):
     erase_case(work.item.case, None)
     enter(page, work, "61")
     expect(page.locator("[data-trouble]")).to_contain_text("erased")
-    with page.expect_response(lambda response: not response.url.endswith("/save/")) as refused:
+    with page.expect_response(lambda reply: reply.request.method == "POST" and "/save/" not in reply.url) as refused:
         submit(page)
     assert "erased" in refused.value.text()
     page.reload()
