@@ -15,4 +15,3 @@ presence.waiting_since = timezone.now()
 application = WSGIHandler()
 # The collector would otherwise search all that start-up loaded, every few requests.
 gc.freeze()
-gc.set_threshold(20_000)

@@ -19,6 +19,7 @@ from evaluations.results.report.document import (
     prose,
     table,
 )
+from evaluations.results.report.scores import verdict_cell
 from evaluations.results.scoring.comparisons import Comparison
 from evaluations.results.scoring.scores import ONE_PERSON
 
@@ -69,7 +70,7 @@ def results(analysis: Analysis, answer: str) -> Iterator[Block]:
             p_value(each.p_holm, ""),
             f"{each.cases:,}",
             "yes" * each.interim,
-            each.verdict_in_words.replace("First", "A") + "\none clinician" * each.one_person,
+            verdict_cell(each),
             "different" * each.different_graders,
         ]
         for each in analysis.comparisons

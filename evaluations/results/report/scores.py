@@ -23,7 +23,7 @@ from evaluations.results.glossary import (
 from evaluations.results.lookup import ScoreAddress, ScoreIndex, Scores, any_value, grouped
 from evaluations.results.report.document import Block, Footnotes, Heading, estimate, in_main_text, name_of, prose, table
 from evaluations.results.report.sealing import Seals
-from evaluations.results.scoring.comparisons import Results
+from evaluations.results.scoring.comparisons import Comparison, Results
 from evaluations.results.scoring.curves import confusions
 from evaluations.results.scoring.evidence import ATTEMPTS, NON_ANSWERS, Status
 from evaluations.results.scoring.graded import CATEGORY_RECALL, ERROR_RATE
@@ -90,13 +90,18 @@ def overall_scores(results: Results, seals: Seals, main: Source) -> Iterator[Blo
             yield from in_main_text(made) if source == main else made
 
 
+def verdict_cell(pair: Comparison) -> str:
+    """For a table that calls the first of the pair A."""
+    return pair.verdict_in_words.replace("First", "A") + "\none clinician" * pair.one_person
+
+
 def differences(results: Results) -> Iterator[Block]:
     by_source = defaultdict(list)
     for each in results.comparisons:
         if not (each.task or each.field):
             difference = estimate(each.difference, each.interval, SIGNED)
             cells = [difference, p_value(each.p, ""), p_value(each.p_holm, ""), f"{each.cases:,}", "yes" * each.interim]
-            cells.append(each.verdict_in_words.replace("First", "A") + "\none clinician" * each.one_person)
+            cells.append(verdict_cell(each))
             cells.append("different" * each.different_graders)
             by_source[each.source].append([name_of(each.first), name_of(each.second), *cells])
     for source, rows in by_source.items():
